@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format dist clean
+.PHONY: demo test stress lint format dist clean
 
 demo: .venv/runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal
+
+# STRESS=short takes about a minute. STRESS_SEED=N repeats a run's choices.
+STRESS ?= full
+stress: .venv/ready
+	STRESS=$(STRESS) $(BIN)/pytest -n 2 --dist worksteal tests/stress
 
 lint: .venv/ready
 	$(BIN)/ruff check .

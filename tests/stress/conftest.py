@@ -1,0 +1,50 @@
+"""`make stress`. STRESS is `short` or `full`, and STRESS_SEED repeats a run's choices."""
+
+import os
+import random
+
+import pytest
+
+SIZE = os.environ.get("STRESS") or "short"
+SEED = int(os.environ.get("STRESS_SEED") or random.randrange(10**6))
+
+
+def pytest_configure():
+    if SIZE not in ("short", "full"):
+        raise pytest.UsageError(f"STRESS is {SIZE!r}. Set it to short or full.")
+    os.environ["STRESS_SEED"] = str(SEED)  # for xdist's workers
+
+
+def pytest_report_header():
+    return f"make stress STRESS={SIZE} STRESS_SEED={SEED}"
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section(pytest_report_header())
+    for report in terminalreporter.getreports("passed"):
+        if report.user_properties:
+            counts = ", ".join(f"{name}: {value}" for name, value in report.user_properties)
+            terminalreporter.line(f"{report.head_line}: {counts}")
+
+
+@pytest.fixture(scope="session")
+def size():
+    """`size(short, full)` gives the one for this run."""
+    return lambda short, full: full if SIZE == "full" else short
+
+
+@pytest.fixture(scope="session")
+def seed():
+    return SEED
+
+
+@pytest.fixture
+def rng(request):
+    """The same for a test whether it runs alone or among others."""
+    return random.Random(f"{SEED} {request.node.name}")
+
+
+@pytest.fixture
+def tally(request):
+    """`tally(kills=500)` puts counts in the run's summary."""
+    return lambda **counts: request.node.user_properties.extend(counts.items())
