@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test stress lint format dist clean
+.PHONY: bench bench-scale bench-model bench-install
 
 demo: .venv/runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -28,6 +29,25 @@ format: .venv/ready
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
+# make bench [NOTES=folder] [QUERIES=file] [PAGES=n] [ARGS=--help]
+BENCH = @.bench/venv/bin/python -m benchmarks.speed --memoryd .bench/venv/bin/memoryd
+BENCH_OPTIONS = $(if $(NOTES),--notes "$(NOTES)") $(if $(QUERIES),--queries "$(QUERIES)") $(if $(PAGES),--pages $(PAGES)) $(ARGS)
+
+bench: bench-install
+	$(BENCH) peers $(BENCH_OPTIONS)
+
+bench-scale: bench-install
+	$(BENCH) scale $(BENCH_OPTIONS)
+
+bench-model: EXTRAS := [semantic]
+bench-model: bench-install
+	$(BENCH) model $(BENCH_OPTIONS)
+
+# As users get it, from a wheel: an editable install starts slower.
+bench-install:
+	@test -x .bench/venv/bin/pip || $(PYTHON) -m venv .bench/venv
+	@.bench/venv/bin/pip install --quiet '.$(EXTRAS)' >&2
+
 # The demo waits for the product alone, and not for the tools and the model's libraries.
 .venv/runtime: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "memoryd needs Python 3.11 or later: try make PYTHON=python3.12")'
@@ -40,4 +60,4 @@ format: .venv/ready
 	@touch $@
 
 clean:
-	rm -rf .venv dist .hypothesis .*_cache
+	rm -rf .venv .bench dist .hypothesis .*_cache

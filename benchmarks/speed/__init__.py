@@ -1,0 +1,1 @@
+"""Speed benchmarks. They import nothing of memoryd, and drive it through its command and its socket."""
