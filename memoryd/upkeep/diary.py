@@ -1,11 +1,13 @@
 """Add to a note, and above all to today's log."""
 
 import contextlib
+import itertools
 import os
 import re
 from datetime import date, datetime
 
 from memoryd.errors import MemorydError
+from memoryd.notes.items import Item
 from memoryd.notes.outline import read_outline
 from memoryd.notes.terms import CJK
 from memoryd.paths import CORE_FILES
@@ -46,9 +48,16 @@ def add(workspace: Workspace, journal: Journal, source: Source, text: str, place
 
 
 def open_log(workspace: Workspace, day: date) -> Source:
-    return open_note(
-        workspace, f"{Team(workspace).log_folder}/{day.isoformat()}.md", f"# {day.isoformat()}\n"
-    )
+    """The day's log; or, if its frontmatter makes all of it expire, a second one beside it."""
+    stem = f"{Team(workspace).log_folder}/{day.isoformat()}"
+    names = itertools.chain([f"{stem}.md"], (f"{stem}-{n}.md" for n in itertools.count(2)))
+    logs = (open_note(workspace, name, f"# {day.isoformat()}\n") for name in names)
+    return next(log for log in logs if not any(map(_ends_the_file, log.items)))
+
+
+def _ends_the_file(item: Item) -> bool:
+    """Even where something holds it back for now, such as an open checkbox."""
+    return item.kind == "file" and bool(item.tag.priority and (item.tag.expires or item.tag.created))
 
 
 def add_to_log(
@@ -82,7 +91,8 @@ def quoted(text: str) -> str:
 def writes_chinese(workspace: Workspace, today: date, fallback: str) -> bool:
     """By the core file and the newest logs; by `fallback` where they say too little."""
     folder = Team(workspace).log_folder
-    names = os.listdir(workspace.file(folder)) if os.path.isdir(workspace.file(folder)) else []
+    listed = workspace.scope.trusts(folder) and os.path.isdir(workspace.file(folder))
+    names = os.listdir(workspace.file(folder)) if listed else []
     paths = [*CORE_FILES, *(f"{folder}/{name}" for name in sorted(n for n in names if n[0].isdigit())[-2:])]
     sources = filter(None, (Source.if_there(workspace, path) for path in paths))
     sample = " ".join(piece.text for source in sources for piece in source.pieces(today))

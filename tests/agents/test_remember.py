@@ -67,6 +67,15 @@ def test_nothing_is_written_inside_an_expiring_section(folder):
     assert all("lasting" in folder.read(path) for path in (LOG, "MEMORY.md"))
 
 
+def test_nothing_is_written_into_a_log_that_expires_whole(folder):
+    expiring = "---\npriority: P2\nexpire: 2026-07-02\n---\n- tickets\n"
+    folder.write({LOG: expiring})
+    assert [note(folder, "lasting")["written"] for _ in range(2)] == [True, False]
+    assert folder.read(LOG) == expiring
+    assert len(folder.janitor(today="2026-08-01")["archived"]) == 1
+    assert "lasting" in folder.read("memory/2026-07-01-2.md")
+
+
 def test_a_member_writes_in_their_own_folder(folder):
     folder.write({"memoryd.toml": 'team.members = ["alice"]'})
     assert [note(folder, "x", lesson=lesson)["path"] for lesson in (False, True)] == [
