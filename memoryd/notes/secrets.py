@@ -90,6 +90,19 @@ _NEAR_LABEL = re.compile(
     r"[`\"']?(?P<gap>(?: (?:is|was) |[ \t*:：=>|/是为為]){1,8}+)(?:[\w.@-]{1,30} / )?"
     r"(?:(?P<quote>[`\"'])(?P<quoted>[ -~]{6,200}?)(?P=quote)|(?P<bare>(?:(?!</)[!#-&(-_a-{}~]){6,500}+))"
 )
+# What is called a password outright is one, however weak it looks,
+_CALLED = re.compile(
+    r"(?:(?:[Pp]ass(?:word|wd|phrase)|PASS(?:WORD|WD|PHRASE)|密[码碼]|口令)"
+    r"[*\"'` \\]{0,4}+(?::=|=>|[:：=])[* ]{0,8}+(?:(?:root|admin) / )?"
+    r"|(?:PASS|PASSWORD|PWD|SECRET|TOKEN|_KEY)(?:_[A-Z_]{1,20}+)?="
+    r"|--password[ =]|mysql\w{0,5} [^\n]{0,200}?(?<= )-p)"
+    r"(?:\\?(?P<quote>[`\"'])(?P<quoted>[^\n]{1,200}?)\\?(?P=quote)|(?P<bare>[!-~]++))"
+)
+# unless it says where the password is, or what kind of thing.
+_ABOUT_IT = re.compile(
+    r"\$[{(]|\$[A-Z_]+$|<\w|\[redacted]|\W*$|(?=[\w.]{1,80}+(?:$|[(\[]))(?:\w+\.){1,5}\w*(?i:pass|env|get)"
+    r"|(?i:required|optional|none|null|str(?:ing)?|see|ask|stored|same|in|the|an?)$"
+)
 _REFERENCE = re.compile(
     r"(?i:^(?=.*[._]).*(?:pass|pwd|secret|token|env))|^(?:\$[{(]|\$[A-Z_]+$|[<{\[(/~.-])|^[\w.]+[(\[].*[)\]]|://"
     r"|^[A-Z]+-\d+$|\.(?:md|py|[jt]sx?|go|json|ya?ml)\b"
@@ -178,7 +191,7 @@ def _likely(text: str) -> Iterator[Secret]:
 
 
 def _doubtful(text: str) -> Iterator[Secret]:
-    """Values that a label only stands near, or that have none: too unsure to fail a commit for."""
+    """Weak values, and those that a label only stands near or that have none: too unsure for an alarm."""
     for match in _NEAR_LABEL.finditer(_lower(text)):
         start, end = match.span("quoted" if match["quote"] else "bare")
         value = text[start:end] if match["quote"] else text[start:end].rstrip(".,;:*)")
@@ -192,6 +205,11 @@ def _doubtful(text: str) -> Iterator[Secret]:
             doubted = not _REFERENCE.search(value) and (is_setting or _is_mixed(value))
         if doubted:
             yield Secret(start, start + len(value), "password" if match["password"] else "key")
+    for match in _CALLED.finditer(text):
+        start = match.start("quoted" if match["quote"] else "bare")
+        value = match["quoted"] or match["bare"].rstrip(".,;:*)`\"'")
+        if not _ABOUT_IT.match(value) and not _TERM.fullmatch(value):
+            yield Secret(start, start + len(value), "password")
     for match in _UNBROKEN.finditer(text):
         # A hash has one case.
         if _turns(match[0]) > 1 / 4 and re.search("[A-Z]", match[0]) and re.search("[g-z]", match[0]):

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from memoryd.notes.secrets import MASK, mask_secrets
+from memoryd.notes.secrets import mask_secrets
 from memoryd.notes.tags import defuse_tags
 from memoryd.protocol import CONTEXT_TAG
 from memoryd.upkeep import diary
@@ -14,12 +14,6 @@ _MAX_CHARS = 4000
 _INJECTED = re.compile(rf"<{CONTEXT_TAG}>.*?(?:</{CONTEXT_TAG}>|\Z)", re.DOTALL)
 _OPENERS = r"(?:[ \t>]|[-+*] |\d{1,9}[.)] )*+"  # a block may start inside a quote or a list item
 _CODE = re.compile(rf"^{_OPENERS}(`{{3,}}(?!.*`)|~{{3,}})(?s:.*?)(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)", re.MULTILINE)
-# Nobody chose to write this down, so any value that is called a secret goes, however weak it looks.
-_CALLED_SECRET = re.compile(
-    r"((?i:pass(?:word|wd|phrase)|密[码碼]|口令)[*\"' ]{0,3}[:：=][* ]{0,4}"
-    r"|(?:PASS|PWD|SECRET|TOKEN|_KEY)[A-Z_]{0,20}=|--password |\bmysql\w{0,5} [^\n]{0,200}?(?<= )-p)"
-    r"(?:\"[^\"\n]{1,200}\"|'[^'\n]{1,200}'|[!-~]+)"
-)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 # What would open a block, a comment or a link.
 _BLOCK = re.compile(
@@ -31,7 +25,6 @@ _INLINE = re.compile(r"(?=<[!a-zA-Z/?]|%%|\[)|(?<=%)(?=%)")
 def as_text(said: str) -> str:
     said = "\n".join(said.encode(errors="replace").decode().splitlines())
     said = mask_secrets(_CONTROL.sub("", _CODE.sub("", _INJECTED.sub("", said))))
-    said = _CALLED_SECRET.sub(rf"\1{MASK}", said)
     said = re.sub(r"\n\s*\n", "\n\n", said).strip()
     said = said if len(said) <= _MAX_CHARS else said[:_MAX_CHARS] + "…"
     return _INLINE.sub(r"\\", _BLOCK.sub(r"\g<0>\\", defuse_tags(said)))
