@@ -33,7 +33,11 @@ def publish(root: str, message: str | None, push: bool) -> Json:
                 f"`{command}` in save.before failed with status {status}. "
                 "The notes are indexed, and nothing was committed."
             )
-    notes = sorted(path for path in git.changed() if workspace.scope.admits(path) or is_archive_entry(path))
+    notes = sorted(
+        path
+        for path in git.changed(committing=True)
+        if workspace.scope.admits(path) or is_archive_entry(path)
+    )
     if notes:
         named = ", ".join(notes[:_NAMED]) + (f" and {len(notes) - _NAMED} more" if notes[_NAMED:] else "")
         git.commit_only(notes, message or f"Update memory: {named}")
@@ -58,7 +62,7 @@ def _push(git: Git) -> str:
     # To its own name: a branch cut from origin/main tracks main, and must not land there.
     target = f"refs/heads/{branch}"
     try:
-        git.run(
+        git.act(
             "push",
             *([] if tracked else ["--set-upstream"]),
             "--",

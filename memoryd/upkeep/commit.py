@@ -28,7 +28,7 @@ class Commit:
     def __init__(self, workspace: Workspace, notes: list[str]) -> None:
         """Made before the run, to learn which notes hold somebody's uncommitted work."""
         self._workspace = workspace
-        self._dirty = set(workspace.git.uncommitted([self._real(path) for path in notes]))
+        self._dirty = set(workspace.git.uncommitted([self._real(path) for path in notes], committing=True))
 
     def _real(self, path: str) -> str:
         return os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
@@ -37,7 +37,7 @@ class Commit:
         """The new commit. What stands in the way goes into the result's warnings."""
         git = self._workspace.git
         groups = [[self._real(r.path), *(self._real(c.path) for c in r.copies)] for r in rewrites]
-        changed = set(git.uncommitted([path for group in groups for path in group]))
+        changed = set(git.uncommitted([path for group in groups for path in group], committing=True))
         paths: list[str] = []
         for rewrite, group in zip(rewrites, groups, strict=True):
             if group[0] not in changed:

@@ -1,4 +1,7 @@
-"""What memoryd asks of git. Without git, or outside a repository, each question has an empty answer."""
+"""What memoryd asks of git. Without git, or outside a repository, each question has an empty answer.
+
+A folder may come with a stranger's git settings, so only a commit or a push runs the commands that they name.
+"""
 
 import os
 import subprocess
@@ -6,7 +9,7 @@ from collections.abc import Collection, Iterable
 from datetime import date
 
 from memoryd.errors import MemorydError
-from memoryd.paths import REPOSITORY_VARIABLES, work_tree
+from memoryd.paths import GIT, REPOSITORY_VARIABLES, work_tree
 
 # Not REBASE_HEAD or AUTO_MERGE: they linger after the operation has ended.
 _OPERATIONS = {
@@ -28,12 +31,27 @@ class Git:
     def __init__(self, root: str) -> None:
         self.root = root
 
-    def run(self, *arguments: str, stdin: Iterable[str] = (), timeout: float = 60) -> str:
-        """Git's output. The paths in `stdin` are sent with a NUL after each."""
-        environment = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
+    def run(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
+        """Git's answer to a question. The paths in `stdin` are sent with a NUL after each."""
+        guards = ["-c", f"core.hooksPath={os.devnull}", f"--work-tree={work_tree(self.root) or self.root}"]
+        if arguments[0] in ("diff", "status"):  # they pass files through their filters
+            guards += [f"--config-env={key}=GIT_ALLOW_PROTOCOL" for key in self._own_filters()]
+        # With no protocol allowed, a partial clone fetches nothing. The empty value blanks the filters too.
+        return self.act(*guards, *arguments, stdin=stdin, GIT_ALLOW_PROTOCOL="")
+
+    def _own_filters(self) -> list[str]:
+        words = self.ask("config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.").split(
+            "\0"
+        )
+        scoped = zip(words[::2], words[1::2], strict=False)
+        return [key for scope, key in scoped if scope in ("local", "worktree")]
+
+    def act(self, *arguments: str, stdin: Iterable[str] = (), timeout: float = 60, **variables: str) -> str:
+        """Like `run`, but with the repository's hooks, filters and remotes."""
+        environment = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES} | variables
         try:
             done = subprocess.run(
-                ["git", "--no-optional-locks", "-C", self.root, *arguments],
+                [*GIT, "--no-optional-locks", "-C", self.root, *arguments],
                 input=b"".join(os.fsencode(path) + b"\0" for path in stdin),
                 capture_output=True,
                 env=environment | {"GIT_TERMINAL_PROMPT": "0"},
@@ -68,13 +86,13 @@ class Git:
         known = {*self.run("ls-files", "-z").split("\0")}
         new = [literal[p] for p in paths if p not in known and os.path.lexists(f"{self.root}/{p}")]
         if new:
-            self.run("add", "--intent-to-add", *listed, stdin=new)
+            self.act("add", "--intent-to-add", *listed, stdin=new)
         try:
             options = ("--only", "--quiet", "--message", message)
-            self.run("commit", *options, *listed, stdin=literal.values(), timeout=_HOOK_SECONDS)
+            self.act("commit", *options, *listed, stdin=literal.values(), timeout=_HOOK_SECONDS)
         except GitError:
             if new:
-                self.run("rm", "--cached", "--quiet", *listed, stdin=new)
+                self.act("rm", "--cached", "--quiet", *listed, stdin=new)
             raise
 
     def head(self) -> str:
@@ -96,16 +114,20 @@ class Git:
         files = zip(self.own_files(*_OPERATIONS), _OPERATIONS.values(), strict=False)
         return next((name for file, name in files if os.path.exists(file)), None)
 
-    def changed(self, tops: Iterable[str] = (".",)) -> set[str]:
+    def changed(self, tops: Iterable[str] = (".",), committing: bool = False) -> set[str]:
         """The paths below `tops` that differ from HEAD, or are untracked and not ignored."""
         prefix = self.ask("rev-parse", "--show-prefix")
-        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        status = self.ask("status", *options, "--", *(f":(literal){top}" for top in tops))
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
+        run = self.act if committing else self.run
+        try:
+            status = run("status", *options, "--", *(f":(literal){top}" for top in tops))
+        except GitError:
+            return set()
         return {entry[3:].removeprefix(prefix) for entry in status.split("\0") if entry}
 
-    def uncommitted(self, paths: Collection[str]) -> list[str]:
-        # By their top folders, since there may be too many for a command line.
-        return sorted(self.changed({p.partition("/")[0] for p in paths}).intersection(paths)) if paths else []
+    def uncommitted(self, paths: Collection[str], committing: bool = False) -> list[str]:
+        tops = {path.partition("/")[0] for path in paths}  # the paths may be too many for a command line
+        return sorted(self.changed(tops, committing).intersection(paths)) if paths else []
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         return set(self.ask("check-ignore", "-z", "--stdin", stdin=paths).split("\0")) if paths else set()

@@ -48,7 +48,7 @@ def changed_files(git: Git, ref: str) -> list[str]:
     if not work_tree(git.root):
         raise MemorydError(f"{git.root} is not in a git repository, so it has no changes. Name the paths.")
     untracked = git.run("ls-files", "-z", "--others", "--exclude-standard")
-    diff = ("diff", "-z", "--name-only", "--relative", "--no-renames", "--no-ext-diff")
+    diff = ("diff", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=dirty")
     try:
         if ".." in ref:
             listed = git.run(*diff, ref, "--")

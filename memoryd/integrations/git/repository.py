@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 
 from memoryd.errors import MemorydError
-from memoryd.paths import REPOSITORY_VARIABLES, is_within, work_tree
+from memoryd.paths import GIT, REPOSITORY_VARIABLES, is_within, work_tree
 
 
 def git(folder: str, *arguments: str, check: bool = True) -> str:
@@ -13,7 +13,7 @@ def git(folder: str, *arguments: str, check: bool = True) -> str:
     environment = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *arguments], stdin=subprocess.DEVNULL, capture_output=True, env=environment
+            [*GIT, "-C", folder, *arguments], stdin=subprocess.DEVNULL, capture_output=True, env=environment
         )
     except FileNotFoundError:
         raise MemorydError("git is not on the PATH. Install it, and try again.") from None
