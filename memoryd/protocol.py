@@ -20,6 +20,8 @@ REASONS = {
     "verifiable": "it can be acted on and checked",
 }
 CONTEXT_TAG = "memoryd-context"  # around what a hook injects
+# What a terminal would obey: C0, DEL, C1, and the marks that reorder a line.
+CONTROLS = (*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -40,6 +42,11 @@ def camel_case(name: str) -> str:
     """An option's name as a param's: `max_results` is `maxResults`, and `from_` is `from`."""
     first, *rest = name.split("_")
     return first + "".join(map(str.title, rest))
+
+
+def escaped(text: str) -> str:
+    """With its control characters spelled out. JSON stays the same JSON."""
+    return text if text.isprintable() else text.translate({code: f"\\u{code:04x}" for code in CONTROLS})
 
 
 def encode(message: object) -> bytes:

@@ -10,11 +10,11 @@ from memoryd.cli.progress import Progress
 from memoryd.client.calls import call
 from memoryd.errors import UsageError
 from memoryd.paths import State, find_root
-from memoryd.protocol import TYPE_CHECKING, Json, camel_case
+from memoryd.protocol import TYPE_CHECKING, Json, camel_case, escaped
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, NoReturn
 
 Args = argparse.Namespace
 
@@ -28,6 +28,9 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # No abbreviations: a script that used one would break when a new option shares its start.
         super().__init__(formatter_class=_Formatter, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        super().error(escaped(message))  # it may quote a file's name that the shell filled in
 
 
 def add_directory(parser: argparse.ArgumentParser, default: str | None = argparse.SUPPRESS) -> None:
@@ -94,6 +97,6 @@ def short_path(path: str) -> str:
 
 def emit(args: Args, result: Json, show: Callable[[Json], None]) -> None:
     if args.json:
-        print(json.dumps(result, ensure_ascii=False))
+        print(escaped(json.dumps(result, ensure_ascii=False)))
     else:
         show(result)

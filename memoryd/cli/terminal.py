@@ -3,11 +3,11 @@
 import os
 import sys
 
-from memoryd.protocol import Json
+from memoryd.protocol import CONTROLS, Json
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "path": "36", "match": "1;33"}
 # One for one, so that the offsets of highlights hold.
-_HARMLESS = {code: "\ufffd" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"} | {13: " "}
+_HARMLESS = dict.fromkeys(CONTROLS, "\ufffd") | {13: " "}
 
 
 def _coloured() -> bool:

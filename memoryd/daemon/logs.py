@@ -3,6 +3,7 @@
 Every package logs through the standard library, with `extra`; structlog renders it here.
 """
 
+import json
 import logging
 import logging.handlers
 import os
@@ -10,6 +11,8 @@ import sys
 
 import structlog
 from structlog.typing import EventDict, Processor
+
+from memoryd.protocol import escaped
 
 _MAX_BYTES, _OLD_FILES = 2_000_000, 3
 _PRIORITIES = {"debug": 7, "info": 6, "warning": 4}
@@ -23,7 +26,7 @@ def configure(file: str, to_stderr: bool) -> None:
         rotated,
         "iso",
         structlog.processors.format_exc_info,
-        structlog.processors.JSONRenderer(ensure_ascii=False),
+        lambda _, __, entry: escaped(json.dumps(entry, ensure_ascii=False, default=repr)),
     )
     if to_stderr and _stderr_is_journal():
         _attach(logging.StreamHandler(), "iso", structlog.processors.format_exc_info, _for_journal)
@@ -33,8 +36,12 @@ def configure(file: str, to_stderr: bool) -> None:
             exception_formatter=structlog.dev.plain_traceback,  # the others print locals, and so note text
             pad_event_to=16,
         )
-        _attach(logging.StreamHandler(), "%H:%M:%S", renderer)
+        _attach(logging.StreamHandler(), "%H:%M:%S", _values_escaped, renderer)
     logging.raiseExceptions = False  # a full disk costs log lines, and nothing else
+
+
+def _values_escaped(_: object, __: str, entry: EventDict) -> EventDict:
+    return {key: escaped(value) if isinstance(value, str) else value for key, value in entry.items()}
 
 
 def _stderr_is_journal() -> bool:

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import counted, remark, warn
+from memoryd.cli.terminal import counted, remark, safe, warn
 from memoryd.client.calls import call_if_running, forget_conversation
 from memoryd.errors import UsageError
 from memoryd.protocol import SIGNALS, Json
@@ -91,5 +91,5 @@ def _show_changes(result: Json) -> None:
         notes = counted(len(result["committed"]), "note")
         print(f"Committed {notes} as {result['commit'][:10]}." if result["commit"] else "No note to commit.")
     if result.get("pushed"):
-        print(f"Pushed to {result['pushed']}.")
+        print(safe(f"Pushed to {result['pushed']}."))
     warn(result["warnings"])

@@ -8,7 +8,7 @@ from memoryd.cli.declare import Args, Commands, ask, emit
 from memoryd.cli.terminal import counted, paint, remark, safe, say_freshness
 from memoryd.errors import UsageError
 from memoryd.paths import find_root, is_within
-from memoryd.protocol import Json
+from memoryd.protocol import Json, escaped
 
 _FORMATS = {".html": "html", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot", ".json": "json"}
 
@@ -96,7 +96,7 @@ def _graph(args: Args) -> None:
     if form == "html" and not args.output and not args.json and sys.stdout.isatty():
         raise UsageError("The page is for a browser. Write it to a file: memoryd graph -o graph.html")
     answer = ask(args, "graph", "max_nodes", path=_meant(args, args.path), format=form)
-    text = json.dumps(answer, ensure_ascii=False) if form == "json" or args.json else answer["text"]
+    text = escaped(json.dumps(answer, ensure_ascii=False)) if form == "json" or args.json else answer["text"]
     if args.output:
         with open(args.output, "w", encoding="utf-8", errors="replace") as file:
             print(text, file=file)

@@ -1,0 +1,91 @@
+"""Nothing in a note, a heading, a file's name or a setting can drive the terminal."""
+
+import json
+import re
+import subprocess
+from datetime import date
+
+# A title, a colour by C1, a carriage return, DEL, and an override and an isolate of the text's direction.
+ESCAPES = "\x1b]0;x\x07\x9b31m\r\x7f\u202e\u2066"
+FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+WORD = "kiwi" + ESCAPES.replace("\r", "")
+NOTE = f"d{ESCAPES}/n{ESCAPES}.md"
+FILLER = "Plain words, so that the file is taken for text. " * 20
+# `serve` has a test of its own. `mcp` and `hook` answer a program, and the others read no note.
+NOT_HERE = {"serve", "mcp", "hook", "model", "service", "completions"}
+COMMANDS = [
+    ("init", "--team"),
+    ("index",),
+    ("search", "kiwi", "--explain"),
+    ("search", "kiwi", "--since", WORD),
+    ("get", NOTE),
+    ("get", f"{NOTE}#none"),
+    ("get", NOTE[:-1]),
+    ("get", NOTE, NOTE),
+    ("load", "kiwi"),
+    ("related", NOTE),
+    ("map",),
+    ("graph", "--format", "mermaid"),
+    ("graph", "--format", "dot"),
+    ("check",),
+    ("remember", WORD, "--priority", "P1", "--because", "loss,reuse"),
+    ("digest",),
+    ("janitor", "--dry-run"),
+    ("janitor", "--suggest"),
+    ("janitor", "--stamp"),
+    ("expire", f"{NOTE}:4"),
+    ("archive",),
+    ("restore", "c" * 12),
+    ("signal", "conversation-start", "--id", WORD),
+    ("save", "--push"),
+    ("status",),
+    ("status", "--all"),
+    ("doctor",),
+    ("doctor", NOTE),
+    ("connect",),
+    ("connect", "openspec"),
+    ("disconnect", "openspec"),
+]
+
+
+def write_notes(space):
+    body = f"# {WORD}\n\n{WORD} {ESCAPES} [{WORD}](gone{WORD}.md) [[{WORD}]] [core](../MEMORY.md)\n- x\n\n{FILLER}\n"
+    tagged = f"- [P1|expire:2020-01-01] {WORD}\n- [P1|expire:{WORD}] x\n- [P1] {WORD}\n- {WORD} → {WORD}.md\n"
+    about = {"format": 1, "source": NOTE, "headings": [WORD], "expired": "2020-01-01"}
+    files = {
+        NOTE: body,
+        "MEMORY.md": f"{body}\n{tagged}\n## 2020-01-01 {WORD}\n\n{FILLER}",
+        f"memory/{date.today()}.md": f"{body}\n- Cause: {WORD}\n",
+        f"memory/archive/2020-01/{'c' * 12}.md": f"<!-- memoryd:archived {json.dumps(about)} -->\n{body}",
+        f"memory/binary{ESCAPES}.md": b"\0\1\2" * 99,
+        f".hidden{ESCAPES}/a.md": "x",
+        "memoryd.toml": f"{json.dumps(WORD)} = 1\nindex.exclude = [{json.dumps(WORD + 'x')}]\n",
+        "openspec/config.yaml": "a: b: \u202e",
+    }
+    space.write(files)
+    (space.root / f"dangling{ESCAPES}.md").symlink_to(WORD)
+
+
+def test_no_command_passes_an_escape_on(space, shown, tmp_path):
+    write_notes(space)
+    space.commit().git("init", "--bare", tmp_path / "remote")
+    space.git("remote", "add", "origin", tmp_path / "remote")
+    space.git("switch", "--create", "b\x9b\u202e")
+    said = {(*c, *form): shown(*c, *form) for c in [*COMMANDS, ("stop",)] for form in ([], ["--json"])}
+    assert [command for command, text in said.items() if FORBIDDEN.search(text)] == []
+    assert "kiwi\ufffd]0;x" in said["get", NOTE]
+    assert json.loads(said["get", NOTE, "--json"])["path"] == NOTE
+    assert "Pushed" in said["save", "--push"]
+    every = set(re.findall(r"^    (\w+)", shown("--help"), re.MULTILINE))
+    assert every == {command[0] for command in said} | NOT_HERE
+
+
+def test_nor_does_the_daemons_log(space, home):
+    (home / "config.toml").write_text("log.queries = true")
+    daemon = space.serve(stderr=subprocess.PIPE)
+    space.paths(WORD)
+    space.run("stop")
+    with open(space.state.log, newline="") as log:
+        for text in (daemon.communicate()[1].decode(), log.read()):
+            assert "kiwi" in text
+            assert FORBIDDEN.findall(text) == []
