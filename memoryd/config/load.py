@@ -9,7 +9,7 @@ from typing import Any
 
 from memoryd.config.schema import USER_ONLY, Config
 from memoryd.errors import ConfigError
-from memoryd.paths import CONFIG_NAME, user_config_file
+from memoryd.paths import CONFIG_NAME, is_within, user_config_file
 from memoryd.validate import InvalidError, build, did_you_mean, fields_of
 
 Table = dict[str, Any]
@@ -25,6 +25,7 @@ def load_config(root: str) -> tuple[Config, list[str]]:
     user = read_table(user_file)
     own = _own_table(user.pop("workspace", {}), root, user_file)
     shared_file = os.path.join(root, CONFIG_NAME)
+    _require_inside(shared_file, root, (user | own).get("trusted_paths"))
     sources = [(user_file, user, True), (shared_file, read_table(shared_file), False), (user_file, own, True)]
     merged: Table = {}
     warnings: list[str] = []
@@ -37,6 +38,20 @@ def load_config(root: str) -> tuple[Config, list[str]]:
         for key, value in table.items():
             merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
     return build(Config, merged), warnings
+
+
+def _require_inside(file: str, root: str, trusted: object) -> None:
+    """Warnings and errors quote the file, so a repository must not choose which one is read."""
+    named = [os.path.expanduser(p) for p in trusted if _is_path(p)] if isinstance(trusted, list) else []
+    if not any(is_within(os.path.realpath(file), os.path.realpath(place)) for place in (root, *named)):
+        raise ConfigError(
+            f"{file} is a symlink that leaves the workspace. "
+            f"Remove it, or add its target to trusted_paths in {user_config_file()}."
+        )
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(("/", "~")) and "\0" not in value
 
 
 def read_table(file: str) -> Table:

@@ -33,7 +33,7 @@ def enrol(workspace: Workspace, created: list[str]) -> Json:
     if (tuple(members), wanted["janitor"]) != (team.members, team.janitor):
         _write_team(workspace.file(CONFIG_NAME), wanted)
     folder = f"{MEMORY_FOLDER}/{user}/"
-    if not os.path.lexists(workspace.file(folder)):
+    if workspace.scope.trusts(folder) and not os.path.lexists(workspace.file(folder)):
         os.makedirs(workspace.file(folder))
         created.append(folder)
     return {"user": user} | wanted

@@ -129,7 +129,7 @@ class Archive:
         self._workspace = workspace
         self._claimed: set[str] = set()
         # Not by the scope: an archive that index.exclude hides from search is still the archive.
-        walk = os.walk(workspace.file(ARCHIVE_FOLDER))
+        walk = os.walk(workspace.file(ARCHIVE_FOLDER)) if workspace.scope.trusts(ARCHIVE_FOLDER) else ()
         files = (f"{folder}/{name}" for folder, _, names in walk for name in names if name[0] != ".")
         paths = sorted(file.removeprefix(workspace.file("")) for file in files)
         self.paths = {match["id"]: match[0] for match in map(ARCHIVE_ENTRY.fullmatch, paths) if match}

@@ -50,6 +50,8 @@ class Ignores:
         try:
             fingerprint = fingerprint_of(os.stat(file))
             if file not in self._read or self._read[file][0] != fingerprint:
+                if os.path.islink(file) and not any(file in files for files in self._exclude_files.values()):
+                    return None  # nor does git follow one in the work tree
                 lines = read_text(file).text.splitlines()
                 self._read[file] = fingerprint, Patterns(line for line in lines if not line.startswith("./"))
         except (OSError, UnfitError):

@@ -43,7 +43,11 @@ def locate(workspace: Workspace, written: str) -> Address:
                     raise UsageError(f"{written}: lines count from 1, and a range runs upward, as in :10-20.")
                 return replace(address, path=path)
     folder, name = posixpath.split(readings[-1].path)
-    beside = [p for p in workspace.scope.scan(folder).files if posixpath.dirname(p) == folder]
+    scan = workspace.scope.scan(folder)
+    for place, problem in scan.problems.items():
+        if is_within(folder, place):  # the same words whether or not the file is there
+            raise NotANoteError(f"{place}: {problem}")
+    beside = [p for p in scan.files if posixpath.dirname(p) == folder]
     hint = did_you_mean(posixpath.join(folder, name), beside[:2000], 0.8)
     raise NoSuchNoteError(
         f"There is no note {readings[-1].path}.{hint or ' Paths start at the workspace root.'}"

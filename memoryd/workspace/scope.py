@@ -108,6 +108,10 @@ class Scope:
             )
         return file
 
+    def trusts(self, path: str) -> bool:
+        """Whether `path` stays in the root or in `trusted_paths`, once its symlinks are followed."""
+        return self._is_trusted(os.path.realpath(self.file(path)))
+
     def _is_trusted(self, target: str) -> bool:
         return any(is_within(target, trusted) for trusted in self._trusted)
 

@@ -38,6 +38,7 @@ class Source:
     @classmethod
     def to_change(cls, workspace: Workspace, path: str) -> "Source":
         """For a command that names its note: whatever stands in the way is an error."""
+        workspace.scope.writable(path)
         try:
             source = cls(workspace, path)
             why = source.untouchable

@@ -153,6 +153,8 @@ class Swap:
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
+            if os.path.islink(side):
+                return displaced
             with contextlib.suppress(FileExistsError):
                 writes.create(os.path.join(side, ".gitignore"), b"*\n")
             os.rename(displaced, places[1])
@@ -186,6 +188,6 @@ class Swap:
                 return
         writes.remove(displaced)
         side = os.path.dirname(displaced)
-        if side != self._folder and os.path.isdir(side) and os.listdir(side) == [".gitignore"]:
+        if side.endswith(f"/{_SIDE_FOLDER}") and os.path.isdir(side) and os.listdir(side) == [".gitignore"]:
             shutil.rmtree(side)
         shutil.rmtree(self._folder)

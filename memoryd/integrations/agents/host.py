@@ -58,14 +58,18 @@ class Host(NamedTuple):
 def _planned(root: str, patch: Patch, wanted: bool) -> tuple[str, str | None]:
     """The file and its new text; None if it stays as it is."""
     file = os.path.join(root, patch.file)
-    old = read(file) or ""
-    plain = old.removeprefix("\ufeff").replace("\r\n", "\n")
+    real = os.path.realpath(file)
+    astray = not os.path.isabs(patch.file) and (not is_within(real, root) or "/.git/" in real[len(root) :])
+    if astray and not wanted:
+        return file, None
     try:
+        if astray:
+            raise UnfitFileError("it is a symlink that leaves the workspace")
+        old = read(file) or ""
+        plain = old.removeprefix("\ufeff").replace("\r\n", "\n")
         if "\0" in plain:
             raise UnfitFileError("it is not UTF-8")
         new = patch.apply(plain, wanted)
-        if new != plain and not os.path.isabs(patch.file) and not is_within(os.path.realpath(file), root):
-            raise UnfitFileError("it is a symlink that leaves the workspace")
     except UnfitFileError as error:
         raise MemorydError(
             f"{file} was left alone, and so was all else: {error}. Mend it, and try again."

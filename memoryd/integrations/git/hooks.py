@@ -58,6 +58,8 @@ class Hooks:
                 f"Hooks are switched off: core.hooksPath is {self.folder}, which is no folder. "
                 "Unset it, or run `git config core.hooksPath .git/hooks` in this clone."
             )
+        if os.path.islink(self._aside):
+            raise MemorydError(f"{self._aside} is a symlink, and hooks would be moved there. Remove it.")
         for name in self.missing():
             aside = os.path.join(self._aside, name)
             if os.path.isdir(self._file(name)):
@@ -105,7 +107,7 @@ class Hooks:
             for place in (name, f"{name}.legacy"):
                 if _line(name) in self._text(place):
                     self._take_out(name, place, edits)
-        if os.path.isdir(self._aside) and not edits.dry_run:
+        if os.path.isdir(self._aside) and not os.path.islink(self._aside) and not edits.dry_run:
             names = os.listdir(self._aside)
             if not any(map(self._is_aside, names)):
                 for name in names:

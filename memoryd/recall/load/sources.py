@@ -124,6 +124,8 @@ class Sources:
 
     def logs(self) -> Iterator[Part]:
         folder = self._team.log_folder
+        if not self._workspace.scope.trusts(folder):
+            return
         try:
             names = sorted(os.listdir(self._workspace.file(folder)), reverse=True)
         except OSError:

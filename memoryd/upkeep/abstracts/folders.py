@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date
 
+from memoryd.errors import MemorydError
 from memoryd.paths import ABSTRACT_NAME, ARCHIVE_FOLDER, CORE_FILES, MEMORY_FOLDER, SESSION_STATE, is_within
 from memoryd.upkeep.abstracts.block import outside_block, room, with_block
 from memoryd.upkeep.abstracts.compose import Background, compose
@@ -89,14 +90,14 @@ def _plan(
     adopt_on: date | None,
 ) -> Plan | None:
     folder = composed(posixpath.dirname(path))
-    if not os.path.lexists(workspace.file(path)):
-        return Plan(Rewrite(path, None, compose(folder, notes, background, room("")).encode()))
     try:
         if os.path.islink(workspace.file(path)):
             raise UnfitError("it is a symlink")
+        if not os.path.lexists(workspace.scope.writable(path)):
+            return Plan(Rewrite(path, None, compose(folder, notes, background, room("")).encode()))
         source = Source(workspace, path)
         why = source.untouchable
-    except (UnfitError, PermissionError, IsADirectoryError) as error:
+    except (UnfitError, MemorydError, PermissionError, IsADirectoryError) as error:
         why = str(error)
     if why:
         return Plan(kept=[{"source": path, "line": 1, "firstLine": "", "reason": f"not regenerated: {why}"}])

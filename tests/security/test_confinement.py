@@ -1,0 +1,251 @@
+"""Nothing outside the workspace is read or written, whatever a repository or a request holds."""
+
+import asyncio
+import errno
+import json
+import os
+import re
+import sys
+from datetime import date
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from memoryd.cli.commands.connect import TARGETS
+from memoryd.errors import MemorydError
+
+TODAY = date.today().isoformat()
+EXPIRED = "- [P1|expire:2020-01-01] kiwi\n"
+CANARY = f"# canary\n\n- [P0] kiwi canary\n- Cause: canary\n{EXPIRED}"
+NOTES = f"a.md MEMORY.md SESSION-STATE.md {TODAY}.md .abstract alice/.abstract lessons.jsonl 2020-01/{'c' * 12}.md"
+ADDRESSES = [
+    "../outside/a.md",
+    "{outside}/a.md",
+    "docs/../../outside/a.md",
+    "link.md",
+    "out/a.md",
+    "out",
+    "..",
+]
+ADDRESS_PARAMS = {
+    "get": "path",
+    "expire": "address",
+    "map": "path",
+    "graph": "path",
+    "inspect": "path",
+    "restore": "id",
+    "related": "changed",
+    "digest": "date",
+    "conversation-start": "id",
+    "conversation-end": "id",
+}
+WITHOUT_PATHS = {"save", "git-pull", "index", "signal", "janitor", "archive", "hook", "status", "stop"}
+BECAUSE = ("--because", "loss,reuse")
+COMMANDS = [
+    ("init",),
+    ("init", "--team"),
+    ("save",),
+    ("search", "kiwi", "--include-archive"),
+    ("search", "kiwi", "--layer", "L0"),
+    ("load", "kiwi"),
+    ("map",),
+    ("graph", "--json"),
+    ("check",),
+    ("janitor", "--dry-run", "--adopt"),
+    ("janitor", "--suggest"),
+    ("janitor", "--adopt", "--stamp"),
+    ("archive",),
+    ("restore", "c" * 12),
+    ("remember", "mango", "--cause", "rain"),
+    ("remember", "mango", "--lesson"),
+    ("remember", "mango", "--state"),
+    ("remember", "mango", "--priority", "P0", *BECAUSE),
+    ("digest",),
+]
+
+
+def link(folder, links):
+    for name, target in links.items():
+        (folder.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder.root / name).symlink_to(target)
+
+
+def entry(source):
+    about = {"format": 1, "source": source, "headings": [], "expired": "2020-01-01"}
+    return f"<!-- memoryd:archived {json.dumps(about)} -->\n{EXPIRED}"
+
+
+@pytest.fixture
+def addresses(space, outside):
+    """Each way to name the outside. The workspace has an anchor, links and an archive entry for each."""
+    outside.write(dict.fromkeys(NOTES.split(), CANARY)).seal()
+    addresses = [address.format(outside=outside.root) for address in ADDRESSES]
+    anchors = "".join(f"- word{n} → {a}\n- [x]({a}#y) [[{a}]] `{a}/*`\n" for n, a in enumerate(addresses))
+    space.write({"MEMORY.md": f"---\nrelated: {json.dumps(addresses)}\n---\n{anchors}", "docs/a.md": "kiwi"})
+    space.write({f"memory/archive/2020-01/{n:012}.md": entry(a) for n, a in enumerate(addresses)})
+    link(space, {"link.md": outside.root / "a.md", "out": outside.root})
+    return addresses
+
+
+def reply(space, method, **params):
+    try:
+        return json.dumps(space.call(method, **params))
+    except MemorydError as error:
+        return str(error)
+
+
+def assert_confined(outside, said):
+    assert outside.WORD not in said
+    assert "hit a bug" not in said
+    assert outside.touched() == []
+
+
+def test_no_address_leads_outside_by_a_method_or_a_command(space, outside, addresses, shown):
+    said = shown("check") + shown("graph", "--json") + shown("load", "kiwi")
+    for n, address in enumerate(addresses):
+        for method, name in ADDRESS_PARAMS.items():
+            said += reply(space, method, **{name: address}) + reply(space, method, **{name: f"{address}:3"})
+        said += reply(space, "search", query="kiwi", path=address)
+        said += reply(space, "search", query="kiwi", user=address)
+        said += reply(space, "related", paths=[address]) + reply(space, "load", question=f"word{n}")
+        said += reply(space, "remember", text="x", title=address, files=[address])
+        said += shown("restore", f"{n:012}") + shown("search", f"word{n}")
+        said += "".join(shown(command, address) for command in ("get", "check", "doctor", "related", "map"))
+    assert_confined(outside, said)
+    assert "kiwi" in said
+    methods = set(re.findall(r"[\w-]+", reply(space, "zzzzzz").partition("are: ")[2]))
+    assert methods == {*ADDRESS_PARAMS, *WITHOUT_PATHS, "search", "load", "remember"}
+
+
+def test_get_does_not_tell_which_files_are_behind_a_symlink(space, addresses):
+    assert space.call("get", path="out/a.md")["error"] == space.call("get", path="out/none.md")["error"]
+
+
+def test_no_address_leads_outside_by_an_mcp_tool(space, outside, addresses):
+    async def session():
+        arguments = ["-m", "memoryd", "-C", str(space.root), "mcp"]
+        server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+        said = ""
+        async with Client(server) as client:
+            for tool in (await client.list_tools()).tools:
+                fields = tool.input_schema["properties"]
+                for address in addresses:
+                    given = dict.fromkeys(("query", "question", "text"), "kiwi") | {"path": address}
+                    given |= {"paths": [address], "files": [address]}
+                    said += str(
+                        await client.call_tool(tool.name, {k: given[k] for k in given if k in fields})
+                    )
+        return said
+
+    said = asyncio.run(session())
+    assert_confined(outside, said)
+    assert "docs/a.md" in said
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        {"memory": "."},
+        {f"memory/{name}": "." for name in ("archive", "insights", "lessons", "alice")},
+        {"memory/archive/2020-01": "2020-01", "memory/.abstract": ".abstract", ".gitignore": "a.md"},
+        {
+            "MEMORY.md": "MEMORY.md",
+            "memory/SESSION-STATE.md": "SESSION-STATE.md",
+            f"memory/alice/{TODAY}.md": "not-yet.md",
+            "memory/lessons/alice.jsonl": "lessons.jsonl",
+            f"memory/insights/{date.today():%G-W%V}.md": "a.md",
+            f"memory/archive/2020-01/{'c' * 12}.md": "a.md",
+        },
+    ],
+    ids=["memory", "its folders", "generated files", "notes"],
+)
+def test_no_command_follows_a_symlink_outside(space, outside, shown, links):
+    outside.write(dict.fromkeys(NOTES.split(), CANARY)).seal()
+    space.write({"memory.md" if "MEMORY.md" in links else "MEMORY.md": EXPIRED + "- mango\n"})
+    link(space, {name: outside.root / target for name, target in links.items()})
+    for command in COMMANDS:
+        assert_confined(outside, shown(*command))
+    assert_confined(outside, reply(space, "hook", event="start"))
+
+
+def test_a_note_that_becomes_a_symlink_after_it_was_indexed_is_not_read(space, outside, shown):
+    outside.write({"a.md": CANARY}).seal()
+    assert space.write({"a.md": "# Fruit\n\nkiwi\n"}).paths("kiwi") == ["a.md"]
+    (space.root / "a.md").unlink()
+    link(space, {"a.md": outside.root / "a.md"})
+    for command in ("search kiwi", "load kiwi", "get a.md", "map", "graph --json", "related a.md"):
+        assert_confined(outside, shown(*command.split()))
+
+
+def test_a_displaced_note_is_not_parked_through_a_symlink(folder, outside, monkeypatch):
+    def same_disk_only(old, new, rename=os.rename):
+        if new.startswith(folder.state.folder):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        rename(old, new)
+
+    monkeypatch.setattr(os, "rename", same_disk_only)
+    outside.seal()
+    link(folder.write({"MEMORY.md": EXPIRED}), {".memoryd": outside.root})
+    assert (len(folder.janitor()["archived"]), folder.read("MEMORY.md"), outside.touched()) == (1, "", [])
+
+
+@pytest.mark.parametrize("name", ["../../outside", "..", "{outside}"])
+def test_a_users_name_is_never_a_path(space, outside, shown, home, name):
+    name = name.format(outside=outside.root)
+    outside.seal()
+    (home / ".gitconfig").write_text(f"[user]\nname = {name}\nemail = {name}@example.com\n")
+    shown("init", "--team")
+    assert "Written to memory/" in shown("remember", "kiwi")
+    space.write({"memoryd.toml": f'team.members = ["{name}"]'})
+    assert "must be a name" in shown("init", "--team")
+    (home / "config.toml").write_text(f'user = "{name}"')
+    assert "config.toml: user must be a name" in shown("init", "--team")
+    assert outside.touched() == []
+
+
+def test_a_config_that_is_a_symlink_leaves_the_root_only_into_trusted_paths(space, outside, shown, home):
+    outside.write({"keys.toml": "canary = 1"}).seal()
+    link(space, {"memoryd.toml": outside.root / "keys.toml"})
+    said = shown("check") + shown("init", "--team") + shown("search", "kiwi") + shown("doctor")
+    assert_confined(outside, said)
+    assert "trusted_paths" in said
+    (home / "config.toml").write_text(f'trusted_paths = ["{outside.root}"]')
+    assert "canary is not a setting" in shown("check")
+
+
+def test_a_repositorys_config_names_no_command_and_trusts_nothing(space, outside, shown):
+    outside.write({"a.md": CANARY}).seal()
+    config = f"""trusted_paths = ["{outside.root}"]
+        save.before = ["touch {outside.root}/ran"]
+        index.include = ["{outside.root}/*", "out/**", "/**"]
+        abstract.paths = ["{outside.root}", "out"]
+        janitor.paths = ["{outside.root}", "out"]
+        [workspace."{space.root}"]
+        trusted_paths = ["{outside.root}"]"""
+    link(space.commit().write({"memoryd.toml": config, "b.md": "kiwi"}), {"out": outside.root})
+    said = shown("save", "--commit") + shown("janitor") + shown("search", "kiwi")
+    assert_confined(outside, said)
+    assert "Committed 1 note" in said
+
+
+@pytest.mark.parametrize("place", ["../outside", ".git"])
+def test_an_agents_file_that_is_a_symlink_is_neither_read_nor_written(space, outside, shown, place):
+    names = ["CLAUDE.md", "AGENTS.md", "openspec/config.yaml", ".mcp.json", ".cursor/hooks.json"]
+    target = type(outside)(space.root / place)
+    target.write({name: "{}" if "json" in name else "a: b: canary" for name in names}).seal()
+    link(space, {name: target.root / name for name in (*names[:-1], ".cursor")})
+    for host in TARGETS.keys() - {"git"}:
+        said = shown("connect", host)
+        assert "symlink" in said
+        assert_confined(target, said + shown("disconnect", host))
+    assert_confined(target, shown("connect"))
+
+
+def test_a_hook_is_not_moved_aside_through_a_symlink(space, outside, shown):
+    outside.seal()
+    space.write({".githooks/post-merge": "#!/usr/bin/env python3\n"}).commit()
+    space.git("config", "core.hooksPath", ".githooks")
+    link(space, {".githooks.memoryd": outside.root})
+    assert "symlink" in shown("connect", "git")
+    shown("disconnect", "git")
+    assert outside.touched() == []
