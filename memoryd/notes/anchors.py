@@ -8,6 +8,7 @@ from datetime import date
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from memoryd.notes.comments import replace_comments
 from memoryd.notes.items import Item, expiry_changes
 from memoryd.notes.lines import Lines
 from memoryd.notes.outline import Outline
@@ -60,7 +61,7 @@ def read_anchors(text: str, outline: Outline, items: list[Item]) -> list[Anchor]
 
 
 def _find(lines: Lines) -> list[_Found]:
-    prose = lines.without_code()
+    prose = replace_comments(lines.without_code(), lambda comment: re.sub(r"[^\n]", " ", comment))
     anchors: list[_Found] = []
     labels: dict[str, list[_Found]] = defaultdict(list)
     listing = False

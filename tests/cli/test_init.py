@@ -12,6 +12,7 @@ def test_init_lays_out_an_empty_folder_and_then_has_nothing_to_do(space):
     again = space.json("init")
     assert (again["created"], again["warnings"], again["firstNight"]["tags"]) == ([], [], 0)
     assert space.tree() == before
+    assert space.json("check")["findings"] == []
 
 
 def test_init_overwrites_nothing_and_shows_the_scope_and_the_first_night(space):

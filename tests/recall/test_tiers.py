@@ -33,6 +33,7 @@ def test_an_anchor_answers_with_its_target(notes, core):
         ("[详情](rules/ship.md)\n", "详情"),
         ("[plan](rules/ship.md) and [plan](other.md)\n", "plan"),
         ("```\nlaunch → rules/ship.md\n```\n", "launch"),
+        ("# Launch\n\n<!-- as in rules/ship.md -->\n", "launch"),
         ("- [P1|expire:2020-01-01] launch → rules/ship.md\n", "launch"),
     ],
 )
