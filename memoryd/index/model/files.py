@@ -69,7 +69,8 @@ def require_libraries(*more: str) -> None:
     if missing := [name for name in (*_LIBRARIES, *more) if not importlib.util.find_spec(name)]:
         raise NoModelError(
             f"The model's libraries are not installed ({', '.join(missing)}). "
-            f'Install memoryd with its extra, as in pip install ".[semantic]". Then: {PULL}'
+            'Install memoryd with its extra: in its clone, pipx install --force ".[semantic]". '
+            f"Then: {PULL}"
         )
 
 
