@@ -239,6 +239,17 @@ def test_one_connect_serves_each_worktree_of_a_workspace_below_the_top(origin, c
         second.close()
 
 
+def test_a_workspace_that_was_renamed_does_not_keep_the_hooks(clone):
+    before = everything(clone.root / ".git/hooks")
+    old = clone.write({"my notes/a.md": "a"}).root / "my notes"
+    connection.connect(str(old))
+    new = old.rename(clone.root / "renamed")
+    connection.connect(str(new))
+    connection.disconnect(str(new))
+    assert everything(clone.root / ".git/hooks") == before
+    assert not (clone.root / ".git/memoryd").exists()
+
+
 def test_a_submodule_signals_the_workspace_around_it(clone, tmp_path):
     shared = Folder(tmp_path / "shared").write({"old.md": "x"}).commit()
     clone.git("config", "--global", "protocol.file.allow", "always")

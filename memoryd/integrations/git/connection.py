@@ -7,6 +7,7 @@ made          the folders and files that did not exist before, for `disconnect` 
 """
 
 import contextlib
+import glob
 import os
 import re
 import shlex
@@ -80,7 +81,8 @@ class _Clone:
 
     def disconnect(self, edits: Edits) -> None:
         scripts = os.path.dirname(self._script)
-        if os.path.isdir(scripts) and set(os.listdir(scripts)) - {os.path.basename(self._script)}:
+        others = sorted(set(glob.glob(f"{glob.escape(scripts)}/*")) - {self._script})
+        if any(map(self._has_workspace, others)):
             edits.remove(self._script, "the hooks stay for this repository's other workspaces")
             return
         made = [os.path.normpath(os.path.join(self._repository.common, path)) for path in self._made()]
@@ -92,7 +94,7 @@ class _Clone:
                 edits.write(self._attributes, attributes.replace(_ATTRIBUTE, ""))
         if self._driver() and self._announce_config(edits):
             self._configure("--remove-section", _DRIVER)
-        for file in (self._script, *map(self._own, ("hook", "merge", "made"))):
+        for file in (self._script, *others, *map(self._own, ("hook", "merge", "made"))):
             edits.remove(file)
         for folder in () if edits.dry_run else (scripts, self._own(), *made):
             with contextlib.suppress(OSError):  # it holds something of the user's by now
@@ -120,6 +122,13 @@ class _Clone:
     def _signalling(self) -> str:
         command = [*own_command(self._workspace), "signal", "git-pull", "--timeout", str(_WAIT_SECONDS)]
         return f"{_exports()}exec {shlex.join(command)}\n"
+
+    def _has_workspace(self, script: str) -> bool:
+        """Whether a worktree still has the folder that it signals. One that was renamed can't disconnect."""
+        named = re.search(r" -P -m memoryd -C (.+) signal git-pull ", read(script) or "", re.DOTALL)
+        listed = git(self._repository.top, "worktree", "list", "--porcelain", check=False)
+        tops = [self._repository.top, *re.findall(r"^worktree (.+)", listed, re.MULTILINE)]
+        return not named or any(os.path.isdir(os.path.join(top, shlex.split(named[1])[0])) for top in tops)
 
     def _own(self, *names: str) -> str:
         return os.path.join(self._repository.common, "memoryd", *names)
