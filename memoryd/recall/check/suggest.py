@@ -2,13 +2,14 @@
 
 import difflib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 
 from memoryd.recall.graph.resolver import Resolver, folder_of, folders_above
 from memoryd.workspace.git import Git
 from memoryd.workspace.inventory import renames
 
+_SLIP_CHARS = 2  # added and dropped, in all
 _COMPARISONS = 300_000  # in one run: comparing names is slow, and nobody reads the thousandth hint
 
 
@@ -27,6 +28,16 @@ class Suggester:
     def _deleted(self) -> set[str]:
         """Git takes a plain `mv` for a deletion until it is staged."""
         return set(self._git.ask("ls-files", "-z", "--deleted").split("\0"))
+
+    @cached_property
+    def _by_length(self) -> dict[tuple[str | None, int], list[str]]:
+        """The files by their folder, or None for any, and the length of their name."""
+        files: dict[tuple[str | None, int], list[str]] = defaultdict(list)
+        for path in self._resolver.paths:
+            folder, _, name = path.rpartition("/")
+            files[folder, len(name)].append(path)
+            files[None, len(name)].append(path)
+        return files
 
     def renamed(self, places: list[str], anywhere: bool = False) -> str | None:
         """By git's word. `anywhere` is for a wikilink, which names no folder."""
@@ -57,16 +68,20 @@ class Suggester:
         if self._comparisons <= 0:
             return None
         folder, _, name = place.rpartition("/")
-        others = self._resolver.within("" if anywhere else folder)
-        self._comparisons -= len(others)
         stem, _, suffix = name.lower().rpartition(".")
-        numbers = re.findall(r"\d+", stem)  # the log of another day is no misspelling
-        stems = {
-            other: path
-            for path in others
-            if (anywhere or folder_of(path) == folder) and path.lower().endswith("." + suffix)
-            if re.findall(r"\d+", other := path.rpartition("/")[2].lower().rpartition(".")[0]) == numbers
-        }
+        others = [
+            path
+            for length in range(len(name) - _SLIP_CHARS, len(name) + _SLIP_CHARS + 1)
+            for path in self._by_length.get((None if anywhere else folder, length), ())
+        ]
+        self._comparisons -= len(others)
+        letters, numbers = set(stem), re.findall(r"\d+", stem)
+        stems = {}
+        for path in sorted(others):
+            other, _, ending = path.rpartition("/")[2].lower().rpartition(".")
+            similar = ending == suffix and len(letters.symmetric_difference(other)) <= _SLIP_CHARS
+            if similar and re.findall(r"\d+", other) == numbers:  # the log of another day is no misspelling
+                stems[other] = path
         near = difflib.get_close_matches(stem, stems, 1, 0.8)
         return stems[near[0]] if near and _is_slip(stem, near[0]) else None
 
@@ -79,5 +94,5 @@ def _in_line(folder: str, other: str) -> bool:
 def _is_slip(written: str, name: str) -> bool:
     """Letters swapped, or one added or dropped. More makes another word: jdbc and odbc, tag and untag."""
     ours, theirs = (Counter(filter(str.isalnum, text)) for text in (written, name))
-    few = sum(step[0] != " " for step in difflib.ndiff(written, name)) <= 2
+    few = sum(step[0] != " " for step in difflib.ndiff(written, name)) <= _SLIP_CHARS
     return few and (ours - theirs).total() + (theirs - ours).total() <= 1
