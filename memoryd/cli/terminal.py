@@ -4,6 +4,7 @@ import os
 import sys
 
 from memoryd.protocol import CONTROLS, Json
+from memoryd.wording import counted
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "path": "36", "match": "1;33"}
 # One for one, so that the offsets of highlights hold.
@@ -28,10 +29,6 @@ def highlight(text: str, spans: list[list[int]]) -> str:
         pieces += [safe(text[place:start]), paint(text[start:end], "match")]
         place = end
     return "".join(pieces) + safe(text[place:])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def remark(text: str) -> None:

@@ -3,9 +3,10 @@
 import sys
 
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import counted, remark, safe
+from memoryd.cli.terminal import remark, safe
 from memoryd.errors import UsageError
 from memoryd.protocol import MAX_REQUEST_BYTES, REASONS, Json
+from memoryd.wording import counted
 
 _FIELDS = {
     "title": "the entry's subject",

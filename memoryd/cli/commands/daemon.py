@@ -5,10 +5,11 @@ import time
 
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path
 from memoryd.cli.progress import doing
-from memoryd.cli.terminal import counted, paint, remark, safe
+from memoryd.cli.terminal import paint, remark, safe
 from memoryd.client.calls import stop
 from memoryd.paths import State, find_root, named_root
 from memoryd.protocol import Json
+from memoryd.wording import counted
 
 
 def declare(commands: Commands) -> None:

@@ -1,8 +1,9 @@
 """`doctor`."""
 
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path, state_of
-from memoryd.cli.terminal import counted, paint, remark, safe
+from memoryd.cli.terminal import paint, remark, safe
 from memoryd.protocol import Json
+from memoryd.wording import counted
 
 _STYLES = {"ok": "green", "hint": "dim", "warning": "match", "fault": "red"}
 

@@ -4,10 +4,11 @@ import argparse
 import contextlib
 
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import counted, remark, safe, warn
+from memoryd.cli.terminal import remark, safe, warn
 from memoryd.client.calls import call_if_running, forget_conversation
 from memoryd.errors import UsageError
 from memoryd.protocol import SIGNALS, Json
+from memoryd.wording import counted
 
 
 def declare(commands: Commands) -> None:

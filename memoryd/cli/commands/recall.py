@@ -3,8 +3,9 @@
 import sys
 
 from memoryd.cli.declare import Args, Commands, ask, command_place, emit
-from memoryd.cli.terminal import complain, counted, highlight, paint, remark, safe, say_freshness
+from memoryd.cli.terminal import complain, highlight, paint, remark, safe, say_freshness
 from memoryd.protocol import LAYERS, MODES, ROLES, Json
+from memoryd.wording import counted
 
 _SEARCH_OPTIONS = "max_results min_score fresh path since until user role layer include_archive mode explain"
 

@@ -2,8 +2,9 @@
 
 from memoryd.cli.commands.janitor import NO_TAGS
 from memoryd.cli.declare import Args, Commands, emit
-from memoryd.cli.terminal import counted, paint, safe, warn
+from memoryd.cli.terminal import paint, safe, warn
 from memoryd.protocol import Json
+from memoryd.wording import counted
 
 _MAX_FOLDERS = 15
 

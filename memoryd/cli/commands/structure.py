@@ -5,10 +5,11 @@ import os
 import sys
 
 from memoryd.cli.declare import Args, Commands, ask, emit
-from memoryd.cli.terminal import counted, paint, remark, safe, say_freshness
+from memoryd.cli.terminal import paint, remark, safe, say_freshness
 from memoryd.errors import UsageError
 from memoryd.paths import find_root, is_within
 from memoryd.protocol import Json, escaped
+from memoryd.wording import counted
 
 _FORMATS = {".html": "html", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot", ".json": "json"}
 

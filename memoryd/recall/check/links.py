@@ -16,6 +16,7 @@ from memoryd.recall.check.suggest import Suggester
 from memoryd.recall.graph.files import file_role
 from memoryd.recall.graph.resolver import Resolver, folder_of, folders_above, joined
 from memoryd.recall.targets import resolve
+from memoryd.wording import counted
 from memoryd.workspace.scope import MARKDOWN
 from memoryd.workspace.workspace import Workspace
 
@@ -69,8 +70,8 @@ class LinkChecker:
                 continue
             notes = len({finding.path for finding in findings})
             message = (
-                f"{folder}/ does not exist, and {len(findings):,} links in {notes:,} "
-                f"note{'s' * (notes > 1)} lead into it. The first: {findings[0].message}"
+                f"{folder}/ does not exist, and {len(findings):,} links in {counted(notes, 'note')} "
+                f"lead into it. The first: {findings[0].message}"
             )
             yield findings[0]._replace(code="missing-folder", message=message)
 

@@ -19,6 +19,7 @@ from memoryd.recall.graph.related import a_path, from_root
 from memoryd.recall.graph.resolver import READMES, folders_above
 from memoryd.recall.graph.shown import shown_notes, shown_title
 from memoryd.validate import between, did_you_mean
+from memoryd.wording import counted
 from memoryd.workspace.patterns import composed
 from memoryd.workspace.workspace import Workspace
 
@@ -138,7 +139,7 @@ class _Tree:
             around = entry.parent.facts if entry.parent else None
             news = around and facts["role"] != ("note" if entry.is_folder else around["role"])
             said = [
-                _counted(len(entry.notes), "note") if entry.is_folder else "",
+                counted(len(entry.notes), "note") if entry.is_folder else "",
                 facts["role"] if news else "",
                 "stale" if facts["freshness"] == "stale" else "",
             ]
@@ -151,9 +152,9 @@ class _Tree:
             for child in sorted(inside, key=lambda child: (child.is_folder, child.path)):
                 draw(child, indent + "  ")
             if inside and (left := [child for child in entry.children if child not in shown]):
-                notes = _counted(sum(len(child.notes) for child in left), "more note")
+                notes = counted(sum(len(child.notes) for child in left), "more note")
                 folders = sum(child.is_folder for child in left)
-                lines.append(f"{indent}  … {notes}" + (f", {_counted(folders, 'folder')}" if folders else ""))
+                lines.append(f"{indent}  … {notes}" + (f", {counted(folders, 'folder')}" if folders else ""))
 
         draw(top, "")
         return "\n".join(lines), entries
@@ -194,10 +195,6 @@ class _Tree:
         sieve = Sieve(self._today, abstracts=path.endswith(ABSTRACT_NAME))
         passages = self._snapshot.opening(record, sieve, 3)
         return mask_secrets(_COMMENT.sub("", "\n\n".join(stored.passage.text for stored in passages)[:4000]))
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _shortened(text: str) -> str:

@@ -1,0 +1,5 @@
+"""Phrases that the command line and the daemon both print."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
