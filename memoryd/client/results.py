@@ -28,6 +28,7 @@ class Answer(TypedDict):
     results: list[Hit]
     pending: int | None
     hidden: NotRequired[int]
+    semantic: NotRequired[dict[str, str]]
     warnings: NotRequired[list[str]]
 
 
@@ -53,6 +54,7 @@ class Loaded(TypedDict):
     included: list[dict[str, str | None]]
     omitted: list[str]
     pending: int | None
+    warnings: NotRequired[list[str]]
 
 
 class Remembered(TypedDict):
@@ -71,6 +73,7 @@ class Refreshed(TypedDict):
     files: int
     generation: int
     gate: Gate
+    semantic: dict[str, object]
     warnings: list[str]
 
 

@@ -61,7 +61,7 @@ def survey() -> list[Json]:
             "root": state.root,
             "gone": _is_gone(state),
             "unmounted": _is_missing(state.root) and not _is_gone(state),
-            "state": state.folder,
+            "folder": state.folder,
             "bytes": disk_use(state.folder),
             "service": service_name(state),
             **_daemon(state),
