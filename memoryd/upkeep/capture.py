@@ -8,6 +8,7 @@ from memoryd.notes.tags import defuse_tags
 from memoryd.protocol import CONTEXT_TAG
 from memoryd.upkeep import diary
 from memoryd.workspace.journal import Journal
+from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 _MAX_CHARS = 4000
@@ -32,5 +33,5 @@ def as_text(said: str) -> str:
 
 def capture(speaker: str, said: str, workspace: Workspace, journal: Journal, now: datetime) -> None:
     if text := as_text(said):
-        log = diary.open_log(workspace, now.date())
+        log = diary.open_log(workspace, Team(workspace), now.date())
         diary.add_to_log(workspace, journal, log, now, diary.quoted(f"**{speaker}:** {text}"))

@@ -47,9 +47,9 @@ def add(workspace: Workspace, journal: Journal, source: Source, text: str, place
     return whole.count("\n", 0, start) + 1
 
 
-def open_log(workspace: Workspace, day: date) -> Source:
+def open_log(workspace: Workspace, team: Team, day: date) -> Source:
     """The day's log; or, if its frontmatter makes all of it expire, a second one beside it."""
-    stem = f"{Team(workspace).log_folder}/{day.isoformat()}"
+    stem = f"{team.log_folder}/{day.isoformat()}"
     names = itertools.chain([f"{stem}.md"], (f"{stem}-{n}.md" for n in itertools.count(2)))
     logs = (open_note(workspace, name, f"# {day.isoformat()}\n") for name in names)
     return next(log for log in logs if not any(map(_ends_the_file, log.items)))
@@ -88,9 +88,9 @@ def quoted(text: str) -> str:
     return "".join(f"> {line}".rstrip() + "\n" for line in text.strip().splitlines())
 
 
-def writes_chinese(workspace: Workspace, today: date, fallback: str) -> bool:
+def writes_chinese(workspace: Workspace, team: Team, today: date, fallback: str) -> bool:
     """By the core file and the newest logs; by `fallback` where they say too little."""
-    folder = Team(workspace).log_folder
+    folder = team.log_folder
     listed = workspace.scope.trusts(folder) and os.path.isdir(workspace.file(folder))
     names = os.listdir(workspace.file(folder)) if listed else []
     paths = [*CORE_FILES, *(f"{folder}/{name}" for name in sorted(n for n in names if n[0].isdigit())[-2:])]

@@ -21,6 +21,7 @@ from memoryd.upkeep import diary
 from memoryd.upkeep.findings import Finding, read_findings
 from memoryd.workspace.journal import Journal
 from memoryd.workspace.source import Source
+from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 INSIGHTS_FOLDER = f"{MEMORY_FOLDER}/insights"
@@ -60,7 +61,9 @@ def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today
     result |= {"subjects": len(subjects), "entries": sum(map(len, subjects.values())), "changed": []}
     if not subjects and not os.path.lexists(workspace.file(path)):
         return result | {"path": None}
-    chinese = diary.writes_chinese(workspace, today, " ".join(finding.value for finding in findings))
+    chinese = diary.writes_chinese(
+        workspace, Team(workspace), today, " ".join(finding.value for finding in findings)
+    )
     note = diary.open_note(workspace, path, f"# {name} ({first} – {last})\n\n")
     text = _with_block(note.text, _lines(subjects, chinese))
     if text != note.text:

@@ -85,20 +85,23 @@ class _Writer:
     ) -> None:
         self._request = request
         self._workspace = workspace
+        self._team = Team(workspace)  # once, since it may ask git
         self._journal = journal
         self._now = now
         self._title = diary.one_line(request.title or "")
 
     @property
     def _chinese(self) -> bool:
-        return diary.writes_chinese(self._workspace, self._now.date(), f"{self._title} {self._request.text}")
+        return diary.writes_chinese(
+            self._workspace, self._team, self._now.date(), f"{self._title} {self._request.text}"
+        )
 
     def _field_lines(self) -> str:
         chinese = bool(self._request.fields) and self._chinese
         return "".join(diary.bullet(labelled(*field, chinese)) for field in self._request.fields.items())
 
     def to_log(self) -> Json:
-        log = diary.open_log(self._workspace, self._now.date())
+        log = diary.open_log(self._workspace, self._team, self._now.date())
         body, text = diary.bullet(self._request.text) + self._field_lines(), f"\n{log.decoded.plain}\n"
         entry = f" {self._title}\n\n{body}" if self._title else f"\n{body}"
         if repeat := re.search(re.escape(entry) + r"(?!\n*  )", text):  # and not just the start of an item
@@ -133,7 +136,7 @@ class _Writer:
         return _result(path, line, True) | {"expires": expires and expires.isoformat(), "similar": similar}
 
     def to_lessons(self) -> Json:
-        request, team = self._request, Team(self._workspace)
+        request, team = self._request, self._team
         # A file for each member, so that two clones never append to one.
         name = team.user if team.log_folder != MEMORY_FOLDER else "lessons"
         lessons = diary.open_note(self._workspace, f"{MEMORY_FOLDER}/lessons/{name}.jsonl", "")
@@ -165,7 +168,7 @@ class _Writer:
         if not result["written"]:
             return result
         if state.text.strip():  # even what looks like a template
-            log = diary.open_log(workspace, today)
+            log = diary.open_log(workspace, self._team, today)
             title = "此前的会话状态" if self._chinese else "Earlier session state"
             diary.add_to_log(workspace, self._journal, log, self._now, diary.quoted(state.text), title)
             result["changed"].append(log.path)
