@@ -21,7 +21,7 @@ from memoryd.workspace.areas import is_abstract, is_archive_entry
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever the same note would give other documents.
-FORMAT = f"4, {ANALYSER}"
+FORMAT = f"5, {ANALYSER}"
 
 PASSAGE_BITS = 24  # a passage's id is its note's number, then its own
 
@@ -93,11 +93,12 @@ class Record:
 
 
 def unpack_passage(stored: bytes) -> Passage:
-    head, _, text = stored.partition(b"\n")
-    line, ends, section, headings, opens, day, expires = json.loads(head)
-    return Passage(text.decode(), line, ends, section, headings, opens, _day(day), _day(expires))
+    whole = stored.decode()
+    (line, ends, section, headings, opens, day, expires, first, last), start = _decoder.raw_decode(whole)
+    return Passage(whole[start:], line, ends, section, headings, opens, _day(day), _day(expires), first, last)
 
 
+_decoder = json.JSONDecoder()
 _encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=date.toordinal)
 
 
@@ -126,8 +127,7 @@ def documents(record: Record, note: Note | None) -> Iterator[Document]:
     lines = []
     for n, passage in enumerate(note.passages if note else ()):
         text = searched_text(record.path, passage.text)
-        head = [passage.line, passage.ends, passage.section, passage.headings, passage.opens]
-        stored = _pack([*head, passage.day, passage.expires]) + b"\n" + passage.text.encode()
+        stored = _pack(passage[1:]) + passage.text.encode()
         document = _document("abstract" if is_abstract(record.path) else "passage", stored, record.number)
         document.add_unsigned("id", record.number << PASSAGE_BITS | n)
         lines.append(term_line(text))

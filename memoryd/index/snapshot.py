@@ -2,23 +2,21 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
 import tantivy
-from tantivy import FieldType, Occur, Query
+from tantivy import Query
 
 from memoryd.index.integrity import reading
+from memoryd.index.queries import Terms, all_of, among, any_of, between, in_a_row, only_if, term
 from memoryd.index.schema import PASSAGE_BITS, SCHEMA, Record, unpack_passage
 from memoryd.notes.citations import cited_as
 from memoryd.notes.passages import Passage
 from memoryd.notes.periods import Period
-
-_CONTEXT_BOOST = 0.3  # Tantivy takes the same term in a short field for rarer than it is
-_PHRASE_BOOST = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,54 +34,10 @@ class Sieve:
         return "abstract" if self.abstracts else "passage"
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What to look for. Queries are built from terms, never parsed, so no text is syntax."""
-
-    weights: Mapping[str, float]
-    needed: Collection[str]  # a match has at least one of these
-    phrase: Sequence[str] = ()  # these in a row raise a match
-    exact: bool = False  # or are required of it
-    synonyms: Mapping[str, float] = field(default_factory=dict)  # term lines, which match only whole
-
-
 class Stored(NamedTuple):
     id: int
     record: Record
     passage: Passage
-
-
-def _term(field: str, value: str | int) -> Query:
-    return Query.term_query(
-        SCHEMA, field, value, "freq" if field in ("body", "context", "whole") else "basic"
-    )
-
-
-def _among(field: str, values: Iterable[str | int]) -> Query:
-    return Query.term_set_query(SCHEMA, field, list(values))
-
-
-def _between(field: str, low: int, high: int) -> Query:
-    return Query.range_query(SCHEMA, field, FieldType.Unsigned, low, high, use_inverted_index=field != "day")
-
-
-def _all(*queries: Query) -> Query:
-    return Query.boolean_query([(Occur.Must, query) for query in queries])
-
-
-def _any(queries: Iterable[Query]) -> Query:
-    return Query.boolean_query([(Occur.Should, query) for query in queries])
-
-
-def _only_if(query: Query, conditions: Iterable[Query], unless: Iterable[Query] = ()) -> Query:
-    clauses = [(Occur.Must, Query.const_score_query(condition, 0)) for condition in conditions]
-    clauses += [(Occur.MustNot, exclusion) for exclusion in unless]
-    return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
-
-
-def _in_a_row(terms: Sequence[str]) -> Query:
-    # A phrase of one term panics.
-    return Query.phrase_query(SCHEMA, "body", list(terms)) if len(terms) > 1 else _term("body", terms[0])
 
 
 class Snapshot:
@@ -106,7 +60,7 @@ class Snapshot:
     @cached_property
     def _first_hidden_day(self) -> int:
         with reading():
-            query = _between("hidden_from", 0, date.max.toordinal() + 1)
+            query = between("hidden_from", 0, date.max.toordinal() + 1)
             hits = self._searcher.search(query, 1, False, "hidden_from", order=tantivy.Order.Asc).hits
         return int(hits[0][0]) if hits else date.max.toordinal() + 1
 
@@ -125,16 +79,16 @@ class Snapshot:
     def date_of(self, record: Record, passage: Passage | None = None) -> date | None:
         return (passage and passage.day) or record.day or self._git_dates.get(record.path)
 
-    def _frequency(self, field: str, term: str) -> int:
+    def _frequency(self, field: str, value: str) -> int:
         with reading():
-            return self._searcher.doc_freq(field, term)
+            return self._searcher.doc_freq(field, value)
 
-    def has_term(self, term: str) -> bool:
-        return self._frequency("body", term) > 0 or self._frequency("context", term) > 0
+    def has_term(self, word: str) -> bool:
+        return self._frequency("body", word) > 0 or self._frequency("context", word) > 0
 
-    def rarity(self, term: str) -> float:
+    def rarity(self, word: str) -> float:
         """BM25's inverse document frequency, over passages."""
-        return self.rarity_of(self._frequency("body", term) or self._frequency("context", term))
+        return self.rarity_of(self._frequency("body", word) or self._frequency("context", word))
 
     def rarity_of(self, count: int) -> float:
         count = min(count, self.passage_count)
@@ -142,7 +96,7 @@ class Snapshot:
 
     def count_phrase(self, line: str) -> int:
         """How many passages have these terms in a row."""
-        return self._count(_in_a_row(line.split()))
+        return self._count(in_a_row(line.split()))
 
     def count_within(self, periods: Collection[Period]) -> int:
         return self._count(self._dated(periods))
@@ -150,7 +104,7 @@ class Snapshot:
     def citers(self, path: str) -> int:
         """How many other notes link to this one."""
         if path not in self._citers:
-            self._citers[path] = self._count(_any(_term("cites", key) for key in cited_as(path)))
+            self._citers[path] = self._count(any_of(term("cites", key) for key in cited_as(path)))
         return self._citers[path]
 
     def _count(self, query: Query) -> int:
@@ -172,30 +126,27 @@ class Snapshot:
 
     def named(self, field: str, key: str, limit: int) -> list[Record]:
         """The notes with this `name` or `alias`."""
-        return [record for record, _ in self._notes(_term(field, key), limit)]
+        return [record for record, _ in self._notes(term(field, key), limit)]
 
     def best_notes(self, terms: Terms, sieve: Sieve, limit: int) -> list[tuple[Record, float]]:
         """Notes by BM25 over their whole text, which finds words that stand far apart."""
-        clauses = [Query.boost_query(_term("whole", t), weight) for t, weight in terms.weights.items()]
-        if 1 < len(terms.needed) <= 8:
-            clauses.append(_all(*(_term("whole", term) for term in terms.needed)))
-        conditions = [_among("note", sieve.notes)] if sieve.notes is not None else []
-        return self._notes(_only_if(_any(clauses), conditions), limit)
+        conditions = [among("note", sieve.notes)] if sieve.notes is not None else []
+        return self._notes(only_if(terms.in_notes, conditions), limit)
 
     def best_passages(self, terms: Terms, sieve: Sieve, limit: int) -> list[Stored]:
-        return self._passages(self._sifted(self._matching(terms), sieve), limit)
+        return self._passages(self._sifted(terms.in_passages, sieve), limit)
 
     def _hidden_by(self, today: date | None) -> Query | None:
         """What is archived, or has expired by this day. None if nothing is, which spares a search."""
         if today is None or self._first_hidden_day > today.toordinal():
             return None
-        return _between("hidden_from", 0, today.toordinal())
+        return between("hidden_from", 0, today.toordinal())
 
     def hides_any(self, terms: Terms, today: date) -> bool:
         if (hidden := self._hidden_by(today)) is None:
             return False
         with reading():
-            return bool(self._searcher.search(_all(self._matching(terms), hidden), 1, False).hits)
+            return bool(self._searcher.search(all_of(terms.in_passages, hidden), 1, False).hits)
 
     def with_hidden(self, today: date) -> set[str]:
         """The notes that have a hidden passage."""
@@ -205,64 +156,48 @@ class Snapshot:
 
     def opening(self, record: Record, sieve: Sieve, limit: int) -> list[Stored]:
         """A note's first passages, of those that the sieve lets through."""
-        return self._passages(self._sifted(_term("note", record.number), sieve), limit, in_order=True)
+        return self._passages(self._sifted(term("note", record.number), sieve), limit, in_order=True)
 
     def first_passages(self, sieve: Sieve, limit: int) -> list[Stored]:
-        return self._passages(self._sifted(_term("kind", sieve.kind), sieve), limit, in_order=True)
+        return self._passages(self._sifted(term("kind", sieve.kind), sieve), limit, in_order=True)
 
     def under_heading(self, key: str, sieve: Sieve, limit: int) -> list[Stored]:
-        return self._passages(self._sifted(_term("heading", key), sieve), limit, in_order=True)
+        return self._passages(self._sifted(term("heading", key), sieve), limit, in_order=True)
 
     def by_id(self, ids: Collection[int], sieve: Sieve) -> list[Stored]:
-        return self._passages(self._sifted(_among("id", ids), sieve), len(ids)) if ids else []
+        return self._passages(self._sifted(among("id", ids), sieve), len(ids)) if ids else []
 
     def sift(self, ids: Collection[int], sieve: Sieve) -> set[int]:
         """Those of these passages that the sieve lets through, without fetching them."""
         with reading():
-            hits = self._searcher.search(self._sifted(_among("id", ids), sieve), len(ids) or 1, False).hits
+            hits = self._searcher.search(self._sifted(among("id", ids), sieve), len(ids) or 1, False).hits
             return {int(n or 0) for n in self._searcher.fast_field_values("id", [at for _, at in hits])}
-
-    def _matching(self, terms: Terms) -> Query:
-        clauses = [Query.boost_query(_term("body", t), weight) for t, weight in terms.weights.items()]
-        clauses += [
-            Query.boost_query(_term("context", t), _CONTEXT_BOOST * terms.weights[t]) for t in terms.needed
-        ]
-        if terms.exact:
-            return _only_if(_any(clauses), [_in_a_row(terms.phrase)])
-        clauses += [Query.boost_query(_in_a_row(line.split()), w) for line, w in terms.synonyms.items()]
-        if len(terms.phrase) > 1:
-            clauses.append(Query.boost_query(_in_a_row(terms.phrase), _PHRASE_BOOST))
-        if len(terms.needed) == len(terms.weights):
-            return _any(clauses)
-        needed = [_term(field, term) for field in ("body", "context") for term in terms.needed]
-        needed += [_in_a_row(line.split()) for line in terms.synonyms]
-        return _only_if(_any(clauses), [_any(needed)])
 
     def _sifted(self, query: Query, sieve: Sieve) -> Query:
         conditions, unless = [], []
         if sieve.abstracts:
-            conditions.append(_term("kind", "abstract"))
+            conditions.append(term("kind", "abstract"))
         elif self._has_abstracts:
-            unless.append(_term("kind", "abstract"))
+            unless.append(term("kind", "abstract"))
         if (hidden := self._hidden_by(sieve.today)) is not None:
             unless.append(hidden)
         if sieve.notes is not None:
-            conditions.append(_among("note", sieve.notes))
+            conditions.append(among("note", sieve.notes))
         if sieve.days:
             conditions.append(self._dated([sieve.days]))
         if sieve.within:
             conditions.append(self._dated(sieve.within))
-        return _only_if(query, conditions, unless)
+        return only_if(query, conditions, unless)
 
     def _dated(self, periods: Collection[Period]) -> Query:
-        ranges = [_between("day", first.toordinal(), last.toordinal()) for first, last in periods]
+        ranges = [between("day", first.toordinal(), last.toordinal()) for first, last in periods]
         by_git = [
             number
             for day, numbers in self._dated_by_git.items()
             if any(first <= day <= last for first, last in periods)
             for number in numbers
         ]
-        return _any([*ranges, _all(_between("day", 0, 0), _among("note", by_git))] if by_git else ranges)
+        return any_of([*ranges, all_of(between("day", 0, 0), among("note", by_git))] if by_git else ranges)
 
     def _notes(self, query: Query, limit: int) -> list[tuple[Record, float]]:
         with reading():

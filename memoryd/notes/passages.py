@@ -8,7 +8,6 @@ import bisect
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
@@ -26,8 +25,7 @@ SENTENCE_END = re.compile(r"[。！？][”’」』）)]*\s*|[.!?][\"')\]]*\s+|
 _BREAKS = [SENTENCE_END, *map(re.compile, (r"[；，、]|[;,]\s", r"\s", r"[^\w\\]"))]
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     text: str
     line: int  # of its first character, from 1
     ends: Sequence[int]  # of its blocks, as offsets into `text`
@@ -36,6 +34,8 @@ class Passage:
     opens: Sequence[str] = ()  # the headings that stand in this passage
     day: date | None = None  # from a dated heading or record
     expires: date | None = None
+    first: bool = True  # of its section
+    last: bool = True
 
 
 class Section(NamedTuple):
@@ -91,6 +91,7 @@ def _pack(text: str, sections: list[Section], cuts: set[int], items: list[Item])
     for start, end in itertools.pairwise(walls):
         number = bisect.bisect_right(section_starts, start) - 1
         section = sections[number] if number >= 0 else Section(0)
+        section_end = section_starts[number + 1] if number + 1 < len(sections) else len(text)
         expires = expiries[bisect.bisect_right(change_starts, start) - 1]
         inner = cut_list[bisect.bisect_right(cut_list, start) : bisect.bisect_left(cut_list, end)]
         ends = [e for a, b in itertools.pairwise([start, *inner, end]) for e in _block_ends(text, a, b)]
@@ -102,7 +103,8 @@ def _pack(text: str, sections: list[Section], cuts: set[int], items: list[Item])
             piece = text[start : ends[last]]
             opens = section.opens if start == section.start else ()
             blocks = [e - start for e in ends[first : last + 1]]
-            yield Passage(piece, line, blocks, number, section.headings, opens, section.day, expires)
+            edges = start == section.start, ends[last] == section_end
+            yield Passage(piece, line, blocks, number, section.headings, opens, section.day, expires, *edges)
             line += piece.count("\n")
             start, first = ends[last], last + 1
 

@@ -8,9 +8,11 @@ characters give the terms of their Simplified forms.
 
 import operator
 import re
+import sys
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import Stemmer
 
@@ -28,7 +30,8 @@ _HUMP = re.compile(r"[-_]+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[
 _ACCENT = re.compile("[\u0300-\u036f]")
 _KEY_PIECE = re.compile(r"\d+|[^\W\d_]+[+#]*")
 _MAX_TERM_CHARS = 64
-_MAX_KEPT, _MAX_KEPT_CHARS = 80_000, 8  # a longer run of Chinese seldom comes twice
+_MAX_KEPT, _MAX_KEPT_CHARS = 60_000, 40
+_PUNCTUATION_TO_SPACE = bytes(b if b > 127 or chr(b).isalnum() or b in b"-_" else 32 for b in range(256))
 
 # Stems may differ between releases of the stemmer, and the index must not mix them.
 ANALYSER = f"snowball {Stemmer.version()}, {TABLES}"
@@ -50,7 +53,7 @@ def fold(text: str) -> str:
 
 
 def stem(part: str) -> str:
-    folded = "".join(fold(part).split())[:_MAX_TERM_CHARS]
+    folded = (part.lower() if part.isascii() else "".join(fold(part).split()))[:_MAX_TERM_CHARS]
     if folded.isdigit():
         return folded.lstrip("0") or "0"
     with _stemmer_lock:
@@ -71,43 +74,55 @@ def grams(run: str) -> list[str]:
     return found
 
 
-def _terms_of_word(word: str) -> str:
+def _terms_of_word(word: str) -> Sequence[str]:
     if is_cjk(word):
-        return " ".join(grams(word))
+        return grams(word)
     parts = parts_of(word)
-    return " ".join(map(stem, ["".join(parts), *parts] if len(parts) > 1 else parts))
+    return [*filter(None, map(stem, ["".join(parts), *parts] if len(parts) > 1 else parts))]
 
 
-class _TermsOfChunk(dict[str, str]):
+class _TermsOfChunk(dict[str, Sequence[str]]):
     """The terms of what stands between two spaces. A dict, so that the common case never leaves C."""
 
-    def __missing__(self, chunk: str) -> str:
-        words = WORD.findall(chunk)
-        line = _terms_of_word(chunk) if words == [chunk] else " ".join(map(self.__getitem__, words))
-        if len(chunk) <= (_MAX_TERM_CHARS if chunk.isascii() else _MAX_KEPT_CHARS):
+    def __missing__(self, chunk: str) -> Sequence[str]:
+        plain = chunk.isascii()
+        if plain and chunk.isalnum() and chunk[1:].islower():
+            found: Sequence[str] = [stem(chunk)]
+        elif (words := WORD.findall(chunk)) == [chunk]:
+            found = _terms_of_word(chunk)
+        else:
+            found = [*chain.from_iterable(map(self.__getitem__, words))]
+        if len(chunk) <= (_MAX_KEPT_CHARS if plain or not _CJK_RUN.search(chunk) else 2):
             if len(self) > _MAX_KEPT:
                 self.clear()
-            self[chunk] = line
-        return line
+            self[chunk] = tuple(map(sys.intern, found))
+        return found
 
 
 _terms_of_chunk = _TermsOfChunk().__getitem__
 
 
+def each_term(text: str, encoding: str = "utf-8") -> Iterator[str]:
+    """The terms of `text`. A character that `encoding` lacks counts as a space."""
+    # Without their punctuation, chunks repeat far more often.
+    chunks = text.encode(encoding, "replace").translate(_PUNCTUATION_TO_SPACE).decode().split()
+    return chain.from_iterable(map(_terms_of_chunk, chunks))
+
+
 def term_line(text: str) -> str:
     """The terms of `text`, joined by spaces."""
-    return " ".join(filter(None, map(_terms_of_chunk, text.split())))
+    return " ".join(each_term(text))
 
 
 def terms(text: str) -> list[str]:
-    return term_line(text).split()
+    return list(each_term(text))
 
 
 def located_terms(text: str) -> Iterator[tuple[str, int, int]]:
     """Each term of `text`, with the start and end of the characters that gave it."""
     for match in WORD.finditer(text):
         word, start = match[0], match.start()
-        found = _terms_of_chunk(word).split()
+        found = _terms_of_chunk(word)
         if is_cjk(word) and len(found) == 2 * len(word) - 1:
             yield from ((term, start + n // 2, start + n // 2 + len(term)) for n, term in enumerate(found))
         else:

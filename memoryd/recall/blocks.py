@@ -1,41 +1,46 @@
 """The blocks of the passages that one search has fetched, linked to their neighbours."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import pairwise
+from collections.abc import Iterable
 
 from memoryd.index.schema import searched_text
 from memoryd.index.snapshot import Sieve, Snapshot, Stored
-from memoryd.notes.terms import term_line
 
 
 class Block:
-    def __init__(self, stored: Stored, start: int, end: int) -> None:
+    __slots__ = ("after", "before", "start", "stored", "text")
+
+    def __init__(self, stored: Stored, start: int, text: str) -> None:
         self.stored = stored
         self.start = start
-        self.text = stored.passage.text[start:end]
+        self.text = text
         self.before: Block | None = None
         self.after: Block | None = None
 
-    @cached_property
-    def term_line(self) -> str:
-        return term_line(searched_text(self.stored.record.path, self.text))
+    @property
+    def searched(self) -> str:
+        return searched_text(self.stored.record.path, self.text) if "\\" in self.text else self.text
 
     @property
     def line(self) -> int:
         passage = self.stored.passage
         return passage.line + passage.text.count("\n", 0, self.start)
 
-    def around(self, reach: int) -> Iterator[tuple[int, "Block"]]:
+    @property
+    def place(self) -> tuple[int, int]:
+        """Sorts a note's blocks in reading order."""
+        return self.stored.id, self.start
+
+    def around(self, reach: int) -> list[tuple[int, "Block"]]:
         """Its neighbours in the section, up to `reach` on each side, with how many steps on each is."""
-        before, after = self.before, self.after
+        before, after, found = self.before, self.after, []
         for steps in range(1, reach + 1):
             if before:
-                yield -steps, before
+                found.append((-steps, before))
                 before = before.before
             if after:
-                yield steps, after
+                found.append((steps, after))
                 after = after.after
+        return found
 
 
 class Blocks:
@@ -44,24 +49,29 @@ class Blocks:
         self._sieve = sieve
         self._by_passage: dict[int, list[Block]] = {}
 
-    def of(self, passages: Iterable[Stored]) -> list[Block]:
-        """The blocks of `passages`. The passages next to them are fetched too, for context."""
+    def of(self, passages: Iterable[Stored]) -> list[tuple[Stored, list[Block]]]:
+        """Each passage once, with its blocks. Those beside it in its section are fetched for context."""
         wanted = {stored.id: stored for stored in passages}
-        beside = {n + step for n in wanted for step in (-1, 1)} - wanted.keys() - self._by_passage.keys()
+        beside = {n - 1 for n, stored in wanted.items() if not stored.passage.first}
+        beside |= {n + 1 for n, stored in wanted.items() if not stored.passage.last}
+        beside = beside.difference(wanted, self._by_passage)
         for stored in [*wanted.values(), *self._snapshot.by_id(beside, self._sieve)]:
             if stored.id not in self._by_passage:
                 self._add(stored)
-        return [block for n in wanted for block in self._by_passage[n]]
+        return [(stored, self._by_passage[n]) for n, stored in wanted.items()]
+
+    def within(self, stored: Stored) -> list[Block]:
+        return self.of([stored])[0][1]
 
     def _add(self, stored: Stored) -> None:
-        ends = stored.passage.ends
-        blocks = [Block(stored, start, end) for start, end in zip([0, *ends], ends, strict=False)]
-        self._by_passage[stored.id] = blocks
-        chain = (
-            self._by_passage.get(stored.id - 1, [])[-1:]
-            + blocks
-            + self._by_passage.get(stored.id + 1, [])[:1]
-        )
-        for before, after in pairwise(chain):
-            if before.stored.passage.section == after.stored.passage.section:
-                before.after, after.before = after, before
+        passage, start = stored.passage, 0
+        blocks = self._by_passage[stored.id] = []
+        earlier = not passage.first and self._by_passage.get(stored.id - 1)
+        before = earlier[-1] if earlier else None
+        for end in passage.ends:
+            blocks.append(block := Block(stored, start, passage.text[start:end]))
+            if before:
+                before.after, block.before = block, before
+            before, start = block, end
+        if later := not passage.last and self._by_passage.get(stored.id + 1):
+            blocks[-1].after, later[0].before = later[0], blocks[-1]

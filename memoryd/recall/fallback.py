@@ -4,7 +4,8 @@ import string
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memoryd.index.snapshot import Snapshot, Terms
+from memoryd.index.queries import Terms
+from memoryd.index.snapshot import Snapshot
 from memoryd.notes.terms import stem
 from memoryd.recall.query import Query
 

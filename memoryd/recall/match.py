@@ -1,16 +1,18 @@
 """How well a block's words match a query's. Each measure is near 1 when every term is there once."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from memoryd.index.schema import context_of
 from memoryd.index.snapshot import Snapshot, Stored
-from memoryd.notes.terms import term_line
+from memoryd.notes.tally import Phrase, Tally
 from memoryd.recall.blocks import Block
 from memoryd.recall.query import Query
 
-Counts = Mapping[str, int]
+Counts = dict[str, int]
+K = TypeVar("K")
 
 _K1, _B = 1.2, 0.3
 _BLOCK_CHARS = 180  # a usual block
@@ -21,6 +23,17 @@ _TIME_WEIGHT = 0.5  # of the words that name a time, when notes from that time s
 _ABSENT_POWER = 0.8
 _LABEL = re.compile(r"[\W\d]*+([^:：,，。;；\n]{1,30})(?:：|:[\s*])")
 _QUESTION = re.compile(r"[?？](?!\w+=)")
+
+
+class _Memo(dict[K, Counts]):
+    """Each block is asked about many times, and a look-up is cheaper than a call."""
+
+    def __init__(self, count: Callable[[K], Counts]) -> None:
+        self._count = count
+
+    def __missing__(self, key: K) -> Counts:
+        counts = self[key] = self._count(key)
+        return counts
 
 
 class Matcher:
@@ -45,48 +58,46 @@ class Matcher:
         # A word that no note has doesn't empty the answer, but the answer is less of one.
         absent = [t for t in asked.needed if t not in weights and not (dated and t in query.time_terms)]
         self.total: float = self.information * (1 + len(absent) / max(len(needed), 1)) ** _ABSENT_POWER or 1
-        self._counted = {term: term for term in weights} | self._forms
-        self._synonyms = list(asked.synonyms)
+        counted = {term: term for term in weights} | self._forms
         for line, weight in asked.synonyms.items():
             self._worth[line] = weight * min(
                 self.total, snapshot.rarity_of(snapshot.count_phrase(line)) * len(line.split())
             )
         weights |= {form: weights[term] for form, term in self._forms.items()}
-        self.terms = replace(asked, weights=weights, needed=[*needed, *self._forms])
+        phrases, phrase = query.phrases, asked.phrase
+        # Few sentences stand in a note word for word, and without its phrase Tantivy can skip ahead.
+        if len(phrase) > 1 and not (query.keywords or asked.exact or snapshot.count_phrase(" ".join(phrase))):
+            phrases, phrase = phrases[1:], ()
+        self.terms = replace(asked, weights=weights, needed=[*needed, *self._forms], phrase=phrase)
         self._sufficient = frozenset([*needed, *asked.synonyms])
-        self._phrases = [f" {phrase} " for phrase in query.phrases]
-        self._in_blocks: dict[Block, Counts] = {}
+        self._phrases = [
+            (phrase, {counted[term] for term in phrase.terms if term in counted})
+            for phrase in map(Phrase, phrases)
+        ]
+        count = _counter(Tally(counted), asked.synonyms)
+        self._in_text = _Memo(count)
         self._in_passages: dict[int, Counts] = {}
-
-    def found(self, block: Block) -> Counts:
-        if (counts := self._in_blocks.get(block)) is None:
-            counts = self._in_blocks[block] = self._count(block.term_line)
-        return counts
+        self.found: Mapping[Block, Counts] = _Memo[Block](lambda block: count(block.searched))
 
     def context(self, stored: Stored) -> Counts:
         """The terms in a passage's headings, and in its note's name, title, tags and date."""
         if (counts := self._in_passages.get(stored.id)) is None:
-            counts = self._count(term_line(context_of(stored.record, stored.passage)))
-            self._in_passages[stored.id] = counts
+            counts = self._in_passages[stored.id] = self._in_text[context_of(stored.record, stored.passage)]
         return counts
 
     def matches(self, block: Block) -> bool:
         if self.terms.exact and self._phrases:
             return self.has_phrase(block)
+        if not self._sufficient.isdisjoint(self.found[block]):
+            return True
         # Matched by its note's name or its heading alone, a section is shown from its start.
-        return self._suffices(self.found(block)) or (
-            not block.before and self._suffices(self.context(block.stored))
-        )
+        return self._is_asking(block.before) if block.before else self._suffices(self.context(block.stored))
 
-    def answers(self, block: Block) -> bool:
-        """Whether it follows a question that matches."""
-        before = block.before
-        return bool(
-            before
-            and not self.terms.exact
-            and self._suffices(self.found(before))
-            and _QUESTION.search(before.text)
-        )
+    def _is_asking(self, block: Block) -> bool:
+        """Whether it is a question that matches, which makes the next block its answer."""
+        text = block.text
+        asks = ("?" in text or "？" in text) and not self.terms.exact and _QUESTION.search(text)
+        return bool(asks and self._suffices(self.found[block]))
 
     def share(self, terms: Iterable[str]) -> float:
         """How much of the query these terms make up."""
@@ -94,45 +105,46 @@ class Matcher:
 
     def promise(self, block: Block) -> float:
         """A cheap guess at the measures, from the terms in it, beside it and in its headings."""
-        worth, own = self._worth.__getitem__, self.found(block)
-        beside = {*self.context(block.stored), *(self.found(block.before) if block.before else ())}
-        return (
-            sum(map(worth, own)) + _NEARBY[-1] * sum(map(worth, sorted(beside.difference(own))))
-        ) / self.total
+        worth, own = self._worth.__getitem__, self.found[block]
+        near = own | self.context(block.stored)
+        if block.before:
+            near |= self.found[block.before]
+        return (_NEARBY[-1] * sum(map(worth, near)) + (1 - _NEARBY[-1]) * sum(map(worth, own))) / self.total
 
     def measures(self, block: Block) -> dict[str, float]:
-        own, context, worth = self.found(block), self.context(block.stored), self._worth
-        near, length = dict(own), len(block.text)
-        for term, count in context.items():
+        found, worth = self.found, self._worth
+        near, length = found[block].copy(), len(block.text)
+        for term, count in self.context(block.stored).items():
             near[term] = near.get(term, 0) + count
         closeness = sum(map(worth.__getitem__, near))
         for steps, neighbour in block.around(_REACH):
             length += len(neighbour.text)
-            for term, count in self.found(neighbour).items():
+            for term, count in found[neighbour].items():
                 if term in near:
                     near[term] += count
                 else:
                     near[term] = count
                     closeness += worth[term] * _NEARBY[steps]
-        question = block.before if self.answers(block) else None
+        question = block.before if block.before and self._is_asking(block.before) else None
         return {
-            "block": self._bm25(own, len(block.text) / _BLOCK_CHARS),
+            "block": self._bm25(found[block], len(block.text) / _BLOCK_CHARS),
             "closeness": closeness / self.total,
             "neighbourhood": self._bm25(near, length / (_BLOCK_CHARS * (2 * _REACH + 1))),
-            "question": self._bm25(self.found(question), 1) if question else 0,
+            "question": self._bm25(found[question], 1) if question else 0,
         }
 
     def has_label(self, block: Block) -> bool:
         """Whether it opens with one of the query's words and a colon, as in "Root cause: …" or "Alice: …"."""
-        label = _LABEL.match(block.text)
-        return bool(label and self._suffices(self._count(term_line(label[1]))))
+        text = block.text
+        label = (":" in text or "：" in text) and _LABEL.match(text)
+        return bool(label and self._suffices(self._in_text[label[1]]))
 
     def has_phrase(self, block: Block) -> bool:
         """Whether one of the query's phrases starts in it."""
-        line = f" {block.term_line} " if self._phrases else ""
-        for phrase in self._phrases:
-            onward = phrase[: phrase.index(" ", 1) + 1] in line and block.after
-            if phrase in line or (onward and 0 <= f"{line}{onward.term_line} ".find(phrase) < len(line) - 1):
+        for phrase, terms in self._phrases:
+            missing, after = terms.difference(self.found[block]), block.after
+            whole = not missing or (after and missing.issubset(self.found[after]))
+            if whole and phrase.count(block.searched, after.searched if after else ""):
                 return True
         return False
 
@@ -140,14 +152,16 @@ class Matcher:
         return not self._sufficient.isdisjoint(counts)
 
     def _bm25(self, counts: Counts, relative_length: float) -> float:
-        damping, worth = _K1 * (1 - _B + _B * relative_length), self._worth
-        return sum([worth[term] * n / (n + damping) for term, n in counts.items()]) * (_K1 + 1) / self.total
+        damping, worth, score = _K1 * (1 - _B + _B * relative_length), self._worth, 0.0
+        for term, n in counts.items():
+            score += worth[term] * n / (n + damping)
+        return score * (_K1 + 1) / self.total
 
-    def _count(self, line: str) -> Counts:
-        counts: dict[str, int] = {}
-        for term in filter(None, map(self._counted.get, line.split())):
-            counts[term] = counts.get(term, 0) + 1
-        for synonym in self._synonyms:
-            if count := f" {line} ".count(f" {synonym} "):
-                counts[synonym] = count
-        return counts
+
+def _counter(tally: Tally, synonyms: Iterable[str]) -> Callable[[str], Counts]:
+    phrases = {line: Phrase(line) for line in synonyms}
+
+    def count(text: str) -> Counts:
+        return tally(text) | {line: n for line, phrase in phrases.items() if (n := phrase.count(text))}
+
+    return count if phrases else tally.__call__

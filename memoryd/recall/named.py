@@ -51,13 +51,13 @@ class Names:
                     yield self._hit(block, 1, "anchor")
 
     def _hit(self, block: Block, score: float, tier: str) -> Hit:
-        return Hit(block, score, tier, frozenset(self._query.terms.needed), {tier: score})
+        return Hit(block, score, tier, frozenset(self._query.terms.needed), {tier: score}, {})
 
     def _best_of(self, records: list[Record], heading: str, anchor: Anchor) -> Block | None:
         records = [record for record in records if self._admits(record)]
         sieve = replace(self._sieve, notes=[record.number for record in records])
         if heading and (section := self._snapshot.under_heading(heading, sieve, 1)):
-            return self._blocks.of(section)[0]
+            return self._blocks.within(section[0])[0]
         # The target may word it otherwise: try the anchor's other words, then start at the top.
         for query in (self._query, parse_query(" ".join(anchor.words), self._standing.today)):
             if hits := Ranker(self._snapshot, self._standing, self._blocks, query).rank(sieve, 1):
@@ -86,7 +86,7 @@ class Names:
         fresh = [s for s in sections if not self._standing.is_stale(s.record.path)]
         first_in_note = {s.record.number: s for s in reversed(fresh)}.values()
         for stored in sorted(first_in_note, key=lambda s: self._order(s.record)):
-            yield self._hit(self._blocks.of([stored])[0], 0.92, "title")
+            yield self._hit(self._blocks.within(stored)[0], 0.92, "title")
             if all(_is_one_word(h) for h in stored.passage.opens if name_key(h) == self._query.key):
                 return
 
@@ -103,7 +103,8 @@ class Names:
     def _top_of(self, record: Record) -> Block | None:
         passages = self._snapshot.opening(record, self._sieve, 8)
         body = [stored for stored in passages if stored.passage.section >= 0] or passages
-        return next((block for block in self._blocks.of(body[:1]) if block.text.strip()), None)
+        blocks = self._blocks.within(body[0]) if body else []
+        return next((block for block in blocks if block.text.strip()), None)
 
 
 def _is_one_word(heading: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from memoryd.index.snapshot import Terms
+from memoryd.index.queries import Terms
 from memoryd.notes.hanzi import simplified
 from memoryd.notes.irregular import other_forms
 from memoryd.notes.periods import Period

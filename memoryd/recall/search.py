@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from memoryd.index.queries import Terms
 from memoryd.index.schema import Record
-from memoryd.index.snapshot import Sieve, Snapshot, Terms
+from memoryd.index.snapshot import Sieve, Snapshot
 from memoryd.protocol import Json
 from memoryd.recall.blocks import Block, Blocks
 from memoryd.recall.fallback import with_stand_ins
@@ -54,6 +55,10 @@ def search(
     return _Search(request, snapshot, workspace, today, compare).answer()
 
 
+def _promise(ranker: Ranker, best: float, block: Block) -> float:
+    return min(ranker.score(block) / best, 1) ** _SHARPNESS
+
+
 class _Search:
     def __init__(
         self,
@@ -75,7 +80,7 @@ class _Search:
         self._terms = replace(terms, synonyms=synonyms_for(query, snapshot, self._sieve))
         self._query = query
         self._standing = Standing(snapshot, workspace, today)
-        self._promise: dict[Block, float] = {}  # of each hit, beside the best one's
+        self._promise: Callable[[Block], float] = lambda _: 0  # its score, beside the best one's
         self._on_disk: dict[str, str] = {}
 
     def answer(self) -> Answer:
@@ -123,9 +128,9 @@ class _Search:
             if len(hits) <= found:
                 return
             found = len(hits)
-            self._promise = {hit.block: (hit.score / hits[0].score) ** _SHARPNESS for hit in hits}
+            self._promise = partial(_promise, ranker, hits[0].score)
             yield from (
-                replace(hit, score=hit.score * _KEYWORD_CEILING, tier=self._tier(hit)) for hit in hits
+                hit._replace(score=hit.score * _KEYWORD_CEILING, tier=self._tier(hit)) for hit in hits
             )
 
     def _tier(self, hit: Hit) -> str:
@@ -141,11 +146,11 @@ class _Search:
             if hit.score < self._request.min_score:
                 break
             taken = [snippet for other, snippet in chosen if other.block.stored.record is record]
-            snippet = grow(hit.block, taken, lambda block: self._promise.get(block, 0))
+            snippet = grow(hit.block, taken, self._promise)
             if not snippet or shown.repeats(hit.block, snippet) or self._state(record) == "gone":
                 continue
             shown.add(snippet)
-            chosen.append((replace(hit, score=min(hit.score, chosen[-1][0].score if chosen else 1)), snippet))
+            chosen.append((hit._replace(score=min(hit.score, chosen[-1][0].score if chosen else 1)), snippet))
             if len(chosen) == self._request.max_results:
                 break
         return chosen
@@ -193,6 +198,5 @@ class _Search:
         if self._request.highlights:
             result["highlights"] = highlights(snippet.text, self._marked)
         if self._request.explain:
-            factors = {name: round(value, 3) for name, value in hit.factors.items()}
-            result["explain"] = {"terms": sorted(hit.matched), "factors": factors}
+            result["explain"] = {"terms": sorted(hit.matched), "factors": hit.explain()}
         return result

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,8 +17,7 @@ _LEANING = {-1: 1, 1: 1.3}  # an answer follows the words that were asked for mo
 _NEAR_CHARS = 300  # a side that has grown this far is half as promising
 
 
-@dataclass(frozen=True)
-class Snippet:
+class Snippet(NamedTuple):
     text: str
     start_line: int
     end_line: int
@@ -50,7 +48,7 @@ def _flat(text: str) -> str:
 
 class _Piece(NamedTuple):
     text: str
-    promise: float
+    blocks: list[Block]  # that it is from
 
 
 def grow(block: Block, taken: Collection[Snippet], promise: Callable[[Block], float]) -> Snippet | None:
@@ -59,10 +57,10 @@ def grow(block: Block, taken: Collection[Snippet], promise: Callable[[Block], fl
     It grows by sentences to the ends of its own lines, and then by whole lines: results never share a
     line, so the rest of one that it cut could not be shown at all.
     """
-    draft = _Draft(block, taken)
+    draft = _Draft(block, taken, promise)
     if not draft.snippet:
         return None
-    sides = {side: _outward(block, side, promise) for side in (-1, 1)}
+    sides = {side: _outward(block, side) for side in (-1, 1)}
     draft.extend({side: lines[0] for side, lines in sides.items()})
     whole = {side: deque(_joined(line, side) for line in lines[1:]) for side, lines in sides.items()}
     draft.extend({side: whole[side] for side, lines in sides.items() if not lines[0]})
@@ -74,8 +72,9 @@ def grow(block: Block, taken: Collection[Snippet], promise: Callable[[Block], fl
 
 
 class _Draft:
-    def __init__(self, block: Block, taken: Collection[Snippet]) -> None:
+    def __init__(self, block: Block, taken: Collection[Snippet], promise: Callable[[Block], float]) -> None:
         self._taken = taken
+        self._promise = promise
         self._text, self._line = block.text, block.line
         self._grown = {-1: 0, 1: 0}  # characters
         self.snippet = self._fitting(self._text, self._line)
@@ -84,12 +83,11 @@ class _Draft:
         """Take pieces from the front of either side, until neither's next one fits."""
 
         def appeal(side: int) -> float:
-            return (
-                (sides[side][0].promise + _ANY_PROMISE) * _LEANING[side] / (_NEAR_CHARS + self._grown[side])
-            )
+            promise = max(map(self._promise, sides[side][0].blocks))
+            return (promise + _ANY_PROMISE) * _LEANING[side] / (_NEAR_CHARS + self._grown[side])
 
         while sides := {side: pieces for side, pieces in sides.items() if pieces}:
-            side = max(sides, key=appeal)
+            side = max(sides, key=appeal) if len(sides) > 1 else next(iter(sides))
             piece = sides[side][0].text
             text = self._text + piece if side > 0 else piece + self._text
             line = self._line - (piece.count("\n") if side < 0 else 0)
@@ -108,21 +106,23 @@ class _Draft:
         return snippet if fits else None
 
 
-def _outward(block: Block, side: int, promise: Callable[[Block], float]) -> list[deque[_Piece]]:
+def _outward(block: Block, side: int) -> list[deque[_Piece]]:
     """The sentences on one side, nearest first, line by line. The rest of its own line comes first."""
     lines: list[deque[_Piece]] = [deque()]
-    last, length = block.text, 0
+    last, length = block.text, len(block.text.strip())
     while length <= MAX_SNIPPET_CHARS and (near := block.after if side > 0 else block.before):
         for sentence in _sentences(near.text)[::side]:
             if (last if side > 0 else sentence).rstrip(" \t").endswith("\n"):
                 lines.append(deque())
-            lines[-1].append(_Piece(last := sentence, promise(near)))
+            lines[-1].append(_Piece(last := sentence, [near]))
         block, length = near, length + len(near.text)
     return lines
 
 
 def _joined(line: deque[_Piece], side: int) -> _Piece:
-    return _Piece("".join([piece.text for piece in line][::side]), max(piece.promise for piece in line))
+    if len(line) == 1:
+        return line[0]
+    return _Piece("".join([piece.text for piece in line][::side]), [piece.blocks[0] for piece in line])
 
 
 def _sentences(text: str) -> list[str]:

@@ -19,7 +19,6 @@ _RECENCY_GAIN, _HALF_LIFE_DAYS = 0.08, 45
 class Standing:
     def __init__(self, snapshot: Snapshot, workspace: Workspace, today: date) -> None:
         self._snapshot = snapshot
-        self._known: dict[int, dict[str, float]] = {}
         self._superseded = superseded(snapshot, workspace.root)
         self.areas = workspace.areas
         self.today = today
@@ -29,18 +28,16 @@ class Standing:
 
     def area(self, path: str) -> float:
         area = self.areas.of(path)
-        stale = _STALE_FACTOR if self.is_stale(path) else 1
+        stale = _STALE_FACTOR if area.freshness == "stale" or path in self._superseded else 1
         return math.exp2((area.priority - 50) / _PRIORITY_POINTS) * stale
 
     def factors(self, stored: Stored) -> dict[str, float]:
-        if stored.id not in self._known:
-            _, record, passage = stored
-            links = min(self._snapshot.citers(record.path), _MANY_LINKS)
-            day = self._snapshot.date_of(record, passage)
-            age = (self.today - day).days if day and day <= self.today else math.inf
-            self._known[stored.id] = {
-                "area": self.area(record.path),
-                "links": 1 + _LINK_GAIN * math.log(1 + links, 1 + _MANY_LINKS),
-                "recency": 1 + _RECENCY_GAIN * math.exp2(-age / _HALF_LIFE_DAYS),
-            }
-        return self._known[stored.id]
+        _, record, passage = stored
+        links = min(self._snapshot.citers(record.path), _MANY_LINKS)
+        day = self._snapshot.date_of(record, passage)
+        age = (self.today - day).days if day and day <= self.today else math.inf
+        return {
+            "area": self.area(record.path),
+            "links": 1 + _LINK_GAIN * math.log(1 + links, 1 + _MANY_LINKS),
+            "recency": 1 + _RECENCY_GAIN * math.exp2(-age / _HALF_LIFE_DAYS),
+        }
