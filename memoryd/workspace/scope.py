@@ -100,6 +100,8 @@ class Scope:
 
     def writable(self, path: str) -> str:
         """The real file behind `path`, provided that no symlink leads it astray."""
+        if not os.path.isdir(self.root):  # a write would make a new one in its place
+            raise MemorydError(f"The workspace {self.root} is gone. Put the folder back.")
         file = os.path.realpath(self.file(path))
         if not self._is_trusted(file) or not self._is_note_name(file):
             raise MemorydError(
