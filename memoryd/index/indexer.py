@@ -100,6 +100,10 @@ class Indexer:
             self._commit(store, workspace)
             workspace = current()  # a save between the slices may have brought new settings
             self._catch_up(store, workspace, Changes())
+        except Exception:
+            store.discard()
+            shutil.rmtree(store.folder, ignore_errors=True)  # it may be what filled the disk
+            raise
         finally:
             self.progress = None
             store.discard()
@@ -111,6 +115,18 @@ class Indexer:
         self._store = Store.open(self._folder)
         self._publish(self._store, workspace, changes)
         return changes
+
+    def last_scan(self) -> Scan:
+        """The notes as the last commit has them."""
+        assert self._store is not None
+        return Scan(files={path: record.fingerprint for path, record in self._store.records.items()})
+
+    def publish_as_it_is(self, workspace: Workspace) -> None:
+        """Serve the last commit, with no refresh."""
+        assert self._store is not None
+        self.scan = self.last_scan()
+        self._publish(self._store, workspace, Changes())
+        self.warnings = []  # they come of a real scan
 
     def close(self) -> None:
         if self._store:

@@ -4,13 +4,19 @@ import contextlib
 import json
 import os
 import struct
+import tempfile
+import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from memoryd.errors import MemorydError
 
 _SEGMENT_FILES = ("term", "idx", "pos", "store", "fast", "fieldnorm")
 _MAGIC = 1337
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, struct.error)
+_LOOK_SECONDS = 0.01  # less than a command takes to start, and enough to spare a burst of searches
+
+_Stamp = tuple[int, int] | None
 
 
 class BadIndexError(MemorydError):
@@ -28,19 +34,82 @@ def reading() -> Iterator[None]:
         raise
 
 
-def verify(folder: str) -> None:
-    """Check every file of the last commit against its checksum."""
-    name = "meta.json"
+def why_unwritable(folder: str, error: BaseException | None) -> str:
+    """Ask the disk itself: Tantivy buries the system's error in Rust's debug output, or drops it."""
     try:
-        with open(os.path.join(folder, name), "rb") as stream:
+        if not isinstance(error, OSError):
+            with tempfile.TemporaryFile(dir=folder) as probe:
+                probe.write(bytes(1 << 20))
+    except OSError as refusal:
+        error = refusal
+    return getattr(error, "strerror", None) or str(error).rstrip(".")
+
+
+def verify(folder: str, sound: Container[str] = ()) -> None:
+    """Check the files of the last commit against their checksums, but for those known to be `sound`."""
+    for file in _committed(folder):
+        try:
+            if file not in sound:
+                _check_footer(file)
+        except _DAMAGE as error:
+            if file in _committed(folder):  # or else a merge has just replaced it
+                raise BadIndexError(f"{os.path.basename(file)} is missing or damaged") from error
+
+
+class Seals:
+    """Tells by a stat that a mapped file was written to, which Tantivy never does to a committed one.
+
+    Reading such a file gives wrong answers or, if it was truncated, SIGBUS.
+    """
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._stamps: dict[str, _Stamp] = {}
+        self._looked_at = 0.0
+
+    def renew(self) -> None:
+        """Seal what a commit has added."""
+        with contextlib.suppress(BadIndexError):  # the next `verify` says so
+            self._stamps = {f: self._stamps.get(f) or _stamp(f) for f in _committed(self._folder)}
+
+    def broken(self) -> bool:
+        """Any thread may ask. A deleted file stays mapped, and so does no harm."""
+        if time.monotonic() - self._looked_at < _LOOK_SECONDS:
+            return False
+        if any(_stamp(file) not in (stamp, None) for file, stamp in self._stamps.items()):
+            return True
+        self._looked_at = time.monotonic()
+        return False
+
+    def verify(self) -> None:
+        """Check what is unsealed, or has changed since, and seal it."""
+        now = {file: _stamp(file) for file in _committed(self._folder)}
+        verify(
+            self._folder, {file for file, stamp in now.items() if stamp and stamp == self._stamps.get(file)}
+        )
+        self._stamps = now
+
+
+def _stamp(file: str) -> _Stamp:
+    try:
+        found = os.stat(file)
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns
+
+
+def _committed(folder: str) -> list[str]:
+    try:
+        with open(os.path.join(folder, "meta.json"), "rb") as stream:
             segments = json.load(stream)["segments"]
+        files = []
         for segment in segments:
             deletes = [f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
-            for suffix in (*_SEGMENT_FILES, *deletes):
-                name = f"{segment['segment_id'].replace('-', '')}.{suffix}"
-                _check_footer(os.path.join(folder, name))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, struct.error) as error:
-        raise BadIndexError(f"{name} is missing or damaged") from error
+            stem = os.path.join(folder, segment["segment_id"].replace("-", ""))
+            files += [f"{stem}.{suffix}" for suffix in (*_SEGMENT_FILES, *deletes)]
+    except _DAMAGE as error:
+        raise BadIndexError("meta.json is missing or damaged") from error
+    return files
 
 
 def _check_footer(file: str) -> None:

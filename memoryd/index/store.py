@@ -11,7 +11,7 @@ import tantivy
 from tantivy import Query
 
 from memoryd.errors import MemorydError
-from memoryd.index.integrity import BadIndexError, reading, verify
+from memoryd.index.integrity import BadIndexError, reading, verify, why_unwritable
 from memoryd.index.schema import FORMAT, SCHEMA, SPELLING, Record, about_document, documents
 from memoryd.notes.note import Note
 
@@ -124,6 +124,6 @@ def _writing(folder: str) -> Iterator[None]:
             yield
     except BadIndexError as error:
         raise MemorydError(
-            f"Can't write the index in {folder}: {error.__cause__}. "
+            f"Can't write the index in {folder}: {why_unwritable(folder, error.__cause__)}. "
             "Nothing is lost. Check the disk's free space and permissions, then save again."
         ) from error.__cause__
