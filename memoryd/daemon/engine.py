@@ -16,7 +16,7 @@ from memoryd.daemon.settings import Settings
 from memoryd.daemon.worker import Worker
 from memoryd.errors import MemorydError, StoppingError, describe
 from memoryd.index.indexer import Indexer
-from memoryd.index.integrity import BadIndexError
+from memoryd.index.integrity import BadIndexError, Seals
 from memoryd.index.refresh import Changes
 from memoryd.index.snapshot import Snapshot
 from memoryd.paths import State
@@ -36,14 +36,16 @@ _TURN_DELAY = 0.05
 
 
 class Engine:
-    def __init__(self, state: State, settings: Settings) -> None:
+    def __init__(self, state: State, settings: Settings, worker: Worker) -> None:
         self.settings = settings
         self.on_config: list[Callable[[], None]] = []
-        self.worker = Worker()
+        self.on_conversation_end: list[Callable[[], None]] = []
+        self.worker = worker
         self.indexer = Indexer(state, self.worker.stopping)
         self.pending = Pending(lambda: self.workspace.scope, self._hinted)
         self.failure: str | None = None  # of the last refresh
         self._rebuilding = False
+        self._seals = Seals(state.index)
         self._conversations_file = state.conversations
         saved = {k: v for k, v in load_json(self._conversations_file).items() if isinstance(v, int | float)}
         self._gate = Gate(self.workspace.config.watch, saved)
@@ -82,6 +84,9 @@ class Engine:
         """Answer from the last commit. Waits only for the start-up refresh, or for a repair."""
         if not os.path.isdir(self.workspace.root):
             raise MemorydError(f"The workspace {self.workspace.root} is gone. Put the folder back.")
+        # Each stat gives up the GIL, which a worker that is indexing is slow to give back.
+        if not self.indexer.progress and self._seals.broken():
+            self.worker.submit("seals", self._check_seals, merge=True).result()
         snapshot = self._snapshot()
         self.sweep_if_due()
         try:
@@ -129,6 +134,9 @@ class Engine:
                 save_json(self._conversations_file, self._gate.conversations(time.time()))
         if running:
             self.semantic.expect_searches()
+        else:
+            for listener in self.on_conversation_end:
+                listener()
 
     def save(self) -> Changes:
         """Refresh, then open the gate. Saves that arrive during a refresh merge into one more."""
@@ -152,17 +160,36 @@ class Engine:
 
     def refresh_steps(self, only: Collection[str] = ()) -> Steps[Changes]:
         """With `only`, other changes stay pending."""
+        self._check_seals()  # or a merge would copy the damage into a file with a sound checksum
         while not self.indexer.usable and self._rebuilding:
             yield _TURN_DELAY
         if self.indexer.usable:
             try:
-                only = only if self.indexer.snapshot else ()  # the start-up refresh is still owed
+                only = only if self.indexer.snapshot and not self.failure else ()  # a whole one is owed
                 with self._accounted("refreshed", only) as outcome:
                     outcome.append(self.indexer.refresh(self.workspace, only))
                 return outcome[0]
             except BadIndexError as error:
                 self.indexer.condemn(error)
+            except (MemorydError, OSError) as error:
+                if self.indexer.snapshot is None and not isinstance(error, StoppingError):
+                    self._serve_stale()
+                raise
         return (yield from self.rebuild_steps())
+
+    def _serve_stale(self) -> None:
+        """The start-up refresh failed. Old answers that say so are better than none."""
+        self.pending.differ_from(self.indexer.last_scan())
+        self.indexer.publish_as_it_is(self.workspace)
+        self._seals.renew()
+        self.semantic.poke()
+
+    def _check_seals(self) -> None:
+        try:
+            if self.indexer.snapshot:
+                self._seals.verify()
+        except BadIndexError as error:
+            self.indexer.condemn(error)
 
     def rebuild_steps(self) -> Steps[Changes]:
         while self._rebuilding:
@@ -188,6 +215,7 @@ class Engine:
                 self.failure = f"The last refresh failed. {describe(error)}"
             raise
         self.failure = None
+        self._seals.renew()
         self.semantic.poke()
         if only:
             self.pending.caught_up(self.indexer.scan, only)

@@ -1,35 +1,32 @@
 """The daemon's life: lock, listen, run until told to stop, and leave nothing behind."""
 
-import fcntl
 import logging
 import os
 import queue
 import signal
 import sys
-import time
 
 from memoryd import __version__
 from memoryd.daemon import logs
 from memoryd.daemon.engine import Engine
 from memoryd.daemon.inspection import work_position
+from memoryd.daemon.lock import Lock
 from memoryd.daemon.methods import Methods
 from memoryd.daemon.nightly import Nightly
 from memoryd.daemon.server import Server
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.supervisor import Supervisor
+from memoryd.daemon.worker import Worker
 from memoryd.errors import MemorydError
 from memoryd.paths import State, ancestors
 from memoryd.workspace import writes
+from memoryd.workspace.swap import read_if_there
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 2
 _RELOAD = "reload"
-_UNREACHABLE = "its socket was deleted"
-
-
-class AlreadyRunningError(MemorydError):
-    pass
+_DELETED = "its state was deleted"
 
 
 def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
@@ -37,10 +34,8 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
     supervisor = Supervisor()
     state = State(root)
     state.create()
-    _lock(state, patience=30 if on_demand or service else 0)
-    writes.replace(state.version, __version__.encode())
-    # By this `doctor --prune` tells an unplugged disk from a deleted workspace.
-    writes.replace(state.mount, os.fsencode(next(filter(os.path.ismount, ancestors(root)), "/")))
+    lock = Lock(state, patience=30 if on_demand or service else 0)
+    _leave_marks(state)
     settings = Settings(root)
     os.environ["MEMORYD_DAEMON"] = "1"  # so that the hooks of our own commits don't wait for us
     # launchd never rotates its log, which is left for crashes.
@@ -53,7 +48,12 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
         signal.signal(number, lambda number, _: orders.put(signal.Signals(number).name))
     signal.signal(signal.SIGHUP, lambda *_: orders.put(_RELOAD))
 
-    engine = Engine(state, settings)
+    def owns_state() -> bool:
+        if not (held := lock.held):
+            orders.put(_DELETED)
+        return held
+
+    engine = Engine(state, settings, Worker(may_work=owns_state))
     engine.on_config.append(lambda: logs.set_level(engine.workspace.config.log.level))
     nightly = Nightly(state, engine, on_demand)
     methods = Methods(state, engine, nightly, lambda: orders.put("stop"))
@@ -69,7 +69,7 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
             extra={"root": root, "socket": state.socket, "pid": os.getpid(), "version": __version__},
         )
         supervisor.tell("READY=1")
-        reason = _run(orders, server, engine, supervisor, on_demand)
+        reason = _run(orders, lock, server, engine, supervisor, on_demand)
         log.info("stopping", extra={"reason": reason})
     finally:
         supervisor.tell("STOPPING=1")
@@ -77,12 +77,17 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
         nightly.stop()
         engine.stop()
         server.drain()
-    if service and reason == _UNREACHABLE:
-        raise MemorydError(f"{state.socket} was deleted. The service starts again, to make a new one.")
+    if service and reason == _DELETED:
+        raise MemorydError(f"The state in {state.folder} was deleted. The service starts again, to renew it.")
 
 
 def _run(
-    orders: queue.SimpleQueue[str], server: Server, engine: Engine, supervisor: Supervisor, on_demand: bool
+    orders: queue.SimpleQueue[str],
+    lock: Lock,
+    server: Server,
+    engine: Engine,
+    supervisor: Supervisor,
+    on_demand: bool,
 ) -> str:
     """Wait for a reason to stop."""
     while True:
@@ -93,8 +98,8 @@ def _run(
             engine.worker.submit("index", engine.refresh_steps, merge=True)
         except queue.Empty:
             pass
-        if not server.reachable:
-            return _UNREACHABLE
+        if not (lock.held and server.reachable):
+            return _DELETED
         supervisor.ping_if_well(server.answers, work_position(engine))
         if on_demand and not os.path.isdir(engine.workspace.root):
             return "the workspace is gone"
@@ -103,22 +108,12 @@ def _run(
             return "idle"
 
 
-def _lock(state: State, patience: float) -> None:
-    """Hold the workspace's lock until the process ends. The kernel frees it, however that happens."""
-    descriptor = os.open(state.lock, os.O_RDWR | os.O_CREAT, 0o600)
-    deadline = time.monotonic() + patience
-    while True:
+def _leave_marks(state: State) -> None:
+    """Clients read the version. By the mount, `doctor --prune` tells an unplugged disk from a deletion."""
+    mount = next(filter(os.path.ismount, ancestors(state.root)), "/")
+    for file, mark in ((state.version, __version__), (state.mount, mount)):
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            break
-        except BlockingIOError:
-            # A daemon that is stopping has no socket, and still has the lock.
-            if time.monotonic() >= deadline or os.path.exists(state.socket):
-                pid = os.pread(descriptor, 20, 0).decode(errors="replace").strip()
-                raise AlreadyRunningError(
-                    f"A daemon is already running for {state.root} (pid {pid}). "
-                    "End it with `memoryd stop` first."
-                ) from None
-            time.sleep(0.02)
-    os.ftruncate(descriptor, 0)
-    os.write(descriptor, b"%d\n" % os.getpid())
+            if read_if_there(file) != os.fsencode(mark):
+                writes.replace(file, os.fsencode(mark))
+        except OSError:  # a full disk must not stop the start, and no mark is better than a wrong one
+            writes.remove(file)

@@ -134,8 +134,6 @@ class Methods:
         if name in ("save", "git-pull"):
             return self._refreshed(self._engine.save())
         self._engine.conversation(conversation, running=name == "conversation-start")
-        if name == "conversation-end":
-            self._nightly.check_soon()
         return {"gate": self._engine.gate_state(), "conversations": self._engine.conversations()}
 
     def _refreshed(self, changes: Changes, whole: bool = False) -> Json:

@@ -62,6 +62,7 @@ class Nightly:
         self._scheduler.add_job(self.check_soon, "interval", seconds=_CHECK_SECONDS)
         self._scheduler.start()
         self._engine.on_config.append(self._set_alarm)
+        self._engine.on_conversation_end.append(self.check_soon)
         self._set_alarm()
 
     def stop(self) -> None:

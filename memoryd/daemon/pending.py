@@ -86,6 +86,11 @@ class Pending:
         self._take_stock(scan, started_ns, blame)
         self._baseline, self.paths = scan, frozenset()
 
+    def differ_from(self, scan: Scan) -> None:
+        """Count from what an earlier daemon's last refresh saw."""
+        self._baseline = scan
+        self.sweep()
+
     def caught_up(self, scan: Scan, paths: Collection[str]) -> None:
         """Just these files were indexed."""
         self._baseline, self.paths = scan, self.paths.difference(paths)

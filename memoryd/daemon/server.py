@@ -3,12 +3,12 @@
 import contextlib
 import logging
 import os
+import resource
 import socket
 import struct
 import sys
 import threading
 import time
-from collections.abc import Callable
 
 from memoryd.daemon.rpc import Dispatch, answer, refusal
 from memoryd.errors import MemorydError, describe
@@ -17,6 +17,7 @@ from memoryd.protocol import INVALID_REQUEST, MAX_REQUEST_BYTES, encode
 log = logging.getLogger(__name__)
 
 _MAX_CONNECTIONS = 512
+_STALL_SECONDS = 2
 _DRAIN_SECONDS = 2
 
 
@@ -32,9 +33,12 @@ class Server:
         """Bind `path`. The caller holds the workspace's lock, so a socket that is there is stale."""
         self._path = path
         self._dispatch = dispatch
-        self._slots = threading.Semaphore(_MAX_CONNECTIONS)
-        self._busy = 0
-        self._quiet = threading.Condition()
+        self._capacity = _capacity()
+        self._open: set[socket.socket] = set()
+        self._working: set[socket.socket] = set()
+        self._awaited: dict[socket.socket, float] = {}  # since when, the longest first
+        self._unanswered = 0
+        self._changed = threading.Condition()
         self._last_request = time.monotonic()
         self._closed = False
         self._listener = socket.socket(socket.AF_UNIX)
@@ -60,7 +64,7 @@ class Server:
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._busy else time.monotonic() - self._last_request
+        return 0 if self._working else time.monotonic() - self._last_request
 
     def answers(self, seconds: float) -> bool:
         """Whether a client would get a reply now."""
@@ -74,41 +78,71 @@ class Server:
                 return False
 
     def start(self) -> None:
-        _in_background(self._accept)
+        threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
         """Take no new connections. Open ones get their replies."""
         self._closed = True
         if self.reachable:
-            os.unlink(self._path)
+            with contextlib.suppress(OSError):  # its disk may have turned read-only
+                os.unlink(self._path)
 
     def drain(self) -> None:
         """Give replies under way a moment to be written."""
-        with self._quiet:
-            self._quiet.wait_for(lambda: not self._busy, _DRAIN_SECONDS)
+        with self._changed:
+            self._changed.wait_for(lambda: not self._unanswered, _DRAIN_SECONDS)
 
     def _accept(self) -> None:
         while not self._closed:
             try:
-                _in_background(self._serve, self._listener.accept()[0])
-            except (OSError, RuntimeError) as error:  # out of descriptors or threads, for now
-                log.warning("accept failed", extra={"error": describe(error)})
-                time.sleep(0.5)
+                connection = self._listener.accept()[0]
+            except OSError as error:  # out of descriptors, for now
+                _pause(error)
+                continue
+            self._admit(connection)
+            try:
+                threading.Thread(target=self._serve, args=[connection], daemon=True).start()
+            except RuntimeError as error:  # or of threads
+                self._release(connection)
+                _pause(error)
+
+    def _admit(self, connection: socket.socket) -> None:
+        """Wait for a place. If there is none, the client that has stalled the longest gives up its own."""
+        with self._changed:
+            while len(self._open) >= self._capacity:
+                longest = next(iter(self._awaited), None)
+                if longest and time.monotonic() - self._awaited[longest] > _STALL_SECONDS:
+                    del self._awaited[longest]
+                    with contextlib.suppress(OSError):
+                        longest.shutdown(socket.SHUT_RDWR)
+                self._changed.wait(0.1)
+            self._open.add(connection)
+
+    def _release(self, connection: socket.socket) -> None:
+        with self._changed:
+            self._open.remove(connection)
+            self._awaited.pop(connection, None)
+            connection.close()
+            self._changed.notify_all()
+
+    def _await(self, connection: socket.socket) -> None:
+        """From now on it is the client's turn, to read or to write."""
+        with self._changed:
+            self._working.discard(connection)
+            self._awaited[connection] = time.monotonic()
 
     def _serve(self, connection: socket.socket) -> None:
-        with connection, contextlib.suppress(OSError):  # a client may vanish at any time
-            if peer_uid(connection) != os.getuid():
-                log.warning("refused another user's connection")
-            elif not self._slots.acquire(blocking=False):
-                why = f"The daemon has {_MAX_CONNECTIONS} connections open. Close some, and try again."
-                connection.sendall(encode(refusal(None, MemorydError.code, why)))
-            else:
-                try:
+        try:
+            with contextlib.suppress(OSError):  # a client may vanish at any time
+                if peer_uid(connection) != os.getuid():
+                    log.warning("refused another user's connection")
+                else:
                     self._converse(connection)
-                finally:
-                    self._slots.release()
+        finally:
+            self._release(connection)
 
     def _converse(self, connection: socket.socket) -> None:
+        self._await(connection)
         with connection.makefile("rb") as lines:
             while line := lines.readline(MAX_REQUEST_BYTES + 1):
                 if len(line) > MAX_REQUEST_BYTES:
@@ -120,19 +154,34 @@ class Server:
                     return
 
     def _reply(self, connection: socket.socket, line: bytes) -> bool:
-        with self._quiet:
-            self._busy += 1
+        with self._changed:
+            self._awaited.pop(connection, None)
+            self._working.add(connection)
+            self._unanswered += 1
         try:
             reply, stay = answer(line, self._dispatch)
+            self._last_request = time.monotonic()
+            self._await(connection)
             if reply:
                 connection.sendall(encode(reply))
             return stay
         finally:
-            with self._quiet:
-                self._busy -= 1
-                self._last_request = time.monotonic()
-                self._quiet.notify_all()
+            with self._changed:
+                self._unanswered -= 1
+                if self._closed:
+                    self._changed.notify_all()
 
 
-def _in_background(target: Callable[..., None], *arguments: object) -> None:
-    threading.Thread(target=target, args=arguments, daemon=True).start()
+def _pause(error: Exception) -> None:
+    log.warning("accept failed", extra={"error": describe(error)})
+    time.sleep(0.5)
+
+
+def _capacity() -> int:
+    """Clients may take half of the descriptors, so that the index always has some. macOS starts at 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < 2 * _MAX_CONNECTIONS:
+        soft = min(2 * _MAX_CONNECTIONS, hard) if hard >= 0 else 2 * _MAX_CONNECTIONS
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+        return soft // 2
+    return _MAX_CONNECTIONS

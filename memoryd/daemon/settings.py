@@ -1,6 +1,7 @@
 """The config in force. A file that breaks leaves the last good one running."""
 
 import logging
+import os
 import threading
 
 from memoryd.config.load import load_config
@@ -23,6 +24,8 @@ class Settings:
 
     def reload(self) -> bool:
         """Read the files again. True if a setting changed."""
+        if not os.path.isdir(self.workspace.root):  # its config is away with it, and not deleted
+            return False
         with self._lock:
             try:
                 config, self._ignored = load_config(self.workspace.root)

@@ -27,7 +27,9 @@ class _Job:
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, may_work: Callable[[], bool] = lambda: True) -> None:
+        """Once `may_work` is false, jobs end as they do at a stop, so that clients ask the next daemon."""
+        self._may_work = may_work
         self.stopping = threading.Event()
         self.step: int | None = None  # which step is running, if any
         self._queue: list[tuple[float, int, _Job]] = []
@@ -99,6 +101,8 @@ class Worker:
 
     def _step(self, job: _Job) -> None:
         try:
+            if not self._may_work():
+                raise StoppingError
             if job.steps is None:
                 outcome = job.start()
                 if not isinstance(outcome, Generator):
@@ -107,7 +111,8 @@ class Worker:
             self._push(job, next(job.steps) or 0)
         except StopIteration as done:
             job.future.set_result(done.value)
-        except BaseException as error:  # the worker outlives any job, and Tantivy's panics are no Exceptions
+        except BaseException as raised:  # the worker outlives any job, and Tantivy's panics are no Exceptions
+            error = raised if self._may_work() else StoppingError()
             if not isinstance(error, StoppingError):
                 expected = isinstance(error, MemorydError | OSError)
                 log.error(

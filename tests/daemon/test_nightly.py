@@ -88,13 +88,14 @@ def test_it_catches_up_at_start_and_not_again_that_day(space):
     assert space.read("MEMORY.md") == OLD
 
 
-def test_it_waits_for_a_conversation(space):
+@pytest.mark.parametrize(("method", "params"), [("conversation-end", {}), ("hook", {"event": "end"})])
+def test_it_waits_for_a_conversation(space, method, params):
     space.run("signal", "conversation-start")
     space.run("stop")
     overdue(space).serve()
     eventually(lambda: space.status()["janitor"]["waitingFor"] == "a conversation to end")
     assert space.read("MEMORY.md") == OLD
-    space.call("conversation-end")
+    space.call(method, **params)
     assert last_run(space)["ok"]
 
 

@@ -1,0 +1,103 @@
+"""Quick forms of what `make stress` has found."""
+
+import contextlib
+import os
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+
+from memoryd.client.calls import _is_running
+from memoryd.errors import MemorydError
+
+from support import Space, eventually
+
+# To a writer, a limit of no bytes on each file is a full disk. A conversation's end lifts it.
+FULL_DISK = """
+import resource as r, sys
+sys.dont_write_bytecode, limits = True, r.getrlimit(r.RLIMIT_FSIZE)
+r.setrlimit(r.RLIMIT_FSIZE, (0, limits[1]))
+import memoryd.daemon.engine as e
+conversation = e.Engine.conversation
+e.Engine.conversation = lambda *a, **k: (r.setrlimit(r.RLIMIT_FSIZE, limits), conversation(*a, **k))
+"""
+
+
+def test_on_a_full_disk_a_daemon_starts_and_serves_the_old_index(space):
+    space.write({"a.md": "kiwi", "c.md": "papaya"}).call("index")
+    space.run("stop")
+    os.unlink(space.state.version)
+    space.write({"b.md": "kiwi too"}).serve(FULL_DISK)
+    answer = space.call("search", query="kiwi")
+    assert ([hit["path"] for hit in answer["results"]], answer["pending"]) == (["a.md"], 1)
+    assert "File too large. Nothing is lost." in answer["warnings"][0]
+    assert "File too large. Nothing is lost." in space.run("index", "--force", status=1).stderr
+
+    space.call("conversation-end")
+    space.call("remember", text="mango")  # which makes up for the refresh that failed
+    assert (sorted(space.paths("kiwi")), space.paths("papaya")) == (["a.md", "b.md"], ["c.md"])
+    assert space.status()["warnings"] == []
+
+
+@pytest.mark.parametrize("method", ["search", "save"])
+@pytest.mark.parametrize("size", [0, None], ids=["truncated", "zeroed"])
+def test_a_mapped_file_that_was_written_to_is_never_read(space, method, size):
+    daemon = space.write({"a.md": "kiwi mango"}).serve()
+    for file in Path(space.state.index).glob("*.pos"):
+        with file.open("r+b") as stream:
+            stream.write(bytes(file.stat().st_size))
+            stream.truncate(size)
+    space.run(*{"search": ["search", '"kiwi mango"'], "save": ["save"]}[method])
+    assert len(space.log("rebuilding the index")) == 1
+    assert (space.paths('"kiwi mango"'), daemon.poll()) == (["a.md"], None)
+
+
+def test_an_index_file_that_was_only_touched_is_kept(space):
+    space.write({"a.md": "kiwi"}).serve()
+    for file in Path(space.state.index).iterdir():
+        os.utime(file, (0, 0))
+    assert space.json("search", "kiwi")["results"]
+    assert space.log("rebuilding the index") == []
+
+
+def test_a_daemon_whose_socket_is_elsewhere_leaves_with_its_state(tmp_path, home, monkeypatch):
+    monkeypatch.setenv("MEMORYD_HOME", str(home / ("long" * 30)))
+    with contextlib.closing(Space(tmp_path / "notes")) as space:
+        daemon = space.serve()
+        shutil.rmtree(space.state.folder)
+        assert space.write({"a.md": "kiwi"}).paths("kiwi", fresh=True) == ["a.md"]
+        assert daemon.wait(30) == 0
+
+
+def test_a_root_that_is_away_is_not_made_anew_and_keeps_its_config(space):
+    space.write({"memoryd.toml": 'index.exclude = ["a.md"]', "a.md": "kiwi"}).serve()
+    space.root.rename(space.root.with_name("away"))
+    with pytest.raises(MemorydError, match="Put the folder back"):
+        space.call("remember", text="mango")
+    assert not space.root.exists()
+    assert space.log("config changed") == []
+
+
+def test_stalled_clients_give_up_their_places(space):
+    space.write({"a.md": "kiwi"}).serve("import memoryd.daemon.server as s; s._MAX_CONNECTIONS = 2")
+    with space.connect() as half, space.connect() as deaf:
+        half.sendall(b'{"jsonrpc"')
+        deaf.sendall(b"?\n" * 2000)
+        assert space.paths("kiwi") == ["a.md"]
+
+
+def test_clients_leave_descriptors_for_the_index(space):
+    space.serve("import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (64, 64))")
+    with contextlib.ExitStack() as held:
+        for _ in range(70):
+            held.enter_context(space.connect())
+        assert space.write({"a.md": "kiwi"}).call("save")["added"] == 1
+
+
+def test_a_client_that_never_reads_does_not_keep_a_daemon_from_idling(space):
+    pid = space.write({"memoryd.toml": "daemon.idle_minutes = 0.05"}).status()["pid"]
+    with space.connect() as deaf:
+        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65536)
+        deaf.sendall(b"?\n" * 10_000)
+        eventually(lambda: not _is_running(pid))
