@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test stress lint format dist clean
-.PHONY: bench bench-scale bench-model bench-install
+.PHONY: pins bench bench-scale bench-model bench-install
 
 demo: .venv/runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -28,6 +28,10 @@ dist: .venv/ready
 format: .venv/ready
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+# At a release: see CONTRIBUTING.md.
+pins: .venv/ready
+	PYTHONPATH=tests $(BIN)/python -m compat.record
 
 # make bench [NOTES=folder] [QUERIES=file] [PAGES=n] [ARGS=--help]
 BENCH = @.bench/venv/bin/python -m benchmarks.speed --memoryd .bench/venv/bin/memoryd
