@@ -65,8 +65,9 @@ def _notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> 
     if request.user:
         folder = composed(f"{MEMORY_FOLDER}/{request.user}/").casefold()
         paths = [path for path in paths if composed(path).casefold().startswith(folder)]
-    if request.path:
-        paths = list(filter(Patterns([request.path.removeprefix(workspace.root)]).match, paths))
+    pattern = (request.path or "").removeprefix(workspace.root)
+    if pattern not in ("", ".", "./", "/"):  # the root, which as a pattern would match nothing
+        paths = list(filter(Patterns([pattern]).match, paths))
     if request.role:
         paths = [path for path in paths if workspace.areas.of(path).role == request.role]
     if request.layer:

@@ -107,6 +107,7 @@ FILTERED = {
         ({"layer": "L2"}, "ab"),
         ({"path": "memory/**"}, "ab"),
         ({"path": "./specs"}, "c"),
+        ({"path": "."}, "abce"),
         ({"path": "*-06-*.md"}, "b"),
         ({"path": "nowhere/"}, ""),
         ({"since": "2026-05-01"}, "ab"),
