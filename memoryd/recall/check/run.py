@@ -17,7 +17,7 @@ from memoryd.recall.check.findings import SEVERITIES, Finding
 from memoryd.recall.check.headings import Headings
 from memoryd.recall.check.links import LinkChecker
 from memoryd.recall.check.text import check_text
-from memoryd.recall.graph.related import from_root
+from memoryd.recall.graph.arguments import from_root
 from memoryd.recall.graph.resolver import Resolver
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import UnfitError, read_text

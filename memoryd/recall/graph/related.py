@@ -3,20 +3,18 @@
 import heapq
 import math
 import os
-import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, NamedTuple
 
-from memoryd.errors import MemorydError, UsageError
-from memoryd.notes.links import DECLARED, Link
-from memoryd.paths import is_within
+from memoryd.errors import UsageError
+from memoryd.notes.links import DECLARED
 from memoryd.protocol import MAX_RESULTS, Json
+from memoryd.recall.graph.arguments import a_path, files_meant, no_such_file
 from memoryd.recall.graph.graph import BY_PLACE, EDGES, Graph
-from memoryd.recall.graph.resolver import folder_of
-from memoryd.validate import between, did_you_mean
+from memoryd.validate import between
 from memoryd.workspace.inventory import changed_files
 
 _MAX_STEPS = 3
@@ -30,11 +28,6 @@ _SIBLING_FACTOR = 0.55  # or a spec's other sources would push its decisions off
 _LOG_FACTOR = 0.7  # for each log after the first, or a busy file would list nothing else
 _PRIORITY_POINTS = 300  # that double a score, so an area only reorders near-equals
 _TOP_FACTOR = (1 + _SUPPORT_GAIN) * math.exp2(50 / _PRIORITY_POINTS)
-
-
-def a_path(path: str) -> None:
-    if not path.strip() or "\0" in path or len(path) > 4096:
-        raise ValueError("must be a path in the workspace, such as src/lock.py")
 
 
 def _a_ref(ref: str) -> None:
@@ -86,29 +79,6 @@ def related(request: RelatedRequest, graph: Graph) -> Json:
         for path, (score, chain) in walk.best(request.max_results)
     ]
     return {"paths": sorted(seeds), "results": results, "text": _text(results, bool(seeds))}
-
-
-def from_root(written: str, root: str) -> str:
-    whole = posixpath.normpath(posixpath.join(root, written))
-    for candidate in (whole, os.path.realpath(whole)):
-        if is_within(candidate, root):
-            return candidate[len(root) :].lstrip("/")
-    raise UsageError(f"{written} is outside the workspace. Give a path from {root}.")
-
-
-def files_meant(written: str, graph: Graph) -> list[str]:
-    """A file, a folder's files, or the note with this name or id; else a path that the graph lacks."""
-    resolver, path = graph.resolver, from_root(written, graph.workspace.root)
-    if path in resolver.paths:
-        return [path]
-    return resolver.within(path) or resolver.resolve(Link("related", path), "") or [path]
-
-
-def no_such_file(written: str, path: str, graph: Graph) -> MemorydError:
-    resolver = graph.resolver
-    near = resolver.named(path.rpartition("/")[2]) or resolver.within(folder_of(path))[:2000]
-    hint = did_you_mean(path, near) or " Paths start at the workspace root; a new note needs `memoryd save`."
-    return MemorydError(f"There is no file {written}.{hint}")
 
 
 class Walk:

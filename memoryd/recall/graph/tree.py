@@ -14,8 +14,8 @@ from memoryd.notes.tags import without_tags
 from memoryd.notes.terms import count_tokens, name_key
 from memoryd.paths import ABSTRACT_NAME
 from memoryd.protocol import Json
+from memoryd.recall.graph.arguments import a_path, from_root
 from memoryd.recall.graph.graph import superseded
-from memoryd.recall.graph.related import a_path, from_root
 from memoryd.recall.graph.resolver import READMES, folders_above
 from memoryd.recall.graph.shown import shown_notes, shown_title
 from memoryd.validate import between, did_you_mean

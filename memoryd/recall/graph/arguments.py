@@ -1,0 +1,39 @@
+"""Which files a path in a request means."""
+
+import os
+import posixpath
+
+from memoryd.errors import MemorydError, UsageError
+from memoryd.notes.links import Link
+from memoryd.paths import is_within
+from memoryd.recall.graph.graph import Graph
+from memoryd.recall.graph.resolver import folder_of
+from memoryd.validate import did_you_mean
+
+
+def a_path(path: str) -> None:
+    if not path.strip() or "\0" in path or len(path) > 4096:
+        raise ValueError("must be a path in the workspace, such as src/lock.py")
+
+
+def from_root(written: str, root: str) -> str:
+    whole = posixpath.normpath(posixpath.join(root, written))
+    for candidate in (whole, os.path.realpath(whole)):
+        if is_within(candidate, root):
+            return candidate[len(root) :].lstrip("/")
+    raise UsageError(f"{written} is outside the workspace. Give a path from {root}.")
+
+
+def files_meant(written: str, graph: Graph) -> list[str]:
+    """A file, a folder's files, or the note with this name or id; else a path that the graph lacks."""
+    resolver, path = graph.resolver, from_root(written, graph.workspace.root)
+    if path in resolver.paths:
+        return [path]
+    return resolver.within(path) or resolver.resolve(Link("related", path), "") or [path]
+
+
+def no_such_file(written: str, path: str, graph: Graph) -> MemorydError:
+    resolver = graph.resolver
+    near = resolver.named(path.rpartition("/")[2]) or resolver.within(folder_of(path))[:2000]
+    hint = did_you_mean(path, near) or " Paths start at the workspace root; a new note needs `memoryd save`."
+    return MemorydError(f"There is no file {written}.{hint}")
