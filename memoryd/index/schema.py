@@ -7,21 +7,21 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 import tantivy
-from tantivy import Document, Filter, TextAnalyzerBuilder, Tokenizer
+from tantivy import Document
 
 from memoryd.notes.anchors import Anchor
 from memoryd.notes.dates import date_in_words
 from memoryd.notes.jsonl import is_jsonl, unescape
-from memoryd.notes.note import Note
 from memoryd.notes.passages import Passage
-from memoryd.notes.terms import ANALYSER, name_key, term_line
-from memoryd.workspace.areas import is_abstract, is_archive_entry
+from memoryd.notes.terms import ANALYSER
+from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever the same note would give other documents.
-FORMAT = f"5, {ANALYSER}"
+FORMAT = f"6, {ANALYSER}"
 
 PASSAGE_BITS = 24  # a passage's id is its note's number, then its own
 
@@ -34,7 +34,7 @@ def _schema() -> tantivy.Schema:
     builder.add_integer_field("note", indexed=True, fast=True)
     # Notes.
     builder.add_text_field("whole", tokenizer_name="whitespace", index_option="freq")
-    builder.add_text_field("spelling", tokenizer_name="spelling", index_option="basic")
+    builder.add_text_field("spelling", tokenizer_name="whitespace", index_option="basic")  # unstemmed
     builder.add_text_field("name", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("alias", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("cites", tokenizer_name="raw", index_option="basic")
@@ -49,14 +49,6 @@ def _schema() -> tantivy.Schema:
 
 
 SCHEMA = _schema()
-# Words as they are spelled, for the fallback tier. Tantivy cuts them, on its own thread.
-SPELLING = (
-    TextAnalyzerBuilder(Tokenizer.regex(r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9]{4,}"))
-    .filter(Filter.remove_long(130))
-    .filter(Filter.lowercase())
-    .filter(Filter.ascii_fold())
-    .build()
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +84,22 @@ class Record:
         return cls(**fields)
 
 
+# A passage: packed, its terms, its context's, its headings' keys, its day, and the day that hides it or 0.
+Row = tuple[bytes, str, str, list[str], int, int]
+
+
+class Entry(NamedTuple):
+    """One note, ready for the index."""
+
+    record: Record
+    rows: list[Row]
+    fields: list[tuple[str, str]]  # of the note's own document
+
+
+def pack_passage(passage: Passage) -> bytes:
+    return _pack(passage[1:]) + passage.text.encode()
+
+
 def unpack_passage(stored: bytes) -> Passage:
     whole = stored.decode()
     (line, ends, section, headings, opens, day, expires, first, last), start = _decoder.raw_decode(whole)
@@ -122,34 +130,24 @@ def context_of(record: Record, passage: Passage) -> str:
     return " ".join(labels) + (" " + date_in_words(day) if day else "")
 
 
-def documents(record: Record, note: Note | None) -> Iterator[Document]:
+def documents(entry: Entry) -> Iterator[Document]:
+    record, rows, fields = entry
+    kind = "abstract" if is_abstract(record.path) else "passage"
     whole = _document("note", record.pack(), record.number)
-    lines = []
-    for n, passage in enumerate(note.passages if note else ()):
-        text = searched_text(record.path, passage.text)
-        stored = _pack(passage[1:]) + passage.text.encode()
-        document = _document("abstract" if is_abstract(record.path) else "passage", stored, record.number)
+    for field, text in fields:
+        whole.add_text(field, text)
+    for n, (stored, body, context, headings, day, hidden_from) in enumerate(rows):
+        document = _document(kind, stored, record.number)
         document.add_unsigned("id", record.number << PASSAGE_BITS | n)
-        lines.append(term_line(text))
-        document.add_text("body", lines[-1])
-        document.add_text("context", term_line(context_of(record, passage)))
-        for heading in passage.opens:
-            document.add_text("heading", name_key(heading))
-        day = passage.day or record.day
-        document.add_unsigned("day", day.toordinal() if day else 0)
-        if is_archive_entry(record.path):
-            document.add_unsigned("hidden_from", 1)
-        elif passage.expires:
-            document.add_unsigned("hidden_from", passage.expires.toordinal() + 1)
-        whole.add_text("spelling", text)
+        document.add_text("body", body)
+        document.add_text("context", context)
+        for heading in headings:
+            document.add_text("heading", heading)
+        document.add_unsigned("day", day)
+        if hidden_from:
+            document.add_unsigned("hidden_from", hidden_from)
+        whole.add_text("whole", body)
         yield document
-    if note:
-        whole.add_text("whole", " ".join([term_line(f"{record.title} {record.tags}"), *lines]))
-        for field, names in (("name", note.names), ("alias", note.ids)):
-            for key in filter(None, set(map(name_key, names))):
-                whole.add_text(field, key)
-        for key in note.cites:
-            whole.add_text("cites", key)
     yield whole
 
 

@@ -12,10 +12,10 @@ from tantivy import Query
 
 from memoryd.errors import MemorydError
 from memoryd.index.integrity import BadIndexError, reading, verify, why_unwritable
-from memoryd.index.schema import FORMAT, SCHEMA, SPELLING, Record, about_document, documents
-from memoryd.notes.note import Note
+from memoryd.index.schema import FORMAT, SCHEMA, Entry, Record, about_document, documents
 
-_WRITER_HEAP_BYTES = 48_000_000
+# Each heapful becomes a segment, and every search pays for every segment. But each commit clears a heap.
+_BUILD_HEAP_BYTES, _REFRESH_HEAP_BYTES = 160_000_000, 32_000_000
 
 
 class Store:
@@ -24,7 +24,6 @@ class Store:
     def __init__(self, folder: str) -> None:
         self._index = tantivy.Index(SCHEMA, folder)
         self._index.config_reader("manual")  # the default lags behind a commit
-        self._index.register_tokenizer("spelling", SPELLING)
         self._writer: tantivy.IndexWriter | None = None
         self._staged: dict[str, Record | None] = {}
         self.folder = folder
@@ -68,8 +67,8 @@ class Store:
     def has_changes(self) -> bool:
         return bool(self._staged)
 
-    def put(self, record: Record, note: Note | None) -> None:
-        made = list(documents(record, note))
+    def put(self, entry: Entry) -> None:
+        record, made = entry.record, list(documents(entry))
         with self._writing() as writer:
             if record.path in self.records or record.path in self._staged:
                 writer.delete_documents_by_term("note", record.number)
@@ -107,7 +106,8 @@ class Store:
         try:
             with _writing(self.folder):
                 if self._writer is None:
-                    self._writer = self._index.writer(_WRITER_HEAP_BYTES, 1)
+                    heap = _REFRESH_HEAP_BYTES if self.about else _BUILD_HEAP_BYTES
+                    self._writer = self._index.writer(heap, 1)
                     # A kill in mid-commit leaves a .del file on which the next commit would trip.
                     self._writer.garbage_collect_files()
                 yield self._writer

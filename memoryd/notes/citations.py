@@ -1,23 +1,20 @@
-"""Which notes a note names, as keys that can be counted without knowing what else exists."""
+"""Which notes a note links to, as keys that can be counted without knowing what else exists."""
 
 import posixpath
-import re
 import unicodedata
-from urllib.parse import unquote
 
-# Each starts with a literal, which keeps a scan of the whole text cheap.
-_LINK = re.compile(r"\]\(<?([^()<>\n#:]{1,300}\.md)[#)> ]")
-_CODE = re.compile(r"`([^`\n#:*]{1,300}\.md)[`#]")
-_WIKILINK = re.compile(r"\[\[([^\[\]|#\n\\]{1,300})[\]|#\\]")
+from memoryd.notes.links import unpack_links
 
 
-def citations(path: str, text: str) -> frozenset[str]:
-    """A link is read from the note's folder. A path in backticks or a wikilink may start at the root."""
-    folder = posixpath.dirname(path)
-    keys = {_key(posixpath.join(folder, unquote(target))) for target in set(_LINK.findall(text))}
-    for target in set(_CODE.findall(text)):
-        keys |= {_key(posixpath.join(folder, target)), _key(target)}
-    keys |= {_key(target) if "/" in target else f"[[{_key(target)}" for target in _WIKILINK.findall(text)}
+def citations(path: str, links: str) -> frozenset[str]:
+    """A link is read from the note's folder. A wikilink starts at the root, and a bare path at either."""
+    folder, keys = posixpath.dirname(path), set()
+    for link in unpack_links(links):
+        if link.wiki:
+            keys.add(_key(link.target) if "/" in link.target else f"[[{_key(link.target)}")
+        elif link.target.endswith(".md"):
+            keys.add(_key(posixpath.join(folder, link.target)))
+            keys.update([] if link.kind == "link" else [_key(link.target)])
     return frozenset(keys.difference(cited_as(path)))
 
 

@@ -54,16 +54,17 @@ def read_note(path: str, text: str, policy: Policy | None = None) -> Note:
     elif number := _NUMBERED.match(stem):
         ids.append(f"{posixpath.basename(folder).removesuffix('s')} {number[0]}")  # adr/0036-locks.md
     items = read_items(path, text, policy, outline) if policy else []
+    links = read_links(text, outline)
     return Note(
         title=title,
         day=day,
         names=[title, name] if stem.lower() in _GENERIC_NAMES else [title, name, stem],
         ids=ids,
-        links=read_links(text, outline),
+        links=links,
         passages=markdown_passages(text, outline, items, day.year if day else None),
         tags=frontmatter.every("tags", "tag", "keywords")[:_MAX_NAMES],
         anchors=read_anchors(text, outline, items) if policy and policy.core else [],
-        cites=citations(path, text),
+        cites=citations(path, links),
     )
 
 

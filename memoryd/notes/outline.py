@@ -20,6 +20,8 @@ _KINDS: dict[str, Kind] = {
     "CodeBlock": "code",
     "Heading": "heading",
 }
+_Found = tuple[Kind, int, int, int, bool, int, str]  # a Node in bytes, and far cheaper to make
+_OPTIONS = pyromark.Options.ENABLE_TABLES
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _MAX_HEADING_CHARS = 200
 
@@ -77,45 +79,48 @@ def _parse(text: str, offset: int) -> list[Node]:
     if "\r" in body:
         body = re.sub("\r(?!\n)", "\n", body)
     data = body.encode()
-    nodes: list[Node] = []
+    found: list[_Found] = []
     depth = quotes = 0
     heading: list[str] | None = None
     event: Any
-    for event, span in pyromark.events_with_range(body, options=pyromark.Options.ENABLE_TABLES):
+    for event, span in pyromark.events_with_range(body, options=_OPTIONS, merge_text=True):
         if type(event) is str:
             if event == "Rule":
-                nodes.append(Node("rule", span["start"], span["end"], depth, quotes > 0))
+                found.append(("rule", span["start"], span["end"], depth, quotes > 0, 0, ""))
             elif heading is not None:
                 heading.append(" ")
         elif tag := event.get("Start"):
             name = tag if type(tag) is str else next(iter(tag))
             if kind := _KINDS.get(name):
-                nodes.append(Node(kind, span["start"], span["end"], depth, quotes > 0))
+                found.append((kind, span["start"], span["end"], depth, quotes > 0, 0, ""))
                 depth += kind == "item"
                 heading = [] if kind == "heading" else None
-            quotes += name == "BlockQuote"
+            elif name == "BlockQuote":
+                quotes += 1
         elif tag := event.get("End"):
-            name = tag if type(tag) is str else next(iter(tag))
-            depth -= name == "Item"
-            quotes -= name == "BlockQuote"
-            if name == "Heading":
+            if type(tag) is str:
+                depth -= tag == "Item"
+            elif "BlockQuote" in tag:
+                quotes -= 1
+            elif "Heading" in tag:
                 title = " ".join("".join(heading or ()).split())[:_MAX_HEADING_CHARS]
-                nodes[-1] = nodes[-1]._replace(level=int(tag[name][1]), title=title)
+                found[-1] = (*found[-1][:5], int(tag["Heading"][1]), title)
                 heading = None
         elif heading is not None:
             heading.append(event.get("Text") or event.get("Code") or "")
-    return _in_characters(nodes, data, offset)
+    return _in_characters(found, data, offset)
 
 
-def _in_characters(nodes: list[Node], data: bytes, offset: int) -> list[Node]:
+def _in_characters(found: list[_Found], data: bytes, offset: int) -> list[Node]:
     """The parser counts UTF-8 bytes, and starts a nested block after its indentation."""
     # An item after a tab can be reported from the line end before it.
-    starts = [data.rfind(b"\n", 0, node.start + 1) + 1 for node in nodes]
+    starts = [data.rfind(b"\n", 0, block[1] + 1) + 1 for block in found]
     places = {}
-    byte, char = 0, offset
-    for place in sorted({*starts, *(node.end for node in nodes)}):
-        char += len(data[byte:place].decode())
+    byte, char, plain = 0, offset, data.isascii()
+    for place in sorted({*starts, *[block[2] for block in found]}):
+        char += place - byte if plain else len(data[byte:place].decode())
         places[byte := place] = char
     return [
-        Node(n.kind, places[start], places[n.end], *n[3:]) for n, start in zip(nodes, starts, strict=True)
+        Node(kind, places[start], places[end], depth, quoted, level, title)
+        for start, (kind, _, end, depth, quoted, level, title) in zip(starts, found, strict=True)
     ]

@@ -20,7 +20,8 @@ BLOCK_CHARS = 300
 _MAX_JOINED = 12
 PASSAGE_CHARS = 1200
 
-SENTENCE_END = re.compile(r"[。！？][”’」』）)]*\s*|[.!?][\"')\]]*\s+|\n\s*")
+# It starts with one class, which lets the engine skip through prose.
+SENTENCE_END = re.compile(r"[。！？.!?\n](?:(?<=[。！？])[”’」』）)]*\s*|(?<=[.!?])[\"')\]]*\s+|(?<=\n)\s*)")
 # Where to cut a long block, best first.
 _BREAKS = [SENTENCE_END, *map(re.compile, (r"[；，、]|[;,]\s", r"\s", r"[^\w\\]"))]
 

@@ -29,6 +29,13 @@ _CJK_RUN = re.compile(f"[{CJK}]+")
 _HUMP = re.compile(r"[-_]+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _KEY_PIECE = re.compile(r"\d+|[^\W\d_]+[+#]*")
+_ALPHABETS = (
+    "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0300-\u052f\u1e00-\u1fff"  # Latin, Greek and Cyrillic beyond ASCII
+)
+_ALPHABETIC = re.compile(f"[{_ALPHABETS}]")
+_SPELLED = re.compile(f"[a-z0-9{_ALPHABETS}]+")
+_SPELLING = bytes(b if b < 128 and chr(b).isalnum() else 32 for b in range(256)).lower()
+MIN_SPELLED_CHARS = 4
 _MAX_TERM_CHARS = 64
 _MAX_KEPT, _MAX_KEPT_CHARS = 60_000, 40
 _PUNCTUATION_TO_SPACE = bytes(b if b > 127 or chr(b).isalnum() or b in b"-_" else 32 for b in range(256))
@@ -74,9 +81,7 @@ def grams(run: str) -> list[str]:
     return found
 
 
-def _terms_of_word(word: str) -> Sequence[str]:
-    if is_cjk(word):
-        return grams(word)
+def _terms_of_word(word: str) -> list[str]:
     parts = parts_of(word)
     return [*filter(None, map(stem, ["".join(parts), *parts] if len(parts) > 1 else parts))]
 
@@ -85,14 +90,20 @@ class _TermsOfChunk(dict[str, Sequence[str]]):
     """The terms of what stands between two spaces. A dict, so that the common case never leaves C."""
 
     def __missing__(self, chunk: str) -> Sequence[str]:
-        plain = chunk.isascii()
-        if plain and chunk.isalnum() and chunk[1:].islower():
-            found: Sequence[str] = [stem(chunk)]
-        elif (words := WORD.findall(chunk)) == [chunk]:
-            found = _terms_of_word(chunk)
+        found: list[str] = []
+        if chunk.isascii() and chunk.isalnum() and (rest := chunk[1:]) == rest.lower():
+            found.append(stem(chunk))
         else:
-            found = [*chain.from_iterable(map(self.__getitem__, words))]
-        if len(chunk) <= (_MAX_KEPT_CHARS if plain or not _CJK_RUN.search(chunk) else 2):
+            chinese = False
+            for word in WORD.findall(chunk):
+                if _CJK_RUN.match(word):
+                    found += grams(word)
+                    chinese = True
+                else:
+                    found += _terms_of_word(word) if word == chunk else self[word]
+            if chinese and len(chunk) > 2:  # it seldom comes twice
+                return found
+        if len(chunk) <= _MAX_KEPT_CHARS:
             if len(self) > _MAX_KEPT:
                 self.clear()
             self[chunk] = tuple(map(sys.intern, found))
@@ -116,6 +127,15 @@ def term_line(text: str) -> str:
 
 def terms(text: str) -> list[str]:
     return list(each_term(text))
+
+
+def spellings(text: str) -> set[str]:
+    """The distinct words of `text` as they are spelled, folded, for matching by typo or substring."""
+    if not text.isascii() and _ALPHABETIC.search(text):
+        words = _SPELLED.findall(fold(text))
+    else:
+        words = text.encode("ascii", "replace").translate(_SPELLING).decode().split()
+    return {word for word in set(words) if MIN_SPELLED_CHARS <= len(word) <= _MAX_TERM_CHARS}
 
 
 def located_terms(text: str) -> Iterator[tuple[str, int, int]]:

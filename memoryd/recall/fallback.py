@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from memoryd.index.queries import Terms
 from memoryd.index.snapshot import Snapshot
-from memoryd.notes.terms import stem
+from memoryd.notes.terms import MIN_SPELLED_CHARS, stem
 from memoryd.recall.query import Query
 
 _WEIGHT = 0.7
-_MIN_PIECE = 4
 _MIN_TYPO = 5  # nearly every shorter word is one letter from another
 _MAX_WORDS = 6
 _MAX_STAND_INS = 4
@@ -20,7 +19,7 @@ _INFLECTIONS = ("s", "ed", "ing", "ly")
 def with_stand_ins(query: Query, snapshot: Snapshot) -> tuple[Terms, frozenset[str]]:
     """The query's terms, with stand-ins for those that the index lacks, and which the stand-ins are."""
     terms = query.terms
-    words = [w for w in query.words if _MIN_PIECE <= len(w) <= 64 and w.isalnum() and not w.isdigit()]
+    words = [w for w in query.words if MIN_SPELLED_CHARS <= len(w) <= 64 and w.isalnum() and not w.isdigit()]
     known = snapshot.spelled(words)
     weights = dict(terms.weights)
     for word in [] if terms.exact else [w for w in words if w not in known][:_MAX_WORDS]:
