@@ -40,6 +40,7 @@ def add_directory(parser: argparse.ArgumentParser, default: str | None = argpars
 
 class Commands:
     def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self.grammar = parser
         self._commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add(

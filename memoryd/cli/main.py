@@ -1,5 +1,6 @@
 """The entry point, and the one place where a failure becomes a message and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -43,4 +44,5 @@ def _run(argv: list[str]) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    gc.freeze()  # or the interpreter would spend milliseconds collecting on its way out
     return status

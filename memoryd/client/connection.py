@@ -1,8 +1,8 @@
 """One connection to a daemon."""
 
+import _socket as socket  # `socket` itself would add a tenth to every command
 import json
 import os
-import socket
 
 from memoryd import protocol
 from memoryd.errors import MemorydError, StoppingError, UsageError
@@ -19,7 +19,7 @@ class DaemonGoneError(MemorydError):
 class Connection:
     def __init__(self, connected: socket.socket, state: State) -> None:
         self._socket = connected
-        self._lines = connected.makefile("rb")
+        self._unread = bytearray()
         self._state = state
 
     @classmethod
@@ -46,7 +46,6 @@ class Connection:
         self.close()
 
     def close(self) -> None:
-        self._lines.close()
         self._socket.close()
 
     def call(self, method: str, params: Json | None = None) -> Json:
@@ -76,17 +75,24 @@ class Connection:
         return True
 
     def receive(self) -> Json:
-        try:
-            line = self._lines.readline()
-        except ConnectionError:
-            line = b""
-        if not line.endswith(b"\n"):
-            raise self._gone()
-        reply = json.loads(line)
+        reply = json.loads(self._line())
         if "error" in reply:
             raise _ERRORS.get(reply["error"]["code"], MemorydError)(reply["error"]["message"])
         result: Json = reply["result"]
         return result
+
+    def _line(self) -> bytearray:
+        searched = 0
+        while (end := self._unread.find(b"\n", searched)) < 0:
+            searched = len(self._unread)
+            try:
+                self._unread += self._socket.recv(65536)
+            except ConnectionError:
+                raise self._gone() from None
+            if len(self._unread) == searched:
+                raise self._gone()
+        line, self._unread = self._unread[:end], self._unread[end + 1 :]
+        return line
 
     def _gone(self) -> DaemonGoneError:
         return DaemonGoneError(

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
 
+from memoryd.daemon import runtime
 from memoryd.daemon.gate import Gate
 from memoryd.daemon.pending import Pending
 from memoryd.daemon.semantic import Semantic
@@ -33,6 +34,7 @@ SWEEP_SECONDS = 60
 _HINT_DELAY = 0.02  # an editor's save is several events
 _AUDIT_DELAY = 2
 _TURN_DELAY = 0.05
+_LARGE_REFRESH = 200  # notes read
 
 
 class Engine:
@@ -206,7 +208,7 @@ class Engine:
     def _accounted(self, event: str, only: Collection[str] = ()) -> Iterator[list[Changes]]:
         """Around a refresh or a rebuild: keep `pending` true, and log the outcome put in the list."""
         started_ns = time.time_ns()
-        restarted = not only and self.pending.revive()
+        first, restarted = not self.indexer.snapshot, not only and self.pending.revive()
         outcome: list[Changes] = []
         try:
             yield outcome
@@ -224,6 +226,8 @@ class Engine:
         self._audit_soon()
         milliseconds = (time.time_ns() - started_ns) // 1_000_000
         log.info(event, extra=outcome[0].counts() | {"read": outcome[0].read, "ms": milliseconds})
+        if outcome[0].read >= _LARGE_REFRESH or first:
+            self.worker.submit("settle", runtime.settle, merge=True)
 
     # File events.
 

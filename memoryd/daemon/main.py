@@ -7,7 +7,7 @@ import signal
 import sys
 
 from memoryd import __version__
-from memoryd.daemon import logs
+from memoryd.daemon import logs, runtime
 from memoryd.daemon.engine import Engine
 from memoryd.daemon.inspection import work_position
 from memoryd.daemon.lock import Lock
@@ -31,6 +31,7 @@ _DELETED = "its state was deleted"
 
 def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
     """Run in the foreground. `on_demand` is for a daemon that a client started, which leaves when idle."""
+    runtime.tune()
     supervisor = Supervisor()
     state = State(root)
     state.create()

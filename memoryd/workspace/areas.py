@@ -1,7 +1,6 @@
 """What a path says of its note: role, freshness, priority and layer."""
 
 import functools
-import posixpath
 import re
 from dataclasses import dataclass, replace
 
@@ -54,7 +53,7 @@ class Area:
 
 
 def is_abstract(path: str) -> bool:
-    return posixpath.basename(path) == ABSTRACT_NAME
+    return path.rpartition("/")[2] == ABSTRACT_NAME
 
 
 def is_archive_entry(path: str) -> bool:

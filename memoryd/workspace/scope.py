@@ -40,6 +40,15 @@ class _Folder(NamedTuple):
     behind_link: bool = False
 
 
+class _Choice(NamedTuple):
+    """Which of a folder's files are wanted. It holds for as long as its names and rules do."""
+
+    folder: _Folder
+    names: list[str]
+    wanted: dict[str, str]  # paths, by name
+    skipped: Scan
+
+
 class Scope:
     def __init__(self, root: str, config: Config) -> None:
         self.root = root
@@ -48,6 +57,7 @@ class Scope:
         self._excluded = functools.lru_cache(maxsize=250_000)(self._exclude.match)
         self._trusted = [root, *(os.path.realpath(os.path.expanduser(p)) for p in config.trusted_paths)]
         self._ignores = Ignores(root)
+        self._choices: dict[str, _Choice] = {}  # of the last whole scan, by folder
         wanted = [line for line in config.index.include if not line.startswith("!")]
         self._named = {segment for line in wanted for segment in line.split("/") if segment.strip("*.")}
         self._extra_suffixes = tuple(filter(None, (os.path.splitext(line)[1].lower() for line in wanted)))
@@ -61,26 +71,33 @@ class Scope:
         scan = Scan()
         route = under.split("/") if under else []
         followed: set[str] = set()
+        choices: dict[str, _Choice] = {}
         folders = [_Folder("", self._ignores.above_root())]
         while folders:
             folder = folders.pop()
             depth = folder.prefix.count("/")
-            entries = self._entries(folder.prefix, route[depth] if depth < len(route) else None, scan)
+            files, others = self._entries(folder.prefix, route[depth] if depth < len(route) else None, scan)
             folder = folder._replace(rules=self._ignores.within(folder.prefix, folder.rules))
-            for name, kind in entries:
+            for name, kind in others:
+                within = folder
                 if kind == stat.S_IFLNK:
                     kind = self._follow(folder, name, scan, followed)
                     within = folder._replace(behind_link=True)
-                else:
-                    within = folder
                 if kind == stat.S_IFDIR:
                     folders += filter(None, [self._enter(within, name, scan)])
-                elif kind and name.lower().endswith(self.suffixes):
-                    self._take(folder, name, scan)
+                elif kind:
+                    files.append(name)
+            choice = self._choices.get(folder.prefix)
+            if not (choice and choice.folder == folder and choice.names == files):
+                choice = self._choose(folder, files)
+            choices[folder.prefix] = choice
+            self._take(choice, scan)
             if len(scan.files) > MAX_FILES:
                 raise MemorydError(
                     f"{self.root} holds more than {MAX_FILES:,} notes. Narrow it with index.exclude."
                 )
+        if not under:
+            self._choices = choices
         return scan
 
     def admits(self, path: str) -> bool:
@@ -132,20 +149,27 @@ class Scope:
             if not line.startswith("!") and not any(map(Patterns([line]).match, paths))
         ]
 
-    def _entries(self, prefix: str, only: str | None, scan: Scan) -> list[tuple[str, int]]:
+    def _entries(self, prefix: str, only: str | None, scan: Scan) -> tuple[list[str], list[tuple[str, int]]]:
+        """The names of a folder's files, and of its folders and symlinks with their kinds."""
         try:
             if only is not None:
                 if not prefix:
                     os.stat(self.root)
                 try:
-                    return [(only, stat.S_IFMT(os.lstat(self.file(prefix + only)).st_mode))]
+                    kind = stat.S_IFMT(os.lstat(self.file(prefix + only)).st_mode)
                 except FileNotFoundError:
-                    return []
+                    return [], []
+                return [], [(only, kind)]
+            files, others = [], []
             with os.scandir(self.file(prefix)) as entries:
-                return sorted(
-                    (e.name, stat.S_IFLNK if e.is_symlink() else stat.S_IFDIR if e.is_dir() else stat.S_IFREG)
-                    for e in entries
-                )
+                for entry in entries:
+                    if entry.is_symlink():
+                        others.append((entry.name, stat.S_IFLNK))
+                    elif entry.is_dir():
+                        others.append((entry.name, stat.S_IFDIR))
+                    else:
+                        files.append(entry.name)
+            return files, sorted(others)
         except OSError as error:
             if not prefix and (only is None or not os.path.isdir(self.root)):
                 raise MemorydError(
@@ -153,7 +177,7 @@ class Scope:
                     "The index is left as it was. Put the folder back, or check its permissions."
                 ) from error
             self._unreadable(prefix.rstrip("/") or only or "", error, scan)
-            return []
+            return [], []
 
     def _unreadable(self, path: str, error: OSError, scan: Scan) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
@@ -208,18 +232,28 @@ class Scope:
             scan.left_out[path] = rule
         return not rule
 
-    def _take(self, folder: _Folder, name: str, scan: Scan) -> None:
-        if not self._wants(folder, name, scan):
-            return
-        path = folder.prefix + name
-        try:
-            found = os.stat(self.file(path))
-            path.encode()
-        except OSError as error:
-            self._unreadable(path, error, scan)
-        except UnicodeEncodeError:
-            scan.problems[path] = "skipped: its name is not UTF-8. Rename it."
-        else:
+    def _choose(self, folder: _Folder, names: list[str]) -> _Choice:
+        choice = _Choice(folder, names, {}, Scan())
+        for name in sorted(names):
+            if name.lower().endswith(self.suffixes) and self._wants(folder, name, choice.skipped):
+                path = folder.prefix + name
+                try:
+                    path.encode()
+                    choice.wanted[name] = path
+                except UnicodeEncodeError:
+                    choice.skipped.problems[path] = "skipped: its name is not UTF-8. Rename it."
+        return choice
+
+    def _take(self, choice: _Choice, scan: Scan) -> None:
+        scan.left_out |= choice.skipped.left_out
+        scan.problems |= choice.skipped.problems
+        folder = self.file(choice.folder.prefix)
+        for name, path in choice.wanted.items():
+            try:
+                found = os.stat(folder + name)
+            except OSError as error:
+                self._unreadable(path, error, scan)
+                continue
             if stat.S_ISREG(found.st_mode):
                 scan.files[path] = fingerprint_of(found)
             else:

@@ -100,3 +100,4 @@ def test_a_search_imports_nothing_heavy(space):
     assert "memoryd" in loaded
     assert loaded - {"memoryd"} <= sys.stdlib_module_names
     assert not loaded & {"typing", "pathlib", "tomllib", "hashlib", "subprocess", "dataclasses", "logging"}
+    assert not {"socket", "memoryd.cli.commands.janitor"}.intersection(done.stdout.split())

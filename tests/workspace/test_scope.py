@@ -119,3 +119,15 @@ def test_the_first_matching_area_table_wins(folder):
     areas = folder.write({"memoryd.toml": config}).workspace.areas
     assert (areas.of("x/old/a.md").role, areas.of("x/old/a.md").freshness) == ("note", "stale")
     assert (areas.of("x/a.md").role, areas.of("x/a.md").priority) == ("rule", 0)
+
+
+def test_each_sweep_follows_new_names_and_new_rules(folder):
+    scope = folder.write({"a.md": "a", "docs/b.md": "b", "docs/c.md": "c"}).workspace.scope
+    assert set(scope.scan().files) == {"a.md", "docs/b.md", "docs/c.md"}
+    folder.write({".gitignore": "b.md"})
+    assert set(scope.scan().files) == {"a.md", "docs/c.md"}
+    folder.write({".gitignore": "c.md\n", "docs/d.md": "d"})
+    for _ in range(2):
+        scan = scope.scan()
+        assert set(scan.files) == {"a.md", "docs/b.md", "docs/d.md"}
+        assert scan.left_out == {"docs/c.md": "git-ignored"}

@@ -1,11 +1,11 @@
 """`completions`."""
 
-import argparse
-
 from memoryd.cli.declare import Args, Commands
 
 
-def declare(commands: Commands, grammar: argparse.ArgumentParser) -> None:
+def declare(commands: Commands) -> None:
+    grammar = commands.grammar
+
     def run(args: Args) -> None:
         import shtab
 

@@ -1,7 +1,6 @@
 """`save`, `signal` and `index`: the commands that let changes into the index."""
 
 import argparse
-import contextlib
 
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
 from memoryd.cli.terminal import remark, safe, warn
@@ -46,9 +45,11 @@ def declare(commands: Commands) -> None:
 
 
 def _seconds(text: str) -> float:
-    with contextlib.suppress(ValueError):
+    try:
         if 0 < float(text) <= 86_400:
             return float(text)
+    except ValueError:
+        pass
     raise argparse.ArgumentTypeError("must be a number of seconds above 0, and a day at most")
 
 
