@@ -9,9 +9,9 @@ from typing import Any
 from memoryd.integrations.agents.protocol import READING, WRITING
 
 _BLOCK = re.compile(
-    r"(?:\n(?=<!-- memoryd:begin))?<!-- memoryd:begin ([a-z ]*)-->\n.*?<!-- memoryd:end -->\n?", re.DOTALL
+    r"\n?<!-- memoryd:begin ([a-z ]*)-->\n(?:(?!<!-- memoryd:begin).)*?<!-- memoryd:end -->\n?", re.DOTALL
 )
-_TOML_BLOCK = re.compile(r"\n?# memoryd:begin\n(.*?)# memoryd:end\n?", re.DOTALL)
+_TOML_BLOCK = re.compile(r"\n?# memoryd:begin\n((?:(?!# memoryd:begin).)*?)# memoryd:end\n?", re.DOTALL)
 _OTHER_TABLE = re.compile(r"^\[(?!mcp_servers\.memoryd[.\]]).*", re.MULTILINE | re.DOTALL)
 
 

@@ -69,7 +69,10 @@ def _planned(root: str, patch: Patch, wanted: bool) -> tuple[str, str | None]:
         plain = old.removeprefix("\ufeff").replace("\r\n", "\n")
         if "\0" in plain:
             raise UnfitFileError("it is not UTF-8")
-        new = patch.apply(plain, wanted)
+        try:
+            new = patch.apply(plain, wanted)
+        except RecursionError:
+            raise UnfitFileError("it is nested too deeply") from None
     except UnfitFileError as error:
         raise MemorydError(
             f"{file} was left alone, and so was all else: {error}. Mend it, and try again."

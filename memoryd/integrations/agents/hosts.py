@@ -13,7 +13,7 @@ from memoryd.protocol import Json
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
 _CURSOR_EVENTS = ("sessionStart", "beforeSubmitPrompt", "afterAgentResponse", "preCompact", "sessionEnd")
-_OUR_HOOK = re.compile(r"memoryd\b.* hook (?:claude|codex|cursor)$")
+_OUR_HOOK = re.compile(r"memoryd\b.{0,4200} hook (?:claude|codex|cursor)$")
 _RULE_HEAD = "---\ndescription: How to use this project's memory\nalwaysApply: true\n---\n"
 
 

@@ -16,11 +16,15 @@ RULE = (
     "specs and the logs with two or three words: `memoryd search WORDS --role spec`, and `--role log`. Read "
     "only the lines you need with `memoryd get`, and cite what bears on the change."
 )
+_MAX_ALIASES = 20
 _MARK = "  # memoryd\n"  # on each line that we add
 
 
 def _read(text: str) -> dict[str, Any]:
     try:
+        # Each alias may double what there is to compare.
+        if sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)) > _MAX_ALIASES:
+            raise ValueError(f"it has more than {_MAX_ALIASES} aliases")
         config = yaml.safe_load(text) or {}
     except (yaml.YAMLError, ValueError) as error:
         raise UnfitFileError(f"it is not valid YAML ({' '.join(str(error).split())})") from None

@@ -19,7 +19,7 @@ HOOKS = ("post-merge", "post-rewrite", "post-checkout", "post-commit")
 
 _SHELL = re.compile(r"#![ \t]*(?:\S*/env[ \t]+)?(?:\S*/)?(?:ba|da|k|z)?sh(?:[ \t][^\r\n]*)?\n")
 # It starts as a shell script, and has another language read the same file, as pip's launchers may.
-_POLYGLOT = re.compile(r'\bexec\b.*\$\{?0\}?"? +"?\$[@{*]')
+_POLYGLOT = re.compile(r'\bexec\b.{0,500}\$\{?0\}?"? +"?\$[@{*]')
 _HEAD = "#!/bin/sh\n# Made by `memoryd connect git`.\n"
 _ASIDE = ".memoryd"
 _USERS = "memoryd-repositories"

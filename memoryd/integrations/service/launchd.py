@@ -73,9 +73,9 @@ class Launchd:
 
     def condition(self) -> Condition:
         done = run("launchctl", "print", self._target)
-        if pid := re.search(r"^\s*pid = (\d+)", done.stdout, re.MULTILINE):
+        if pid := re.search(r"^[ \t]*pid = (\d+)", done.stdout, re.MULTILINE):
             return Condition("running", True, int(pid[1]))
-        failed = re.search(r"^\s*last exit code = [1-9]", done.stdout, re.MULTILINE)
+        failed = re.search(r"^[ \t]*last exit code = [1-9]", done.stdout, re.MULTILINE)
         return Condition("failed" if failed else "stopped", not done.returncode, None)
 
     def advice(self) -> list[str]:
