@@ -25,6 +25,7 @@ from memoryd.protocol import Json
 from memoryd.upkeep.janitor import JanitorRequest, run_janitor
 from memoryd.workspace import writes
 from memoryd.workspace.areas import is_abstract
+from memoryd.workspace.files import walk
 from memoryd.workspace.scope import MARKDOWN, Scan
 from memoryd.workspace.steps import finish
 from memoryd.workspace.workspace import Workspace
@@ -114,7 +115,7 @@ def _lay_out(root: str) -> list[str]:
 
 def _hidden_with_markdown(workspace: Workspace, scan: Scan) -> list[str]:
     def holds_markdown(folder: str) -> bool:
-        for n, (_, folders, names) in enumerate(os.walk(workspace.file(folder))):
+        for n, (_, folders, names) in enumerate(walk(workspace.file(folder))):
             if "pyvenv.cfg" in names or n > _MAX_HIDDEN_FOLDERS:
                 break
             if any(name.lower().endswith(MARKDOWN) for name in names):

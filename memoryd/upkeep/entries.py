@@ -4,8 +4,8 @@ import calendar
 import hashlib
 import itertools
 import json
-import os
 import re
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
@@ -16,7 +16,7 @@ from memoryd.notes.merge import line_end
 from memoryd.paths import ARCHIVE_FOLDER
 from memoryd.protocol import Json
 from memoryd.workspace.areas import ARCHIVE_ENTRY
-from memoryd.workspace.files import UnfitError, read_text
+from memoryd.workspace.files import UnfitError, read_text, walk
 from memoryd.workspace.patterns import composed
 from memoryd.workspace.rewrite import Copy
 from memoryd.workspace.source import Source
@@ -128,9 +128,10 @@ class Archive:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._claimed: set[str] = set()
+        self._taken: Counter[str] = Counter()  # for each text, how many of its first numbers are claimed
         # Not by the scope: an archive that index.exclude hides from search is still the archive.
-        walk = os.walk(workspace.file(ARCHIVE_FOLDER)) if workspace.scope.trusts(ARCHIVE_FOLDER) else ()
-        files = (f"{folder}/{name}" for folder, _, names in walk for name in names if name[0] != ".")
+        found = walk(workspace.file(ARCHIVE_FOLDER)) if workspace.scope.trusts(ARCHIVE_FOLDER) else ()
+        files = (f"{folder}/{name}" for folder, _, names in found for name in names if name[0] != ".")
         paths = sorted(file.removeprefix(workspace.file("")) for file in files)
         self.paths = {match["id"]: match[0] for match in map(ARCHIVE_ENTRY.fullmatch, paths) if match}
 
@@ -143,11 +144,12 @@ class Archive:
         a stale editor has brought back.
         """
         place = ((), "") if offset is None else (source.headings_at(offset), source.parent_at(offset))
-        for number in itertools.count():
-            named = "\0".join([composed(source.path), _plain(text), str(number)])
-            name = hashlib.sha256(named.encode()).hexdigest()[:12]
+        named = f"{composed(source.path)}\0{_plain(text)}\0"
+        for number in itertools.count(self._taken[named]):
+            name = hashlib.sha256(f"{named}{number}".encode()).hexdigest()[:12]
             entry = Entry(name, source.path, expired, text, *place, whole=offset is None)
             if name in self._claimed:
+                self._taken[named] += number == self._taken[named]
                 continue
             there = self._same(entry) if again and name in self.paths else None
             if there or name not in self.paths:

@@ -3,11 +3,13 @@
 import os
 import stat
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memoryd.notes.decode import Decoded, NotTextError, decode
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
+MAX_DEPTH = 100  # of folders; the standard library recurses through them
 
 Fingerprint = tuple[int, int, int, int]  # size, mtime, ctime, inode
 
@@ -60,3 +62,11 @@ def text_of(data: bytes) -> Decoded:
 
 def read_text(file: str) -> Decoded:
     return text_of(read_file(file).data)
+
+
+def walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """`os.walk`, no deeper than the scope goes."""
+    for folder, folders, names in os.walk(top):
+        if folder.count("/", len(top)) >= MAX_DEPTH:
+            folders.clear()
+        yield folder, folders, names

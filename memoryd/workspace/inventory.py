@@ -1,9 +1,8 @@
 """The files around the notes, by path alone, and which of them git sees as changed."""
 
-import os
-
 from memoryd.errors import MemorydError, UsageError
 from memoryd.paths import work_tree
+from memoryd.workspace.files import walk
 from memoryd.workspace.git import Git, GitError
 from memoryd.workspace.patterns import Patterns
 from memoryd.workspace.scope import MAX_FILES
@@ -31,7 +30,7 @@ def project_files(workspace: Workspace) -> set[str]:
 def files_on_disk(root: str) -> set[str]:
     """Every file but those in hidden folders and installed packages. No symlink is followed."""
     found: set[str] = set()
-    for folder, folders, names in os.walk(root):
+    for folder, folders, names in walk(root):
         if folder != root and ("pyvenv.cfg" in names or "conda-meta" in folders):
             folders.clear()
             continue

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import time
 
-from memoryd.notes.decode import decode
+from memoryd.notes.decode import NotTextError, decode
 from memoryd.notes.merge import carry_over
 from memoryd.workspace import writes
 from memoryd.workspace.rewrite import ChangedMeanwhileError, Rewrite
@@ -76,7 +76,8 @@ class Journal:
                 shutil.rmtree(folder, ignore_errors=True)  # nothing had begun, or all was over
             elif (saved := writes.load_json(os.path.join(folder, "record.json"))).get("format") == FORMAT:
                 with contextlib.suppress(TypeError):  # what we can't read, we leave
-                    entries.append(Swap(folder, SwapRecord(**saved)))
+                    if (record := SwapRecord(**saved)).sound:
+                        entries.append(Swap(folder, record))
         return entries
 
     def _merge(self, entry: Swap, confirm: bool) -> bool:
@@ -92,7 +93,10 @@ class Journal:
         current = read_if_there(record.file)
         if _in_flux(record.file, current, entry.read("ours")) or _in_flux(record.displaced or "", late, base):
             return True
-        encoding = decode(base).encoding
+        try:
+            encoding = decode(base).encoding
+        except NotTextError:  # the entry is damaged
+            return False
         errors = "replace" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
         texts = [data.decode(encoding, errors) for data in (base, late, entry.read("ours"), current or b"")]
         if not confirm and not texts[1].endswith("\n"):

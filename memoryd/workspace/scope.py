@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memoryd.config.schema import Config
 from memoryd.errors import MemorydError
 from memoryd.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, is_within, user_config_file
-from memoryd.workspace.files import Fingerprint, fingerprint_of
+from memoryd.workspace.files import MAX_DEPTH, Fingerprint, fingerprint_of
 from memoryd.workspace.ignore import Ignores, Rules
 from memoryd.workspace.patterns import Patterns
 
@@ -186,6 +186,9 @@ class Scope:
 
     def _enter(self, parent: _Folder, name: str, scan: Scan) -> _Folder | None:
         prefix = f"{parent.prefix}{name}/"
+        if prefix.count("/") > MAX_DEPTH:
+            scan.problems[prefix[:-1]] = f"skipped: it lies over {MAX_DEPTH} folders deep. Move it up."
+            return None
         if self._exclude.lines and self._excluded(prefix) and not self._may_return(name):
             scan.left_out[prefix] = "index.exclude"
             return None

@@ -39,6 +39,18 @@ class SwapRecord:
     displaced: str | None = None
     format: int = FORMAT
 
+    @property
+    def sound(self) -> bool:
+        """False if it was damaged on disk. Its paths get written and removed."""
+        if not isinstance(self.copies, dict) or not isinstance(self.removes, list):
+            return False
+        paths = [self.file, self.scratch, self.displaced or self.file, *self.copies, *self.removes]
+        return (
+            all(isinstance(text, str) for text in (*paths, *self.copies.values()))
+            and all(os.path.isabs(path) and "\0" not in path and not os.path.isdir(path) for path in paths)
+            and os.path.dirname(self.file) == os.path.dirname(self.scratch)
+        )
+
 
 def read_if_there(file: str) -> bytes | None:
     try:

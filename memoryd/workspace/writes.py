@@ -152,6 +152,6 @@ def load_json(file: str) -> dict[str, Any]:
     try:
         with open(file, "rb") as stream:
             value = json.load(stream)
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
