@@ -31,6 +31,7 @@ here link this notes note details detail more see source doc docs file readme
 _GENERIC = frozenset(_GENERIC_WORDS.split())
 _MAX_WORD_TOKENS = 12
 _MAX_LINE_CHARS = 1000
+_MAX_ROW_TARGETS = 20
 _SHORT_SECTION_LINES = 6
 
 
@@ -56,11 +57,11 @@ def read_anchors(text: str, outline: Outline, items: list[Item]) -> list[Anchor]
             tuple(map(name_key, words)),
             expiries[bisect.bisect_right(starts, offset) - 1],
         )
-        for words, target, offset in _find(Lines(text, outline))
+        for words, target, offset in find_anchors(Lines(text, outline))
     ]
 
 
-def _find(lines: Lines) -> list[_Found]:
+def find_anchors(lines: Lines) -> list[_Found]:
     prose = replace_comments(lines.without_code(), lambda comment: re.sub(r"[^\n]", " ", comment))
     anchors: list[_Found] = []
     labels: dict[str, list[_Found]] = defaultdict(list)
@@ -92,11 +93,13 @@ def _find(lines: Lines) -> list[_Found]:
 
 
 def _of_row(line: str, offset: int) -> Iterator[_Found]:
-    cells = [(cell, list(_targets(cell))) for cell in _CELL_WALL.split(line)]
+    cells = _CELL_WALL.split(line)
+    targets = [(n, target) for n, cell in enumerate(cells) for target in _targets(cell)]
+    said = list(map(_words, cells)) if targets else []
     # `部署/发布` looks like a path too, so each cell that may be one is tried against all the others.
-    for n, (_, targets) in enumerate(cells):
-        words = tuple(word for m, (cell, _) in enumerate(cells) if m != n for word in _words(cell))
-        yield from (_Found(words, target, offset) for target in targets if words)
+    for n, target in targets[:_MAX_ROW_TARGETS]:
+        if words := tuple(word for m, own in enumerate(said) if m != n for word in own):
+            yield _Found(words, target, offset)
 
 
 def _links(text: str) -> Iterator[tuple[str, str]]:

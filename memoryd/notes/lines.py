@@ -121,12 +121,17 @@ class Lines:
     def parent(self, number: int) -> int | None:
         """The line of the list item that this one is nested in."""
         own = next((n for n in self.nodes_between(*self.span(number)) if n.kind == "item"), None)
-        if not own or not own.depth:
-            return None
-        before = reversed(self.nodes_between(0, own.start))
-        return next(
-            (self.number_at(n.start) for n in before if n.kind == "item" and n.depth < own.depth), None
-        )
+        return self.number_at(self._parents[own]) if own and own.depth else None
+
+    @cached_property
+    def _parents(self) -> dict[Node, int]:
+        """For each nested list item, the start of the one around it."""
+        parents, latest = {}, {}
+        for node in self.outline.nodes:
+            if node.kind == "item":
+                latest[node.depth] = node.start
+                parents[node] = latest.get(node.depth - 1, 0)
+        return parents
 
     def _indent(self, number: int) -> int:
         line = self.line(number)

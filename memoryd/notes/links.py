@@ -61,7 +61,7 @@ _ELSEWHERE = re.compile(
 _UNDECIDED = re.compile(
     r"draft|proposed|rejected|withdrawn|草[稿案]|提[议案]|待定|已?(?:拒绝|否决|撤回)", re.I
 )
-_PLACE_IN_FILE = re.compile(r"(?::\d+(?:[-:]\d+)?|::[\w:.\[\]-]+|\?[^/]*)$")
+_PLACE_IN_FILE = re.compile(r"(?::\d+(?:[-:]\d+)?|::[\w:.\[\]-]{1,200}+|\?[^/]{0,500}+)$")
 _PATH = re.compile(
     r"[\w./@+()\[\]-]*(?:\w\.[a-z][a-z0-9]{0,5}|\w/|(?:Make|Docker)file)|\w[\w./ -]*\.(?:md|markdown)"
 )

@@ -29,11 +29,12 @@ _BRACKETED = re.compile(
     rf"(?P<more>(?:[*_]{{0,4}}{_GAP}\\?{_OPEN}{_GAP}(?={_KEY}|{_DATE_START}){_INSIDE}{_CLOSE}(?!\()){{0,2}})",
     re.IGNORECASE,
 )
-_FIELD = re.compile(rf"\s*(?:(?P<key>{_KEY})\s*[:：=]?)?\s*(?P<value>.*?)[\s\\]*", re.IGNORECASE)
+_FIELD = re.compile(rf"\s*+(?:(?P<key>{_KEY})\s*+[:：=]?)?\s*+(?P<value>.*?)[\s\\]*", re.IGNORECASE)
 _SEPARATOR = re.compile(rf"[|｜;；]|[,，](?=\s*(?:{_KEY}))|{_CLOSE}[*_\s\\]*{_OPEN}", re.IGNORECASE)
 _EXPIRY_KEY = "|".join(sorted(EXPIRY_FIELDS, key=len, reverse=True))
 _EXPIRY = re.compile(
-    rf"(?P<lead>[|｜,，;；:：/-]?\s*)(?P<key>(?:{_EXPIRY_KEY})\s*[:：=]?\s*).*?(?=\s*(?:\\?{_CLOSE}|[|｜;；]|[,，]\s*[^\d\s]))",
+    rf"(?P<lead>[|｜,，;；:：/-]?\s*+)(?P<key>(?:{_EXPIRY_KEY})\s*+[:：=]?\s*+)"
+    rf".*?(?=\s*+(?:\\?{_CLOSE}|[|｜;；]|[,，]\s*[^\d\s]))",
     re.IGNORECASE,
 )
 _ROUND = re.compile(rf"[(（]{_GAP}{_P}\W{{1,3}}(?:{_EXPIRY_KEY})[^()（）\n]{{1,40}}[)）]", re.IGNORECASE)

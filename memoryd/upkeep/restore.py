@@ -28,7 +28,7 @@ from memoryd.workspace.steps import Steps
 from memoryd.workspace.workspace import Workspace
 
 _MIN_PREFIX = 4
-_TABLE_RULE = re.compile(r"(?:[ :|-]*-[ :|-]*\r?\n)?")  # under a table's first row
+_TABLE_RULE = re.compile(r"(?:[ :|]*+-[ :|-]*+\r?\n)?")  # under a table's first row
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What a core file could do without. It is read into every conversation, so each token counts."""
 
+import bisect
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ def _of_note(source: Source, today: date, old_days: int) -> Iterator[Json]:
     protected = [
         item for item in source.items if item.tag.priority == 0 or (item.expires and item.expires >= today)
     ]
+    starts, ends = sorted(item.start for item in protected), sorted(item.end for item in protected)
     first_seen: dict[str, int] = {}
     for number, key in enumerate(map(name_key, split_lines(source.text)), 1):
         first_seen.setdefault(key, number)
@@ -42,11 +44,8 @@ def _of_note(source: Source, today: date, old_days: int) -> Iterator[Json]:
     for n, (heading, end) in enumerate(sections):
         text = source.text[heading.start : end]
         is_title = heading.level == 1 and n == 0
-        if (
-            heading.start < covered
-            or is_title
-            or any(i.start < end and heading.start < i.end for i in protected)
-        ):
+        overlaps = bisect.bisect_left(starts, end) > bisect.bisect_right(ends, heading.start)
+        if heading.start < covered or is_title or overlaps:
             continue
         leaf = n + 1 == len(sections) or sections[n + 1][0].start >= end
         line, tokens = source.lines.number_at(heading.start) + 1, count_tokens(text)

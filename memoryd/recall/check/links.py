@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from urllib.parse import quote
 
-from memoryd.notes.anchors import read_anchors
+from memoryd.notes.anchors import find_anchors
 from memoryd.notes.lines import Lines
 from memoryd.notes.links import DECLARED, Link
+from memoryd.notes.terms import name_key
 from memoryd.recall.check.findings import Finding
 from memoryd.recall.check.headings import Headings
 from memoryd.recall.check.suggest import Suggester
@@ -79,14 +80,14 @@ class LinkChecker:
         """Resolved as search resolves them."""
         rows = lines.text.split("\n")
         first: dict[str, tuple[int, str, list[str]]] = {}
-        for words, target, keys, _ in read_anchors(lines.text, lines.outline, []):
+        for words, target, offset in find_anchors(lines):
             if not target or _PLACEHOLDER.search(target):
                 continue
-            number = _line_of(rows, words[0], target)
+            number = _line_of(rows, lines.number_at(offset), target)
             if found := resolve(target, path, notes):
                 category = _category(rows[number - 1], words)
-                for word, key in zip(words, keys, strict=True):
-                    line, other, meant = first.setdefault(key, (number, target, found))
+                for word in words:
+                    line, other, meant = first.setdefault(name_key(word), (number, target, found))
                     if line != number and meant != found and word != category:
                         message = (
                             f"“{word}” points to {target} here, and to {other} on line {line}. Keep one."
@@ -175,10 +176,10 @@ def _names_a_file(target: str) -> bool:
     return bool(known and _SUFFIX.search(target) and not _LIBRARY.fullmatch(target))
 
 
-def _line_of(rows: list[str], word: str, target: str) -> int:
-    """The line with both, else the first with the target: a section's heading is on a line of its own."""
-    having = [n for n, row in enumerate(rows, 1) if target in row or quote(target) in row]
-    return next((n for n in having if word in rows[n - 1]), having[0] if having else 1)
+def _line_of(rows: list[str], first: int, target: str) -> int:
+    """The line with the target: a section's heading is on a line of its own, a little above it."""
+    near = enumerate(rows[first : first + 12], first + 1)
+    return next((n for n, row in near if target in row or quote(target) in row), first + 1)
 
 
 def _category(row: str, words: tuple[str, ...]) -> str | None:

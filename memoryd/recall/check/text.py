@@ -17,9 +17,10 @@ _ALLOWED = "memoryd:allow-secret"
 def check_text(path: str, lines: Lines, workspace: Workspace) -> Iterator[Finding]:
     text = lines.text
     yield from _conflicts(path, lines)
+    allowed = {lines.number_at(mark.start()) for mark in re.finditer(_ALLOWED, text)}
     for start, end, kind in find_secrets(text):
         number = lines.number_at(start)
-        if text.find(_ALLOWED, *lines.span(number)) < 0:
+        if number not in allowed:
             shown = text[start : start + 4] if kind == "key" and end - start >= 32 else ""
             message = f"{kind} {shown}******** is in plain text. Move it out of the notes, and change it."
             yield Finding(path, number + 1, "secret", message)

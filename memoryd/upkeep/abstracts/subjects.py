@@ -22,11 +22,12 @@ from memoryd.upkeep.abstracts.segmenter import Segment
 
 _SAMPLE_CHARS = 12_000
 _MAX_TOPIC_TOKENS = 18
+_MAX_TITLE_CHARS = 300
 _LINK = re.compile(r"\]\(<?([^()\n#>]{1,300})|\[\[([^\[\]\n|#]{1,300})")
 _NOISE = re.compile(
     r"\]\([^()\n]*\)|\w{2,8}://\S+|<[^<>\n]{1,200}>|\[[^\[\]\n]{1,20}:[^\[\]\n]*\]|\S{1,64}@\S+"
 )
-_SPEAKER = re.compile(r"^\W*(?:\w{1,12}[:：]){1,2}", re.MULTILINE)  # or a label: `笔记：`, `Cause:`
+_SPEAKER = re.compile(r"^[^\w\n]*(?:\w{1,12}[:：]){1,2}", re.MULTILINE)  # or a label: `笔记：`, `Cause:`
 _STAMPS = re.compile(
     r"\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}日?|\d{1,2}月\d{1,2}日"
     r"|\d{1,2}[:：]\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?|^\W*(?:\d{1,2}[.、)])+\d?"
@@ -107,7 +108,7 @@ def _prose(lines: Lines) -> Iterator[str]:
 
 def topic_of(title: str) -> str | None:
     """A heading without its time, number and label, if a subject is left."""
-    title = _STAMPS.sub(" ", without_tags(without_secret_lines(title)))
+    title = _STAMPS.sub(" ", without_tags(without_secret_lines(title)))[:_MAX_TITLE_CHARS]
     label, colon, rest = title.replace("：", ":").partition(":")
     title = rest if colon and is_generic(label) else title
     title = re.sub(r"[(（]\W*[)）]|<!--|-->", " ", title)
