@@ -1,0 +1,83 @@
+"""Small input that once cost without bound, or crashed. `make stress` looks for more of its kind."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from memoryd.errors import MemorydError
+from memoryd.integrations.agents.hosts import CLAUDE
+from memoryd.integrations.agents.openspec import OPENSPEC
+from memoryd.notes.items import Policy
+from memoryd.notes.note import read_note
+from memoryd.recall.check.run import run_checks
+from memoryd.recall.graph.related import a_path
+from memoryd.upkeep.entries import Archive
+from memoryd.upkeep.plan import plan_note
+from memoryd.workspace.patterns import Patterns
+from memoryd.workspace.source import Source
+
+from stress.fuzzing import cpu_limit
+from support import TODAY
+
+EXPIRED = "- [P1|expire:2020-01-01] a\n"
+LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(26))
+
+
+@pytest.fixture(autouse=True)
+def _limit():
+    with cpu_limit(8):
+        yield
+
+
+@pytest.mark.parametrize(
+    ("piece", "path"), [("*a", "a" * 200), ("**/a/", "a/" * 99), ("*[!b]a/", "aa/a/" * 49)]
+)
+def test_many_wildcards_do_not_backtrack(piece, path):
+    assert not Patterns([piece * 40 + "b"]).match(path)
+    assert Patterns([piece * 40 + "b"]).match(path + "b") == (piece != "*[!b]a/")
+
+
+def test_many_equal_items_under_one_parent_each_get_an_id(folder):
+    workspace = folder.write({"MEMORY.md": "- parent\n" + f"  {EXPIRED}" * 4000}).workspace
+    plan = plan_note(workspace, Source(workspace, "MEMORY.md"), Archive(workspace), TODAY, stamp=False)
+    assert len({item["id"] for item in plan.archived}) == 4000
+
+
+def test_a_row_of_many_targets_gives_few_anchors():
+    table = "| a | b |\n|---|---|\n" + "|kiwi|b.md" * 90 + "\n"
+    assert len(read_note("MEMORY.md", table, Policy(core=True)).anchors) == 20
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text", "why"),
+    [
+        (OPENSPEC, "openspec/config.yaml", LAUGHS + "rules: {proposal: [*a26]}", "aliases"),
+        (OPENSPEC, "openspec/config.yaml", "- " * 2000, "nested too deeply"),
+        (CLAUDE, ".mcp.json", "[" * 100_000, "nested too deeply"),
+    ],
+    ids=["aliases", "deep YAML", "deep JSON"],
+)
+def test_a_bomb_in_an_agents_file_is_refused(folder, host, name, text, why):
+    with pytest.raises(MemorydError, match=why):
+        host.connect(str(folder.write({name: text}).root), False)
+
+
+def test_folders_past_a_depth_are_skipped_with_a_warning(folder):
+    workspace = folder.write({"a/" * 100 + "a.md": "x", "a/" * 101 + "a.md": "x"}).workspace
+    report = run_checks(workspace, [], [])
+    assert (report["files"], "100 folders deep" in report["findings"][0]["message"]) == (1, True)
+    assert not workspace.scope.admits("b/" * 1500 + "a.md")
+
+
+@pytest.mark.parametrize("damage", [{"removes": None}, {"displaced": 1}, {"file": "\0"}, None])
+def test_a_damaged_journal_entry_is_left_alone(folder, damage):
+    folder.write({"MEMORY.md": EXPIRED}).janitor()
+    record = min(Path(folder.state.journal).glob("*/record.json"))
+    record.write_text(json.dumps(json.loads(record.read_text()) | damage) if damage else "[" * 100_000)
+    assert (folder.janitor()["errors"], record.exists()) == ([], True)
+
+
+def test_half_a_character_is_no_path():
+    with pytest.raises(ValueError, match="must be a path"):
+        a_path("\ud800")

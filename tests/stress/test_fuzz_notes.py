@@ -1,0 +1,125 @@
+"""Notes, with their frontmatter, tags, dates, anchors and links, and JSONL: no crash, and linear time."""
+
+import contextlib
+from datetime import date
+
+from memoryd.errors import MemorydError
+from memoryd.notes.decode import NotTextError, decode
+from memoryd.notes.items import Policy
+from memoryd.notes.note import read_note
+from memoryd.notes.secrets import mask_secrets
+from memoryd.notes.terms import located_terms, term_line
+from memoryd.recall.check.run import run_checks
+from memoryd.recall.load.load import LoadRequest, load
+from memoryd.upkeep.abstracts.block import with_block
+from memoryd.upkeep.abstracts.subjects import read_subjects
+from memoryd.upkeep.capture import as_text
+from memoryd.upkeep.digest import DigestRequest, digest
+from memoryd.upkeep.entries import Archive
+from memoryd.upkeep.findings import read_findings
+from memoryd.upkeep.plan import plan_note
+from memoryd.upkeep.suggest import suggest
+from memoryd.workspace.files import UnfitError
+from memoryd.workspace.source import Source
+
+from stress import fuzzing
+from support import TODAY
+
+PATHS = ["MEMORY.md", "memory/2026-06-30.md", "memory/lessons/a.jsonl", "b.md", "memory/.abstract"]
+# What stands before and after a piece that is repeated.
+SETTINGS = [
+    ("", ""),
+    ("- [P1|expire:2020-01-01] ", "\n"),
+    ("## a (P1 - 90天)\n- a\n", ""),
+    ("| a | b |\n|---|---|\n", ""),
+    ("---\ntitle: a\nrelated: ", "\n---\n"),
+    ("- Cause: ", ""),
+]
+
+
+def note(rng):
+    text = fuzzing.text(rng)
+    return f"---\ntitle: {fuzzing.text(rng, 12)}\n---\n{text}" if rng.random() < 0.3 else text
+
+
+def readers(folder):
+    """Everything that reads a note, but for Tantivy. Each takes a text that is in the core file."""
+    workspace = folder.workspace
+
+    def source():
+        return Source(workspace, "MEMORY.md")
+
+    return {
+        "index": lambda text: (read_note("MEMORY.md", text, Policy(core=True)), term_line(text)),
+        "jsonl": lambda text: read_note("a.jsonl", text, Policy()),
+        "janitor": lambda _: plan_note(workspace, source(), Archive(workspace), TODAY, stamp=True),
+        "suggest": lambda _: suggest(workspace, TODAY),
+        "abstract": lambda text: (read_subjects("a.md", text, lambda _: []), with_block(text, "")),
+        "digest": lambda _: list(read_findings(source(), TODAY, TODAY)),
+        "load": lambda _: load(LoadRequest(), workspace, TODAY, [], lambda _: "", masked=True),
+        "check": lambda _: run_checks(workspace, [], []),
+        "capture": as_text,
+    }
+
+
+def test_any_text_is_read_and_its_passages_tile_it(rng, size, tally):
+    for _ in range(count := size(1500, 40_000)):
+        text, path = note(rng).replace("\r\n", "\n"), rng.choice(PATHS)
+        with fuzzing.blaming(text):
+            passages = read_note(path, text, Policy(core=True, created_dates=True)).passages
+            assert "".join(passage.text for passage in passages) == (text if text.strip() else "")
+            assert all(0 <= start < end <= len(text) for _, start, end in located_terms(text))
+            assert mask_secrets(text).count("\n") == text.count("\n")
+    tally(texts=count)
+
+
+def test_any_bytes_are_text_that_encodes_back_or_are_refused(rng, size, tally):
+    for _ in range(count := size(1500, 40_000)):
+        encoding = rng.choice("utf-8 utf-8-sig utf-16 utf-16-be utf-32 gb18030 big5 cp932 cp1252".split())
+        data = bytearray(fuzzing.text(rng).encode(encoding, "replace"))
+        place = rng.randint(0, len(data))
+        data[place : place + rng.randint(0, 2)] = rng.randbytes(rng.randint(0, 3))
+        with fuzzing.blaming(data), contextlib.suppress(NotTextError):
+            decoded = decode(bytes(data))
+            assert decoded.doubt or decoded.encode(decoded.text) == data
+    tally(files=count)
+
+
+def test_every_operation_takes_any_notes(notes, rng, size, tally):
+    for _ in range(count := size(25, 600)):
+        files = {path: note(rng) + note(rng) for path in PATHS}
+        with fuzzing.blaming(files):
+            notes.index(files)
+            assert [w for w in notes.indexer.warnings if "failed to parse" in w] == []
+            for reader in readers(notes).values():
+                with contextlib.suppress(UnfitError):
+                    reader(files["MEMORY.md"])
+            for query in filter(str.strip, (fuzzing.text(rng, 5) for _ in range(8))):
+                with fuzzing.blaming(query):
+                    notes.search(query, highlights=True, today=rng.choice([TODAY, date(2020, 2, 29)]))
+            with contextlib.suppress(MemorydError):
+                digest(DigestRequest(), notes.workspace, notes.journal, TODAY)
+    tally(workspaces=count)
+
+
+def slow_readers(folder, make):
+    def written(length):
+        folder.write({"MEMORY.md": (text := make(length))})
+        return text
+
+    slow = []
+    for name, reader in readers(folder).items():
+        with contextlib.suppress(UnfitError), fuzzing.blaming(make(100)):
+            slow += [name] * fuzzing.outgrows(reader, written, 12_000, floor=0.015)
+    return slow
+
+
+def test_work_grows_no_faster_than_a_note(folder, rng, size, tally):
+    alone = [(piece, setting) for piece in fuzzing.PIECES for setting in SETTINGS]
+    mixed = [("".join(rng.choices(fuzzing.PIECES, k=3)), rng.choice(SETTINGS)) for _ in alone]
+    faults, cases = [], rng.sample(alone + mixed, size(8, 250))
+    for piece, (start, end) in cases:
+        if slow := slow_readers(folder, lambda n: start + piece * (n // len(piece)) + end):  # noqa: B023
+            faults.append(f"{slow} on {start!r} + {piece!r} * n")
+    tally(shapes=len(cases))
+    assert not faults, "\n".join(faults)
