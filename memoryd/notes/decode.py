@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),  # before UTF-16's, which is its prefix
@@ -61,18 +61,26 @@ def decode(data: bytes) -> Decoded:
     sample = decoded.text[:_SAMPLE]
     if len(_CONTROL.findall(sample)) > len(sample) / 20:
         raise NotTextError
+    if "\n" not in decoded.text and "\r" in decoded.text.rstrip():
+        # As one line, a tag in it would govern the whole file.
+        return replace(decoded, text=decoded.text.replace("\r", "\n"), doubt="its lines end in CR, not LF")
     return decoded
 
 
 def _bare_encoding(data: bytes) -> str:
     """UTF-16 with no BOM shows as NULs on one side of each ASCII character."""
     even, odd = data[0:_SAMPLE:2].count(0), data[1:_SAMPLE:2].count(0)
-    if len(data) % 2 == 0 and b"\0\0\0" not in data[:_SAMPLE]:
+    if len(data) % 2 == 0 and b"\0\0\0" not in data[:_SAMPLE] and not (even + odd and _has_stray_nuls(data)):
         if odd > 4 * even and b"\n\0" in data:
             return "utf-16-le"
         if even > 4 * odd and b"\0\n" in data:
             return "utf-16-be"
     return "utf-8"
+
+
+def _has_stray_nuls(data: bytes) -> bool:
+    """Whether it is UTF-8 with a NUL here and there, as pasted output has."""
+    return data.count(0) <= data.count(b"\n") and "\ufffd" not in data.decode(errors="replace")
 
 
 def _legacy(data: bytes) -> Decoded:

@@ -23,7 +23,7 @@ from memoryd.workspace.source import Source
 from memoryd.workspace.workspace import Workspace
 
 FORMAT = 1
-_HEADER = re.compile(r"<!-- memoryd:archived (\{.*\}) -->\r?\n")
+_HEADER = re.compile(r"<!-- memoryd:archived (\{.*\}) -->[ \t]*\r?\n")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from memoryd.integrations.agents.openspec import OPENSPEC
 from memoryd.notes.items import Policy
 from memoryd.notes.note import read_note
 from memoryd.recall.check.run import run_checks
-from memoryd.recall.graph.related import a_path
+from memoryd.recall.graph.arguments import a_path
 from memoryd.upkeep.entries import Archive
 from memoryd.upkeep.plan import plan_note
 from memoryd.workspace.patterns import Patterns

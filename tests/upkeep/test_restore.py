@@ -240,3 +240,10 @@ def test_the_same_text_from_two_places_is_two_items(folder):
         put_back(folder, entry)
     assert folder.read("MEMORY.md") == text
     assert len({archived(folder, f"## {name}\n- {OLD} on leave\n") for name in ("Ann", "Bo", "Ann")}) == 2
+
+
+def test_spaces_after_an_entrys_header_do_no_harm(folder):
+    entry = folder.write({"MEMORY.md": "- [P1|expire:2020-01-01] kiwi\n"}).janitor()["archived"][0]
+    folder.write({entry["path"]: folder.read(entry["path"]).replace("-->\n", "-->  \n")})
+    at_once(restore(RestoreRequest(entry["id"]), folder.workspace, folder.journal, TODAY))
+    assert "kiwi" in folder.read("MEMORY.md")

@@ -12,7 +12,7 @@ from memoryd.validate import did_you_mean
 
 
 def a_path(path: str) -> None:
-    if not path.strip() or "\0" in path or len(path) > 4096:
+    if not path.strip() or len(path) > 4096 or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in path):
         raise ValueError("must be a path in the workspace, such as src/lock.py")
 
 

@@ -1,0 +1,22 @@
+import pytest
+
+from memoryd.notes.decode import decode
+
+
+@pytest.mark.parametrize("padding", ["", "x"])
+def test_a_stray_nul_does_not_make_a_note_utf_16(padding):
+    text = f"# 记忆{padding}\n\n- pasted from a terminal, with a NUL at its end\0\n"
+    assert [decode(form.encode()).text for form in (text, f" {text} ")] == [text, f" {text} "]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["a\n", "上线上线以服务器为准\n"])
+def test_utf_16_needs_no_mark(encoding, text):
+    assert decode(text.encode(encoding)).text == text
+
+
+def test_a_note_whose_lines_end_in_cr_is_read_by_lines_and_never_rewritten(notes):
+    text = "- [P1|expire:2020-01-01] kiwi\r- mango\r"
+    assert notes.index({"MEMORY.md": text}).paths("mango") == ["MEMORY.md"]
+    assert "lines end in CR" in notes.janitor()["kept"][0]["reason"]
+    assert notes.read("MEMORY.md") == text
