@@ -1,0 +1,81 @@
+"""Each state file in turn truncated, garbled or deleted: the next command gives right answers."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from stress.corpus import Corpus, found
+
+
+def truncate(file, rng):
+    with file.open("r+b") as stream:
+        stream.truncate(rng.choice([0, rng.randrange(file.stat().st_size + 1)]))
+
+
+def garble(file, rng):
+    """In place. Either a stretch of noise, or changed digits, which leave JSON valid."""
+    data = bytearray(file.read_bytes() or b"0")
+    digits = [at for at, byte in enumerate(data) if byte in b"12345678"]
+    if digits and rng.random() < 0.5:
+        for at in rng.sample(digits, 1 + len(digits) // 20):
+            data[at] += 1
+    else:
+        start = rng.randrange(len(data))
+        data[start : start + len(data) // 4 + 1] = rng.randbytes(min(len(data) // 4 + 1, len(data) - start))
+    with file.open("r+b") as stream:
+        stream.write(data)
+
+
+def delete(file, _):
+    file.unlink()
+
+
+def kind_of(file):
+    """Names change from one index to the next."""
+    return file.suffix if len(file.stem) > 30 else file.name
+
+
+def state_files(space):
+    files = [file for file in Path(space.state.folder).rglob("*") if file.is_file()]
+    return sorted(files, key=lambda file: (kind_of(file), file.stat().st_size))
+
+
+@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
+@pytest.mark.parametrize("harm", [truncate, garble, delete])
+def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path, harm, running):
+    corpus = Corpus(space, rng, 30)
+    space.write({"MEMORY.md": "# Memory\n\n- [P0] kiwi\n- [P2|expire:2020-01-01] mango\n- [P0] papaya\n"})
+    space.commit(GIT_AUTHOR_DATE="2024-03-05T12:00:00")
+    space.call("janitor")
+    space.call("conversation-start")
+    corpus.churn(3)
+    space.call("save")
+    space.call("conversation-end")
+    space.close()
+    notes, sound = space.tree(), shutil.copytree(space.state.folder, tmp_path / "sound")
+    committed = set(space.git("ls-files").split()) & set(corpus.phrases)
+
+    places = range(len(state_files(space)))
+    places = size(rng.sample(places, 2), places)
+    for place in places:
+        shutil.rmtree(space.state.folder)
+        shutil.copytree(sound, space.state.folder)
+        file = state_files(space)[place]
+        if running:
+            corpus.check(space, sorted(committed)[:1])
+        print(harm.__name__, file)
+        if file.exists():
+            harm(file, rng)
+
+        assert space.json("search", "papaya")["results"][0]["path"] == "MEMORY.md"
+        corpus.check(space)
+        assert {found(space, corpus.phrases[path])[0]["date"] for path in committed} == {"2024-03-05"}
+        space.write({"new.md": "quince"}).call("save")
+        assert space.paths("quince") == ["new.md"]
+        (space.root / "new.md").unlink()
+        assert space.call("janitor")["errors"] == []
+        corpus.check(space)
+        assert space.tree() == notes
+        space.close()
+    tally(files=len(places))
