@@ -4,6 +4,8 @@ They are kept beside the index and not in it, since a commit changes them and to
 """
 
 import contextlib
+import json
+import zlib
 from datetime import date
 
 from memoryd.workspace.workspace import Workspace
@@ -16,11 +18,9 @@ class History:
         self._head = ""
         self.dates: dict[str, date] = {}
         saved = load_json(file)
-        with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
-            self._head, self.dates = (
-                saved["head"],
-                {p: date.fromordinal(n) for p, n in saved["dates"].items()},
-            )
+        if saved.pop("crc", None) == _crc(saved):
+            self._head = saved["head"]
+            self.dates = {path: date.fromordinal(day) for path, day in saved["dates"].items()}
 
     def update(self, workspace: Workspace) -> None:
         git, suffixes = workspace.git, workspace.scope.suffixes
@@ -32,5 +32,11 @@ class History:
         else:
             self.dates = git.commit_dates(head, suffixes) if head else {}
         self._head = head
+        saved = {"head": head, "dates": {path: day.toordinal() for path, day in self.dates.items()}}
         with contextlib.suppress(OSError):  # only a cache
-            save_json(self._file, {"head": head, "dates": {p: d.toordinal() for p, d in self.dates.items()}})
+            save_json(self._file, saved | {"crc": _crc(saved)})
+
+
+def _crc(saved: object) -> int:
+    """A changed digit leaves the JSON valid, and a date wrong for good."""
+    return zlib.crc32(json.dumps(saved).encode())

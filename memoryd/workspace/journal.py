@@ -88,7 +88,7 @@ class Journal:
         """
         record = entry.record
         late, base = read_if_there(record.displaced) if record.displaced else None, entry.read("base")
-        if late is None or late == base:
+        if late is None or late == base or not entry.is_base(base):
             return False
         current = read_if_there(record.file)
         if _in_flux(record.file, current, entry.read("ours")) or _in_flux(record.displaced or "", late, base):
@@ -104,7 +104,7 @@ class Journal:
         merged = carry_over(*texts).encode(encoding, errors)
         if merged == (current or b""):
             if confirm:
-                entry.write(base=late, ours=merged)
+                entry.move_on(base=late, ours=merged)
             return not confirm
         if current is None:
             with contextlib.suppress(FileExistsError):

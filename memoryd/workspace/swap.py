@@ -17,6 +17,7 @@ import errno
 import os
 import shutil
 import time
+import zlib
 from dataclasses import asdict, dataclass, field
 
 from memoryd.notes.decode import decode
@@ -34,6 +35,7 @@ class SwapRecord:
     creates: bool = False
     copies: dict[str, str] = field(default_factory=dict)  # file: the text that it holds of the note
     removes: list[str] = field(default_factory=list)
+    bases: list[int] = field(default_factory=list)  # the CRC of each `base` that we wrote
     inode: int | None = None
     swapped: bool = False
     displaced: str | None = None
@@ -42,7 +44,7 @@ class SwapRecord:
     @property
     def sound(self) -> bool:
         """False if it was damaged on disk. Its paths get written and removed."""
-        if not isinstance(self.copies, dict) or not isinstance(self.removes, list):
+        if [type(self.copies), type(self.removes), type(self.bases)] != [dict, list, list]:
             return False
         paths = [self.file, self.scratch, self.displaced or self.file, *self.copies, *self.removes]
         return (
@@ -78,7 +80,17 @@ class Swap:
     def read(self, name: str) -> bytes:
         return read_if_there(os.path.join(self._folder, name)) or b""
 
-    def write(self, **files: bytes) -> None:
+    def is_base(self, data: bytes) -> bool:
+        """Against a damaged base, the whole of the displaced note would look like a late write."""
+        return not self.record.bases or zlib.crc32(data) in self.record.bases
+
+    def move_on(self, base: bytes, ours: bytes) -> None:
+        if self.record.bases:
+            self.record.bases.append(zlib.crc32(base))
+            self._save()
+        self._write(base=base, ours=ours)
+
+    def _write(self, **files: bytes) -> None:
         for name, data in files.items():
             writes.replace(os.path.join(self._folder, name), data)
 
@@ -90,7 +102,8 @@ class Swap:
 
     def begin(self, base: bytes, ours: bytes) -> None:
         writes.make_folders(self._folder)
-        self.write(base=base, ours=ours)
+        self._write(base=base, ours=ours)
+        self.record.bases = [zlib.crc32(base)]
         self._save()
 
     def swap(self, before: bytes | None, after: bytes | None) -> None:

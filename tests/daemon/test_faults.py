@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import socket
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,23 @@ def test_an_index_file_that_was_only_touched_is_kept(space):
         os.utime(file, (0, 0))
     assert space.json("search", "kiwi")["results"]
     assert space.log("rebuilding the index") == []
+
+
+def test_a_damaged_journal_changes_no_note(space):
+    space.write({"MEMORY.md": "- [P0] kiwi\n- [P2|expire:2020-01-01] mango\n"}).janitor()
+    for file in Path(space.state.journal).glob("*/base"):
+        file.write_text("")
+    space.call("index")
+    assert space.read("MEMORY.md") == "- [P0] kiwi\n"
+
+
+def test_a_changed_digit_in_gits_dates_is_not_believed(space):
+    space.write({"a.md": "kiwi"}).commit(GIT_AUTHOR_DATE="2024-03-05T12:00:00").call("index")
+    space.run("stop")
+    file, day = Path(space.state.file("git-dates.json")), date(2024, 3, 5).toordinal()
+    before, after = file.read_text().split(str(day))
+    file.write_text(f"{before}{day + 1}{after}")
+    assert space.call("search", query="kiwi")["results"][0]["date"] == "2024-03-05"
 
 
 def test_a_daemon_whose_socket_is_elsewhere_leaves_with_its_state(tmp_path, home, monkeypatch):

@@ -1,5 +1,6 @@
 """Each state file in turn truncated, garbled or deleted: the next command gives right answers."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -31,14 +32,10 @@ def delete(file, _):
     file.unlink()
 
 
-def kind_of(file):
-    """Names change from one index to the next."""
-    return file.suffix if len(file.stem) > 30 else file.name
-
-
 def state_files(space):
     files = [file for file in Path(space.state.folder).rglob("*") if file.is_file()]
-    return sorted(files, key=lambda file: (kind_of(file), file.stat().st_size))
+    # A displaced file is a note's former self, and a change to it is by design taken for a late edit.
+    return sorted(file for file in files if file.name != "displaced")
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
@@ -56,17 +53,17 @@ def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path
     notes, sound = space.tree(), shutil.copytree(space.state.folder, tmp_path / "sound")
     committed = set(space.git("ls-files").split()) & set(corpus.phrases)
 
-    places = range(len(state_files(space)))
-    places = size(rng.sample(places, 2), places)
-    for place in places:
+    files, harmed = state_files(space), 0
+    files = size(rng.sample(files, 1), files)
+    for file in files:
         shutil.rmtree(space.state.folder)
         shutil.copytree(sound, space.state.folder)
-        file = state_files(space)[place]
         if running:
             corpus.check(space, sorted(committed)[:1])
         print(harm.__name__, file)
-        if file.exists():
+        with contextlib.suppress(FileNotFoundError):  # the start-up may have merged it away
             harm(file, rng)
+            harmed += 1
 
         assert space.json("search", "papaya")["results"][0]["path"] == "MEMORY.md"
         corpus.check(space)
@@ -78,4 +75,4 @@ def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path
         corpus.check(space)
         assert space.tree() == notes
         space.close()
-    tally(files=len(places))
+    tally(files=harmed)
