@@ -126,7 +126,8 @@ class Snapshot:
 
     def named(self, field: str, key: str, limit: int) -> list[Record]:
         """The notes with this `name` or `alias`."""
-        return [record for record, _ in self._notes(term(field, key), limit)]
+        found = self._notes(term(field, key), limit) if self._frequency(field, key) else []
+        return [record for record, _ in found]
 
     def best_notes(self, terms: Terms, sieve: Sieve, limit: int) -> list[tuple[Record, float]]:
         """Notes by BM25 over their whole text, which finds words that stand far apart."""
@@ -162,6 +163,8 @@ class Snapshot:
         return self._passages(self._sifted(term("kind", sieve.kind), sieve), limit, in_order=True)
 
     def under_heading(self, key: str, sieve: Sieve, limit: int) -> list[Stored]:
+        if not self._frequency("heading", key):
+            return []
         return self._passages(self._sifted(term("heading", key), sieve), limit, in_order=True)
 
     def by_id(self, ids: Collection[int], sieve: Sieve) -> list[Stored]:

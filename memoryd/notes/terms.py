@@ -11,7 +11,7 @@ import re
 import sys
 import threading
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import Stemmer
@@ -37,7 +37,7 @@ _SPELLED = re.compile(f"[a-z0-9{_ALPHABETS}]+")
 _SPELLING = bytes(b if b < 128 and chr(b).isalnum() else 32 for b in range(256)).lower()
 MIN_SPELLED_CHARS = 4
 _MAX_TERM_CHARS = 64
-_MAX_KEPT, _MAX_KEPT_CHARS = 60_000, 40
+_MAX_KEPT, _MAX_KEPT_CHARS = 50_000, 100
 _PUNCTUATION_TO_SPACE = bytes(b if b > 127 or chr(b).isalnum() or b in b"-_" else 32 for b in range(256))
 
 # Stems may differ between releases of the stemmer, and the index must not mix them.
@@ -69,6 +69,8 @@ def stem(part: str) -> str:
 
 def parts_of(word: str) -> list[str]:
     """The parts of a compound, as written; a plain word is its only part."""
+    if word.isascii() and word.islower():
+        return word.replace("-", " ").replace("_", " ").split()
     return [part for part in _HUMP.split(unicodedata.normalize("NFKC", word)) if part]
 
 
@@ -79,11 +81,6 @@ def grams(run: str) -> list[str]:
     found[::2] = run
     found[1::2] = map(operator.add, run, run[1:])
     return found
-
-
-def _terms_of_word(word: str) -> list[str]:
-    parts = parts_of(word)
-    return [*filter(None, map(stem, ["".join(parts), *parts] if len(parts) > 1 else parts))]
 
 
 class _TermsOfChunk(dict[str, Sequence[str]]):
@@ -100,7 +97,7 @@ class _TermsOfChunk(dict[str, Sequence[str]]):
                     found += grams(word)
                     chinese = True
                 else:
-                    found += _terms_of_word(word) if word == chunk else self[word]
+                    found += self._of_word(word) if word == chunk else self[word]
             if chinese and len(chunk) > 2:  # it seldom comes twice
                 return found
         if len(chunk) <= _MAX_KEPT_CHARS:
@@ -108,6 +105,12 @@ class _TermsOfChunk(dict[str, Sequence[str]]):
                 self.clear()
             self[chunk] = tuple(map(sys.intern, found))
         return found
+
+    def _of_word(self, word: str) -> Iterable[str]:
+        parts = parts_of(word)
+        if len(parts) > 1 and word.isascii():
+            return chain([stem("".join(parts))], *map(self.__getitem__, parts))
+        return filter(None, map(stem, ["".join(parts), *parts] if len(parts) > 1 else parts))
 
 
 _terms_of_chunk = _TermsOfChunk().__getitem__

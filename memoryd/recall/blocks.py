@@ -2,23 +2,19 @@
 
 from collections.abc import Iterable
 
-from memoryd.index.schema import searched_text
 from memoryd.index.snapshot import Sieve, Snapshot, Stored
+from memoryd.notes.jsonl import is_jsonl, unescape
 
 
 class Block:
-    __slots__ = ("after", "before", "start", "stored", "text")
+    __slots__ = ("after", "before", "searched", "start", "stored", "text")
 
     def __init__(self, stored: Stored, start: int, text: str) -> None:
         self.stored = stored
         self.start = start
-        self.text = text
+        self.text = self.searched = text
         self.before: Block | None = None
         self.after: Block | None = None
-
-    @property
-    def searched(self) -> str:
-        return searched_text(self.stored.record.path, self.text) if "\\" in self.text else self.text
 
     @property
     def line(self) -> int:
@@ -73,5 +69,8 @@ class Blocks:
             if before:
                 before.after, block.before = block, before
             before, start = block, end
+        if is_jsonl(stored.record.path):
+            for block in blocks:
+                block.searched = unescape(block.text)
         if later := not passage.last and self._by_passage.get(stored.id + 1):
             blocks[-1].after, later[0].before = later[0], blocks[-1]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 from memoryd.index.schema import context_of
 from memoryd.index.snapshot import Snapshot, Stored
@@ -12,7 +11,6 @@ from memoryd.recall.blocks import Block
 from memoryd.recall.query import Query
 
 Counts = dict[str, int]
-K = TypeVar("K")
 
 _K1, _B = 1.2, 0.3
 _BLOCK_CHARS = 180  # a usual block
@@ -25,14 +23,14 @@ _LABEL = re.compile(r"[\W\d]*+([^:：,，。;；\n]{1,30})(?:：|:[\s*])")
 _QUESTION = re.compile(r"[?？](?!\w+=)")
 
 
-class _Memo(dict[K, Counts]):
+class _Found(dict[Block, Counts]):
     """Each block is asked about many times, and a look-up is cheaper than a call."""
 
-    def __init__(self, count: Callable[[K], Counts]) -> None:
+    def __init__(self, count: Callable[[str], Counts]) -> None:
         self._count = count
 
-    def __missing__(self, key: K) -> Counts:
-        counts = self[key] = self._count(key)
+    def __missing__(self, block: Block) -> Counts:
+        counts = self[block] = self._count(block.searched)
         return counts
 
 
@@ -74,15 +72,14 @@ class Matcher:
             (phrase, {counted[term] for term in phrase.terms if term in counted})
             for phrase in map(Phrase, phrases)
         ]
-        count = _counter(Tally(counted), asked.synonyms)
-        self._in_text = _Memo(count)
+        self._count = _counter(Tally(counted), asked.synonyms)
         self._in_passages: dict[int, Counts] = {}
-        self.found: Mapping[Block, Counts] = _Memo[Block](lambda block: count(block.searched))
+        self.found: Mapping[Block, Counts] = _Found(self._count)
 
     def context(self, stored: Stored) -> Counts:
         """The terms in a passage's headings, and in its note's name, title, tags and date."""
         if (counts := self._in_passages.get(stored.id)) is None:
-            counts = self._in_passages[stored.id] = self._in_text[context_of(stored.record, stored.passage)]
+            counts = self._in_passages[stored.id] = self._count(context_of(stored.record, stored.passage))
         return counts
 
     def matches(self, block: Block) -> bool:
@@ -137,7 +134,7 @@ class Matcher:
         """Whether it opens with one of the query's words and a colon, as in "Root cause: …" or "Alice: …"."""
         text = block.text
         label = (":" in text or "：" in text) and _LABEL.match(text)
-        return bool(label and self._suffices(self._in_text[label[1]]))
+        return bool(label and self._suffices(self._count(label[1])))
 
     def has_phrase(self, block: Block) -> bool:
         """Whether one of the query's phrases starts in it."""

@@ -38,8 +38,8 @@ class Shown:
     def repeats(self, block: Block, snippet: Snippet) -> bool:
         """Whether it is a copy. A short line, such as "tests pass", may be news in another setting."""
         whole, core = _flat(snippet.text), _flat(block.text)
-        telling = count_tokens(core) >= _TELLING_TOKENS
-        return any(whole == text or (telling and core in text) for text in self._texts)
+        seen = any(core in text for text in self._texts)
+        return whole in self._texts or (seen and count_tokens(core) >= _TELLING_TOKENS)
 
 
 def _flat(text: str) -> str:
@@ -98,9 +98,11 @@ class _Draft:
                 del sides[side]
 
     def _fitting(self, text: str, line: int) -> Snippet | None:
-        lead = text[: len(text) - len(text.lstrip())]
-        line += lead.count("\n")
-        text = text[lead.rfind("\n") + 1 :].rstrip()  # the first line keeps its indentation
+        if text[:1].isspace():
+            lead = text[: len(text) - len(text.lstrip())]
+            line += lead.count("\n")
+            text = text[lead.rfind("\n") + 1 :]  # the first line keeps its indentation
+        text = text.rstrip()
         snippet = Snippet(text, line, line + text.count("\n"))
         fits = 0 < len(text) <= MAX_SNIPPET_CHARS and not any(map(snippet.overlaps, self._taken))
         return snippet if fits else None
