@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import groupby
 
 from tantivy import FieldType, Occur, Query
 
@@ -11,6 +12,7 @@ from memoryd.index.schema import SCHEMA
 _CONTEXT_BOOST = 0.3  # Tantivy takes the same term in a short field for rarer than it is
 _PHRASE_BOOST = 0.5
 _FEW = 64  # a set query first builds an automaton, which costs as much as this many look-ups
+_MAX_RANGES = 16  # each is a pass over all documents
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,24 @@ class Terms:
     synonyms: Mapping[str, float] = field(default_factory=dict)  # term lines, which match only whole
 
     @cached_property
-    def in_passages(self) -> Query:
+    def _clauses(self) -> list[Query]:
         boosted = Query.boost_query
         clauses = [boosted(term("body", t), weight) for t, weight in self.weights.items()]
         clauses += [boosted(term("context", t), _CONTEXT_BOOST * self.weights[t]) for t in self.needed]
+        return clauses + [boosted(in_a_row(line.split()), weight) for line, weight in self.synonyms.items()]
+
+    @cached_property
+    def roughly_in_passages(self) -> Query:
+        """A third of the work, and as good for choosing among the passages of one note."""
+        return self.in_passages if self.exact else any_of(self._clauses)
+
+    @cached_property
+    def in_passages(self) -> Query:
+        clauses = self._clauses
         if self.exact:
             return only_if(any_of(clauses), [in_a_row(self.phrase)])
-        clauses += [boosted(in_a_row(line.split()), weight) for line, weight in self.synonyms.items()]
         if len(self.phrase) > 1:
-            clauses.append(boosted(in_a_row(self.phrase), _PHRASE_BOOST))
+            clauses = [*clauses, Query.boost_query(in_a_row(self.phrase), _PHRASE_BOOST)]
         if len(self.needed) == len(self.weights):
             return any_of(clauses)
         needed = [term(field, t) for field in ("body", "context") for t in self.needed]
@@ -56,6 +67,15 @@ def among(field: str, values: Collection[int]) -> Query:
     if len(values) <= _FEW:
         return any_of(term(field, value) for value in values)
     return Query.term_set_query(SCHEMA, field, list(values))
+
+
+@lru_cache(maxsize=16)
+def among_notes(numbers: frozenset[int]) -> Query:
+    """Notes are numbered in order of their paths, so a folder is mostly one range."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda p: p[1] - p[0])]
+    long = [run for run in sorted(runs, key=len)[-_MAX_RANGES:] if len(run) > _FEW]
+    ranges = [Query.range_query(SCHEMA, "note", FieldType.Integer, run[0], run[-1]) for run in long]
+    return any_of([*ranges, among("note", numbers.difference(*long))])
 
 
 def between(field: str, low: int, high: int) -> Query:

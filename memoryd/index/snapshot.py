@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import tantivy
 from tantivy import Query
 
 from memoryd.index.integrity import reading
-from memoryd.index.queries import Terms, all_of, among, any_of, between, in_a_row, only_if, term
+from memoryd.index.queries import Terms, all_of, among, among_notes, any_of, between, in_a_row, only_if, term
 from memoryd.index.schema import PASSAGE_BITS, SCHEMA, Record, unpack_passage
 from memoryd.notes.citations import cited_as
 from memoryd.notes.passages import Passage
@@ -25,7 +25,7 @@ class Sieve:
 
     today: date | None = None  # hide what is archived or has expired by this day
     abstracts: bool = False
-    notes: Collection[int] | None = None
+    notes: frozenset[int] | None = None
     days: Period | None = None
     within: Collection[Period] = ()  # and from one of these, if there are any
 
@@ -131,11 +131,15 @@ class Snapshot:
 
     def best_notes(self, terms: Terms, sieve: Sieve, limit: int) -> list[tuple[Record, float]]:
         """Notes by BM25 over their whole text, which finds words that stand far apart."""
-        conditions = [among("note", sieve.notes)] if sieve.notes is not None else []
+        conditions = [among_notes(sieve.notes)] if sieve.notes is not None else []
         return self._notes(only_if(terms.in_notes, conditions), limit)
 
     def best_passages(self, terms: Terms, sieve: Sieve, limit: int) -> list[Stored]:
         return self._passages(self._sifted(terms.in_passages, sieve), limit)
+
+    def best_of_note(self, record: Record, terms: Terms, sieve: Sieve, limit: int) -> list[Stored]:
+        within = only_if(terms.roughly_in_passages, [term("note", record.number)])
+        return self._passages(self._sifted(within, replace(sieve, notes=None)), limit)
 
     def _hidden_by(self, today: date | None) -> Query | None:
         """What is archived, or has expired by this day. None if nothing is, which spares a search."""
@@ -185,7 +189,7 @@ class Snapshot:
         if (hidden := self._hidden_by(sieve.today)) is not None:
             unless.append(hidden)
         if sieve.notes is not None:
-            conditions.append(among("note", sieve.notes))
+            conditions.append(among_notes(sieve.notes))
         if sieve.days:
             conditions.append(self._dated([sieve.days]))
         if sieve.within:

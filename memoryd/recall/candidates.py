@@ -48,5 +48,5 @@ def find_candidates(
     fetched = Counter(stored.record.number for stored in passages)
     for record, _ in leading[: max(_NOTES, wanted)]:
         if fetched[record.number] < min(2, record.passages):
-            passages += snapshot.best_passages(terms, replace(sieve, notes=[record.number]), 2)
+            passages += snapshot.best_of_note(record, terms, sieve, 2)
     return Candidates(passages, {record.number: score / notes[0][1] for record, score in notes})

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated
+from weakref import WeakKeyDictionary
 
 from memoryd.errors import UsageError
 from memoryd.index.snapshot import Sieve, Snapshot
@@ -12,6 +13,9 @@ from memoryd.protocol import LAYERS, MAX_QUERY_CHARS, MAX_RESULTS, MODES, ROLES
 from memoryd.validate import between, one_of
 from memoryd.workspace.patterns import Patterns, composed
 from memoryd.workspace.workspace import Workspace
+
+# An agent keeps to one filter, and applying it to every path costs more than the search.
+_last_filter: WeakKeyDictionary[Snapshot, tuple[object, frozenset[int]]] = WeakKeyDictionary()
 
 
 def _has_words(query: str) -> None:
@@ -61,6 +65,14 @@ def sieve_for(request: SearchRequest, snapshot: Snapshot, workspace: Workspace, 
 def _notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> frozenset[int] | None:
     if not (request.path or request.user or request.role or request.layer):
         return None
+    key = request.path, request.user, request.role, request.layer, workspace
+    last = _last_filter.get(snapshot)
+    if not last or last[0] != key:
+        last = _last_filter[snapshot] = key, _filtered(request, snapshot, workspace)
+    return last[1]
+
+
+def _filtered(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> frozenset[int]:
     paths = list(snapshot.records)
     if request.user:
         folder = composed(f"{MEMORY_FOLDER}/{request.user}/").casefold()

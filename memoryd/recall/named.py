@@ -55,7 +55,7 @@ class Names:
 
     def _best_of(self, records: list[Record], heading: str, anchor: Anchor) -> Block | None:
         records = [record for record in records if self._admits(record)]
-        sieve = replace(self._sieve, notes=[record.number for record in records])
+        sieve = replace(self._sieve, notes=frozenset(record.number for record in records))
         if heading and (section := self._snapshot.under_heading(heading, sieve, 1)):
             return self._blocks.within(section[0])[0]
         # The target may word it otherwise: try the anchor's other words, then start at the top.

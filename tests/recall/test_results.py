@@ -183,3 +183,12 @@ def test_a_superseded_note_is_stale(notes):
         ("adr/b.md", "fresh"),
         ("adr/a.md", "stale"),
     ]
+
+
+def test_a_filter_holds_for_large_folders_and_for_notes_that_come_later(notes):
+    notes.index({f"{folder}/{n}.md": f"kiwi {folder}{n}" for folder in "abc" for n in range(70)})
+    for later in ({}, {"b/new.md": "kiwi fresh", "c/new.md": "kiwi other"}):
+        notes.index(later)
+        for folder in "bbac":
+            found = {hit["path"] for hit in notes.answer("kiwi", path=folder, max_results=100).results}
+            assert found == {path for path in notes.tree() if path.startswith(folder)}
