@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -84,8 +83,7 @@ class Engine:
 
     def read(self, question: Callable[[Snapshot], T]) -> T:
         """Answer from the last commit. Waits only for the start-up refresh, or for a repair."""
-        if not os.path.isdir(self.workspace.root):
-            raise MemorydError(f"The workspace {self.workspace.root} is gone. Put the folder back.")
+        self.workspace.scope.require_root()
         # Each stat gives up the GIL, which a worker that is indexing is slow to give back.
         if not self.indexer.progress and self._seals.broken():
             self.worker.submit("seals", self._check_seals, merge=True).result()

@@ -66,6 +66,11 @@ class Scope:
     def file(self, path: str) -> str:
         return f"{self.root}/{path}"
 
+    def require_root(self) -> None:
+        """A missing root is an error, and never the deletion of every note."""
+        if not os.path.isdir(self.root):
+            raise MemorydError(f"The workspace {self.root} is gone. Put the folder back.")
+
     def scan(self, under: str = "") -> Scan:
         """The notes at or below the path `under`, by stat alone."""
         scan = Scan()
@@ -96,6 +101,7 @@ class Scope:
                 raise MemorydError(
                     f"{self.root} holds more than {MAX_FILES:,} notes. Narrow it with index.exclude."
                 )
+        self.require_root()
         if not under:
             self._choices = choices
         return scan
@@ -117,8 +123,7 @@ class Scope:
 
     def writable(self, path: str) -> str:
         """The real file behind `path`, provided that no symlink leads it astray."""
-        if not os.path.isdir(self.root):  # a write would make a new one in its place
-            raise MemorydError(f"The workspace {self.root} is gone. Put the folder back.")
+        self.require_root()  # or a write would make a new one in its place
         file = os.path.realpath(self.file(path))
         if not self._is_trusted(file) or not self._is_note_name(file):
             raise MemorydError(

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pkgutil
 import shutil
 import socket
 from datetime import date
@@ -95,6 +96,17 @@ def test_a_root_that_is_away_is_not_made_anew_and_keeps_its_config(space):
         space.call("remember", text="mango")
     assert not space.root.exists()
     assert space.log("config changed") == []
+
+
+@pytest.mark.parametrize("step", ["memoryd.workspace.scope.Scope._enter", "memoryd.index.refresh.read_entry"])
+def test_a_root_that_goes_in_mid_refresh_is_no_deletion(notes, monkeypatch, step):
+    notes.index({"folder/a.md": "kiwi"}).write({"folder/a.md": "kiwi mango"})
+    away, real = notes.root.with_name("away"), pkgutil.resolve_name(step)
+    monkeypatch.setattr(step, lambda *arguments: notes.root.rename(away) and real(*arguments))
+    with pytest.raises(MemorydError, match="Put the folder back"):
+        notes.refresh()
+    away.rename(notes.root)
+    assert notes.paths("kiwi") == ["folder/a.md"]
 
 
 def test_stalled_clients_give_up_their_places(space):
