@@ -1,5 +1,6 @@
 """kill -9 at random moments: the next command gives right answers, and the notes are whole."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from memoryd.client.calls import call_if_running
+from memoryd.client.calls import _is_running, call_if_running
 from memoryd.client.connection import Connection
 
 from stress.corpus import Corpus, found
@@ -22,11 +23,15 @@ class Victim:
         self.space, self.rng = space, rng
         self.corpus = Corpus(space, rng, 80)
         self.interrupted = 0
+        self.orphans = []  # of the last kill
         self._span = 0.1  # about how long the work takes
 
     def _kill(self, pid, is_done):
         time.sleep(self.rng.uniform(0, self._span))
-        done = is_done()
+        done, self.orphans = is_done(), []
+        with contextlib.suppress(OSError):  # threads come and go
+            for file in Path(f"/proc/{pid}/task").glob("*/children"):
+                self.orphans += map(int, file.read_text().split())
         os.kill(pid, signal.SIGKILL)
         # So the moments spread over the whole of the work, however fast the machine is.
         self._span *= 0.7 if done else 1.1
@@ -93,10 +98,13 @@ class Victim:
 def test_the_next_command_is_right_after_a_kill(space, rng, size, tally, work):
     victim, kills = Victim(space, rng), size(2, 84)
     corpus = victim.corpus
+    if work in ("first_index", "rebuild"):  # enough text to be read by child processes
+        space.write({f"long/{n}.md": f"{n} " + ("filler " * 100 + "\n\n") * 150 for n in range(20)})
     space.call("index")
     for _ in range(kills):
         written = corpus.churn(5)
         getattr(victim, work)()
+        eventually(lambda: not any(map(_is_running, victim.orphans)))
         corpus.check(space, written + rng.sample(sorted(corpus.phrases), 5), retired=6)
     corpus.check(space)
     assert space.call("save")["warnings"] == []

@@ -22,6 +22,7 @@ class Soak:
         self.theirs = Corpus(upstream, random.Random(rng.random()), 100, "team")
         upstream.commit().git("clone", ".", space.root)
         self.ours = [Corpus(space, random.Random(rng.random()), 100, f"writer{n}") for n in range(2)]
+        self.over = threading.Event()
         self._git = threading.Lock()  # the janitor rightly refuses to run in the middle of a merge
 
     def _finds(self, phrase, **params):
@@ -60,6 +61,7 @@ class Soak:
 
     def rebuild(self, _):
         ask(self.space, "index", force=True)
+        self.over.wait(60)  # a new index starts afresh, which would hide what an old one piles up
 
 
 def usage(pid):
@@ -73,7 +75,7 @@ def usage(pid):
 
 def test_searches_beside_every_kind_of_writer(space, tmp_path, rng, size, tally):
     soak = Soak(space, Folder(tmp_path / "upstream"), rng)
-    daemon, over = space.serve(), threading.Event()
+    daemon, over = space.serve(), soak.over
     measurable = os.path.isdir("/proc/self")
     idle, samples = measurable and usage(daemon.pid), []
 
