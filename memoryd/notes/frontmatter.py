@@ -7,7 +7,7 @@ import yaml
 
 _BLOCK = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([^\W\d][\w -]{0,40})[:：](.*)$", re.MULTILINE)
-_FIRST_FIELD = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*[\"']?[\w -]{1,40}[\"']?[:：]")
+_FIRST_FIELD = re.compile(r"(?:[ \t]*+(?:#.*+)?\r?\n)*+[\"']?[\w -]{1,40}[\"']?[:：]")
 _MAX_CHARS = 32_000
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 

@@ -15,6 +15,7 @@ from memoryd.notes.terms import count_tokens
 
 _WHOLE_TOKENS = 300  # a larger block would seldom fit a share of a budget
 _LABEL_CHARS = 80
+_MAX_PARENTS = 10
 _BREAK = re.compile(r"[.!?。！？；][ \t\r]*\n(?=.)|\n(?=[•·]|[^:：\n]{1,24}(?:: |：))")
 _BLANK = (
     r"\[[^\[\]\d]*\]|<[^<>/]*>|\{\{?[\w ]*\}\}?|[(（][^()（）\d]*[)）]"
@@ -24,7 +25,8 @@ _BLANK = (
 _UNFILLED = re.compile(
     r"(?:[-+*>#\s]|\d+[.)])*+(?:\[ \])?(?:[^:：]{1,24}[:：])?[-*_\s]*+"
     rf"(?:{_BLANK})?[*_.…。\s]*"
-    r"|\s*(?:>|[*_](?=\S)).*(?:this file|compaction|template|keep it|fill in|本文件|此文件|压缩|模板|填写).*",
+    r"|\s*(?:>|[*_](?=\S))"
+    r"(?>.*?(?:this file|compaction|template|keep it|fill in|本文件|此文件|压缩|模板|填写)).*",
     re.IGNORECASE,
 )
 
@@ -87,7 +89,7 @@ def _inner_starts(
     lines: Lines, node: Node, parents: tuple[str, ...]
 ) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Where a large block may be cut, with the items above each place: at a child, sentence or label."""
-    if node.kind not in ("item", "paragraph") or node.quoted:
+    if node.kind not in ("item", "paragraph") or node.quoted or len(parents) > _MAX_PARENTS:
         return
     if count_tokens(lines.text[node.start : node.end]) <= _WHOLE_TOKENS:
         return

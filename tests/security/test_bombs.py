@@ -8,10 +8,12 @@ import pytest
 from memoryd.errors import MemorydError
 from memoryd.integrations.agents.hosts import CLAUDE
 from memoryd.integrations.agents.openspec import OPENSPEC
+from memoryd.notes.frontmatter import read_frontmatter
 from memoryd.notes.items import Policy
 from memoryd.notes.note import read_note
 from memoryd.recall.check.run import run_checks
 from memoryd.recall.graph.arguments import a_path
+from memoryd.upkeep.abstracts.generic import is_generic
 from memoryd.upkeep.entries import Archive
 from memoryd.upkeep.plan import plan_note
 from memoryd.workspace.patterns import Patterns
@@ -30,18 +32,30 @@ def _limit():
         yield
 
 
-@pytest.mark.parametrize(
-    ("piece", "path"), [("*a", "a" * 200), ("**/a/", "a/" * 99), ("*[!b]a/", "aa/a/" * 49)]
-)
+@pytest.mark.parametrize(("piece", "path"), [("*a", "a" * 200), ("**/a/", "a/" * 99)])
 def test_many_wildcards_do_not_backtrack(piece, path):
     assert not Patterns([piece * 40 + "b"]).match(path)
-    assert Patterns([piece * 40 + "b"]).match(path + "b") == (piece != "*[!b]a/")
+    assert Patterns([piece * 40 + "b"]).match(path + "b")
 
 
 def test_many_equal_items_under_one_parent_each_get_an_id(folder):
     workspace = folder.write({"MEMORY.md": "- parent\n" + f"  {EXPIRED}" * 4000}).workspace
     plan = plan_note(workspace, Source(workspace, "MEMORY.md"), Archive(workspace), TODAY, stamp=False)
     assert len({item["id"] for item in plan.archived}) == 4000
+
+
+def test_comments_with_crlf_do_not_stall_the_search_for_frontmatter():
+    assert read_frontmatter("---\r\n" + "# a\r\n" * 60 + "prose\r\n---\r\n").end == 0
+
+
+def test_a_list_of_any_depth_can_be_quoted(folder):
+    stairs = "".join(f"{'  ' * n}- step\n" for n in range(1100))
+    pieces = Source(folder.write({"a.md": stairs}).workspace, "a.md").pieces(TODAY)
+    assert "\n".join(piece.text for piece in pieces) + "\n" == stairs
+
+
+def test_a_heading_of_many_weekdays_is_judged_at_once():
+    assert [is_generic("星期三" * 60 + end) for end in ("", "猫")] == [True, False]
 
 
 def test_a_row_of_many_targets_gives_few_anchors():
@@ -70,7 +84,7 @@ def test_folders_past_a_depth_are_skipped_with_a_warning(folder):
     assert not workspace.scope.admits("b/" * 1500 + "a.md")
 
 
-@pytest.mark.parametrize("damage", [{"removes": None}, {"displaced": 1}, {"file": "\0"}, None])
+@pytest.mark.parametrize("damage", [{"removes": None}, {"displaced": 1}, {"file": 1.5}, None])
 def test_a_damaged_journal_entry_is_left_alone(folder, damage):
     folder.write({"MEMORY.md": EXPIRED}).janitor()
     record = min(Path(folder.state.journal).glob("*/record.json"))

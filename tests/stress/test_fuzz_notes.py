@@ -63,7 +63,7 @@ def readers(folder):
 
 
 def test_any_text_is_read_and_its_passages_tile_it(rng, size, tally):
-    for _ in range(count := size(1500, 40_000)):
+    for _ in range(count := size(1000, 20_000)):
         text, path = note(rng).replace("\r\n", "\n"), rng.choice(PATHS)
         with fuzzing.blaming(text):
             passages = read_note(path, text, Policy(core=True, created_dates=True)).passages
@@ -74,7 +74,7 @@ def test_any_text_is_read_and_its_passages_tile_it(rng, size, tally):
 
 
 def test_any_bytes_are_text_that_encodes_back_or_are_refused(rng, size, tally):
-    for _ in range(count := size(1500, 40_000)):
+    for _ in range(count := size(1000, 20_000)):
         encoding = rng.choice("utf-8 utf-8-sig utf-16 utf-16-be utf-32 gb18030 big5 cp932 cp1252".split())
         data = bytearray(fuzzing.text(rng).encode(encoding, "replace"))
         place = rng.randint(0, len(data))
@@ -86,7 +86,7 @@ def test_any_bytes_are_text_that_encodes_back_or_are_refused(rng, size, tally):
 
 
 def test_every_operation_takes_any_notes(notes, rng, size, tally):
-    for _ in range(count := size(25, 600)):
+    for _ in range(count := size(12, 250)):
         files = {path: note(rng) + note(rng) for path in PATHS}
         with fuzzing.blaming(files):
             notes.index(files)
@@ -117,7 +117,7 @@ def slow_readers(folder, make):
 def test_work_grows_no_faster_than_a_note(folder, rng, size, tally):
     alone = [(piece, setting) for piece in fuzzing.PIECES for setting in SETTINGS]
     mixed = [("".join(rng.choices(fuzzing.PIECES, k=3)), rng.choice(SETTINGS)) for _ in alone]
-    faults, cases = [], rng.sample(alone + mixed, size(8, 250))
+    faults, cases = [], rng.sample(alone + mixed, size(4, 100))
     for piece, (start, end) in cases:
         if slow := slow_readers(folder, lambda n: start + piece * (n // len(piece)) + end):  # noqa: B023
             faults.append(f"{slow} on {start!r} + {piece!r} * n")

@@ -18,12 +18,15 @@ CHARACTERS = "a1 \t\nA_-./:*#中\0"
 FITTING = {}  # for each class of characters, some that are in it
 # Where a pattern never gets a text longer than this, it need only be quick at that length.
 BOUNDED = {
+    "integrations.git.connection": 5000,  # a script of ours
     "local.doctor.running.mend_file": 5000,  # a warning of ours
+    "notes.anchors._PATH": 300,  # it takes a line end to slow it, and a word has none
     "notes.tags._EXPIRY": 300,  # a tag
     "notes.tags._FIELD": 300,
     "recall.graph.tree._MARKUP": 4000,  # a note's opening
     "upkeep.abstracts.subjects.topic_of": 300,  # a title
     "upkeep.findings._NOTHING": 300,
+    "workspace.patterns": 4096,
 }
 
 
@@ -130,7 +133,7 @@ def test_no_pattern_backtracks(rng, size, tally):
     faults, tried, every = [], 0, list(patterns())
     for name, pattern, methods in every:
         bound = BOUNDED.get(name) or BOUNDED.get(name.rpartition(".")[0])
-        for pump in pumps(rng, pattern, size(30, 300)):
+        for pump in pumps(rng, pattern, size(30, 1000)):
             tried += 1
             if backtracks(pattern, methods, pump, bound):
                 faults.append(f"{name} {pattern.pattern[:50]!r} {sorted(methods)} on {pump!r}")

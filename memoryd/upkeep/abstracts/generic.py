@@ -30,6 +30,7 @@ sort sound special specified start stuff super sure take tell thank thing think 
 use using want way well whole world wow third fourth safe process break
 year yeah yes true false null none http https www com md html
 """
+# None may be a run of the others, or a long heading has too many readings to try.
 _CHINESE = """
 遇到 心跳 检查 年度 月度 季度 本月 今年 有关 整理 报告 快乐 安全 学到 发现
 今日 今天 昨天 昨日 明日 明天 本周 下周 上周 上午 中午 下午 晚上 晚间 早上 凌晨 每日 日常 工作 日志 日报
@@ -39,7 +40,7 @@ _CHINESE = """
 内容 详情 更新 会议 纪要 会话 记忆 事件 注意 使用 方法 语法 参数 限制 优化 入库 另请参阅 参阅 时间 时候
 情况 事情 东西 地方 方面 方式 部分 过程 感觉 感谢 大家 个人 基本 核心 整体 具体 建议 信息 消息 短信 日程
 通话 照片 推送 提醒 通知 安排 活动 分钟 小时 有点 效果 意见 想法 收获 机会 能力 基础 功能 用户 先生 女士
-老师 您好 辛苦 文档 本文 操作 类型 名称 星期一 星期二 星期三 星期四 星期五 星期六 星期日 周一 周二 周三
+老师 您好 辛苦 文档 本文 操作 类型 名称 周一 周二 周三
 周四 周五 周六 周日 周末 星期 年 月 日 时 分 点 与 和 及 的 待 已 第
 """
 _STEMS = frozenset(
