@@ -103,12 +103,14 @@ def find_links(text: str, outline: Outline) -> Iterator[Link]:
     if place:
         yield from _of_frontmatter(text[:place], outline)
     pieces = ["\n" * text.count("\n", 0, place)]
+    line, counted = 1, 0
     for node in outline.nodes:
         if node.kind == "code" and node.start >= place:
             pieces += [text[place : node.start], "\n" * text.count("\n", node.start, node.end)]
             place = node.end
             if fence := _DOTDOTGOD.match(text, node.start):
-                yield from _of_dotdotgod(text[fence.end() : node.end], text.count("\n", 0, fence.end()) + 1)
+                line, counted = line + text.count("\n", counted, fence.end()), fence.end()
+                yield from _of_dotdotgod(text[counted : node.end], line)
     prose = "".join(pieces) + text[place:]
     for found in (_inline(prose), _by_reference(prose), _ids(prose)):
         line, place = 1, 0
