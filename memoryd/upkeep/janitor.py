@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
@@ -24,6 +25,7 @@ from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 _TRIES = 3
+_MAX_DIFF_WORK = 1_000_000  # difflib goes through the lines once for each change
 
 
 @dataclass(frozen=True)
@@ -158,4 +160,9 @@ def _diff(rewrite: Rewrite) -> str:
     before, after = (split_lines(text_of(data or b"").plain) for data in (rewrite.before, rewrite.after))
     old = "/dev/null" if rewrite.before is None else f"a/{rewrite.path}"
     new = "/dev/null" if rewrite.after is None else f"b/{rewrite.path}"
+    changes = (Counter(before) - Counter(after)).total()
+    if after and max(changes, 50) * len(before) > _MAX_DIFF_WORK:
+        return (
+            f"--- {old}\n+++ {new}\nLines that change: {changes:,} of {len(before):,}; too large to show.\n"
+        )
     return "".join(line.rstrip("\n") + "\n" for line in difflib.unified_diff(before, after, old, new, n=1))

@@ -58,6 +58,11 @@ def test_a_heading_of_many_weekdays_is_judged_at_once():
     assert [is_generic("星期三" * 60 + end) for end in ("", "猫")] == [True, False]
 
 
+def test_a_dry_run_sums_up_a_diff_that_would_take_too_long(folder):
+    folder.write({"MEMORY.md": "".join(f"{EXPIRED}- b{n}\n" for n in range(800))})
+    assert "800 of 1,600; too large" in folder.janitor(dry_run=True)["diff"]
+
+
 def test_a_row_of_many_targets_gives_few_anchors():
     table = "| a | b |\n|---|---|\n" + "|kiwi|b.md" * 90 + "\n"
     assert len(read_note("MEMORY.md", table, Policy(core=True)).anchors) == 20

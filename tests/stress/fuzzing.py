@@ -17,7 +17,7 @@ PIECES = [
     "2026-06-30", "2199-12-31", "1900-01-01", "9999-12-31", "0001-01-01", "2026年2月29日", "May 5", "6月上旬", "上周", "last year",
     "priority: P1\n", "expire: 2020-01-01\n", "created: ", "title: ", "tags: [", "related: ", "supersedes: b.md\n", "&a ", "*a ", "? ", "!!a ",
     "- Cause: ", "根因：", "├── ", "Next:\n", "password: ", "sk-", "KEY=", "-----BEGIN PRIVATE KEY-----",
-    '{"priority":"P1","expire":"2020-01-01"}\n', '{"date":', '"\\ud800"', "1e999", "```json dotdotgod\n",
+    '{"priority":"P1","expire":"2020-01-01"}\n', '{"date":', '"\\ud800"', "1e999", "```json dotdotgod\n{}\n```\n",
     "<!-- memoryd:abstract -->\n", "<!-- /memoryd:abstract -->\n", "<!-- memoryd:digest -->\n", "<<<<<<< a\n",
 ]
 VALUES = [
