@@ -9,7 +9,8 @@ from collections.abc import Callable, Collection
 from memoryd.daemon.watcher import Watcher
 from memoryd.paths import is_within
 from memoryd.workspace.files import CLOCK_TICK_NS
-from memoryd.workspace.scope import Scan, Scope
+from memoryd.workspace.scan import Scan
+from memoryd.workspace.scope import Scope
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from memoryd.index.snapshot import Snapshot
 from memoryd.index.store import Store
 from memoryd.paths import State
 from memoryd.workspace.areas import is_abstract
-from memoryd.workspace.scope import Scan
+from memoryd.workspace.scan import Scan
 from memoryd.workspace.steps import Steps
 from memoryd.workspace.workspace import Workspace
 
@@ -164,5 +164,5 @@ class Indexer:
         self.files = sum(bool(r.digest) and not is_abstract(path) for path, r in store.records.items())
         problems = {path: record.problem for path, record in store.records.items() if record.problem}
         problems |= self.scan.problems | changes.unreadable
-        self.warnings = workspace.scope.idle_patterns(self.scan)
+        self.warnings = workspace.scope.selection.idle_patterns(self.scan)
         self.warnings += [f"{path}: {problem}" for path, problem in sorted(problems.items())]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memoryd.index.entry import Order, read_entry
 from memoryd.index.readers import read_ahead
 from memoryd.index.store import Store
-from memoryd.workspace.scope import Scan
+from memoryd.workspace.scan import Scan
 from memoryd.workspace.workspace import Workspace
 
 

@@ -26,7 +26,8 @@ from memoryd.upkeep.janitor import JanitorRequest, run_janitor
 from memoryd.workspace import writes
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import walk
-from memoryd.workspace.scope import MARKDOWN, Scan
+from memoryd.workspace.scan import Scan
+from memoryd.workspace.selection import MARKDOWN
 from memoryd.workspace.steps import finish
 from memoryd.workspace.workspace import Workspace
 
@@ -62,7 +63,7 @@ def init(directory: str | None, team: bool) -> Json:
     folders = (
         path.partition("/")[0] + "/" if "/" in path else "./" for path in scan.files if not is_abstract(path)
     )
-    warnings += workspace.scope.idle_patterns(scan) + night["warnings"]
+    warnings += workspace.scope.selection.idle_patterns(scan) + night["warnings"]
     return {
         "root": root,
         "created": created,

@@ -36,7 +36,7 @@ def publish(root: str, message: str | None, push: bool) -> Json:
     notes = sorted(
         path
         for path in git.changed(committing=True)
-        if workspace.scope.admits(path) or is_archive_entry(path)
+        if workspace.scope.selection.admits(path) or is_archive_entry(path)
     )
     if notes:
         named = ", ".join(notes[:_NAMED]) + (f" and {len(notes) - _NAMED} more" if notes[_NAMED:] else "")

@@ -24,7 +24,7 @@ _ENOUGH_WORDS = 20
 
 def open_note(workspace: Workspace, path: str, opening: str) -> Source:
     """The note, made with `opening` if it isn't there."""
-    if not workspace.scope.admits(path):
+    if not workspace.scope.selection.admits(path):
         raise MemorydError(
             f"{path} is out of scope, so what is written there could not be found. See index.exclude."
         )

@@ -84,7 +84,7 @@ def _find(workspace: Workspace, wanted: str) -> tuple[str, Entry]:
 
 def _destination(workspace: Workspace, entry: Entry) -> str:
     """An entry may come from a stranger's repository, so its word on the source is checked."""
-    if not workspace.scope.admits(entry.source) or is_within(entry.source, ARCHIVE_FOLDER):
+    if not workspace.scope.selection.admits(entry.source) or is_within(entry.source, ARCHIVE_FOLDER):
         raise MemorydError(
             f"Entry {entry.id} names {entry.source[:200]!r} as its source, which is not a note here. "
             "Nothing was written. Move its text by hand if you trust it."

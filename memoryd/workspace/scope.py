@@ -1,49 +1,23 @@
-"""Which files are notes. One walk answers for the whole workspace, a folder or a single path."""
+"""Find the notes, and keep symlinks from leading astray. One walk serves the root, a folder or a path."""
 
-import fnmatch
-import functools
 import os
 import stat
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memoryd.config.schema import Config
 from memoryd.errors import MemorydError
-from memoryd.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, is_within, user_config_file
-from memoryd.workspace.files import MAX_DEPTH, Fingerprint, fingerprint_of
-from memoryd.workspace.ignore import Ignores, Rules
-from memoryd.workspace.patterns import Patterns
+from memoryd.paths import ABSTRACT_NAME, is_within, user_config_file
+from memoryd.workspace.files import fingerprint_of
+from memoryd.workspace.scan import Scan
+from memoryd.workspace.selection import Folder, Selection
 
-MARKDOWN = (".md", ".markdown")
 MAX_FILES = 200_000
-
-_TOOL_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
-
-
-@dataclass
-class Scan:
-    files: dict[str, Fingerprint] = field(default_factory=dict)
-    problems: dict[str, str] = field(default_factory=dict)  # by path: why it was skipped, and the remedy
-    unreadable: list[str] = field(default_factory=list)  # what is in these is unknown, not gone
-    linked: list[str] = field(default_factory=list)  # symlinks, behind which no watcher sees
-    left_out: dict[str, str] = field(default_factory=dict)  # folders and notes, and by which rule
-
-    def hides(self, path: str) -> bool:
-        return any(is_within(path, folder) for folder in self.unreadable)
-
-
-class _Folder(NamedTuple):
-    prefix: str  # its path and a slash; empty for the root
-    rules: Rules
-    opted_in: bool = False  # entered for index.include alone
-    behind_link: bool = False
 
 
 class _Choice(NamedTuple):
     """Which of a folder's files are wanted. It holds for as long as its names and rules do."""
 
-    folder: _Folder
+    folder: Folder
     names: list[str]
     wanted: dict[str, str]  # paths, by name
     skipped: Scan
@@ -52,16 +26,10 @@ class _Choice(NamedTuple):
 class Scope:
     def __init__(self, root: str, config: Config) -> None:
         self.root = root
-        self._include = Patterns(config.index.include)
-        self._exclude = Patterns(config.index.exclude)
-        self._excluded = functools.lru_cache(maxsize=250_000)(self._exclude.match)
+        self.selection = Selection(root, config)
+        self.suffixes = self.selection.suffixes
         self._trusted = [root, *(os.path.realpath(os.path.expanduser(p)) for p in config.trusted_paths)]
-        self._ignores = Ignores(root)
         self._choices: dict[str, _Choice] = {}  # of the last whole scan, by folder
-        wanted = [line for line in config.index.include if not line.startswith("!")]
-        self._named = {segment for line in wanted for segment in line.split("/") if segment.strip("*.")}
-        self._extra_suffixes = tuple(filter(None, (os.path.splitext(line)[1].lower() for line in wanted)))
-        self.suffixes = (*MARKDOWN, ".jsonl", ABSTRACT_NAME, *self._extra_suffixes)
 
     def file(self, path: str) -> str:
         return f"{self.root}/{path}"
@@ -77,19 +45,18 @@ class Scope:
         route = under.split("/") if under else []
         followed: set[str] = set()
         choices: dict[str, _Choice] = {}
-        folders = [_Folder("", self._ignores.above_root())]
+        folders = [self.selection.top()]
         while folders:
             folder = folders.pop()
             depth = folder.prefix.count("/")
             files, others = self._entries(folder.prefix, route[depth] if depth < len(route) else None, scan)
-            folder = folder._replace(rules=self._ignores.within(folder.prefix, folder.rules))
             for name, kind in others:
                 within = folder
                 if kind == stat.S_IFLNK:
                     kind = self._follow(folder, name, scan, followed)
                     within = folder._replace(behind_link=True)
                 if kind == stat.S_IFDIR:
-                    folders += filter(None, [self._enter(within, name, scan)])
+                    folders += filter(None, [self.selection.enter(within, name, scan)])
                 elif kind:
                     files.append(name)
             choice = self._choices.get(folder.prefix)
@@ -105,21 +72,6 @@ class Scope:
         if not under:
             self._choices = choices
         return scan
-
-    def admits(self, path: str) -> bool:
-        """Whether a note at `path` would be in scope, if there were one."""
-        *names, name = path.split("/")
-        if {"", ".", ".."}.intersection([*names, name]) or "\0" in path:
-            return False
-        folder = _Folder("", self._ignores.above_root())
-        for step in names:
-            folder = folder._replace(rules=self._ignores.within(folder.prefix, folder.rules))
-            if not (entered := self._enter(folder, step, Scan())):
-                return False
-            folder = entered
-        return self._wants(
-            folder._replace(rules=self._ignores.within(folder.prefix, folder.rules)), name, Scan()
-        )
 
     def writable(self, path: str) -> str:
         """The real file behind `path`, provided that no symlink leads it astray."""
@@ -142,17 +94,6 @@ class Scope:
     def _is_note_name(self, target: str) -> bool:
         """Or a repository could pass off its reader's own .env as a note."""
         return ".git" not in target.split("/") and target.lower().endswith(self.suffixes)
-
-    def idle_patterns(self, scan: Scan) -> list[str]:
-        """A warning for each pattern that matched nothing in a scan of the whole workspace."""
-        excluded = [path for path, rule in scan.left_out.items() if rule == "index.exclude"]
-        checks = (("include", self._include, list(scan.files)), ("exclude", self._exclude, excluded))
-        return [
-            f"index.{key} pattern {line!r} matches no note. Correct or remove it."
-            for key, patterns, paths in checks
-            for line in patterns.lines
-            if not line.startswith("!") and not any(map(Patterns([line]).match, paths))
-        ]
 
     def _entries(self, prefix: str, only: str | None, scan: Scan) -> tuple[list[str], list[tuple[str, int]]]:
         """The names of a folder's files, and of its folders and symlinks with their kinds."""
@@ -189,61 +130,10 @@ class Scope:
             scan.unreadable.append(path)
             scan.problems[path] = f"can't be read ({error.strerror}). Check its permissions."
 
-    def _enter(self, parent: _Folder, name: str, scan: Scan) -> _Folder | None:
-        prefix = f"{parent.prefix}{name}/"
-        if prefix.count("/") > MAX_DEPTH:
-            scan.problems[prefix[:-1]] = f"skipped: it lies over {MAX_DEPTH} folders deep. Move it up."
-            return None
-        if self._exclude.lines and self._excluded(prefix) and not self._may_return(name):
-            scan.left_out[prefix] = "index.exclude"
-            return None
-        rule = self._default_rule(parent, name, prefix)
-        if rule and (name == ".git" or not any(fnmatch.fnmatchcase(name, s) for s in self._named)):
-            scan.left_out[prefix] = rule
-            return None
-        return parent._replace(prefix=prefix, opted_in=parent.opted_in or bool(rule))
-
-    def _may_return(self, folder_name: str) -> bool:
-        """Whether a `!` pattern could bring back something in an excluded folder."""
-        return any(
-            line.startswith("!") and folder_name in line[1:].split("/") for line in self._exclude.lines
-        )
-
-    def _default_rule(self, parent: _Folder, name: str, path: str) -> str | None:
-        """The built-in rule that leaves out this folder or file."""
-        if name.startswith(".") and name != ABSTRACT_NAME:
-            return "hidden"
-        if path.endswith("/") and (
-            name in _TOOL_FOLDERS or any(os.access(self.file(path + m), os.F_OK) for m in _ENVIRONMENT_MARKS)
-        ):
-            return "installed packages"
-        protected = parent.opted_in or path.startswith(MEMORY_FOLDER + "/") or path in CORE_FILES
-        return (
-            "git-ignored"
-            if parent.rules and not protected and self._ignores.ignored(parent.rules, path)
-            else None
-        )
-
-    def _wants(self, folder: _Folder, name: str, scan: Scan) -> bool:
-        path, lower = folder.prefix + name, name.lower()
-        usual = lower.endswith(MARKDOWN) or name == ABSTRACT_NAME
-        usual = usual or (lower.endswith(".jsonl") and path.startswith(MEMORY_FOLDER + "/"))
-        if self._exclude.lines and self._excluded(path):
-            rule: str | None = "index.exclude"
-        elif self._include.match(path) and (usual or lower.endswith(self._extra_suffixes)):
-            rule = None
-        elif not usual or folder.opted_in:
-            return False
-        else:
-            rule = self._default_rule(folder, name, path)
-        if rule:
-            scan.left_out[path] = rule
-        return not rule
-
-    def _choose(self, folder: _Folder, names: list[str]) -> _Choice:
+    def _choose(self, folder: Folder, names: list[str]) -> _Choice:
         choice = _Choice(folder, names, {}, Scan())
         for name in sorted(names):
-            if name.lower().endswith(self.suffixes) and self._wants(folder, name, choice.skipped):
+            if name.lower().endswith(self.suffixes) and self.selection.wants(folder, name, choice.skipped):
                 path = folder.prefix + name
                 try:
                     path.encode()
@@ -267,12 +157,16 @@ class Scope:
             else:
                 scan.problems[path] = "skipped: it is not a regular file. Remove or rename it."
 
-    def _follow(self, folder: _Folder, name: str, scan: Scan, followed: set[str]) -> int:
+    def _follow(self, folder: Folder, name: str, scan: Scan, followed: set[str]) -> int:
         """The kind of file that a symlink leads to, or 0 if it is not to be followed."""
         path = folder.prefix + name
         target = os.path.realpath(self.file(path))
         is_folder = os.path.isdir(target)
-        if not (self._enter(folder, name, scan) if is_folder else self._wants(folder, name, scan)):
+        if not (
+            self.selection.enter(folder, name, scan)
+            if is_folder
+            else self.selection.wants(folder, name, scan)
+        ):
             return 0
         if not os.path.exists(self.file(path)):
             problem = "the symlink is dangling or loops. Mend or remove it."

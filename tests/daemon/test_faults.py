@@ -98,7 +98,9 @@ def test_a_root_that_is_away_is_not_made_anew_and_keeps_its_config(space):
     assert space.log("config changed") == []
 
 
-@pytest.mark.parametrize("step", ["memoryd.workspace.scope.Scope._enter", "memoryd.index.refresh.read_entry"])
+@pytest.mark.parametrize(
+    "step", ["memoryd.workspace.selection.Selection.enter", "memoryd.index.refresh.read_entry"]
+)
 def test_a_root_that_goes_in_mid_refresh_is_no_deletion(notes, monkeypatch, step):
     notes.index({"folder/a.md": "kiwi"}).write({"folder/a.md": "kiwi mango"})
     away, real = notes.root.with_name("away"), pkgutil.resolve_name(step)

@@ -86,7 +86,7 @@ def test_folders_past_a_depth_are_skipped_with_a_warning(folder):
     workspace = folder.write({"a/" * 100 + "a.md": "x", "a/" * 101 + "a.md": "x"}).workspace
     report = run_checks(workspace, [], [])
     assert (report["files"], "100 folders deep" in report["findings"][0]["message"]) == (1, True)
-    assert not workspace.scope.admits("b/" * 1500 + "a.md")
+    assert not workspace.scope.selection.admits("b/" * 1500 + "a.md")
 
 
 @pytest.mark.parametrize("damage", [{"removes": None}, {"displaced": 1}, {"file": 1.5}, None])

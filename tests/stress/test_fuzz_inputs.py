@@ -118,7 +118,7 @@ def test_a_config_is_usable_or_refused(folder, home, rng, size, tally):
             load_config(str(folder.root))
             workspace = folder.workspace
             scan = workspace.scope.scan()
-            workspace.scope.idle_patterns(scan)
+            workspace.scope.selection.idle_patterns(scan)
             usable += all(workspace.areas.of(path).role for path in scan.files)
         file.unlink()
     tally(configs=count, usable=usable)

@@ -43,14 +43,17 @@ def test_the_scope(tree, config, expected):
     scope = tree.write({"memoryd.toml": f"[index]\n{config}"}).workspace.scope
     scan = scope.scan()
     assert set(scan.files) == expected
-    assert scope.idle_patterns(scan) == []
+    assert scope.selection.idle_patterns(scan) == []
     assert {path for path in TREE.split() if path in scope.scan(path).files} == expected
-    assert set(filter(scope.admits, TREE.split())) == expected
+    assert set(filter(scope.selection.admits, TREE.split())) == expected
 
 
 def test_a_pattern_that_matches_nothing_is_a_warning(tree):
     scope = tree.write({"memoryd.toml": '[index]\ninclude = ["nope/"]\nexclude = ["dcos/"]'}).workspace.scope
-    assert [warning.split("'")[1] for warning in scope.idle_patterns(scope.scan())] == ["nope/", "dcos/"]
+    assert [warning.split("'")[1] for warning in scope.selection.idle_patterns(scope.scan())] == [
+        "nope/",
+        "dcos/",
+    ]
 
 
 def test_a_changed_gitignore_counts_at_once(tree):

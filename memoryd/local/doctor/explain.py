@@ -10,7 +10,8 @@ from memoryd.local.doctor.finding import Finding
 from memoryd.local.doctor.running import Ask, edit, mend_file
 from memoryd.paths import ARCHIVE_FOLDER, CONFIG_NAME, ancestors, current_folder, is_within
 from memoryd.workspace.areas import is_abstract
-from memoryd.workspace.scope import MARKDOWN, Scan
+from memoryd.workspace.scan import Scan
+from memoryd.workspace.selection import MARKDOWN
 from memoryd.workspace.workspace import Workspace
 
 _RULES = {

@@ -18,7 +18,7 @@ from memoryd.recall.graph.files import file_role
 from memoryd.recall.graph.resolver import Resolver, folder_of, folders_above, joined
 from memoryd.recall.targets import resolve
 from memoryd.wording import counted
-from memoryd.workspace.scope import MARKDOWN
+from memoryd.workspace.selection import MARKDOWN
 from memoryd.workspace.workspace import Workspace
 
 _PLACEHOLDER = re.compile(r"[{}<>$…]|\.\.\.|YYYY|[Xx]{3}|(?:^|/)path/to/")

@@ -90,7 +90,10 @@ class Graph:
         self._stale = superseded(snapshot, workspace.root)
         others = project_files(workspace) - snapshot.records.keys()
         # A note that the index has yet to take in stays behind the gate.
-        paths = {*self.notes, *(p for p in others if not (p.endswith(".md") and workspace.scope.admits(p)))}
+        paths = {
+            *self.notes,
+            *(p for p in others if not (p.endswith(".md") and workspace.scope.selection.admits(p))),
+        }
         moved = paths.symmetric_difference(known or ())
         edited = {path for path, note in self.notes.items() if note is not before.get(path)}
         renamed = any(self._ids(before, path) != self._ids(self.notes, path) for path in edited | moved)
