@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pkgutil
-import shutil
 import socket
 from datetime import date
 from pathlib import Path
@@ -84,7 +83,7 @@ def test_a_daemon_whose_socket_is_elsewhere_leaves_with_its_state(tmp_path, home
     monkeypatch.setenv("MEMORYD_HOME", str(home / ("long" * 30)))
     with contextlib.closing(Space(tmp_path / "notes")) as space:
         daemon = space.serve()
-        shutil.rmtree(space.state.folder)
+        Path(space.state.folder).rename(tmp_path / "gone")  # in one step, since the daemon may be writing
         assert space.write({"a.md": "kiwi"}).paths("kiwi", fresh=True) == ["a.md"]
         assert daemon.wait(30) == 0
 
