@@ -76,13 +76,18 @@ class Seals:
         """Any thread may ask. A deleted file stays mapped, and so does no harm."""
         if time.monotonic() - self._looked_at < _LOOK_SECONDS:
             return False
-        if any(_stamp(file) not in (stamp, None) for file, stamp in self._stamps.items()):
+        if self._written():
             return True
         self._looked_at = time.monotonic()
         return False
 
+    def _written(self) -> str | None:
+        return next((file for file, stamp in self._stamps.items() if _stamp(file) not in (stamp, None)), None)
+
     def verify(self) -> None:
-        """Check what is unsealed, or has changed since, and seal it."""
+        """Any write to a sealed file is damage, as no checksum covers a footer. Check and seal the rest."""
+        if file := self._written():
+            raise BadIndexError(f"{os.path.basename(file)} was written to")
         now = {file: _stamp(file) for file in _committed(self._folder)}
         verify(
             self._folder, {file for file, stamp in now.items() if stamp and stamp == self._stamps.get(file)}

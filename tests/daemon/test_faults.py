@@ -54,12 +54,13 @@ def test_a_mapped_file_that_was_written_to_is_never_read(space, method, size):
     assert (space.paths('"kiwi mango"'), daemon.poll()) == (["a.md"], None)
 
 
-def test_an_index_file_that_was_only_touched_is_kept(space):
+def test_a_changed_footer_is_damage_though_no_checksum_covers_it(space):
     space.write({"a.md": "kiwi"}).serve()
-    for file in Path(space.state.index).iterdir():
-        os.utime(file, (0, 0))
-    assert space.json("search", "kiwi")["results"]
-    assert space.log("rebuilding the index") == []
+    for file in Path(space.state.index).glob("*.idx"):
+        with file.open("r+b") as stream:
+            stream.write(file.read_bytes().replace(b'"index_format_version":', b'"index_format_versioN":'))
+    space.write({"b.md": "mango"}).call("save")
+    assert space.paths("mango") == ["b.md"]
 
 
 def test_a_damaged_journal_changes_no_note(space):
