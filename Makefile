@@ -10,7 +10,7 @@ demo: .venv/runtime
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal
 
-# STRESS=short takes about a minute. STRESS_SEED=N repeats a run's choices.
+# STRESS=short is what CI runs. STRESS_SEED=N repeats a run's choices.
 STRESS ?= full
 stress: .venv/ready
 	STRESS=$(STRESS) $(BIN)/pytest -n 2 --dist worksteal tests/stress
