@@ -24,8 +24,8 @@ _CODE = __version__, FORMAT  # an upgrade may replace the package under a runnin
 
 def read_ahead(orders: Sequence[Order]) -> Generator[Entry | None]:
     """For each order its entry, or None if the caller must read it."""
-    worth_it = len(orders) > 1 and sum(order.fingerprint[0] for order in orders) >= _WORTH_BYTES
-    count = min(_MAX_CHILDREN, os.cpu_count() or 1) if worth_it else 0
+    worth_it = sum(order.fingerprint[0] for order in orders) >= _WORTH_BYTES
+    count = min(_MAX_CHILDREN, os.cpu_count() or 1, len(orders)) if worth_it else 0
     children: list[subprocess.Popen[bytes]] = []
     try:
         with contextlib.suppress(OSError):
