@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
+from types import SimpleNamespace
 
 from memoryd.cli.progress import Progress
 from memoryd.client.calls import call
@@ -14,50 +14,46 @@ from memoryd.protocol import TYPE_CHECKING, Json, camel_case, escaped
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, NoReturn
+    from typing import Any
 
-Args = argparse.Namespace
+Args = SimpleNamespace
 
-
-class _Formatter(argparse.RawDescriptionHelpFormatter):
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, max_help_position=28, width=100)  # asking the terminal would import shutil
-
-
-class Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        # No abbreviations: a script that used one would break when a new option shares its start.
-        super().__init__(formatter_class=_Formatter, allow_abbrev=False, **options)
-
-    def error(self, message: str) -> NoReturn:
-        super().error(escaped(message))  # it may quote a file's name that the shell filled in
+DIRECTORY: dict[str, Any] = {
+    "dest": "directory",
+    "metavar": "DIR",
+    "help": "the workspace (default: $MEMORYD_WORKSPACE, or the one around this folder)",
+}
+_GROUPS = "recall agents structure gate janitor setup model service connect daemon doctor completions"
 
 
-def add_directory(parser: argparse.ArgumentParser, default: str | None = argparse.SUPPRESS) -> None:
-    about = "the workspace (default: $MEMORYD_WORKSPACE, or the one around this folder)"
-    parser.add_argument("-C", dest="directory", metavar="DIR", default=default, help=about)
+class Command:
+    def __init__(self, run: Callable[[Args], int | None], summary: str, examples: tuple[str, ...]) -> None:
+        self.run = run
+        self.summary = summary
+        self.examples = examples
+        self.arguments: list[tuple[tuple[str, ...], dict[str, Any], str]] = []
+
+    def add_argument(self, *names: str, one_of: str = "", **settings: Any) -> None:
+        """As in argparse. Options with the same `one_of` exclude each other."""
+        self.arguments.append((names, settings, one_of))
 
 
-class Commands:
-    def __init__(self, parser: argparse.ArgumentParser) -> None:
-        self.grammar = parser
-        self._commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
+class Commands(dict[str, Command]):
     def add(
         self, name: str, run: Callable[[Args], int | None], summary: str, *examples: str, json: bool = True
-    ) -> argparse.ArgumentParser:
-        epilog = "example:\n" + "\n".join(f"  memoryd {example}" for example in examples)
-        parser = self._commands.add_parser(
-            name, help=summary, description=summary[0].upper() + summary[1:] + ".", epilog=epilog
-        )
-        parser.set_defaults(run=run)
-        add_directory(parser)
+    ) -> Command:
+        command = self[name] = Command(run, summary, examples)
         if json:
-            parser.add_argument("--json", action="store_true", help="print the result as JSON")
-        return parser
+            command.add_argument("--json", action="store_true", help="print the result as JSON")
+        return command
 
-    def parsers(self) -> list[argparse.ArgumentParser]:
-        return list(self._commands.choices.values())
+
+def declared(groups: str = _GROUPS) -> Commands:
+    """The commands that these modules of `commands` declare."""
+    commands = Commands()
+    for group in groups.split():
+        __import__(f"memoryd.cli.commands.{group}", fromlist=["declare"]).declare(commands)
+    return commands
 
 
 def command_place(argv: list[str]) -> int:

@@ -1,35 +1,92 @@
-"""The command line's grammar. Each module in `commands` declares its own part."""
+"""Read a command line.
 
-import argparse
+Loading argparse takes longer than a search. So a plain, correct line of a command that agents wait for is
+read here, from the same declarations. Anything else, and so all help and every complaint, is argparse's.
+"""
 
-from memoryd import __version__
-from memoryd.cli.commands import recall
-from memoryd.cli.declare import Commands, Parser, add_directory, command_place
+from __future__ import annotations
 
-_GROUPS = "recall agents structure gate janitor setup model service connect daemon doctor completions"
-# Declaring every command takes longer than a search, so those that agents wait for declare just their own.
-_GROUP_OF = {"search": "recall", "get": "recall", "save": "gate", "signal": "gate"}
-_GROUP_OF |= dict.fromkeys(["load", "remember", "hook"], "agents")
-_EXAMPLE = """examples:
-  memoryd init                     set up the notes in this folder
-  memoryd search 倒计时 乐观锁     find passages
-  memoryd save                     index what changed"""
+from memoryd.cli.commands.recall import shield_query
+from memoryd.cli.declare import Args, Command, command_place, declared
+from memoryd.protocol import TYPE_CHECKING
 
+if TYPE_CHECKING:
+    from typing import Any
 
-def build_parser(groups: str = _GROUPS) -> argparse.ArgumentParser:
-    parser = Parser(
-        prog="memoryd", description="Search and tidy an agent's Markdown memory.", epilog=_EXAMPLE
-    )
-    add_directory(parser, default=None)
-    parser.add_argument("--version", action="version", version=f"memoryd {__version__}")
-    commands = Commands(parser)
-    for group in groups.split():
-        __import__(f"memoryd.cli.commands.{group}", fromlist=["declare"]).declare(commands)
-    return parser
+QUICK = {"search": "recall", "get": "recall", "save": "gate", "signal": "gate"}  # and where each is declared
+QUICK |= dict.fromkeys(["load", "remember", "hook"], "agents")
 
 
-def parse(argv: list[str]) -> argparse.Namespace:
+def parse(argv: list[str]) -> Args:
+    argv = shield_query(argv)
+    try:
+        return parse_plain(argv)
+    except Exception:
+        from memoryd.cli.grammar import build_parser
+
+        return build_parser().parse_args(argv, Args())
+
+
+def parse_plain(argv: list[str]) -> Args:
+    """Raises if the line is anything but plain."""
     place = command_place(argv)
-    wants_help = not {"-h", "--help"}.isdisjoint(argv[:place])
-    groups = _GROUP_OF.get(argv[place], _GROUPS) if argv and not wants_help else _GROUPS
-    return build_parser(groups).parse_args(recall.shield_query(argv))
+    if place and (place, argv[0]) != (2, "-C"):
+        raise ValueError
+    command = declared(QUICK[argv[place]])[argv[place]]
+    values, options, positional = _defaults(command)
+    words: list[str] = []
+    rest = iter(argv[:place] + argv[place + 1 :])
+    closed = False  # argparse takes the words in one run
+    for word in rest:
+        if word == "--" and not words:
+            words = list(rest)
+            closed = True
+        elif word[:1] == "-":
+            name, settings = options[word]
+            flag = settings.get("action") == "store_true"
+            values[name] = flag or _converted(_plain(next(rest)), settings)
+            closed = bool(words)
+        elif closed:
+            raise ValueError
+        else:
+            words.append(word)
+    if "--" in words or (closed and not words):
+        raise ValueError
+    if positional:
+        name, settings = positional
+        taken = [_converted(word, settings) for word in words]
+        if settings.get("nargs") == "*" or (settings.get("nargs") == "+" and taken):
+            values[name] = taken
+        else:
+            (values[name],) = taken
+    elif words:
+        raise ValueError
+    return Args(**values)
+
+
+def _defaults(command: Command) -> tuple[dict[str, Any], dict[str, tuple[str, Any]], tuple[str, Any] | None]:
+    """The values of a bare line, the options that take nothing or one value, and the positional."""
+    values: dict[str, Any] = {"run": command.run, "directory": None}
+    options: dict[str, tuple[str, Any]] = {"-C": ("directory", {})}
+    positional = None
+    for names, settings, one_of in command.arguments:
+        name, action = names[-1].lstrip("-").replace("-", "_"), settings.get("action")
+        values[name] = False if action == "store_true" else None
+        if name == names[0]:
+            positional = name, settings
+        elif action in (None, "store_true") and not one_of:
+            options |= dict.fromkeys(names, (name, settings))
+    return values, options, positional
+
+
+def _plain(word: str) -> str:
+    if word[:1] == "-":
+        raise ValueError
+    return word
+
+
+def _converted(word: str, settings: dict[str, Any]) -> object:
+    value = settings.get("type", str)(word)
+    if value not in settings.get("choices", [value]):
+        raise ValueError
+    return value

@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from memoryd import __version__
-from memoryd.cli.parser import build_parser, parse
+from memoryd.cli.grammar import build_parser
+from memoryd.cli.parser import parse
 
 from support import MEMORYD
 
@@ -100,4 +101,4 @@ def test_a_search_imports_nothing_heavy(space):
     assert "memoryd" in loaded
     assert loaded - {"memoryd"} <= sys.stdlib_module_names
     assert not loaded & {"typing", "pathlib", "tomllib", "hashlib", "subprocess", "dataclasses", "logging"}
-    assert not {"socket", "memoryd.cli.commands.janitor"}.intersection(done.stdout.split())
+    assert not {"socket", "argparse", "memoryd.cli.commands.janitor"}.intersection(done.stdout.split())

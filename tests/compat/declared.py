@@ -12,7 +12,7 @@ import typing
 
 import memoryd
 from memoryd import protocol
-from memoryd.cli.parser import build_parser
+from memoryd.cli.grammar import build_parser
 from memoryd.config.schema import USER_ONLY, Config
 from memoryd.daemon.hooks import HookRequest
 from memoryd.daemon.inspection import InspectRequest

@@ -47,25 +47,42 @@ def declare(commands: Commands) -> None:
     remember.add_argument(
         "--because", metavar="A,B", help="for --priority, two or more of: " + ", ".join(REASONS)
     )
-    place = remember.add_mutually_exclusive_group()
-    place.add_argument(
-        "--priority", choices=("P0", "P1", "P2"), type=str.upper, help="write to the core file instead"
+    remember.add_argument(
+        "--priority",
+        one_of="place",
+        choices=("P0", "P1", "P2"),
+        type=str.upper,
+        help="write to the core file instead",
     )
-    place.add_argument("--lesson", action="store_true", help="write to memory/lessons/ instead")
-    place.add_argument(
-        "--state", action="store_true", help="replace SESSION-STATE.md; the old text goes to the log"
+    remember.add_argument(
+        "--lesson", one_of="place", action="store_true", help="write to memory/lessons/ instead"
+    )
+    remember.add_argument(
+        "--state",
+        one_of="place",
+        action="store_true",
+        help="replace SESSION-STATE.md; the old text goes to the log",
     )
 
     digest = commands.add(
         "digest", _digest, "distil the logs into memory/insights/", "digest", "digest --month 2026-06"
     )
     digest.add_argument("date", nargs="?", metavar="DATE", help="a day in the period (default: today)")
-    period = digest.add_mutually_exclusive_group()
-    period.add_argument(
-        "--week", dest="period", action="store_const", const="week", help="Monday to Sunday (the default)"
+    digest.add_argument(
+        "--week",
+        one_of="period",
+        dest="period",
+        action="store_const",
+        const="week",
+        help="Monday to Sunday (the default)",
     )
-    period.add_argument(
-        "--month", dest="period", action="store_const", const="month", help="the calendar month"
+    digest.add_argument(
+        "--month",
+        one_of="period",
+        dest="period",
+        action="store_const",
+        const="month",
+        help="the calendar month",
     )
 
     mcp = commands.add(

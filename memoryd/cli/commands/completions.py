@@ -1,20 +1,29 @@
 """`completions`."""
 
+import argparse
+
 from memoryd.cli.declare import Args, Commands
+from memoryd.cli.grammar import build_parser
 
 
 def declare(commands: Commands) -> None:
-    grammar = commands.grammar
-
-    def run(args: Args) -> None:
-        import shtab
-
-        for command in (grammar, *commands.parsers()):
-            for action in command._actions:
-                if action.metavar in ("DIR", "PATH"):
-                    vars(action)["complete"] = shtab.DIRECTORY if action.metavar == "DIR" else shtab.FILE
-        print(shtab.complete(grammar, args.shell))
-
     summary = "print a script that completes memoryd's commands in a shell"
-    parser = commands.add("completions", run, summary, "completions bash", json=False)
-    parser.add_argument("shell", choices=("bash", "zsh", "fish", "tcsh"))
+    completions = commands.add("completions", _completions, summary, "completions bash", json=False)
+    completions.add_argument("shell", choices=("bash", "zsh", "fish", "tcsh"))
+
+
+def _completions(args: Args) -> None:
+    import shtab
+
+    grammar = build_parser()
+    _mark_paths(grammar, {"DIR": shtab.DIRECTORY, "PATH": shtab.FILE})
+    print(shtab.complete(grammar, args.shell))
+
+
+def _mark_paths(parser: argparse.ArgumentParser, completers: dict[str, object]) -> None:
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for command in action.choices.values():
+                _mark_paths(command, completers)
+        elif action.metavar in completers:
+            vars(action)["complete"] = completers[action.metavar]

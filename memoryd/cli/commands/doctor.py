@@ -12,9 +12,12 @@ def declare(commands: Commands) -> None:
     doctor = commands.add(
         "doctor", _doctor, "check every part, and say how to mend it", "doctor", "doctor docs/deploy.md"
     )
-    one = doctor.add_mutually_exclusive_group()
-    one.add_argument("path", nargs="?", metavar="PATH", help="say why this file is or isn't indexed")
-    one.add_argument("--prune", action="store_true", help="remove the state of workspaces that are gone")
+    doctor.add_argument(
+        "path", one_of="task", nargs="?", metavar="PATH", help="say why this file is or isn't indexed"
+    )
+    doctor.add_argument(
+        "--prune", one_of="task", action="store_true", help="remove the state of workspaces that are gone"
+    )
 
 
 def _doctor(args: Args) -> int:

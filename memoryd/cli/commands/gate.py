@@ -1,7 +1,5 @@
 """`save`, `signal` and `index`: the commands that let changes into the index."""
 
-import argparse
-
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
 from memoryd.cli.terminal import remark, safe, warn
 from memoryd.client.calls import call_if_running, forget_conversation
@@ -50,6 +48,8 @@ def _seconds(text: str) -> float:
             return float(text)
     except ValueError:
         pass
+    import argparse
+
     raise argparse.ArgumentTypeError("must be a number of seconds above 0, and a day at most")
 
 

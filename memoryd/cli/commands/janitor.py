@@ -41,9 +41,8 @@ def declare(commands: Commands) -> None:
         "restore", _restore, "put an archived item back, with a fresh expiry", "restore 3f9a1c --pin"
     )
     restore.add_argument("id", metavar="ID", help="from `memoryd archive`; its start is enough")
-    lifetime = restore.add_mutually_exclusive_group()
-    lifetime.add_argument("--pin", action="store_true", help="make it P0, kept for ever")
-    lifetime.add_argument("--until", metavar="DATE", help="keep it through this day")
+    restore.add_argument("--pin", one_of="lifetime", action="store_true", help="make it P0, kept for ever")
+    restore.add_argument("--until", one_of="lifetime", metavar="DATE", help="keep it through this day")
 
     expire = commands.add(
         "expire",
