@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memoryd.index.schema import Entry, Record, Row, context_of, pack_passage, searched_text
 from memoryd.notes.items import Policy
 from memoryd.notes.note import Note, read_note
-from memoryd.notes.terms import name_key, spellings, term_line
+from memoryd.notes.terms import chunks_of, line_of, name_key, spellings, term_line
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.files import Contents, Fingerprint, UnfitError, read_file, text_of
 
@@ -64,13 +64,15 @@ def _parse(record: Record, contents: Contents, policy: Policy | None) -> tuple[R
 def _entry(record: Record, note: Note) -> Entry:
     archived = is_archive_entry(record.path)
     rows: list[Row] = []
-    texts = [searched_text(record.path, passage.text) for passage in note.passages]
-    for passage, text in zip(note.passages, texts, strict=True):
+    distinct: set[str] = set()
+    for passage in note.passages:
+        chunks = chunks_of(searched_text(record.path, passage.text))
+        distinct.update(chunks)
         day, expires = passage.day or record.day, passage.expires
         rows.append(
             (
                 pack_passage(passage),
-                term_line(text),
+                line_of(chunks),
                 term_line(context_of(record, passage)),
                 [name_key(heading) for heading in passage.opens],
                 day.toordinal() if day else 0,
@@ -79,7 +81,7 @@ def _entry(record: Record, note: Note) -> Entry:
         )
     fields = [
         ("whole", term_line(f"{record.title} {record.tags}")),
-        ("spelling", " ".join(spellings(" ".join(texts)))),
+        ("spelling", " ".join(spellings(" ".join(distinct)))),
     ]
     for field, names in (("name", note.names), ("alias", note.ids)):
         fields += [(field, key) for key in set(map(name_key, names)) if key]

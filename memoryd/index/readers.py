@@ -15,6 +15,7 @@ from collections.abc import Generator, Sequence
 from memoryd import __version__
 from memoryd.index.entry import Order, read_entry
 from memoryd.index.schema import FORMAT, Entry
+from memoryd.notes.terms import remember_more
 
 _WORTH_BYTES = 2_000_000  # less is read in the time that a child takes to start
 _MAX_CHILDREN = 4  # Tantivy's one thread keeps up with no more
@@ -61,6 +62,7 @@ def _receive(child: subprocess.Popen[bytes]) -> Entry | None:
 def main() -> None:
     """A write to a daemon that has gone fails, so no child outlives it."""
     gc.set_threshold(100_000)  # parsing makes many objects, and no cycles
+    remember_more()
     code, orders = pickle.load(sys.stdin.buffer)
     for order in orders if code == _CODE else ():
         entry = None

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 
 from memoryd.notes.hanzi import simplified
-from memoryd.notes.terms import each_term, is_cjk, term_line
+from memoryd.notes.terms import chunks_of, is_cjk, line_of, term_line
 
 # Usual are ASCII, the common Chinese characters, and marks that no word takes in.
 _UNUSUAL = re.compile(
@@ -40,7 +40,7 @@ class Tally:
                 if term in usual:
                     counts[term] = len(re.findall(f"(?={term})", usual)) if doubled else usual.count(term)
         if not (self._only_chinese and (encoding == "ascii" or text.isascii())):
-            for name in filter(None, map(self._names.get, each_term(text, encoding))):
+            for name in filter(None, map(self._names.get, line_of(chunks_of(text, encoding)).split())):
                 counts[name] = counts.get(name, 0) + 1
         return counts
 

@@ -8,11 +8,9 @@ characters give the terms of their Simplified forms.
 
 import operator
 import re
-import sys
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
 
 import Stemmer
 
@@ -37,7 +35,7 @@ _SPELLED = re.compile(f"[a-z0-9{_ALPHABETS}]+")
 _SPELLING = bytes(b if b < 128 and chr(b).isalnum() else 32 for b in range(256)).lower()
 MIN_SPELLED_CHARS = 4
 _MAX_TERM_CHARS = 64
-_MAX_KEPT, _MAX_KEPT_CHARS = 50_000, 100
+_MAX_KEPT_CHARS = 100
 _PUNCTUATION_TO_SPACE = bytes(b if b > 127 or chr(b).isalnum() or b in b"-_" else 32 for b in range(256))
 
 # Stems may differ between releases of the stemmer, and the index must not mix them.
@@ -83,53 +81,58 @@ def grams(run: str) -> list[str]:
     return found
 
 
-class _TermsOfChunk(dict[str, Sequence[str]]):
+class _TermsOfChunk(dict[str, str]):
     """The terms of what stands between two spaces. A dict, so that the common case never leaves C."""
 
-    def __missing__(self, chunk: str) -> Sequence[str]:
-        found: list[str] = []
+    limit = 60_000
+
+    def __missing__(self, chunk: str) -> str:
         if chunk.isascii() and chunk.isalnum() and (rest := chunk[1:]) == rest.lower():
-            found.append(stem(chunk))
+            line = stem(chunk)
+        elif (words := WORD.findall(chunk)) != [chunk]:
+            line = " ".join(filter(None, map(self.__getitem__, words)))
+        elif _CJK_RUN.match(chunk):
+            line = " ".join(grams(chunk))
+        elif len(parts := parts_of(chunk)) > 1:
+            of_part = self.__getitem__ if chunk.isascii() else stem
+            line = " ".join(filter(None, [stem("".join(parts)), *map(of_part, parts)]))
         else:
-            chinese = False
-            for word in WORD.findall(chunk):
-                if _CJK_RUN.match(word):
-                    found += grams(word)
-                    chinese = True
-                else:
-                    found += self._of_word(word) if word == chunk else self[word]
-            if chinese and len(chunk) > 2:  # it seldom comes twice
-                return found
-        if len(chunk) <= _MAX_KEPT_CHARS:
-            if len(self) > _MAX_KEPT:
+            line = "".join(map(stem, parts))
+        if len(line) <= _MAX_KEPT_CHARS >= len(chunk):  # a long one seldom comes twice
+            if len(self) > self.limit:
                 self.clear()
-            self[chunk] = tuple(map(sys.intern, found))
-        return found
-
-    def _of_word(self, word: str) -> Iterable[str]:
-        parts = parts_of(word)
-        if len(parts) > 1 and word.isascii():
-            return chain([stem("".join(parts))], *map(self.__getitem__, parts))
-        return filter(None, map(stem, ["".join(parts), *parts] if len(parts) > 1 else parts))
+            self[chunk] = line
+        return line
 
 
-_terms_of_chunk = _TermsOfChunk().__getitem__
+_known = _TermsOfChunk()
+_terms_of_chunk = _known.__getitem__
 
 
-def each_term(text: str, encoding: str = "utf-8") -> Iterator[str]:
-    """The terms of `text`. A character that `encoding` lacks counts as a space."""
-    # Without their punctuation, chunks repeat far more often.
-    chunks = text.encode(encoding, "replace").translate(_PUNCTUATION_TO_SPACE).decode().split()
-    return chain.from_iterable(map(_terms_of_chunk, chunks))
+def remember_more() -> None:
+    """Trade memory for speed, in a process that won't live long."""
+    _known.limit = 300_000
+
+
+def chunks_of(text: str, encoding: str = "utf-8") -> list[str]:
+    """`text` cut at spaces and punctuation, without which chunks repeat far more often.
+
+    A character that `encoding` lacks counts as a space.
+    """
+    return text.encode(encoding, "replace").translate(_PUNCTUATION_TO_SPACE).decode().split()
+
+
+def line_of(chunks: Iterable[str]) -> str:
+    return " ".join(filter(None, map(_terms_of_chunk, chunks)))
 
 
 def term_line(text: str) -> str:
     """The terms of `text`, joined by spaces."""
-    return " ".join(each_term(text))
+    return line_of(chunks_of(text))
 
 
 def terms(text: str) -> list[str]:
-    return list(each_term(text))
+    return term_line(text).split()
 
 
 def spellings(text: str) -> set[str]:
@@ -145,7 +148,7 @@ def located_terms(text: str) -> Iterator[tuple[str, int, int]]:
     """Each term of `text`, with the start and end of the characters that gave it."""
     for match in WORD.finditer(text):
         word, start = match[0], match.start()
-        found = _terms_of_chunk(word)
+        found = _terms_of_chunk(word).split()
         if is_cjk(word) and len(found) == 2 * len(word) - 1:
             yield from ((term, start + n // 2, start + n // 2 + len(term)) for n, term in enumerate(found))
         else:
