@@ -40,8 +40,13 @@ class _Race:
 
     def first_index(self) -> Iterator[Row]:
         say("First index")
-        theirs = astuple(self._qmd.first_index()) if self._qmd else (None, None, None)
-        ours = astuple(self._memoryd.first_index())
+        tools: list[Memoryd | Qmd] = [self._memoryd, *filter(None, [self._qmd])]
+        rounds = [[astuple(tool.first_index()) for tool in tools] for _ in range(min(3, self._job.saves))]
+        ours, *others = (
+            [None if None in values else median(values) for values in zip(*runs, strict=True)]
+            for runs in zip(*rounds, strict=True)
+        )
+        theirs = others[0] if others else [None] * 3
         names = ("first index", "first index, peak memory of all processes", "index on disk")
         yield from map(_row, names, (duration, size, size), ours, theirs)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import socket
 import subprocess
 import time
@@ -68,7 +69,10 @@ class Program:
         return " ".join(self.run("--version").split()[:2])
 
     def _first_index(self, *arguments: str) -> FirstIndex:
+        shutil.rmtree(self.home)
+        self.home.mkdir()
         self.version()  # its code is in the page cache too
+        os.sync()  # or its fsyncs would wait for what others have written
         with Peak() as peak:
             seconds = timed(self.run, *arguments)
         return FirstIndex(seconds, peak.bytes, disk_bytes(self.home))
@@ -130,6 +134,7 @@ class Memoryd(Program):
         return dict(json.loads(self.run(arguments[0], "--json", *arguments[1:])))
 
     def first_index(self) -> FirstIndex:
+        self.run("stop")
         return self._first_index("index")
 
     def search(self, query: str) -> list[str]:

@@ -225,7 +225,10 @@ class Engine:
         milliseconds = (time.time_ns() - started_ns) // 1_000_000
         log.info(event, extra=outcome[0].counts() | {"read": outcome[0].read, "ms": milliseconds})
         if outcome[0].read >= _LARGE_REFRESH or first:
-            self.worker.submit("trim", runtime.trim, merge=True)
+            self.trim_soon()
+
+    def trim_soon(self) -> None:
+        self.worker.submit("trim", runtime.trim, merge=True)
 
     # File events.
 

@@ -25,6 +25,7 @@ from memoryd.workspace.swap import read_if_there
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 2
+_REST_SECONDS = 10
 _RELOAD = "reload"
 _DELETED = "its state was deleted"
 
@@ -91,6 +92,7 @@ def _run(
     on_demand: bool,
 ) -> str:
     """Wait for a reason to stop."""
+    resting = False
     while True:
         try:
             if (order := orders.get(timeout=min(_TICK_SECONDS, supervisor.ping_seconds))) != _RELOAD:
@@ -104,6 +106,9 @@ def _run(
         supervisor.ping_if_well(server.answers, work_position(engine))
         if on_demand and not os.path.isdir(engine.workspace.root):
             return "the workspace is gone"
+        was_resting, resting = resting, server.idle_seconds > _REST_SECONDS
+        if resting and not was_resting:
+            runtime.release()
         idle_limit = 60 * engine.workspace.config.daemon.idle_minutes
         if on_demand and 0 < idle_limit < server.idle_seconds and not engine.conversations():
             return "idle"

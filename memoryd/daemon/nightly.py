@@ -10,7 +10,6 @@ from datetime import date, datetime, timedelta
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from memoryd.config.schema import clock_time
-from memoryd.daemon import runtime
 from memoryd.daemon.engine import Engine
 from memoryd.daemon.ledger import LastRun, Ledger
 from memoryd.daemon.schedule import CONVERSATION_PATIENCE, Schedule
@@ -149,7 +148,7 @@ class Nightly:
         )
         self._ledger.update(last=last)
         log.info("janitor ran", extra={"archived": last.archived, "kept": last.kept, "error": error_text})
-        self._engine.worker.submit("trim", runtime.trim, merge=True)
+        self._engine.trim_soon()
         return result
 
     # Each night.

@@ -17,10 +17,15 @@ def tune() -> None:
         _libc.mallopt(_M_ARENA_MAX, 2)
 
 
-def trim() -> None:
-    """After a large job: give freed memory back, and spare later collections what is here to stay."""
-    gc.unfreeze()
+def release() -> None:
+    """Give freed memory back to the system."""
     gc.collect()
-    gc.freeze()
     if _GLIBC:
         _libc.malloc_trim(0)
+
+
+def trim() -> None:
+    """After a large job: release, and spare later collections what is here to stay."""
+    gc.unfreeze()
+    release()
+    gc.freeze()

@@ -63,6 +63,7 @@ def main() -> None:
     """A write to a daemon that has gone fails, so no child outlives it."""
     gc.set_threshold(100_000)  # parsing makes many objects, and no cycles
     remember_more()
+    os.nice(5)  # searches come first
     code, orders = pickle.load(sys.stdin.buffer)
     for order in orders if code == _CODE else ():
         entry = None
