@@ -1,6 +1,7 @@
 """Git's merge driver for abstracts: keep our generated block, and merge the text around it.
 
 Git runs it with the base, ours, theirs and the size of conflict markers. The result replaces ours.
+The scripts that `connect git` wrote name this module, so it keeps its name and its arguments.
 """
 
 import subprocess

@@ -17,7 +17,7 @@ from support import eventually
 
 def findings(space, status=0):
     return {
-        f"{found['level']} {found['check']}": found
+        f"{found['severity']} {found['check']}": found
         for found in space.json("doctor", status=status)["findings"]
     }
 
@@ -31,8 +31,8 @@ def test_what_is_not_set_up_is_a_hint_and_its_command_mends_it(space):
     space.write({"a.md": "kiwi"}).commit().serve()
     found = findings(space.write({"b.md": "mango"}))
     assert {"ok config", "ok socket", "ok watcher", "ok files", "hint service"} <= found.keys()
-    assert all(one["fix"] for one in found.values() if one["level"] != "ok")
-    assert "b.md" in found["hint index"]["text"]
+    assert all(one["fix"] for one in found.values() if one["severity"] != "ok")
+    assert "b.md" in found["hint index"]["message"]
     mend(found["hint index"])
     mend(found["hint hooks"])
     assert {"ok index", "ok hooks"} <= findings(space).keys()
@@ -48,7 +48,7 @@ def test_the_commands_for_the_janitors_hints_mend_them(space):
 
     def hints():
         return [
-            f for f in space.json("doctor")["findings"] if (f["check"], f["level"]) == ("janitor", "hint")
+            f for f in space.json("doctor")["findings"] if (f["check"], f["severity"]) == ("janitor", "hint")
         ]
 
     for hint in reversed(hints()):
@@ -61,7 +61,7 @@ def test_the_commands_for_the_janitors_hints_mend_them(space):
 def test_the_pattern_that_doctor_suggests_indexes_the_file(space, path):
     other = f"/{os.path.dirname(path)}/other.md"
     space.write({path: "kiwi", other[1:]: "x", "memoryd.toml": f'index.include = ["{other}"]'})
-    text = explain(str(space.root), path, space.call)[2].text
+    text = explain(str(space.root), path, space.call)[2].message
     assert "its folder is skipped" in text
     pattern = text.partition(" add ")[2].removesuffix(" to index.include.")
     assert path in space.write({"memoryd.toml": f"index.include = [{pattern}]"}).workspace.scope.scan().files
@@ -75,9 +75,9 @@ def test_a_broken_config_is_a_fault_and_the_rest_is_still_checked(space):
 
 def test_skipped_files_and_ignored_settings_are_warnings_said_once(space):
     space.write({"binary.md": b"\0\1\0\2\3", "memoryd.toml": "from_the_future = 1"})
-    warnings = [found for found in space.json("doctor")["findings"] if found["level"] == "warning"]
-    assert [found["check"] for found in warnings if "binary.md" in found["text"]] == ["files"]
-    assert [found["check"] for found in warnings if "from_the_future" in found["text"]] == ["config"]
+    warnings = [found for found in space.json("doctor")["findings"] if found["severity"] == "warning"]
+    assert [found["check"] for found in warnings if "binary.md" in found["message"]] == ["files"]
+    assert [found["check"] for found in warnings if "from_the_future" in found["message"]] == ["config"]
 
 
 def test_a_watcher_at_its_limit_and_a_failed_night_are_faults(space):
@@ -89,7 +89,7 @@ def test_a_watcher_at_its_limit_and_a_failed_night_are_faults(space):
     )
     found = findings(space, status=1)
     assert "fs.inotify.max_user_watches=" in found["fault watcher"]["fix"]
-    assert "2026-06-07 03:00 failed. The disk was full." in found["fault janitor"]["text"]
+    assert "2026-06-07 03:00 failed. The disk was full." in found["fault janitor"]["message"]
 
 
 def test_a_frozen_daemon_is_a_fault_and_its_command_ends_it(space, monkeypatch):
@@ -97,7 +97,7 @@ def test_a_frozen_daemon_is_a_fault_and_its_command_ends_it(space, monkeypatch):
     daemon = space.serve()
     daemon.send_signal(signal.SIGSTOP)
     os.waitpid(daemon.pid, os.WUNTRACED)
-    [fault] = [found for found in examine.examine(space.state, space.call) if found.level == "fault"]
+    [fault] = [found for found in examine.examine(space.state, space.call) if found.severity == "fault"]
     mend(vars(fault))
     eventually(daemon.poll)
 
@@ -107,7 +107,7 @@ def test_a_stuck_worker_is_a_fault(space):
         "import time, memoryd.daemon.inspection as i, memoryd.index.indexer as x\n"
         "i.STUCK_SECONDS = 0.1; x.Indexer.check = lambda _: time.sleep(600)"
     )
-    assert "has not moved" in findings(space, status=1)["fault index"]["text"]
+    assert "has not moved" in findings(space, status=1)["fault index"]["message"]
 
 
 def test_a_damaged_index_is_rebuilt(space):
@@ -121,7 +121,7 @@ def test_a_damaged_index_is_rebuilt(space):
 def test_a_full_disk_and_one_that_cannot_swap(space, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     monkeypatch.setattr(writes, "exchange", lambda *_: False)
-    assert [found.level for found in machine.disks(space.state)] == ["fault", "warning"]
+    assert [found.severity for found in machine.disks(space.state)] == ["fault", "warning"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
@@ -131,7 +131,7 @@ def test_a_limit_that_is_nearly_reached_is_a_warning(space, tmp_path, monkeypatc
     Path("max_user_instances").write_text("100000\n")
     monkeypatch.setattr(machine, "_LIMITS", str(tmp_path))
     [found] = machine.watch_limits()
-    assert (found.level, "max_user_watches=" in found.fix) == ("warning", True)
+    assert (found.severity, "max_user_watches=" in found.fix) == ("warning", True)
 
 
 def test_doctor_says_why_a_file_is_or_is_not_indexed(space, tmp_path):
@@ -155,7 +155,7 @@ def test_doctor_says_why_a_file_is_or_is_not_indexed(space, tmp_path):
     reasons |= {"new.md": "not indexed yet", "edited.md": "has changed since"}
     for path, reason in reasons.items():
         _, indexed, finding = explain(str(space.root), path, space.call)
-        assert (indexed, reason in finding.text) == (path in ("a.md", "edited.md"), True), finding
+        assert (indexed, reason in finding.message) == (path in ("a.md", "edited.md"), True), finding
 
     (tmp_path / "alias").symlink_to(space.root)
     assert space.json("doctor", "alias/a.md")["path"] == "a.md"

@@ -46,7 +46,7 @@ def _doctor(args: Args) -> int:
     for found in findings:
         if found["fix"] and args.directory:  # so that it can be pasted where doctor was run
             found["fix"] = _with_directory(found["fix"], shlex.quote(state.root))
-    healthy = all(found["level"] != "fault" for found in findings)
+    healthy = all(found["severity"] != "fault" for found in findings)
     emit(args, result | {"ok": healthy, "findings": findings}, _show_findings)
     return 0 if healthy else 1
 
@@ -58,12 +58,12 @@ def _with_directory(command: str, directory: str) -> str:
 
 def _show_findings(result: Json) -> None:
     for found in result["findings"]:
-        level, check = f"{found['level']:8}", f"{found['check']:9}"
-        head = "" if "path" in result else paint(level, _STYLES[found["level"]]) + check
-        print(head + safe(found["text"]))
+        severity, check = f"{found['severity']:8}", f"{found['check']:9}"
+        head = "" if "path" in result else paint(severity, _STYLES[found["severity"]]) + check
+        print(head + safe(found["message"]))
         if found["fix"]:
-            print(" " * (len(level + check) if head else 0) + paint(f"$ {found['fix']}", "bold"))
-    if faults := sum(found["level"] == "fault" for found in result["findings"]):
+            print(" " * (len(severity + check) if head else 0) + paint(f"$ {found['fix']}", "bold"))
+    if faults := sum(found["severity"] == "fault" for found in result["findings"]):
         remark(f"{counted(faults, 'fault')} found.")
 
 

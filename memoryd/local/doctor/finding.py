@@ -6,6 +6,6 @@ from typing import Literal
 class Finding:
     check: str
     # A hint is a part that isn't set up, and a warning one that works less than fully.
-    level: Literal["ok", "hint", "warning", "fault"]
-    text: str
+    severity: Literal["ok", "hint", "warning", "fault"]
+    message: str
     fix: str | None = None  # a shell command
