@@ -69,7 +69,7 @@ def init(directory: str | None, team: bool) -> Json:
         "created": created,
         "team": member,
         "scope": dict(Counter(folders)),
-        "hidden": _hidden_with_markdown(workspace, scan),
+        "hiddenFolders": _hidden_with_markdown(workspace, scan),
         "firstNight": {"enabled": config.janitor.enabled, "at": config.janitor.at}
         | {key: night[key] for key in ("archived", "abstracts", "kept", "tags")},
         "warnings": warnings + [f"{path}: {problem}" for path, problem in sorted(scan.problems.items())],

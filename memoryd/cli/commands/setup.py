@@ -33,9 +33,9 @@ def _show_init(result: Json) -> None:
         print(f"  {count:6,}  {safe(folder)}")
     if rest := scope[_MAX_FOLDERS:]:
         print(f"  {sum(count for _, count in rest):6,}  in {len(rest):,} more folders")
-    if result["hidden"]:
+    if result["hiddenFolders"]:
         print(paint("Hidden folders that hold Markdown, skipped unless named in index.include:", "bold"))
-        print("  " + safe("  ".join(result["hidden"])))
+        print("  " + safe("  ".join(result["hiddenFolders"])))
     print(paint("\nThe first night", "bold"))
     _show_night(result["firstNight"])
     print("\nNext: memoryd search QUERY")
