@@ -1,4 +1,4 @@
-"""The Python client: a method for each of the socket's."""
+"""The Python client: a method for each of the socket's public ones."""
 
 import contextlib
 import os
@@ -9,10 +9,10 @@ from datetime import date
 from typing import Any, Literal, cast
 
 from memoryd.client import calls
-from memoryd.client.results import Answer, Conversations, Loaded, Part, Refreshed, Remembered
 from memoryd.errors import MemorydError
 from memoryd.paths import State, find_root
 from memoryd.protocol import Json, camel_case
+from memoryd.results import Answer, Conversations, Loaded, Part, Refreshed, Remembered
 
 Day = date | str | None
 _RENEW_SECONDS = 600
@@ -142,6 +142,7 @@ class Client:
                 calls.forget_conversation(self._state, name)
 
     def hook(self, event: str, *, id: str = "default", text: str = "", turn: str = "") -> Json:
+        """Pass on an event of a host that `connect` doesn't know. The answer's `context` is to inject."""
         return cast(Json, self._ask("hook", locals()))
 
     def janitor(
@@ -163,9 +164,6 @@ class Client:
 
     def expire(self, address: str) -> Json:
         return cast(Json, self._ask("expire", locals()))
-
-    def inspect(self, path: str | None = None) -> Json:
-        return cast(Json, self._ask("inspect", locals()))
 
     def status(self) -> Json:
         return self.call("status")

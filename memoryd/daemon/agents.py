@@ -60,7 +60,7 @@ class AgentMethods:
         def steps() -> Steps[Json]:
             result = remember(request, engine.workspace, self._journal, datetime.now())
             engine.worker.submit("settle", self._journal.settle, merge=True)
-            yield from engine.refresh_steps(only=result["changed"])
+            yield from engine.refresh_steps(only=result["changedPaths"])
             return result
 
         engine.reload_config()

@@ -100,7 +100,7 @@ class Nightly:
 
     def _digest_steps(self, request: DigestRequest, today: date) -> Steps[Json]:
         result = digest(request, self._engine.workspace, self.journal, today)
-        if result["changed"]:
+        if result["changedPaths"]:
             yield from self.journal.settle()
         return result
 
@@ -130,7 +130,7 @@ class Nightly:
             result = yield from steps
         finally:
             self._running = False
-        changed = {*self._ledger.entries.changed, *result["changed"]}
+        changed = {*self._ledger.entries.changed, *result["changedPaths"]}
         self._ledger.update(changed=tuple(self._engine.workspace.git.uncommitted(changed)))
         yield from self._engine.refresh_steps()
         return result

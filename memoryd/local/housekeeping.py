@@ -80,13 +80,13 @@ def _daemon(state: State) -> Json:
 
 
 def prune() -> Json:
-    removed, kept = [], []
+    pruned, kept = [], []
     for state in (state for state in _states() if _is_missing(state.root)):
         try:
-            removed.append({"root": state.root, "bytes": _remove(state)})
+            pruned.append({"root": state.root, "bytes": _remove(state)})
         except (MemorydError, OSError) as error:
             kept.append({"root": state.root, "reason": describe(error)})
-    return {"removed": removed, "kept": kept}
+    return {"pruned": pruned, "kept": kept}
 
 
 def _remove(state: State) -> int:

@@ -58,7 +58,7 @@ def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today
     subjects = _by_subject(findings)
     path = f"{INSIGHTS_FOLDER}/{name}.md"
     result: Json = {"path": path, "from": first.isoformat(), "to": last.isoformat(), "logs": len(logs)}
-    result |= {"subjects": len(subjects), "entries": sum(map(len, subjects.values())), "changed": []}
+    result |= {"subjects": len(subjects), "entries": sum(map(len, subjects.values())), "changedPaths": []}
     if not subjects and not os.path.lexists(workspace.file(path)):
         return result | {"path": None}
     chinese = diary.writes_chinese(
@@ -68,7 +68,7 @@ def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today
     text = _with_block(note.text, _lines(subjects, chinese))
     if text != note.text:
         journal.apply(workspace, note.rewritten(text))
-        result["changed"].append(path)
+        result["changedPaths"].append(path)
     return result
 
 

@@ -57,7 +57,7 @@ class Entry:
     def summary(self) -> Json:
         return {
             "id": self.id,
-            "date": self.expired.isoformat(),
+            "expires": self.expired.isoformat(),
             "source": self.source,
             "heading": self.headings[-1] if self.headings else None,
             "firstLine": first_line(self.text),

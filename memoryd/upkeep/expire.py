@@ -44,7 +44,7 @@ def expire(request: ExpireRequest, workspace: Workspace, journal: Journal, today
     rewrite = source.rewritten(source.text[:start] + source.text[end:], [copy])
     journal.apply(workspace, rewrite)
     yield from journal.settle()
-    return entry.summary() | {"tokens": count_tokens(text), "changed": changed_paths([rewrite])}
+    return entry.summary() | {"tokens": count_tokens(text), "changedPaths": changed_paths([rewrite])}
 
 
 def _span(source: Source, address: Address) -> tuple[int, int]:

@@ -90,7 +90,7 @@ class _Run:
             if plan and self._take(plan) and plan.rewrite:
                 result["abstracts"].append(plan.rewrite.path)
             yield None
-        result["changed"] = changed_paths(self._done)
+        result["changedPaths"] = changed_paths(self._done)
         if not self._journal:
             result["diff"] = "".join(map(_diff, self._done))
         elif self._done:

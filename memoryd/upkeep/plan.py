@@ -32,7 +32,7 @@ def plan_note(workspace: Workspace, source: Source, archive: Archive, today: dat
         if item.expires and item.expires < today:
             due.append(item)
         elif item.expires and item.expires < today + SOON:
-            plan.soon.append(_about(source, item) | {"date": item.expires.isoformat()})
+            plan.soon.append(_about(source, item) | {"expires": item.expires.isoformat()})
         elif stamp and item.undated and item.kind != "file" and source.policy and source.policy.core:
             undated.append(item)
         elif item.kept:
@@ -58,7 +58,7 @@ def plan_note(workspace: Workspace, source: Source, archive: Archive, today: dat
         expires = today + source.policy.lifetime(item.tag.priority)
         tag = item.tag
         edits.append((tag.start, tag.end, respell(source.text[tag.start : tag.end], tag.priority, expires)))
-        plan.stamped.append(_about(source, item) | {"date": expires.isoformat()})
+        plan.stamped.append(_about(source, item) | {"expires": expires.isoformat()})
     plan.rewrite = source.rewritten(
         None if due and due[0].kind == "file" else spliced(source.text, edits), copies
     )

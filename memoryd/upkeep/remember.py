@@ -76,7 +76,7 @@ def remember(request: RememberRequest, workspace: Workspace, journal: Journal, n
 
 
 def _result(path: str, line: int, written: bool) -> Json:
-    return {"path": path, "line": line, "written": written, "changed": [path]}
+    return {"path": path, "line": line, "written": written, "changedPaths": [path]}
 
 
 class _Writer:
@@ -171,7 +171,7 @@ class _Writer:
             log = diary.open_log(workspace, self._team, today)
             title = "此前的会话状态" if self._chinese else "Earlier session state"
             diary.add_to_log(workspace, self._journal, log, self._now, diary.quoted(state.text), title)
-            result["changed"].append(log.path)
+            result["changedPaths"].append(log.path)
         self._journal.apply(workspace, state.rewritten(text))
         return result
 

@@ -64,7 +64,7 @@ def restore(request: RestoreRequest, workspace: Workspace, journal: Journal, tod
     journal.apply(workspace, rewrite)
     yield from journal.settle()
     restored = {"id": entry.id, "path": path, "line": line, "expires": expires and expires.isoformat()}
-    return restored | {"changed": changed_paths([rewrite])}
+    return restored | {"changedPaths": changed_paths([rewrite])}
 
 
 def _find(workspace: Workspace, wanted: str) -> tuple[str, Entry]:

@@ -80,8 +80,8 @@ def test_what_connect_writes_really_runs(space):
         == [*shlex.split(command)[:-2], "mcp"]
         == json.loads(space.read("opencode.json"))["mcp"]["memoryd"]["command"]
     )
-    states = {target["name"]: target["state"] for target in space.json("connect")["targets"]}
-    assert (states["cursor"], states["openspec"]) == ("connected", "detected, not connected")
+    states = {one["name"]: (one["connected"], one["message"]) for one in space.json("connect")["targets"]}
+    assert (states["cursor"], states["openspec"]) == ((True, "connected"), (False, "detected, not connected"))
 
 
 def test_hosts_that_share_their_instructions_share_one_block(folder):

@@ -70,10 +70,10 @@ def test_the_python_client(space):
         client.search("x", max_results=0)
 
 
-def test_the_python_client_has_every_method_of_the_socket(space):
+def test_the_python_client_has_every_public_method_of_the_socket(space):
     client = memoryd.Client(space.root)
     with pytest.raises(memoryd.MemorydError) as error:
         client.call("zzzzzzzz")
     methods = re.findall(r"[\w-]+", str(error.value).partition("are: ")[2])
     assert len(methods) > 15
-    assert [method for method in methods if not hasattr(client, method.replace("-", "_"))] == []
+    assert [method for method in methods if not hasattr(client, method.replace("-", "_"))] == ["inspect"]

@@ -204,7 +204,7 @@ def test_a_digest_groups_findings_by_subject_with_links(folder):
     )
     for unsaid in ("hunter2", "raise it", "measure it", "only talk", "only code", "last week"):
         assert unsaid not in text
-    assert distil(folder)["changed"] == []
+    assert distil(folder)["changedPaths"] == []
     assert distil(folder, period="month", date="2026-06")["path"] == "memory/insights/2026-06.md"
     assert distil(folder, date="2020-01-01")["path"] is None
 

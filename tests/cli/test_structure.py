@@ -64,7 +64,7 @@ def test_the_graph_comes_in_each_format_with_titles_as_text(space):
         "src/lock.py",
     ]
     assert len(space.call("graph", path="src/lock.py")["nodes"]) == 3
-    assert space.call("graph", maxNodes=1)["omitted"]["nodes"] == 3
+    assert space.call("graph", maxNodes=1)["omittedNodes"] == 3
     space.run("graph", "-o", "out.dot", cwd=space.root)
     assert '{{page.js}} \\"q\\" \\\\", color' in space.read("out.dot")
     mermaid = space.call("graph", format="mermaid")["text"]
@@ -104,5 +104,7 @@ def test_check_fails_on_errors_alone_and_needs_no_daemon(space):
     assert space.run("check").stdout.startswith("a.md:1: broken-wikilink ")
     space.write({"a.md": "\n[x](gone.md)\n"})
     assert space.run("check", status=1).stdout == "a.md:2: broken-link gone.md does not exist.\n"
-    assert space.json("check", "--disable", "broken-link")["findings"] == []
+    assert space.json("check", status=1)["ok"] is False
+    report = space.json("check", "--disable", "broken-link")
+    assert (report["ok"], report["findings"], "errors" in report) == (True, [], False)
     assert not os.path.exists(space.state.socket)

@@ -300,7 +300,9 @@ def test_without_memoryd_abstracts_merge_as_any_file_does(origin, clone):
 
 def test_bare_connect_lists_the_state(clone):
     def state():
-        return next(target["state"] for target in clone.json("connect")["targets"] if target["name"] == "git")
+        return next(
+            target["message"] for target in clone.json("connect")["targets"] if target["name"] == "git"
+        )
 
     assert state() == "not connected"
     assert clone.run("connect", "git").stdout.endswith("Connected git.\n")

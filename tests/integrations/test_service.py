@@ -82,7 +82,7 @@ def test_a_launch_agent_takes_over_is_started_by_clients_and_leaves(space, launc
     assert launchctl()[-1] == f"kickstart {target}"
     assert space.json("service", "status")["answering"]
 
-    assert space.json("service", "uninstall")["removed"]
+    assert space.json("service", "uninstall")["uninstalled"]
     assert not os.path.exists(agent["file"])
     assert space.paths("kiwi") == ["a.md"]
     assert launchctl()[-1] == f"bootout {target}"

@@ -61,7 +61,7 @@ def test_install_search_kill_search_uninstall(space):
     assert len(space.json("janitor")["archived"]) == 1  # the hardening leaves it all that it needs
     assert "is running" in space.run("doctor").stdout
 
-    assert space.json("service", "uninstall")["removed"]
+    assert space.json("service", "uninstall")["uninstalled"]
     assert not os.path.exists(space.state.socket)
     assert list(Path(unit["file"]).parent.rglob("memoryd*")) == []
     assert space.paths("kiwi") == ["a.md"]
@@ -109,4 +109,4 @@ def test_the_unit_can_be_filled_in_by_hand(space, tmp_path, monkeypatch):
     systemctl("enable", "--now", "mine.service")
     status = plain.json("service", "status")
     assert (status["name"], status["answering"]) == ("mine.service", True)
-    assert plain.json("service", "uninstall")["removed"]
+    assert plain.json("service", "uninstall")["uninstalled"]

@@ -51,7 +51,7 @@ def test_status_all_lists_and_prune_removes_only_what_is_gone(space, tmp_path):
         assert f"{gone.root}  (gone)" in space.run("status", "--all").stdout
 
         pruned = space.json("doctor", "--prune")
-        assert [one["root"] for one in pruned["removed"]] == [str(gone.root)]
+        assert [one["root"] for one in pruned["pruned"]] == [str(gone.root)]
         assert "interrupted" in pruned["kept"][0]["reason"]
         assert left.wait(30) == 0
         assert [os.path.exists(one.state.folder) for one in (gone, interrupted, space)] == [False, True, True]
@@ -71,7 +71,7 @@ def test_a_workspace_on_an_unmounted_disk_is_not_gone(tmp_path, monkeypatch):
     assert os.path.exists(away.state.folder)
 
     monkeypatch.setattr(os.path, "ismount", lambda path: path == disk)  # it is back, without the folder
-    assert housekeeping.prune()["removed"]
+    assert housekeeping.prune()["pruned"]
 
 
 @pytest.mark.parametrize("late", ["", "a late line\n"])

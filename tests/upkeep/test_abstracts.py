@@ -77,7 +77,7 @@ def test_the_same_notes_give_the_same_bytes_anywhere_on_any_day(folder, tmp_path
     other.commit().janitor(today="2031-01-01")
     folder.write(LOGS).janitor()
     assert folder.read("memory/.abstract") == other.read("memory/.abstract")
-    assert other.commit().janitor()["changed"] == []
+    assert other.commit().janitor()["changedPaths"] == []
 
 
 @pytest.mark.parametrize(("own", "most"), [("Mine, " * 100, 300), ("Mine, " * 400, 600 + 101)])

@@ -57,7 +57,7 @@ def test_each_member_tidies_only_what_is_theirs(folder, user, changed):
     folder.git("config", "user.name", user.title())
     folder.git("config", "user.email", "someone@example.com")
     run = folder.janitor()
-    assert {path for path in run["changed"] if "archive" not in path} == changed
+    assert {path for path in run["changedPaths"] if "archive" not in path} == changed
     assert bool(run["warnings"]) == (user == "carol")
 
 
@@ -91,7 +91,7 @@ def test_commit_takes_just_the_janitors_changes(folder, home):
 
 def test_by_default_git_is_left_alone_and_status_lists_what_to_commit(space):
     head = space.write({"MEMORY.md": OLD}).commit().git("rev-parse", "HEAD")
-    changed = space.json("janitor")["changed"]
+    changed = space.json("janitor")["changedPaths"]
     assert space.git("rev-parse", "HEAD") == head
     assert space.status()["janitor"]["uncommitted"] == changed
     assert "to commit  3 files: MEMORY.md" in space.run("status").stdout

@@ -18,10 +18,10 @@ def test_an_expired_item_moves_to_a_file_of_its_own(folder):
         + OLD
     )
     assert [(item["line"], item["firstLine"]) for item in run["archived"]] == [(6, OLD.split("\n")[0])]
-    assert [item["date"] for item in run["soon"]] == ["2026-07-01"]
+    assert [item["expires"] for item in run["soon"]] == ["2026-07-01"]
     assert (
         sorted(folder.tree())
-        == run["changed"]
+        == run["changedPaths"]
         == ["MEMORY.md", "memory/.abstract", run["archived"][0]["path"]]
     )
 
@@ -40,8 +40,8 @@ def test_a_dry_run_changes_nothing_and_foretells_the_real_one(folder):
         in plan["diff"]
     )
     run = folder.janitor()
-    assert [plan[key] for key in ("archived", "soon", "kept", "changed")] == [
-        run[key] for key in ("archived", "soon", "kept", "changed")
+    assert [plan[key] for key in ("archived", "soon", "kept", "changedPaths")] == [
+        run[key] for key in ("archived", "soon", "kept", "changedPaths")
     ]
     assert "".join(f"+{line}\n" for line in folder.read("memory/.abstract").splitlines()) in plan["diff"]
 
@@ -144,7 +144,7 @@ def test_stamp_dates_the_cores_undated_items(folder):
         == "- **[P2|expire:2026-07-31]** a\n\n## Work (P1 - 90天)\n\n- [P1|expire:2026-09-29] b\n  - c\n- [P0] d\n\n### Rules (P0)\n\n- e\n"
     )
     assert [item["source"] for item in run["kept"]] == ["memory/a.md"]
-    assert folder.janitor(stamp=True)["changed"] == []
+    assert folder.janitor(stamp=True)["changedPaths"] == []
 
 
 def test_suggestions_name_old_repeated_and_oversized_sections(folder):

@@ -69,7 +69,7 @@ def test_source_and_archive_hold_every_byte(tmp_path, no_fsync, lines, end, ends
     assert Counter(itertools.chain(*pieces)) == Counter(original)
     assert all(is_subsequence(piece, original) for piece in pieces)
 
-    assert folder.janitor()["changed"] == []
+    assert folder.janitor()["changedPaths"] == []
 
     for item in run["archived"]:
         at_once(restore(RestoreRequest(item["id"]), folder.workspace, folder.journal, TODAY))

@@ -175,7 +175,7 @@ def test_the_archive_is_listed_by_date_and_a_broken_entry_is_named(folder):
         }
     )
     folder.janitor()
-    assert [(i["date"], i["source"], i["firstLine"][-3:]) for i in listed(folder)["items"]] == [
+    assert [(i["expires"], i["source"], i["firstLine"][-3:]) for i in listed(folder)["items"]] == [
         ("2026-02-03", "MEMORY.md", "feb"),
         ("2026-05-01", "MEMORY.md", "may"),
     ]

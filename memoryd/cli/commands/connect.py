@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Each has `connect(root, dry_run)` and `disconnect(root, dry_run)`, which return a list of
-# `integrations.changes.Change`, and `describe(root)`, which gives its state in a few words.
+# `integrations.changes.Change`, and `describe(root)`, which gives its state in a few words: just
+# "connected" when all is in place and up to date.
 TARGETS = {
     "git": "memoryd.integrations.git.connection",
     "claude": "memoryd.integrations.agents.hosts:CLAUDE",
@@ -43,7 +44,8 @@ def _connect(args: Args) -> None:
         _change(args, "connect")
         return
     root = state_of(args).root
-    targets = [{"name": name, "state": _ask(name, "describe", root)} for name in TARGETS]
+    states = {name: _ask(name, "describe", root) for name in TARGETS}
+    targets = [{"name": name, "connected": s == "connected", "message": s} for name, s in states.items()]
     emit(args, {"targets": targets}, _show_targets)
 
 
@@ -59,7 +61,7 @@ def _change(args: Args, verb: str) -> None:
 
 def _show_targets(result: Json) -> None:
     for target in result["targets"]:
-        print(paint(f"{target['name']:10}", "bold"), safe(target["state"]))
+        print(paint(f"{target['name']:10}", "bold"), safe(target["message"]))
 
 
 def _show_changes(result: Json, verb: str) -> None:

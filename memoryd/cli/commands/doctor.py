@@ -68,9 +68,9 @@ def _show_findings(result: Json) -> None:
 
 
 def _show_pruned(result: Json) -> None:
-    for one in result["removed"]:
+    for one in result["pruned"]:
         print(safe(f"Removed the state of {short_path(one['root'])} ({one['bytes'] / 1e6:,.1f} MB)."))
     for one in result["kept"]:
         print(safe(f"Kept the state of {short_path(one['root'])}: {one['reason']}"))
-    if not result["removed"] and not result["kept"]:
+    if not result["pruned"] and not result["kept"]:
         print("Nothing to remove: every workspace is still there.")

@@ -68,8 +68,8 @@ def _show_run(run: Json) -> None:
         style = "bold" if line[:4] in ("--- ", "+++ ") else {"-": "red", "+": "green"}.get(line[:1], "dim")
         print(paint(line, style))
     _rows("Would archive" if dry else "Archived", run["archived"], "{id}  {source}:{line}  {firstLine}")
-    _rows("Would stamp" if dry else "Stamped", run["stamped"], "{date}  {source}:{line}  {firstLine}")
-    _rows("Expiring within a week", run["soon"], "{date}  {source}:{line}  {firstLine}")
+    _rows("Would stamp" if dry else "Stamped", run["stamped"], "{expires}  {source}:{line}  {firstLine}")
+    _rows("Expiring within a week", run["soon"], "{expires}  {source}:{line}  {firstLine}")
     _rows("Kept with a warning", run["kept"], "{source}:{line}  {reason}")
     if not run["tags"] and not run["errors"] and not run["warnings"]:
         print(NO_TAGS)
@@ -118,7 +118,7 @@ def _show_archive(result: Json) -> None:
     for item in result["items"]:
         print(
             paint(item["id"], "path"),
-            item["date"],
+            item["expires"],
             safe(item["source"]),
             safe(_clipped(item["firstLine"])),
             sep="  ",

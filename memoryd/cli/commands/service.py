@@ -72,4 +72,4 @@ def _show_status(status: Json) -> None:
 
 def _show_removal(result: Json) -> None:
     removed = f"Removed {short_path(result['file'])}. Commands start the daemon themselves again."
-    print(safe(removed) if result["removed"] else "No service was installed.")
+    print(safe(removed) if result["uninstalled"] else "No service was installed.")

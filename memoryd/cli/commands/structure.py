@@ -104,9 +104,9 @@ def _graph(args: Args) -> None:
         remark(f"Wrote {args.output}.")
     else:
         print(safe(text) if sys.stdout.isatty() else text)
-    if nodes := answer["omitted"]["nodes"]:
+    if nodes := answer["omittedNodes"]:
         remark(f"Left out {counted(nodes, 'less connected file')}; name a folder, or raise --max-nodes.")
-    if edges := answer["omitted"]["edges"]:
+    if edges := answer["omittedEdges"]:
         remark(f"Left out {counted(edges, 'weaker link')}, since Mermaid draws no more; name a folder.")
     say_freshness(answer)
 
@@ -117,7 +117,7 @@ def _check(args: Args) -> int:
     paths = [_meant(args, path) or "" for path in args.paths]
     report = check(find_root(args.directory), paths, args.disable)
     emit(args, report, _show_findings)
-    return 1 if report["errors"] else 0
+    return 0 if report["ok"] else 1
 
 
 def _show_findings(report: Json) -> None:
@@ -126,8 +126,8 @@ def _show_findings(report: Json) -> None:
         place = paint(f"{found['path']}:{found['line']}:".replace("\n", " "), "path")
         code = paint(found["code"], "red" if error else "bold")
         print(place, code, safe(found["message"]) + paint("" if error else " (warning)", "dim"))
-    lighter = len(report["findings"]) - report["errors"]
-    counts = f"{counted(report['errors'], 'error')} and {counted(lighter, 'warning')}"
+    errors = sum(found["severity"] == "error" for found in report["findings"])
+    counts = f"{counted(errors, 'error')} and {counted(len(report['findings']) - errors, 'warning')}"
     remark(f"{counts if report['findings'] else 'No problems'} in {counted(report['files'], 'note')}.")
     for warning in report["warnings"]:
         remark(f"warning: {warning}")

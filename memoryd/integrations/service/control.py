@@ -66,7 +66,12 @@ def uninstall(state: State, manager: Manager) -> Json:
     if installed:
         manager.unload()
         calls.stop(state)  # launchd doesn't wait for it
-    return {"platform": manager.platform, "name": manager.name, "file": manager.file, "removed": installed}
+    return {
+        "platform": manager.platform,
+        "name": manager.name,
+        "file": manager.file,
+        "uninstalled": installed,
+    }
 
 
 def status(state: State, manager: Manager) -> Json:

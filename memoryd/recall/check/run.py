@@ -43,8 +43,8 @@ def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collectio
         for found in sorted(findings)
         if found.code not in disabled
     ]
-    errors = sum(found["severity"] == "error" for found in shown)
-    return {"files": len(notes), "errors": errors, "findings": shown}
+    ok = all(found["severity"] != "error" for found in shown)
+    return {"ok": ok, "files": len(notes), "findings": shown}
 
 
 def _harmless(finding: Finding) -> str:

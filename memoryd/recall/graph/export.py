@@ -57,17 +57,17 @@ def export(request: GraphRequest, graph: Graph) -> Json:
         for end, kind in sorted(graph.outgoing.get(path, {}).items())
         if end in kept and not (kind in BY_PLACE and path in graph.outgoing.get(end, ()))
     ]
-    omitted = {"nodes": len(wanted) - len(paths), "edges": 0}
+    omitted = {"omittedNodes": len(wanted) - len(paths), "omittedEdges": 0}
     if request.format == "json":
-        return {"nodes": nodes, "edges": edges, "omitted": omitted}
+        return {"nodes": nodes, "edges": edges} | omitted
     if request.format == "html":
-        text = _page(nodes, edges, graph, omitted["nodes"])
+        text = _page(nodes, edges, graph, omitted["omittedNodes"])
     elif request.format == "dot":
         text = _dot(nodes, edges)
     else:
-        omitted["edges"] = max(len(edges) - _MERMAID_EDGES, 0)
+        omitted["omittedEdges"] = max(len(edges) - _MERMAID_EDGES, 0)
         text = _mermaid(nodes, sorted(edges, key=lambda edge: -EDGES[edge["kind"]][0])[:_MERMAID_EDGES])
-    return {"text": text, "omitted": omitted}
+    return {"text": text} | omitted
 
 
 def _chosen(written: str, graph: Graph) -> list[str]:

@@ -1,4 +1,4 @@
-"""The shapes of the daemon's answers, for type checkers. docs/protocol.md says what the fields mean."""
+"""The types of what `Client` returns. They are public, and docs/protocol.md says what the fields mean."""
 
 from typing import Literal, NotRequired, TypedDict
 
@@ -61,7 +61,7 @@ class Remembered(TypedDict):
     path: str
     line: int
     written: bool
-    changed: list[str]
+    changedPaths: list[str]
     expires: NotRequired[str | None]
     similar: NotRequired[list[dict[str, object]]]
 
