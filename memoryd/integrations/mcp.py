@@ -23,10 +23,8 @@ _BECAUSE = "Two or more that hold: " + "; ".join(f"{name} ({meaning})" for name,
 
 def serve(root: str, read_only: bool) -> None:
     instructions = READING if read_only else READING + WRITING
-    server: MCPServer[None] = MCPServer(
-        "memoryd", version=__version__, instructions=instructions, log_level="WARNING"
-    )
-    tools = _Tools(State(root))
+    server = _Server("memoryd", version=__version__, instructions=instructions, log_level="WARNING")
+    tools = _Tools(State(root), read_only)
     for tool in (
         tools.memory_search,
         tools.memory_get,
@@ -40,6 +38,17 @@ def serve(root: str, read_only: bool) -> None:
     server.run("stdio")
 
 
+class _Server(MCPServer[None]):
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
+        """The SDK drops an argument that it doesn't know, so a misspelt filter would filter nothing."""
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(arguments.keys() - known)):
+                takes = ", ".join(known) or "none"
+                raise ToolError(f"{name} has no argument {unknown[0][:100]}. It takes {takes}.")
+        return await super().call_tool(name, arguments, *rest, **options)
+
+
 def _without(field: str, result: dict[str, Any]) -> dict[str, Any]:
     """Some answers say the same as text and as data. An agent would pay for both."""
     return {name: value for name, value in result.items() if name != field}
@@ -48,8 +57,9 @@ def _without(field: str, result: dict[str, Any]) -> dict[str, Any]:
 class _Tools:
     """Arguments are spelled as on the socket, and the docstrings are what an agent reads."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, read_only: bool) -> None:
         self._state = state
+        self._read_only = read_only
 
     def _call(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         params = {name.rstrip("_"): value for name, value in arguments.items() if name != "self"}
@@ -68,8 +78,16 @@ class _Tools:
         until: str | None = None,
         role: Annotated[str | None, Field(description=", ".join(ROLES))] = None,
         includeArchive: bool = False,
+        user: Annotated[str | None, Field(description="Only memory/USER/")] = None,
+        layer: Annotated[
+            Literal["L0", "L1", "L2"] | None, Field(description="Abstracts, distilled notes, or raw logs")
+        ] = None,
+        mode: Literal["auto", "keyword", "semantic"] = "auto",
+        fresh: Annotated[bool, Field(description="Index what has changed first")] = False,
     ) -> dict[str, Any]:
         """Find passages in the notes, in any language. Two or three words work best."""
+        if fresh and self._read_only:
+            raise ToolError("fresh saves first, and this server is read-only. Search without it.")
         return self._call("search", locals())
 
     def memory_get(

@@ -49,10 +49,28 @@ def test_the_tools_work_and_outlive_a_restart(space):
     over_mcp(space.write({"MEMORY.md": "one\ntwo\n"}), talk)
 
 
+def test_a_search_takes_every_filter_and_no_tool_ignores_an_argument(space):
+    async def talk(client, tools):
+        space.write({"memory/bob/2026-06-07.md": "kiwi of Bob"})
+        given = {"query": "kiwi", "user": "bob", "fresh": True, "layer": "L2", "mode": "keyword"}
+        found = (await client.call_tool("memory_search", given)).structured_content
+        assert [hit["path"] for hit in found["results"]] == ["memory/bob/2026-06-07.md"]
+        for name in tools:
+            refused = await client.call_tool(name, {"usr": "bob"})
+            assert (refused.is_error, f"{name} has no argument usr." in refused.content[0].text) == (
+                True,
+                True,
+            )
+
+    space.write({"memory/alice/2026-06-07.md": "kiwi"}).call("save")
+    over_mcp(space, talk)
+
+
 def test_read_only_has_no_tool_that_writes(space):
     async def talk(client, tools):
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         assert (await client.call_tool("memory_remember", {"text": "x"})).is_error
+        assert (await client.call_tool("memory_search", {"query": "x", "fresh": True})).is_error
 
     over_mcp(space, talk, "--read-only")
     assert space.tree() == {}
