@@ -5,21 +5,24 @@ fact, so that a new requirement does.
 """
 
 import argparse
+import ast
 import dataclasses
 import inspect
+import os
 import types
 import typing
+from pathlib import Path
+from unittest import mock
 
 import memoryd
-from memoryd import protocol
+from memoryd import errors, paths, protocol, results
 from memoryd.cli.grammar import build_parser
 from memoryd.config.schema import USER_ONLY, Config
 from memoryd.daemon.hooks import HookRequest
-from memoryd.daemon.inspection import InspectRequest
 from memoryd.daemon.methods import ConversationRequest, IndexRequest, SignalRequest
+from memoryd.index.model.files import cache_folder
 from memoryd.integrations.service.launchd import Launchd
 from memoryd.integrations.service.systemd import Systemd
-from memoryd.paths import short_hash
 from memoryd.recall.check.findings import SEVERITIES
 from memoryd.recall.filters import SearchRequest
 from memoryd.recall.get import GetRequest
@@ -35,6 +38,8 @@ from memoryd.upkeep.janitor import JanitorRequest
 from memoryd.upkeep.remember import RememberRequest
 from memoryd.upkeep.restore import RestoreRequest
 from memoryd.validate import fields_of
+from memoryd.workspace.files import MAX_FILE_BYTES
+from memoryd.workspace.scope import MAX_FILES
 
 REQUESTS = {
     "archive": ArchiveRequest,
@@ -46,7 +51,6 @@ REQUESTS = {
     "graph": GraphRequest,
     "hook": HookRequest,
     "index": IndexRequest,
-    "inspect": InspectRequest,
     "janitor": JanitorRequest,
     "load": LoadRequest,
     "map": MapRequest,
@@ -55,6 +59,19 @@ REQUESTS = {
     "restore": RestoreRequest,
     "search": SearchRequest,
     "signal": SignalRequest,
+}
+# Values that programs compare, and that it takes a model, a fault or some machine to see in an answer.
+# The source that gives them must still spell them. When that source moves, move its path here.
+_RARE_WORDS = {
+    "tier": ("recall/rank.py", "semantic"),
+    "semantic.state": ("daemon/semantic.py", "building,ready,failed,missing,partial"),
+    "progress.task": ("daemon/methods.py", "vectors"),
+    "get's status": ("recall/get.py", "error"),
+    "included[].kind": ("recall/load", "p0,passage,state,outline,core,abstract,log,entry,map"),
+    "suggestions[].kinds": ("upkeep/suggest.py", "old,repeated,oversized"),
+    "changes[].action": ("integrations/git/hooks.py", "move,keep"),
+    "workspaces[].daemon": ("local/housekeeping.py", "running,stopped,not answering"),
+    "doctor's severity": ("local/doctor/finding.py", "ok,hint,warning,fault"),
 }
 
 
@@ -116,6 +133,9 @@ def client():
             for place, p in enumerate(given, 1):
                 how = "by name" if p.kind is p.KEYWORD_ONLY else f"{p.kind.description} {place}"
                 yield f"Client.{name}({p.name})", how + ("" if p.default is p.empty else f" = {p.default!r}")
+    for name, kind in inspect.getmembers(results, typing.is_typeddict):
+        for key in typing.get_type_hints(kind):
+            yield f"memoryd.results.{name} has {key}", True
 
 
 def names():
@@ -124,8 +144,48 @@ def names():
     yield from choices("links", EDGES)
     yield from ((f"check {code}", severity) for code, severity in SEVERITIES.items())
     # By these an upgrade finds a workspace's state, its hook script and its service.
-    yield "hash of /笔记/notes", short_hash("/笔记/notes")
+    yield "hash of /笔记/notes", paths.short_hash("/笔记/notes")
     yield "services of /笔记/notes", [Systemd("/笔记/notes").name, Launchd("/笔记/notes").name]
 
 
-PARTS = (commands, params, config, client, names)
+def rare_words():
+    for field, (place, words) in _RARE_WORDS.items():
+        source = Path(memoryd.__file__).parent / place
+        trees = (ast.parse(file.read_bytes()) for file in [*source.glob("*.py")] or [source])
+        spelt = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+        yield from choices(field, (word for word in words.split(",") if word in spelt))
+
+
+def codes():
+    for name in ("PARSE_ERROR", "INVALID_REQUEST", "METHOD_NOT_FOUND", "INTERNAL_ERROR"):
+        yield name, getattr(protocol, name)
+    for error in (errors.MemorydError, errors.UsageError, errors.ConfigError, errors.StoppingError):
+        yield error.__name__, f"code {error.code}, exits {error.exit_status}"
+
+
+def limits():
+    """A limit may be eased. Those on a request are tried, in observed.py."""
+    yield "a note of 8 MB is read", MAX_FILE_BYTES >= 8 * 2**20
+    yield "200,000 files are indexed", MAX_FILES >= 200_000
+    yield "a snippet has 700 characters at most", protocol.MAX_SNIPPET_CHARS <= 700
+
+
+def places():
+    """Where an upgrade looks for what was stored, and the variables that move it."""
+    variables = ("MEMORYD_HOME", "MEMORYD_WORKSPACE", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
+    for platform in ("linux", "darwin"):
+        for variable in ("HOME", *variables):
+            environment = {"HOME": "/u", variable: "/set"}
+            with mock.patch.dict(os.environ, environment, clear=True), mock.patch("sys.platform", platform):
+                state = paths.State("/notes")
+                found = {
+                    "workspace": paths.named_root(None),
+                    "state": state.folder,
+                    "socket": state.socket,
+                    "config": paths.user_config_file(),
+                    "model": cache_folder("a/b"),
+                }
+            yield from ((f"{name} on {platform} with {variable}", path) for name, path in found.items())
+
+
+PARTS = (commands, params, config, client, names, rare_words, codes, limits, places)

@@ -3,20 +3,28 @@
 import asyncio
 import json
 import os
+import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
+import memoryd
+from memoryd.client import calls
+
 from compat.declared import choices
-from support import MEMORYD
+from support import MEMORYD, eventually
 
 NOTES = Path(__file__).with_name("notes")
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
 _WORDS = ("status", "gate", "source")  # where a program compares the value too
+# And where the value depends on ranking or the notes: some answer must still have it.
+_POOLED = re.compile(r"\.(tier|freshness|role|layer|kind|action|platform|task|semantic\.state)$")
 _MAPS = ("scope", "factors")  # whose keys are data
 _SEARCH = {"query": "release canary 倒计时 staging", "maxResults": 100}
 
@@ -48,7 +56,9 @@ signal conversation-start --id chat
 status
 status --all
 connect claude --dry-run
+connect codex --dry-run
 connect
+connect git
 disconnect git
 doctor
 doctor MEMORY.md
@@ -63,6 +73,10 @@ no-such-command
 _REQUESTS = [
     ("index", {"force": True}),
     ("search", _SEARCH | {"explain": True, "highlights": True}),
+    ("search", {"query": "发布"}),
+    ("search", {"query": "ADR-036"}),
+    ("search", {"query": "rollbak"}),
+    ("search", {"query": "staging", "includeArchive": True}),
     ("get", {"path": "MEMORY.md:3-4"}),
     ("get", {"path": "long.md"}),
     ("get", {"path": "gone.md"}),
@@ -98,17 +112,49 @@ _TOOL_CALLS = {
     "memory_remember": {"text": "Kiwi"},
     "memory_save": {},
 }
-_EVENTS = [
-    ("claude", {"hook_event_name": "SessionStart", "session_id": "a"}),
-    ("cursor", {"hook_event_name": "sessionStart", "conversation_id": "b"}),
-    ("cursor", {"hook_event_name": "beforeSubmitPrompt", "conversation_id": "b", "prompt": "hello"}),
-]
+_CLIENT_CALLS = {
+    "search": {"query": "release", "max_results": 1, "min_score": 0.1, "since": date(2025, 6, 1)},
+    "get": {"path": "MEMORY.md", "from_": 2, "lines": 1},
+    "load": {"question": "release"},
+    "related": {"paths": ["specs/release.md"], "max_results": 1},
+    "map": {},
+    "graph": {"max_nodes": 1},
+    "remember": {"text": "Kiwi", "files": ("a.py",)},
+    "digest": {"period": "month", "date": date(2025, 6, 1)},
+    "index": {"force": True},
+    "conversation_start": {"id": "a"},
+    "signal": {"name": "conversation-end", "id": "b"},
+    "save": {},
+    "git_pull": {},
+    "conversation_end": {"id": "a"},
+    "hook": {"event": "start"},
+    "janitor": {"dry_run": True, "today": date(2025, 7, 1)},
+    "expire": {"address": "MEMORY.md#Old office 2020-01-15"},
+    "archive": {"since": date(2020, 1, 1)},
+    "status": {},
+    "call": {"method": "search", "params": {"query": "release", "maxResults": 1}},
+}
+# The prompt comes after a compaction, so that it has something to inject.
+_EVENTS = {
+    ("claude", "session_id"): ("SessionStart", "Stop", "PreCompact", "UserPromptSubmit", "SessionEnd"),
+    ("cursor", "conversation_id"): (
+        "sessionStart",
+        "afterAgentResponse",
+        "preCompact",
+        "beforeSubmitPrompt",
+        "sessionEnd",
+    ),
+}
+_STUCK_READING = """
+import sys, time
+sys.addaudithook(lambda event, given: event == "open" and str(given[0]).endswith("long.md") and time.sleep(600))
+"""
 
 
 def _leaves(value, path):
     name = path.rpartition(".")[2]
     is_word = name in _WORDS and isinstance(value, str) and "." not in value
-    yield path, repr(value) if is_word else _TYPES.get(type(value), "null")
+    yield path, value, repr(value) if is_word else _TYPES.get(type(value), "null")
     if isinstance(value, dict) and name not in _MAPS:
         for key, inner in value.items():
             yield from _leaves(inner, f"{path}.{key}")
@@ -118,8 +164,10 @@ def _leaves(value, path):
 
 def _shape(name, answer):
     found = {}
-    for path, kind in _leaves(answer, ""):
+    for path, value, kind in _leaves(answer, ""):
         found.setdefault(path, set()).add(kind)
+        if field := _POOLED.search(path):
+            yield from choices(f"some {field[1]}", [value])
     for path, kinds in found.items():
         if path:
             yield (
@@ -130,7 +178,7 @@ def _shape(name, answer):
 
 def _fill(space):
     shutil.copytree(NOTES, space.root, dirs_exist_ok=True)
-    return space.write({"long.md": "line\n" * 200})
+    return space.write({"long.md": "line\n" * 200, "AGENTS.md": "Be brief.\n"})
 
 
 def command_answers(space):
@@ -144,17 +192,56 @@ def command_answers(space):
         done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=60)
         yield f"memoryd {line}", f"exits {done.returncode}"
         yield from _shape(f"memoryd {line}", json.loads(done.stdout or "{}"))
-    for host, event in _EVENTS:
-        reply = json.loads(space.run("hook", host, input=json.dumps(event)).stdout)
-        yield from _shape(f"memoryd hook {host} < {event['hook_event_name']}", reply)
+    for path in ("MEMORY.md", "memoryd.toml"):  # its other findings depend on the machine
+        yield f"doctor's severity for {path}", space.json("doctor", path)["findings"][0]["severity"]
+
+
+def hook_answers(space):
+    _fill(space).write({"memory/SESSION-STATE.md": "Halfway through the release.\n"}).serve()
+    for (host, key), events in _EVENTS.items():
+        for event in events:
+            # From the opposite state, so that an event which is ignored shows.
+            space.call("conversation-start" if event.endswith("End") else "conversation-end", id=host)
+            given = {"hook_event_name": event, key: host, "prompt": "hello"}
+            reply = space.run("hook", host, input=json.dumps(given)).stdout
+            yield f"{event} leaves a conversation", host in space.status()["conversations"]
+            yield from _shape(event, json.loads(reply or "{}"))
+
+
+def busy_answers(space):
+    daemon = _fill(space).serve(_STUCK_READING, ready=False, env=os.environ | {"MEMORYD_SEMANTIC": "off"})
+    eventually(lambda: (calls.call_if_running(space.state, "status", {}) or {}).get("progress"))
+    status = space.status()
+    yield from _shape("status at the start", {key: status[key] for key in ("ready", "progress", "semantic")})
+    yield "MEMORYD_SEMANTIC=off is obeyed", "MEMORYD_SEMANTIC" in status["semantic"]["reason"]
+    daemon.send_signal(signal.SIGSTOP)
+    os.waitpid(daemon.pid, os.WUNTRACED)
+    yield from _shape("a signal that times out", space.json("signal", "save", "--timeout", "0.1"))
+
+
+def client_answers(space):
+    client = memoryd.Client(_fill(space).root)
+    for name, arguments in _CLIENT_CALLS.items():
+        yield from choices(f"a key of Client.{name}", getattr(client, name)(**arguments))
+    first = client.archive()["items"][0]["id"]
+    yield from choices("a key of Client.restore", client.restore(first, until=date(2099, 1, 1)))
+    with client.conversation("chat") as name:
+        yield "Client.conversation opens", name in client.status()["conversations"]
+    yield "Client.conversation closes", name not in client.status()["conversations"]
+    for name, argument in (("search", ""), ("restore", "000000")):
+        try:
+            getattr(client, name)(argument)
+        except memoryd.MemorydError as error:
+            yield f"Client.{name}({argument!r}) is misuse", isinstance(error, memoryd.UsageError)
+    yield "Client.stop, twice", [client.stop(), client.stop()]
 
 
 def socket_answers(space):
     _fill(space).serve()
-    with space.connect() as connection, connection.makefile("rwb", buffering=0) as stream:
+    with space.connect() as connection, connection.makefile("rb") as stream:
 
         def ask(line):
-            stream.write(line.encode() + b"\n")
+            connection.sendall(line.encode() + b"\n")
             return json.loads(stream.readline())
 
         def call(method, params, name=None):
@@ -169,8 +256,11 @@ def socket_answers(space):
         yield from call("restore", {"id": first, "until": "2099-01-01"}, "restore an item")
         space.write({"specs/release.md": "Canaries sing."})
         yield from call("search", {"query": "rollback"}, "search in a changed note")
-        yield from call("inspect", {})
-        yield from call("inspect", {"path": "MEMORY.md"})
+        yield "get gives lines", space.call("get", path="long.md")["lines"]
+        yield from call("search", {"query": "q" * 4000}, "a query of 4,000 characters")
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "status"})
+        yield "a request of 1 MB succeeds", "result" in ask(request.ljust(2**20 - 1))
+        yield "a batch of 100 succeeds", sum("result" in one for one in ask(f"[{','.join([request] * 100)}]"))
         space.call("save")
         yield from call("status", {})
         yield "not JSON", ask("{")["error"]["code"]
@@ -208,4 +298,4 @@ def mcp(space):
         yield from _shape(name, answer.structured_content)
 
 
-PARTS = (command_answers, socket_answers, mcp)
+PARTS = (command_answers, hook_answers, busy_answers, client_answers, socket_answers, mcp)

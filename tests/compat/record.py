@@ -79,6 +79,7 @@ def _in_a_new_home(work):
         path = os.environ["PATH"]
         os.environ.clear()
         os.environ.update(HOME=str(home), MEMORYD_HOME=str(home), PATH=path, GIT_CONFIG_NOSYSTEM="1")
+        os.environ["PYTHONPATH"] = str(Path(__file__).parents[2])  # or a daemon might run another checkout
         space = Space(Path(scratch, "notes"))
         try:
             return work(space, home)
