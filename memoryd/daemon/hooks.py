@@ -18,6 +18,7 @@ from memoryd.recall.load.sources import Sources
 from memoryd.recall.query import parse_query
 from memoryd.upkeep.capture import capture
 from memoryd.workspace.journal import Journal
+from memoryd.workspace.source import Source
 
 _MAX_CONVERSATIONS = 200
 _MAX_CONTEXT_CHARS = 9900
@@ -98,13 +99,21 @@ class Hooks:
             return []
         passages = []
         for hit in self._search(prompt, min_score)[:_RECALLED]:
-            snippet = mask_secrets(hit["snippet"])
+            snippet = self._masked_snippet(hit)
             lines = _lines(snippet)
             if 2 * len(lines - conversation.shown) > len(lines):
                 passages.append(
                     f"=== {hit['path']}:{hit['startLine']}-{hit['endLine']} ({hit['role']}) ===\n{snippet}"
                 )
         return passages
+
+    def _masked_snippet(self, hit: Json) -> str:
+        """A snippet may lack a value's label, so its note decides. Empty if the note no longer has it."""
+        source = Source.if_there(self._engine.workspace, hit["path"])
+        text = source.decoded.plain if source else ""
+        line = len(text) - len(text.split("\n", hit["startLine"] - 1)[-1])
+        start = text.find(hit["snippet"], 0 if hit.get("stale") else line)
+        return mask_secrets(text, start, start + len(hit["snippet"])) if start >= 0 else ""
 
     def _capture(self, request: HookRequest, conversation: _Conversation) -> None:
         event, now = hash(request), time.monotonic()

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from memoryd.notes.places import Place, find_places
+
 MASK = "[redacted]"
 
 _NAMES = r"pass(?:word|wd|phrase)|pwd|secret|token|(?:api|access|private|app)[ _-]?key|credentials?"
@@ -129,11 +131,15 @@ _HARMLESS = re.compile(
 )
 _WORDS = re.compile(r"(?:[A-Za-z][a-z]*+\d{0,2}+[_-]?)++")
 _MIN_KEY_CHARS = 16
+_CONTEXT_CHARS = 4000  # around a part; a private key is the longest match that matters
+_ASCII_WORD = re.compile(r"[!-~]++")
+_COUNT = re.compile(r"[~≈<>]?[\d,.]++ ?[km]?", re.IGNORECASE)
 
 
 def find_secrets(text: str) -> list[Secret]:
     """The values that are very likely secrets, in order, and never overlapping."""
-    return _merged(_likely(text))
+    placed = (_likely_in(place, text) for place in find_places(_lower(text)))
+    return _merged([*_likely(text), *filter(None, placed)])
 
 
 def _merged(secrets: Iterable[Secret]) -> list[Secret]:
@@ -146,13 +152,27 @@ def _merged(secrets: Iterable[Secret]) -> list[Secret]:
     return found
 
 
-def mask_secrets(text: str) -> str:
-    """`text` with each secret's value replaced. Every other character stays, and so do the lines."""
-    pieces, place = [], 0
-    for start, end, _ in _merged([*_likely(text), *_doubtful(text)]):
-        pieces += [text[place:start], re.sub(r"[^\r\n]+", MASK, text[start:end])]
-        place = end
-    return "".join(pieces) + text[place:]
+def mask_secrets(text: str, start: int = 0, end: int | None = None) -> str:
+    """`text[start:end]` with each secret's value replaced. All else stays, and so do the lines."""
+    end = len(text) if end is None else end
+    shift = max(start - _CONTEXT_CHARS, 0)
+    near = text[shift : end + _CONTEXT_CHARS]
+    found = (Secret(a + shift, b + shift, kind) for a, b, kind in [*_likely(near), *_doubtful(near)])
+    return _masked(text, [*found, *_placed(text[: end + _CONTEXT_CHARS])], start, end)
+
+
+def mask_placed(text: str) -> str:
+    """For a note that is about to be cut up: mask the values that a cut could part from their labels."""
+    return _masked(text, _placed(text), 0, len(text))
+
+
+def _masked(text: str, secrets: Iterable[Secret], place: int, stop: int) -> str:
+    pieces = []
+    for start, end, _ in _merged(secrets):
+        if end > place and start < stop:
+            pieces += [text[place:start], re.sub(r"[^\r\n]+", MASK, text[max(start, place) : min(end, stop)])]
+            place = end
+    return "".join(pieces) + text[place:stop]
 
 
 def _lower(text: str) -> str:
@@ -186,7 +206,7 @@ def _likely(text: str) -> Iterator[Secret]:
                 yield Secret(start, start + len(value), "password")
         elif _HARMLESS.search(lower, max(match.start() - 20, 0), match.end("label")):
             continue
-        elif len(value) >= _MIN_KEY_CHARS and _is_random(value) and not _NO_VALUE.fullmatch(value):
+        elif _is_key(value):
             yield Secret(start, start + len(value), "token" if match["label"] in ("token", "令牌") else "key")
 
 
@@ -216,6 +236,34 @@ def _doubtful(text: str) -> Iterator[Secret]:
             yield Secret(*match.span(), "key")
 
 
+def _likely_in(place: Place, text: str) -> Secret | None:
+    if not place.sure or not (word := _ASCII_WORD.match(text, place.start, place.end)):
+        return None
+    value = word[0].strip("`\"'*,")
+    start = text.index(value, place.start)
+    if place.is_password:
+        quoted = word[0][0] in "`\"'" and word[0][0] == word[0][-1]
+        is_code = re.search(r"\w[(\[]| = ", text[place.start : place.end])  # below `if password:`
+        likely = _is_password(value, quoted) and not is_code and value.lower() != "1password"
+    else:
+        likely = _is_key(value) and not _HARMLESS.search(place.label.rstrip("*`\"' :="))
+    return Secret(start, start + len(value), "password" if place.is_password else "key") if likely else None
+
+
+def _placed(text: str) -> Iterator[Secret]:
+    for place in find_places(_lower(text)):
+        value, kind = text[place.start : place.end], "password" if place.is_password else "key"
+        if place.sure or _ASCII_WORD.fullmatch(value):
+            counts_tokens = "token" in place.label and _COUNT.fullmatch(value)
+            if not (_ABOUT_IT.match(value.strip("`")) or counts_tokens):
+                yield Secret(place.start, place.end, kind)
+                continue
+        for word in _ASCII_WORD.finditer(text, place.start, place.end):
+            value = word[0].rstrip(".,;:*)")
+            if len(value) >= 6 and _is_mixed(value) and not _REFERENCE.search(value):
+                yield Secret(word.start(), word.start() + len(value), kind)
+
+
 def _turns(value: str) -> float:
     """How often the kind of character changes. In a name, even in camel case, it does so seldom."""
     return len(re.findall(r"[a-z][A-Z\d]|[A-Z]\d|\d[A-Za-z]", value)) / len(value)
@@ -230,6 +278,10 @@ def _is_random(value: str) -> bool:
         return False
     # Words have long runs of small letters; a key that happens to read as words has short ones.
     return not _WORDS.fullmatch(value) or len(re.findall(r"[A-Z]|\d+", value)) > len(value) / 4
+
+
+def _is_key(value: str) -> bool:
+    return len(value) >= _MIN_KEY_CHARS and _is_random(value) and not _NO_VALUE.fullmatch(value)
 
 
 def _is_password(value: str, quoted: bool) -> bool:

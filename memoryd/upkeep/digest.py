@@ -80,7 +80,7 @@ def _logs(workspace: Workspace, first: date, last: date) -> list[tuple[Source, d
         for p in paths
         if (day := find_date(posixpath.basename(p)) or find_date(p)) and first <= day <= last
     )
-    return [(log, day) for day, path in dated if (log := Source.if_there(workspace, path))]
+    return [(log, day) for day, path in dated if (log := Source.if_there(workspace, path, masked=True))]
 
 
 def _by_subject(findings: list[Finding]) -> dict[str, list[Finding]]:

@@ -11,6 +11,7 @@ from memoryd.notes.jsonl import is_jsonl
 from memoryd.notes.lines import Lines
 from memoryd.notes.outline import Outline, read_outline
 from memoryd.notes.pieces import Piece, read_pieces
+from memoryd.notes.secrets import mask_placed
 from memoryd.notes.tags import without_tags
 from memoryd.workspace.files import UnfitError, read_file, text_of
 from memoryd.workspace.rewrite import Copy, Rewrite, why_untouchable
@@ -18,20 +19,20 @@ from memoryd.workspace.workspace import Workspace
 
 
 class Source:
-    def __init__(self, workspace: Workspace, path: str) -> None:
-        """OSError or UnfitError if it can't be read."""
+    def __init__(self, workspace: Workspace, path: str, masked: bool = False) -> None:
+        """OSError or UnfitError if it can't be read. `masked` is for quoting, never for a change."""
         self._workspace = workspace
         self.path = path
         self.data = read_file(workspace.file(path)).data
         self.decoded = text_of(self.data)
-        self.text = self.decoded.text
+        self.text = mask_placed(self.decoded.text) if masked else self.decoded.text
         self.policy = workspace.areas.policy(path)
 
     @classmethod
-    def if_there(cls, workspace: Workspace, path: str) -> "Source | None":
+    def if_there(cls, workspace: Workspace, path: str, masked: bool = False) -> "Source | None":
         """None unless it is a readable note in scope."""
         try:
-            return cls(workspace, path) if path in workspace.scope.scan(path).files else None
+            return cls(workspace, path, masked) if path in workspace.scope.scan(path).files else None
         except (OSError, UnfitError):
             return None
 

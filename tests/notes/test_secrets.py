@@ -109,3 +109,80 @@ def test_a_private_key_is_masked_line_for_line():
     head, foot = (f"-----{word} OPENSSH PRIVATE KEY-----\r\n" for word in ("BEGIN", "END"))
     text = f"before\r\n{head}{RANDOM * 2}\r\n{RANDOM * 2}\r\nAb3=\r\n{foot}after"
     assert mask_secrets(text) == f"before\r\n{head}" + f"{MASK}\r\n" * 3 + f"{foot}after"
+
+
+PLACES = [
+    "| host | password |\n|---|---|\n| db | {} |\n| web | - |\n",
+    "| 服务 | 初始密码 | 备注 |\r\n|:-:|--|--|\r\n| a \\| b | {} | 下周换 |\r\n",
+    "host | **DB Password** (prod)\n--- | ---\ndb | {}",
+    "> | Passwords | host |\n> |-|-|\n> |{}|db|",
+    "- | İ | 账号/口令 |\n  |-|-|\n  | | {}",
+    "password:\n{}\nThe rest stays.",
+    "- **Password:**\r\n  - {}\r\n- Deploy on Fridays",
+    "数据库密码：\n\n```text\n{}\n```\nafter",
+    "db:\n  password: |\n    {}\n  host: db1.internal",
+    "Ask nobody, since the password for the wifi is:\n\n> {}",
+    "## Password\n\n{}\n\n## Other",
+]
+
+
+@pytest.mark.parametrize("form", PLACES)
+def test_a_password_is_known_by_its_column_or_by_the_line_above(form):
+    text = form.format("Tr0ub4dor")
+    assert [(text[s.start : s.end], s.kind) for s in find_secrets(text)] == [("Tr0ub4dor", "password")]
+    for value in ("Tr0ub4dor", "cat", "`correct horse`"):
+        assert mask_secrets(form.format(value)) == mask_secrets(form.format(MASK)) == form.format(MASK)
+
+
+@pytest.mark.parametrize("label", ["API Key", "token", "client_secret", "密钥", "Credentials"])
+@pytest.mark.parametrize("form", ["| a | {} |\n|-|-|\n| b | {} |", "{}:\n  {}"])
+def test_so_is_any_other_secret(form, label):
+    assert len(find_secrets(form.format(label, RANDOM.lower()))) == 1
+    assert mask_secrets(form.format(label, "letmein")) == form.format(label, MASK)
+
+
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ("| a | 密码 |\n|-|-|\n| b | {} |", "芝麻开门"),
+        ("| a | password |\n|-|-|\n| b | {} |", "in the blue horse"),
+        ("| a | password |\n|-|-|\n| b | {0}|{0} |", "piped"),
+        ("| field | value |\n|-|-|\n| password | {} |", "letmein"),
+        ("| a | password |\n|-|-|\n| b | {} |", "1Password"),
+        ("if password:\n    {}", "digest2 = derive(salt)"),
+        ("passphrase:\n  {}", "correct horse battery"),
+        ("Passwords:\n- db: {0}\n- web, for now {0} too\n\nSee build42x", "Tr0ub4dor"),
+        ("密码：\n- 生产：{}", "letmein"),
+        ("- password:\n  - [P2|expire:2026-01-01] {}", "letmein"),
+    ],
+)
+def test_a_doubtful_value_in_such_a_place_is_masked_too(form, value):
+    assert mask_secrets(form.format(value)) == form.format(MASK)
+    assert find_secrets(form.format(value)) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| model | Max tokens |\n|-|-|\n| a | 128,000 |\n| b | 8k |",
+        "| Key | Password policy | Pass |\n|-|-|-|\n| a | strict | yes |",
+        "| Password | Notes |\n|-|-|\n| ${DB_PASSWORD} | rotated |\n| none | x |\n\n| a | b |\n|-|-|\n| c | d |",
+        "password:\nuser: bob",
+        "- Password:\n- Deploy on Fridays",
+        "password:\n\n## Next",
+        "password:\n  type: string",
+        "To reset a forgotten password:\n1. Open the settings\n2. Follow ADR-036",
+        "## Passwords\n\nWe hash them with argon2id.",
+        "I forgot my password\nagain",
+    ],
+)
+def test_what_only_stands_near_such_a_place_is_left_alone(text):
+    assert mask_secrets(text) == text
+
+
+def test_a_part_is_masked_by_what_the_whole_says():
+    text = (
+        "| host | password |\n|-|-|\n" + "| a | - |\n" * 2000 + "| db | letmein |\npassword: opensesame now"
+    )
+    assert mask_secrets(text, text.index("| db"), text.index("mein")) == f"| db | {MASK}"
+    assert mask_secrets(text, text.index("sesame")) == f"{MASK} now"

@@ -33,6 +33,7 @@ class Sources:
         self._workspace = workspace
         self._today = today
         self._shared = shared
+        self._masked = masked
         self._mask = mask_secrets if masked else str
         self._team = Team(workspace)
         self._cores = list(filter(None, map(self._read, self._distinct(CORE_FILES))))
@@ -57,7 +58,7 @@ class Sources:
         )[::-1]
 
     def _read(self, path: str) -> Source | None:
-        return Source.if_there(self._workspace, path) if self.may_show(path) else None
+        return Source.if_there(self._workspace, path, self._masked) if self.may_show(path) else None
 
     def _pieces(self, source: Source | None) -> list[Piece]:
         pieces = source.pieces(self._today) if source else []
@@ -107,7 +108,7 @@ class Sources:
     def abstract(self) -> Part:
         path = f"{MEMORY_FOLDER}/{ABSTRACT_NAME}"
         source = self._read(path)
-        numbered = enumerate(source.decoded.plain.split("\n") if source else [], 1)
+        numbered = enumerate(source.text.replace("\r\n", "\n").split("\n") if source else [], 1)
         pieces = [
             Piece(self._mask(line), n, n) for n, line in numbered if line.strip() and line[:4] != "<!--"
         ]

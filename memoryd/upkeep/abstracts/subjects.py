@@ -14,7 +14,7 @@ from memoryd.notes.lines import Lines
 from memoryd.notes.note import note_date
 from memoryd.notes.outline import read_outline
 from memoryd.notes.pieces import read_pieces
-from memoryd.notes.secrets import without_secret_lines
+from memoryd.notes.secrets import mask_placed, without_secret_lines
 from memoryd.notes.tags import without_tags
 from memoryd.notes.terms import WORD, count_tokens, is_cjk, name_key
 from memoryd.upkeep.abstracts.generic import is_generic, is_generic_word
@@ -69,7 +69,7 @@ def read_subjects(path: str, text: str, segment: Segment) -> Subjects:
         )
         prose = "\n".join(values).encode(errors="replace").decode()[:_SAMPLE_CHARS]
     else:
-        text = text[: 4 * _SAMPLE_CHARS]
+        text = mask_placed(text[: 4 * _SAMPLE_CHARS])
         outline = read_outline(text)
         subjects.day = note_date(path, outline.frontmatter)
         titles = [(outline.frontmatter.first("title") or "", 1)]
