@@ -93,6 +93,10 @@ def _base(variable: str, default: str) -> str:
         return os.path.abspath(os.path.expanduser(home))
     if os.path.isabs(xdg := os.environ.get(variable, "")):
         return os.path.join(xdg, "memoryd")
+    return _usual_base(default)
+
+
+def _usual_base(default: str) -> str:
     below = "Library/Application Support" if sys.platform == "darwin" else default
     return os.path.join(os.path.expanduser("~"), below, "memoryd")
 
@@ -114,6 +118,17 @@ def pinned_environment() -> dict[str, str]:
         "MEMORYD_HOME": home and os.path.abspath(os.path.expanduser(home)),
         "XDG_STATE_HOME": os.environ.get("XDG_STATE_HOME", ""),
     }
+
+
+def moving_environment() -> dict[str, str]:
+    """The variable that moves our folders from their usual places, if one does."""
+    state, usual = _base("XDG_STATE_HOME", ".local/state"), _usual_base(".local/state")
+    moved = os.path.normpath(state) != os.path.normpath(usual)
+    if not os.environ.get("MEMORYD_HOME"):
+        return {"XDG_STATE_HOME": os.environ["XDG_STATE_HOME"]} if moved else {}
+    # It moves the config too, and overrides XDG.
+    needed = moved or usual != _usual_base(".config") or os.environ.get("XDG_STATE_HOME")
+    return {"MEMORYD_HOME": state} if needed else {}
 
 
 def own_command(root: str) -> list[str]:
@@ -143,6 +158,7 @@ class State:
         self.initialised = self.file("initialised")  # `init` leaves it, as consent to the nightly job
         self.service = self.file("service")  # the name of the service that starts the daemon
         self.mount = self.file("mount")  # of the root's disk, to tell unmounted from deleted
+        self.inode = self.file("inode.json")  # of the root, to tell emptied from unmounted
         self.version = self.file("version")  # the daemon's
         self.socket = self.file("socket")
         if len(os.fsencode(self.socket)) > _MAX_SOCKET_BYTES:

@@ -1,6 +1,10 @@
 import json
+import os
+import re
 import shlex
+import shutil
 import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -154,3 +158,49 @@ def test_one_workspace_does_not_disconnect_openclaw_from_another(folder, tmp_pat
     (tmp_path / "other").mkdir()
     assert OPENCLAW.disconnect(str(tmp_path / "other"), False) == []
     assert OPENCLAW.describe(str(folder.root)) == "connected"
+
+
+@pytest.fixture
+def on_the_path(home, monkeypatch):
+    """An ordinary installation: `memoryd` is on the PATH, and its state is in the usual place."""
+    monkeypatch.setattr(shutil, "which", lambda _: os.path.join(os.path.dirname(sys.executable), "memoryd"))
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.delenv("MEMORYD_HOME")
+    monkeypatch.setenv("XDG_STATE_HOME", f"{home}/.local/state/")
+
+
+@pytest.mark.parametrize("host", [CLAUDE, CODEX, CURSOR, OPENCODE])
+@pytest.mark.parametrize("variable", ["MEMORYD_HOME", "XDG_STATE_HOME"])
+def test_a_shared_file_gets_a_personal_path_only_of_need_and_says_so(
+    folder, home, on_the_path, monkeypatch, host, variable
+):
+    def connect():
+        warned = {change.path for change in host.connect(root, False) if "out of git" in change.note}
+        return warned, {f"{root}/{path}" for path, data in folder.tree().items() if bytes(home) in data}
+
+    root = str(folder.write({"MEMORY.md": ""}).root)
+    assert connect() == (set(), set())
+    with monkeypatch.context() as moved:
+        moved.setenv(variable, f"{home}/elsewhere")
+        warned, personal = connect()
+        assert warned == personal != set()
+    assert connect() == (set(), set())
+
+
+def test_a_path_to_this_installation_is_personal_too(folder, on_the_path, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda _: None)
+    changes = CLAUDE.connect(str(folder.write({"MEMORY.md": ""}).root), False)
+    assert [sys.executable in change.note for change in changes] == [True, True, False]
+
+
+def test_the_users_own_variables_stay(folder, on_the_path):
+    entry = {"env": {"MINE": "1", "MEMORYD_HOME": "/old"}}
+    CLAUDE.connect(str(folder.write({".mcp.json": dumped({"mcpServers": {"memoryd": entry}})}).root), False)
+    assert json.loads(folder.read(".mcp.json"))["mcpServers"]["memoryd"]["env"] == {"MINE": "1"}
+
+
+def test_an_agents_first_step_works_in_a_new_workspace(space):
+    space.run("init")
+    space.run("connect", "claude")
+    step = next(line for line in space.read("CLAUDE.md").split("\n") if line.startswith("1. "))
+    space.run(*re.search("`memoryd (.+?)`", step)[1].split())

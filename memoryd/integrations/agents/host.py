@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memoryd.errors import MemorydError
 from memoryd.integrations.agents.files import UnfitFileError
 from memoryd.integrations.changes import Change, Edits, read
-from memoryd.paths import guess_root, is_within, own_command, pinned_environment
+from memoryd.paths import guess_root, is_within, own_command
 
 
 class Patch(NamedTuple):
@@ -104,6 +104,7 @@ def command(root: str) -> list[str]:
     return program if guess_root(root) == root else [*program, "-C", root]
 
 
-def environment() -> dict[str, str]:
-    """Hosts start an MCP server with few variables, and it must find the same daemon as the shell does."""
-    return {name: value for name, value in pinned_environment().items() if value and name != "HOME"}
+def caution(note: str, words: list[str], variables: dict[str, str]) -> str:
+    """`note` for a file in the workspace, with a warning if what we put in it won't work for others."""
+    paths = [*filter(os.path.isabs, words), *(f"{name}={value}" for name, value in variables.items())]
+    return f"{note}; keep it out of git, since it names your own {' and '.join(paths)}" if paths else note

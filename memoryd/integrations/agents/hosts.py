@@ -8,12 +8,14 @@ from functools import partial
 from typing import Any
 
 from memoryd.integrations.agents.files import as_list, edit_at, with_json, with_protocol, with_toml
-from memoryd.integrations.agents.host import Host, Patch, command, environment
+from memoryd.integrations.agents.host import Host, Patch, caution, command
+from memoryd.paths import moving_environment
 from memoryd.protocol import Json
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
 _CURSOR_EVENTS = ("sessionStart", "beforeSubmitPrompt", "afterAgentResponse", "preCompact", "sessionEnd")
 _OUR_HOOK = re.compile(r"memoryd\b.{0,4200} hook (?:claude|codex|cursor)$")
+_OUR_VARIABLES = ("MEMORYD_HOME", "XDG_STATE_HOME")
 _RULE_HEAD = "---\ndescription: How to use this project's memory\nalwaysApply: true\n---\n"
 
 
@@ -25,7 +27,14 @@ def _json(file: str, note: str, change: Callable[[Json, bool], None]) -> Patch:
     return Patch(file, lambda text, wanted: with_json(text, lambda config: change(config, wanted)), note)
 
 
-def _server(file: str, table: str, entry: Json) -> Patch:
+def _server(root: str, file: str, table: str, entry: Json, variables_key: str = "env") -> Patch:
+    # Hosts start an MCP server with few variables, and it must find the same daemon as the shell does.
+    variables = moving_environment()
+
+    def with_variables(old: Any) -> Json:
+        theirs = old if isinstance(old, dict) else {}
+        return {name: value for name, value in theirs.items() if name not in _OUR_VARIABLES} | variables
+
     def change(config: Json, wanted: bool) -> None:
         # Whatever else someone has set on our entry stays.
         edit_at(
@@ -33,14 +42,14 @@ def _server(file: str, table: str, entry: Json) -> Patch:
             (table, "memoryd"),
             lambda old: (old if isinstance(old, dict) else {}) | entry if wanted else None,
         )
+        if wanted:
+            edit_at(config, (table, "memoryd", variables_key), with_variables)
 
-    return _json(file, "the MCP server", change)
+    return _json(file, caution("the MCP server", command(root), variables), change)
 
 
 def _stdio(words: list[str]) -> Json:
-    return {"command": words[0], "args": [*words[1:], "mcp"]} | (
-        {"env": env} if (env := environment()) else {}
-    )
+    return {"command": words[0], "args": [*words[1:], "mcp"]}
 
 
 def _is_ours(hook: Any) -> bool:
@@ -80,30 +89,28 @@ def _hooks(file: str, root: str, host: str, note: str = "hooks") -> Patch:
         elif config == {"version": 1}:
             config.clear()
 
-    return _json(file, note, change)
+    return _json(file, caution(note, command(root), {}), change)
 
 
 def _claude(root: str) -> list[Patch]:
     return [
         _hooks(".claude/settings.json", root, "claude"),
-        _server(".mcp.json", "mcpServers", _stdio(command(root))),
+        _server(root, ".mcp.json", "mcpServers", _stdio(command(root))),
         instructions("CLAUDE.md", "claude"),
     ]
 
 
 def _codex(root: str) -> list[Patch]:
-    server = _stdio(command(root))
+    server, variables = _stdio(command(root)), moving_environment()
     lines = [f"{key} = {json.dumps(server[key], ensure_ascii=False)}\n" for key in ("command", "args")]
-    lines += [
-        f"env.{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in environment().items()
-    ]
+    lines += [f"env.{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in variables.items()]
     table = "[mcp_servers.memoryd]\n" + "".join(lines)
     return [
         _hooks(".codex/hooks.json", root, "codex", "hooks; Codex will ask you to trust them"),
         Patch(
             ".codex/config.toml",
             lambda text, wanted: with_toml(text, table if wanted else None),
-            "the MCP server",
+            caution("the MCP server", command(root), variables),
         ),
         instructions("AGENTS.md", "codex"),
     ]
@@ -120,15 +127,17 @@ def _cursor(root: str) -> list[Patch]:
     located = words if "-C" in words else [*words, "-C", "${workspaceFolder}"]
     return [
         _hooks(".cursor/hooks.json", root, "cursor"),
-        _server(".cursor/mcp.json", "mcpServers", _stdio(located)),
+        _server(root, ".cursor/mcp.json", "mcpServers", _stdio(located)),
         Patch(".cursor/rules/memoryd.mdc", _cursor_rule, "how to use the memory"),
     ]
 
 
 def _opencode(root: str) -> list[Patch]:
     entry: Json = {"type": "local", "command": [*command(root), "mcp"]}
-    entry |= {"environment": env} if (env := environment()) else {}
-    return [_server("opencode.json", "mcp", entry), instructions("AGENTS.md", "opencode")]
+    return [
+        _server(root, "opencode.json", "mcp", entry, "environment"),
+        instructions("AGENTS.md", "opencode"),
+    ]
 
 
 CLAUDE = Host(_claude, ("claude",), (".claude", "CLAUDE.md", "~/.claude"))

@@ -8,10 +8,10 @@ from functools import partial
 from importlib import resources
 
 from memoryd.integrations.agents.files import as_list, edit_at, with_json
-from memoryd.integrations.agents.host import Host, Patch, environment
+from memoryd.integrations.agents.host import Host, Patch
 from memoryd.integrations.agents.hosts import instructions
 from memoryd.integrations.changes import read
-from memoryd.paths import State, own_command
+from memoryd.paths import State, moving_environment, own_command
 from memoryd.protocol import Json
 
 _PLUGIN_FILES = ("package.json", "openclaw.plugin.json", "index.js")
@@ -33,7 +33,7 @@ def _configure(config: Json, root: str, folder: str, wanted: bool) -> None:
     settings = {
         "socket": State(root).socket,
         "command": own_command(root),
-        "env": environment(),
+        "env": moving_environment(),
         "previousSlot": previous,
     }
     entry = {"enabled": True, "config": {name: value for name, value in settings.items() if value}}

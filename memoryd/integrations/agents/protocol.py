@@ -1,7 +1,8 @@
 """How an agent is to use its memory. It goes into each host's instructions, and is the MCP server's."""
 
 READING = """\
-1. Read `memory/.abstract` first: it says what is there. (`memory_load` includes it.)
+1. Start with `memory_load`, or `memoryd load`, unless you were given a `<memoryd-context>`: it has the \
+core memory, and says what else is there.
 2. Before you answer about past work, decisions or preferences, search with two or three words: \
 `memory_search`, or `memoryd search WORDS`.
 3. Read only the lines that you need: `memory_get`, or `memoryd get PATH:FROM-TO`.
