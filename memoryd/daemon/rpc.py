@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from memoryd import protocol
@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 Dispatch = Callable[[str, Json], Json]
 _MAX_BATCH = 100
+_CHUNK_BYTES = 1024 * 1024
 
 
 class UnknownMethodError(UsageError):
@@ -25,19 +26,38 @@ def refusal(request_id: object, code: int, message: str) -> Json:
     return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
 
 
-def answer(line: bytes, dispatch: Dispatch) -> tuple[Json | list[Json] | None, bool]:
-    """The reply to a line, and whether the connection stays open."""
+def answer(line: bytes, dispatch: Dispatch) -> tuple[Iterator[bytes], bool]:
+    """The reply to a line, in chunks that are worked out as they are taken; and whether to stay connected."""
     word = line.strip().decode(errors="replace") if len(line) < 40 else ""
     if word in protocol.SIGNALS:
-        return _call({"jsonrpc": "2.0", "id": None, "method": word}, dispatch), False
+        return _single({"jsonrpc": "2.0", "id": None, "method": word}, dispatch), False
     try:
         message = json.loads(line)
     except (ValueError, RecursionError):
         why = f"The line is not JSON. Send a JSON-RPC request, or one of: {', '.join(protocol.SIGNALS)}."
-        return refusal(None, protocol.PARSE_ERROR, why), True
+        return iter([protocol.encode(refusal(None, protocol.PARSE_ERROR, why))]), True
     if isinstance(message, list) and 0 < len(message) <= _MAX_BATCH:
-        return [reply for request in message if (reply := _call(request, dispatch))], True
-    return _call(message, dispatch), True
+        return _batch(message, dispatch), True
+    return _single(message, dispatch), True
+
+
+def _single(request: Any, dispatch: Dispatch) -> Iterator[bytes]:
+    if reply := _call(request, dispatch):
+        yield protocol.encode(reply)
+
+
+def _batch(requests: list[Any], dispatch: Dispatch) -> Iterator[bytes]:
+    """Each reply may hold a whole note, so they are never all in memory."""
+    chunk, started = b"", False
+    for request in requests:
+        for reply in _single(request, dispatch):
+            chunk += (b"," if started else b"[") + reply.rstrip()
+            started = True
+        if len(chunk) >= _CHUNK_BYTES:
+            yield chunk
+            chunk = b""
+    if started:
+        yield chunk + b"]\n"
 
 
 def _call(request: Any, dispatch: Dispatch) -> Json | None:

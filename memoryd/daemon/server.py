@@ -125,6 +125,11 @@ class Server:
             connection.close()
             self._changed.notify_all()
 
+    def _work(self, connection: socket.socket) -> None:
+        with self._changed:
+            self._awaited.pop(connection, None)
+            self._working.add(connection)
+
     def _await(self, connection: socket.socket) -> None:
         """From now on it is the client's turn, to read or to write."""
         with self._changed:
@@ -155,15 +160,17 @@ class Server:
 
     def _reply(self, connection: socket.socket, line: bytes) -> bool:
         with self._changed:
-            self._awaited.pop(connection, None)
-            self._working.add(connection)
+            self._work(connection)
             self._unanswered += 1
         try:
-            reply, stay = answer(line, self._dispatch)
+            chunks, stay = answer(line, self._dispatch)
+            for chunk in chunks:
+                self._last_request = time.monotonic()
+                self._await(connection)
+                connection.sendall(chunk)
+                self._work(connection)
             self._last_request = time.monotonic()
             self._await(connection)
-            if reply:
-                connection.sendall(encode(reply))
             return stay
         finally:
             with self._changed:

@@ -79,3 +79,30 @@ def test_a_peer_with_another_uid_is_turned_away(space):
     eventually(lambda: os.path.exists(space.state.log) and space.log("listening"))
     with space.connect() as connection:
         assert connection.recv(1) == b""
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="reads the daemon's peak memory in /proc")
+def test_the_replies_to_a_batch_are_not_all_held_at_once(space):
+    daemon, text = space.serve(), "x" * 2_000_000
+    space.write({"big.md": text})
+
+    def peak_after(count):
+        with space.connect() as connection, connection.makefile("rb") as replies:
+            connection.sendall(
+                b"[%s]\n" % b",".join([request("get", path="big.md", lines=1).strip()] * count)
+            )
+            assert [reply["result"]["text"] == text for reply in json.loads(replies.readline())] == [
+                True
+            ] * count
+        with open(f"/proc/{daemon.pid}/status") as status:
+            return 1024 * int(status.read().split("VmHWM:")[1].split()[0])
+
+    before = peak_after(2)
+    assert peak_after(50) - before < 25 * len(text)
+
+
+def test_a_batch_of_notifications_gets_no_reply(space):
+    space.serve()
+    with space.connect() as connection:
+        connection.sendall(b'[{"jsonrpc": "2.0", "method": "conversation-start"}]\n' + request("status"))
+        assert json.loads(connection.makefile("rb").readline())["result"]["gate"] == "conversation"
