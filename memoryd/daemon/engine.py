@@ -83,7 +83,7 @@ class Engine:
 
     def read(self, question: Callable[[Snapshot], T]) -> T:
         """Answer from the last commit. Waits only for the start-up refresh, or for a repair."""
-        self.workspace.scope.require_root()
+        self.workspace.scope.presence.require()
         # Each stat gives up the GIL, which a worker that is indexing is slow to give back.
         if not self.indexer.progress and self._seals.broken():
             self.worker.submit("seals", self._check_seals, merge=True).result()
@@ -215,6 +215,7 @@ class Engine:
                 self.failure = f"The last refresh failed. {describe(error)}"
             raise
         self.failure = None
+        self.workspace.scope.presence.record()
         self._seals.renew()
         self.semantic.poke()
         if only:

@@ -20,6 +20,7 @@ from memoryd.daemon.worker import Worker
 from memoryd.errors import MemorydError
 from memoryd.paths import State, ancestors
 from memoryd.workspace import writes
+from memoryd.workspace.presence import Presence
 from memoryd.workspace.swap import read_if_there
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
     """Run in the foreground. `on_demand` is for a daemon that a client started, which leaves when idle."""
     runtime.tune()
     supervisor = Supervisor()
+    Presence(root).require()
     state = State(root)
     state.create()
     lock = Lock(state, patience=30 if on_demand or service else 0)
@@ -104,7 +106,7 @@ def _run(
         if not (lock.held and server.reachable):
             return _DELETED
         supervisor.ping_if_well(server.answers, work_position(engine))
-        if on_demand and not os.path.isdir(engine.workspace.root):
+        if on_demand and engine.workspace.scope.presence.why_away():
             return "the workspace is gone"
         was_resting, resting = resting, server.idle_seconds > _REST_SECONDS
         if resting and not was_resting:

@@ -1,7 +1,6 @@
 """The config in force. A file that breaks leaves the last good one running."""
 
 import logging
-import os
 import threading
 
 from memoryd.config.load import load_config
@@ -24,7 +23,7 @@ class Settings:
 
     def reload(self) -> bool:
         """Read the files again. True if a setting changed."""
-        if not os.path.isdir(self.workspace.root):  # its config is away with it, and not deleted
+        if self.workspace.scope.presence.why_away():  # its config is away with it, and not deleted
             return False
         with self._lock:
             try:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -15,6 +14,7 @@ from memoryd.index.refresh import Changes, reading_rules, stage
 from memoryd.index.snapshot import Snapshot
 from memoryd.index.store import Store
 from memoryd.paths import State
+from memoryd.workspace import writes
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.scan import Scan
 from memoryd.workspace.steps import Steps
@@ -45,7 +45,7 @@ class Indexer:
         """Whether there is an index to refresh. The first call looks for one on disk."""
         if not self._opened:
             self._opened = True
-            shutil.rmtree(self._folder + ".new", ignore_errors=True)
+            writes.clear(self._folder + ".new")
             try:
                 self._store = Store.open(self._folder) if os.path.exists(self._folder) else None
             except BadIndexError as error:
@@ -102,7 +102,7 @@ class Indexer:
             self._catch_up(store, workspace, Changes())
         except Exception:
             store.discard()
-            shutil.rmtree(store.folder, ignore_errors=True)  # it may be what filled the disk
+            writes.clear(store.folder)  # it may be what filled the disk
             raise
         finally:
             self.progress = None
@@ -110,7 +110,7 @@ class Indexer:
         self.close()
         self._store = None
         # Searches under way keep the old files mapped. A crash between these steps costs a rebuild.
-        shutil.rmtree(self._folder, ignore_errors=True)
+        writes.clear(self._folder)
         os.rename(store.folder, self._folder)
         self._store = Store.open(self._folder)
         self._publish(self._store, workspace, changes)

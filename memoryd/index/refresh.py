@@ -59,7 +59,7 @@ def stage(store: Store, workspace: Workspace, scan: Scan, changes: Changes) -> I
             try:
                 entry = ready or read_entry(order)
             except (FileNotFoundError, NotADirectoryError):
-                workspace.scope.require_root()
+                workspace.scope.presence.require()
                 gone += [order.path] if old else []
             except OSError as error:
                 # Not a deletion: macOS answers EPERM for a protected folder. Its passages stay.

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from tantivy import Query
 from memoryd.errors import MemorydError
 from memoryd.index.integrity import BadIndexError, reading, verify, why_unwritable
 from memoryd.index.schema import FORMAT, SCHEMA, Entry, Record, about_document, documents
+from memoryd.workspace import writes
 
 # Each heapful becomes a segment, and every search pays for every segment. But each commit clears a heap.
 _BUILD_HEAP_BYTES, _REFRESH_HEAP_BYTES = 160_000_000, 32_000_000
@@ -34,7 +34,7 @@ class Store:
 
     @classmethod
     def create(cls, folder: str) -> "Store":
-        shutil.rmtree(folder, ignore_errors=True)
+        writes.clear(folder)
         with _writing(folder):
             os.mkdir(folder)
             return cls(folder)

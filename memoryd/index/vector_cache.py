@@ -77,7 +77,9 @@ class VectorCache:
             ) from error
 
     def _open(self) -> sqlite3.Connection:
-        os.makedirs(os.path.dirname(self._file), exist_ok=True)
+        if os.path.isfile(folder := os.path.dirname(self._file)):
+            os.remove(folder)
+        os.makedirs(folder, exist_ok=True)
         try:
             return self._connect()
         except sqlite3.Error as error:

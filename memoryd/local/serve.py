@@ -10,6 +10,7 @@ from memoryd.daemon import main
 from memoryd.errors import MemorydError
 from memoryd.paths import State, find_root
 from memoryd.workspace import writes
+from memoryd.workspace.presence import Presence
 
 
 def check_config(root: str) -> None:
@@ -22,6 +23,7 @@ def serve(directory: str | None, on_demand: bool, service: str | None) -> None:
         return
     try:
         state = State(find_root(directory))
+        Presence(state.root).require()
         check_config(state.root)
         state.create()
         _take_over(state, service)

@@ -8,6 +8,7 @@ from memoryd.config.schema import Config
 from memoryd.errors import MemorydError
 from memoryd.paths import ABSTRACT_NAME, is_within, user_config_file
 from memoryd.workspace.files import fingerprint_of
+from memoryd.workspace.presence import Presence
 from memoryd.workspace.scan import Scan
 from memoryd.workspace.selection import Folder, Selection
 
@@ -26,6 +27,7 @@ class _Choice(NamedTuple):
 class Scope:
     def __init__(self, root: str, config: Config) -> None:
         self.root = root
+        self.presence = Presence(root)
         self.selection = Selection(root, config)
         self.suffixes = self.selection.suffixes
         self._trusted = [root, *(os.path.realpath(os.path.expanduser(p)) for p in config.trusted_paths)]
@@ -33,11 +35,6 @@ class Scope:
 
     def file(self, path: str) -> str:
         return f"{self.root}/{path}"
-
-    def require_root(self) -> None:
-        """A missing root is an error, and never the deletion of every note."""
-        if not os.path.isdir(self.root):
-            raise MemorydError(f"The workspace {self.root} is gone. Put the folder back.")
 
     def scan(self, under: str = "") -> Scan:
         """The notes at or below the path `under`, by stat alone."""
@@ -68,14 +65,14 @@ class Scope:
                 raise MemorydError(
                     f"{self.root} holds more than {MAX_FILES:,} notes. Narrow it with index.exclude."
                 )
-        self.require_root()
+        self.presence.require()
         if not under:
             self._choices = choices
         return scan
 
     def writable(self, path: str) -> str:
         """The real file behind `path`, provided that no symlink leads it astray."""
-        self.require_root()  # or a write would make a new one in its place
+        self.presence.require()  # or a write would make a new one in its place
         file = os.path.realpath(self.file(path))
         if not self._is_trusted(file) or not self._is_note_name(file):
             raise MemorydError(

@@ -7,6 +7,7 @@ import fcntl
 import json
 import os
 import secrets
+import shutil
 import stat
 import sys
 from typing import Any
@@ -115,6 +116,13 @@ def prune_folders(folder: str) -> None:
 def remove(file: str) -> None:
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(file)
+
+
+def clear(folder: str) -> None:
+    """Remove a folder of derived files, or whatever has taken its place."""
+    shutil.rmtree(folder, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        os.unlink(folder)
 
 
 def exchange(one: str, other: str) -> bool:

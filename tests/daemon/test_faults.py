@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pkgutil
+import shutil
 import socket
 from datetime import date
 from pathlib import Path
@@ -109,6 +110,44 @@ def test_a_root_that_goes_in_mid_refresh_is_no_deletion(notes, monkeypatch, step
         notes.refresh()
     away.rename(notes.root)
     assert notes.paths("kiwi") == ["folder/a.md"]
+
+
+@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
+def test_an_empty_folder_in_the_roots_place_is_no_deletion(space, running):
+    space.write({"memoryd.toml": 'index.exclude = ["b.md"]', "a.md": "kiwi"}).serve()
+    if not running:
+        space.run("stop")
+    away = space.root.rename(space.root.with_name("away"))
+    space.root.mkdir()  # as a mount point is, without its disk
+    for command in (["save"], ["search", "kiwi"], ["remember", "mango"], ["janitor"]):
+        assert "Mount its disk" in space.run(*command, status=1).stderr
+    assert (os.listdir(space.root), space.log("config changed")) == ([], [])
+    away.replace(space.root)
+    assert (space.call("save")["added"], space.paths("kiwi")) == (0, ["a.md"])
+
+
+def test_a_root_may_be_emptied_or_begun_anew(space):
+    space.write({"a.md": "kiwi"}).serve()
+    (space.root / "a.md").unlink()
+    assert space.call("save")["removed"] == 1
+    space.root.rename(space.root.with_name("away"))
+    space.root.mkdir()
+    space.run("init")
+    assert space.call("save")["added"] == 2
+
+
+@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
+@pytest.mark.parametrize("name", ["index", "index.new", "journal"])
+def test_a_file_in_the_place_of_a_folder_of_the_state_is_cleared(space, name, running):
+    space.write({"a.md": "kiwi"}).serve()
+    if not running:
+        space.run("stop")
+    shutil.rmtree(space.state.file(name), ignore_errors=True)
+    Path(space.state.file(name)).write_text("junk")
+    for text in ("mango", "papaya"):  # the second changes a note, and so needs the journal
+        space.call("remember", text=text)
+    space.call("index", force=True)
+    assert (space.paths("kiwi"), len(space.paths("mango"))) == (["a.md"], 1)
 
 
 def test_stalled_clients_give_up_their_places(space):
