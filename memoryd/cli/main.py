@@ -1,10 +1,9 @@
 """The entry point, and the one place where a failure becomes a message and an exit status."""
 
 import gc
-import io
-import os
 import sys
 
+from memoryd.cli import streams
 from memoryd.cli.declare import command_place
 from memoryd.cli.parser import parse
 from memoryd.cli.terminal import complain
@@ -12,9 +11,7 @@ from memoryd.errors import MemorydError, describe
 
 
 def main(argv: list[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever a hook's locale
+    streams.prepare()
     argv = sys.argv[1:] if argv is None else argv
     if argv[command_place(argv) :][:1] != ["hook"]:
         return _run(argv)
@@ -30,17 +27,23 @@ def main(argv: list[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     try:
-        args = parse(argv)
-        status: int = args.run(args) or 0
-        sys.stdout.flush()
+        try:
+            args = parse(argv)
+            status: int = args.run(args) or 0
+        finally:  # also when argparse exits
+            streams.drop_if_unwritable("stderr")
+            sys.stdout.flush()
     except MemorydError as error:
         complain(str(error))
         return error.exit_status
     except BrokenPipeError:  # `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        streams.drop_if_unwritable("stdout")
         return 0
     except OSError as error:
-        complain(f"{describe(error)}. Check the disk and its permissions.")
+        if streams.drop_if_unwritable("stdout"):
+            complain(f"Can't write the output: {describe(error)}. Send it somewhere else.")
+        else:
+            complain(f"{describe(error)}. Check the disk and its permissions.")
         return 1
     except KeyboardInterrupt:
         return 130

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from memoryd.cli.streams import drop_if_unwritable
 from memoryd.protocol import CONTROLS, Json
 from memoryd.wording import counted
 
@@ -15,8 +16,13 @@ def _coloured() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def safe(text: str) -> str:
+def safe_lines(text: str) -> str:
     return text.translate(_HARMLESS)
+
+
+def safe(text: str) -> str:
+    """As one line, since a file's name may hold a line break."""
+    return safe_lines(text).replace("\n", "\ufffd")
 
 
 def paint(text: str, style: str) -> str:
@@ -26,9 +32,9 @@ def paint(text: str, style: str) -> str:
 def highlight(text: str, spans: list[list[int]]) -> str:
     pieces, place = [], 0
     for start, end in spans:
-        pieces += [safe(text[place:start]), paint(text[start:end], "match")]
+        pieces += [safe_lines(text[place:start]), paint(text[start:end], "match")]
         place = end
-    return "".join(pieces) + safe(text[place:])
+    return "".join(pieces) + safe_lines(text[place:])
 
 
 def remark(text: str) -> None:
@@ -38,7 +44,11 @@ def remark(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    print(f"memoryd: {safe(text)}", file=sys.stderr)
+    """Later lines, such as git's, are indented, so that none passes for a message of its own."""
+    try:
+        print("memoryd:", safe_lines(text).replace("\n", "\n  "), file=sys.stderr)
+    except OSError:  # the exit status still tells
+        drop_if_unwritable("stderr")
 
 
 def warn(warnings: list[str], most: int = 3) -> None:

@@ -95,6 +95,9 @@ class Selection:
             rule = self._default_rule(folder, name, path)
         if rule:
             scan.left_out[path] = rule
+        elif "\n" in path:  # answers, abstracts and digests are read by lines, and it could forge one
+            scan.problems[path] = "skipped: its name has a line break. Rename it."
+            return False
         return not rule
 
     def admits(self, path: str) -> bool:

@@ -102,3 +102,31 @@ def test_a_search_imports_nothing_heavy(space):
     assert loaded - {"memoryd"} <= sys.stdlib_module_names
     assert not loaded & {"typing", "pathlib", "tomllib", "hashlib", "subprocess", "dataclasses", "logging"}
     assert not {"socket", "argparse", "memoryd.cli.commands.janitor"}.intersection(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "said"),
+    [
+        ("search kiwi >&-", 1, "Can't write the output"),
+        ("search kiwi >/dev/full", 1, "Can't write the output: No space left"),
+        ("get big.md >/dev/full", 1, "Can't write the output: No space left"),
+        ("--help >/dev/full", 1, "Can't write the output: No space left"),
+        ("search kiwi >/dev/full 2>&1", 1, ""),
+        ("search --nonsense 2>/dev/full", 2, ""),
+        ("get gone.md 2>&-", 1, ""),
+        ("remember - <&-", 2, "text"),
+        ("signal conversation-end >&-", 0, ""),
+        ("hook claude <event.json >/dev/full", 0, "Can't write the output"),
+    ],
+)
+def test_a_closed_or_full_stream_gives_a_documented_status(space, monkeypatch, line, status, said):
+    if "/dev/full" in line and not os.path.exists("/dev/full"):
+        pytest.skip("needs /dev/full")
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    event = '{"hook_event_name": "SessionStart"}'
+    space.write({"MEMORY.md": "kiwi", "big.md": "mango " * 3000, "event.json": event})
+    command = f"{shlex.join(MEMORYD)} {line}"
+    done = subprocess.run(command, shell=True, cwd=space.root, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert said in done.stderr
+    assert not any(word in done.stderr for word in ("Traceback", "Exception"))

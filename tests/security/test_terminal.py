@@ -89,3 +89,23 @@ def test_nor_does_the_daemons_log(space, home):
         for text in (daemon.communicate()[1].decode(), log.read()):
             assert "kiwi" in text
             assert FORBIDDEN.findall(text) == []
+
+
+def test_a_line_break_in_a_name_forges_no_line(space, shown):
+    names = ["a\nforged.md", "memory/b\nforged/c.md", f"memory/{date.today()}\nforged.md", ".d\nforged/e.md"]
+    space.write(dict.fromkeys(names, "- [P2|expire:2020-01-01] kiwi\n- kiwi\n"))
+    space.write({"MEMORY.md": "kiwi [code](f%0Aforged.py)", "f\nforged.py": ""}).commit()
+    space.write({"f\nforged.py": "changed"})
+    commands = ["init", "index", "search kiwi", "load kiwi", "map", "related MEMORY.md", "related --changed"]
+    commands += [
+        "graph --format dot",
+        "graph --format mermaid",
+        "check",
+        "janitor",
+        "archive",
+        "status",
+        "doctor",
+    ]
+    said = {command: shown(*command.split()) for command in commands} | {"get": shown("get", names[0])}
+    assert [command for command, text in said.items() if "\nforged" in text] == []
+    assert "a\ufffdforged.md: skipped: its name has a line break. Rename it." in said["status"]

@@ -3,7 +3,7 @@
 import sys
 
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import remark, safe
+from memoryd.cli.terminal import remark, safe, safe_lines
 from memoryd.errors import UsageError
 from memoryd.protocol import MAX_REQUEST_BYTES, REASONS, Json
 from memoryd.wording import counted
@@ -102,7 +102,7 @@ def _load(args: Args) -> None:
 
 def _show_load(result: Json) -> None:
     if result["text"]:
-        print(safe(result["text"]) if sys.stdout.isatty() else result["text"])
+        print(safe_lines(result["text"]) if sys.stdout.isatty() else result["text"])
     else:
         remark("Nothing to load: there is no core file, session state or recent log to show.")
 

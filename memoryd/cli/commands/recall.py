@@ -3,7 +3,7 @@
 import sys
 
 from memoryd.cli.declare import Args, Commands, ask, command_place, emit
-from memoryd.cli.terminal import complain, highlight, paint, remark, safe, say_freshness
+from memoryd.cli.terminal import complain, highlight, paint, remark, safe_lines, say_freshness
 from memoryd.protocol import LAYERS, MODES, ROLES, Json
 from memoryd.wording import counted
 
@@ -112,7 +112,7 @@ def _get(args: Args) -> int:
 
 def _show_part(part: Json) -> None:
     if part["lines"]:
-        print(safe(part["text"]) if sys.stdout.isatty() else part["text"])
+        print(safe_lines(part["text"]) if sys.stdout.isatty() else part["text"])
     elif part["status"] == "ok":
         remark(f"{part['path']} has no line {part['from']}.")
     if "nextFrom" in part:

@@ -28,7 +28,7 @@ def _show_init(result: Json) -> None:
     if team := result["team"]:
         print(safe(f"{team['user']} is a member, and {team['janitor']} tidies the shared files."))
     scope = sorted(result["scope"].items(), key=lambda pair: (-pair[1], pair[0]))
-    print(paint(f"\nIn scope: {counted(sum(result['scope'].values()), 'file')}", "bold"))
+    print("\n" + paint(f"In scope: {counted(sum(result['scope'].values()), 'file')}", "bold"))
     for folder, count in scope[:_MAX_FOLDERS]:
         print(f"  {count:6,}  {safe(folder)}")
     if rest := scope[_MAX_FOLDERS:]:
@@ -36,7 +36,7 @@ def _show_init(result: Json) -> None:
     if result["hiddenFolders"]:
         print(paint("Hidden folders that hold Markdown, skipped unless named in index.include:", "bold"))
         print("  " + safe("  ".join(result["hiddenFolders"])))
-    print(paint("\nThe first night", "bold"))
+    print("\n" + paint("The first night", "bold"))
     _show_night(result["firstNight"])
     print("\nNext: memoryd search QUERY")
     warn(result["warnings"], 10)

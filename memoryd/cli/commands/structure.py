@@ -5,7 +5,7 @@ import os
 import sys
 
 from memoryd.cli.declare import Args, Commands, ask, emit
-from memoryd.cli.terminal import paint, remark, safe, say_freshness
+from memoryd.cli.terminal import paint, remark, safe, safe_lines, say_freshness
 from memoryd.errors import UsageError
 from memoryd.paths import find_root, is_within
 from memoryd.protocol import Json, escaped
@@ -103,7 +103,7 @@ def _graph(args: Args) -> None:
             print(text, file=file)
         remark(f"Wrote {args.output}.")
     else:
-        print(safe(text) if sys.stdout.isatty() else text)
+        print(safe_lines(text) if sys.stdout.isatty() else text)
     if nodes := answer["omittedNodes"]:
         remark(f"Left out {counted(nodes, 'less connected file')}; name a folder, or raise --max-nodes.")
     if edges := answer["omittedEdges"]:
@@ -123,7 +123,7 @@ def _check(args: Args) -> int:
 def _show_findings(report: Json) -> None:
     for found in report["findings"]:
         error = found["severity"] == "error"
-        place = paint(f"{found['path']}:{found['line']}:".replace("\n", " "), "path")
+        place = paint(f"{found['path']}:{found['line']}:", "path")
         code = paint(found["code"], "red" if error else "bold")
         print(place, code, safe(found["message"]) + paint("" if error else " (warning)", "dim"))
     errors = sum(found["severity"] == "error" for found in report["findings"])

@@ -165,4 +165,7 @@ def _text(results: list[Json], any_seed: bool) -> str:
             f"{result['path']}  {result['role']}{stale} · {result['score']:.2f}",
             f"  {result['reason']}",
         ]
+    lines = [
+        line.replace("\n", "\ufffd") for line in lines
+    ]  # the name of a file that is no note may have one
     return "\n".join(lines) or ("Nothing is related." if any_seed else "Git reports no changes.")
