@@ -79,7 +79,8 @@ def test_the_others_are_served_meanwhile(space, rng, size, tally, behave, short,
                 behave(held.enter_context(patient(space)), rng)
         finally:
             over.set()
-        tally(clients=size(short, full), saves=served.result())
+        # The stalled clients are all still there, and the last round began behind them.
+        tally(clients=size(short, full), saves=served.result(timeout=size(30, 300)))
     assert daemon.poll() is None
     assert [line for line in space.log() if line["level"] == "error"] == []
     if os.path.isdir("/proc/self"):

@@ -11,7 +11,7 @@ from stress.corpus import Corpus, found
 
 def truncate(file, rng):
     with file.open("r+b") as stream:
-        stream.truncate(rng.choice([0, rng.randrange(file.stat().st_size + 1)]))
+        stream.truncate(rng.choice([0, rng.randrange(file.stat().st_size or 1)]))
 
 
 def garble(file, rng):
@@ -38,6 +38,16 @@ def state_files(space):
     return sorted(file for file in files if file.name != "displaced")
 
 
+def harm_one(harm, files, rng):
+    """The first of `files` that is still there, if any: the start-up may have merged some away."""
+    for file in files:
+        with contextlib.suppress(FileNotFoundError):
+            harm(file, rng)
+            print(harm.__name__, file)
+            return [file]
+    return []
+
+
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
 @pytest.mark.parametrize("harm", [truncate, garble, delete])
 def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path, harm, running):
@@ -53,17 +63,16 @@ def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path
     notes, sound = space.tree(), shutil.copytree(space.state.folder, tmp_path / "sound")
     committed = set(space.git("ls-files").split()) & set(corpus.phrases)
 
-    files, harmed = state_files(space), 0
-    files = size(rng.sample(files, 1), files)
-    for file in files:
+    files, harmed = state_files(space), []
+    # Nothing reads a lock or a log, so a short run takes one of the index's own files, and one of our JSON.
+    index = [f for f in files if f.parent.name == "index" and not f.name.startswith(".")]
+    ours = [f for f in files if f.parent.name != "index" and f.suffix == ".json"]
+    for choices in size([rng.sample(kind, len(kind)) for kind in (index, ours)], [[f] for f in files]):
         shutil.rmtree(space.state.folder)
         shutil.copytree(sound, space.state.folder)
         if running:
             corpus.check(space, sorted(committed)[:1])
-        print(harm.__name__, file)
-        with contextlib.suppress(FileNotFoundError):  # the start-up may have merged it away
-            harm(file, rng)
-            harmed += 1
+        harmed += harm_one(harm, choices, rng)
 
         assert space.json("search", "papaya")["results"][0]["path"] == "MEMORY.md"
         corpus.check(space)
@@ -75,4 +84,6 @@ def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path
         corpus.check(space)
         assert space.tree() == notes
         space.close()
-    tally(files=harmed)
+    assert set(harmed) & set(index)
+    assert set(harmed) & set(ours)
+    tally(files=len(harmed))

@@ -96,12 +96,15 @@ class Victim:
 
 @pytest.mark.parametrize("work", ["start_up", "first_index", "rebuild", "save", "remember", "janitor"])
 def test_the_next_command_is_right_after_a_kill(space, rng, size, tally, work):
-    victim, kills = Victim(space, rng), size(2, 84)
+    victim, wanted, kills = Victim(space, rng), size(2, 84), 0
     corpus = victim.corpus
     if work in ("first_index", "rebuild"):  # enough text to be read by child processes
         space.write({f"long/{n}.md": f"{n} " + ("filler " * 100 + "\n\n") * 150 for n in range(20)})
     space.call("index")
-    for _ in range(kills):
+    # A kill after the work's end tests little. Each such one brings the next forward.
+    while kills < wanted or victim.interrupted < wanted / 2:
+        assert kills < wanted + 20, f"only {victim.interrupted} of {kills} kills interrupted the work"
+        kills += 1
         written = corpus.churn(5)
         getattr(victim, work)()
         eventually(lambda: not any(map(_is_running, victim.orphans)))
