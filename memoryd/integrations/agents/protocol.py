@@ -2,7 +2,7 @@
 
 READING = """\
 1. Start with `memory_load`, or `memoryd load`, unless you were given a `<memoryd-context>`: it has the \
-core memory, and says what else is there.
+core memory and, once that is written, `memory/.abstract`, which says what else is there.
 2. Before you answer about past work, decisions or preferences, search with two or three words: \
 `memory_search`, or `memoryd search WORDS`.
 3. Read only the lines that you need: `memory_get`, or `memoryd get PATH:FROM-TO`.
