@@ -23,7 +23,7 @@ from support import MEMORYD, eventually
 NOTES = Path(__file__).with_name("notes")
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
 _WORDS = ("status", "gate", "source")  # where a program compares the value too
-# And where the value depends on ranking or the notes: some answer must still have it.
+# And where the value depends on ranking or the notes: some answer of that method must still have it.
 _POOLED = re.compile(r"\.(tier|freshness|role|layer|kind|action|platform|task|semantic\.state)$")
 _MAPS = ("scope", "factors")  # whose keys are data
 _SEARCH = {"query": "release canary 倒计时 staging", "maxResults": 100}
@@ -163,11 +163,11 @@ def _leaves(value, path):
 
 
 def _shape(name, answer):
-    found = {}
+    method, found = name.removeprefix("memoryd ").split()[0], {}
     for path, value, kind in _leaves(answer, ""):
         found.setdefault(path, set()).add(kind)
         if field := _POOLED.search(path):
-            yield from choices(f"some {field[1]}", [value])
+            yield from choices(f"some {field[1]} of {method}", [value])
     for path, kinds in found.items():
         if path:
             yield (
