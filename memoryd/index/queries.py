@@ -50,6 +50,12 @@ class Terms:
         needed += [in_a_row(line.split()) for line in self.synonyms]
         return only_if(any_of(clauses), [any_of(needed)])
 
+    @property
+    def all_in_passages(self) -> Query:
+        if self.exact:
+            return in_a_row(self.phrase)
+        return all_of(*(any_of([term("body", t), term("context", t)]) for t in self.needed))
+
     @cached_property
     def in_notes(self) -> Query:
         clauses = [Query.boost_query(term("whole", t), weight) for t, weight in self.weights.items()]

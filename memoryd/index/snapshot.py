@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import tantivy
 from tantivy import Query
@@ -63,6 +63,12 @@ class Snapshot:
             query = between("hidden_from", 0, date.max.toordinal() + 1)
             hits = self._searcher.search(query, 1, False, "hidden_from", order=tantivy.Order.Asc).hits
         return int(hits[0][0]) if hits else date.max.toordinal() + 1
+
+    @cached_property
+    def _last_day(self) -> int:
+        with reading():
+            hits = self._searcher.search(Query.all_query(), 1, False, "day").hits
+        return int(hits[0][0] or 0) if hits else 0
 
     @cached_property
     def _has_abstracts(self) -> bool:
@@ -137,6 +143,13 @@ class Snapshot:
     def best_passages(self, terms: Terms, sieve: Sieve, limit: int) -> list[Stored]:
         return self._passages(self._sifted(terms.in_passages, sieve), limit)
 
+    def newest_passages(self, terms: Terms, sieve: Sieve, days: Period, limit: int) -> list[Stored]:
+        """Of those from these days that have every term. Dates that only git knows don't count."""
+        if self._last_day < days[0].toordinal():
+            return []
+        query = all_of(terms.all_in_passages, between("day", days[0].toordinal(), days[1].toordinal()))
+        return self._passages(self._sifted(query, sieve), limit, "day")
+
     def best_of_note(self, record: Record, terms: Terms, sieve: Sieve, limit: int) -> list[Stored]:
         within = only_if(terms.roughly_in_passages, [term("note", record.number)])
         return self._passages(self._sifted(within, replace(sieve, notes=None)), limit)
@@ -161,15 +174,15 @@ class Snapshot:
 
     def opening(self, record: Record, sieve: Sieve, limit: int) -> list[Stored]:
         """A note's first passages, of those that the sieve lets through."""
-        return self._passages(self._sifted(term("note", record.number), sieve), limit, in_order=True)
+        return self._passages(self._sifted(term("note", record.number), sieve), limit, "id")
 
     def first_passages(self, sieve: Sieve, limit: int) -> list[Stored]:
-        return self._passages(self._sifted(term("kind", sieve.kind), sieve), limit, in_order=True)
+        return self._passages(self._sifted(term("kind", sieve.kind), sieve), limit, "id")
 
     def under_heading(self, key: str, sieve: Sieve, limit: int) -> list[Stored]:
         if not self._frequency("heading", key):
             return []
-        return self._passages(self._sifted(term("heading", key), sieve), limit, in_order=True)
+        return self._passages(self._sifted(term("heading", key), sieve), limit, "id")
 
     def by_id(self, ids: Collection[int], sieve: Sieve) -> list[Stored]:
         return self._passages(self._sifted(among("id", ids), sieve), len(ids)) if ids else []
@@ -212,15 +225,11 @@ class Snapshot:
             numbers = self._searcher.fast_field_values("note", [address for _, address in hits])
         return [(self._numbered[int(n or 0)], score) for n, (score, _) in zip(numbers, hits, strict=True)]
 
-    def _passages(self, query: Query, limit: int, in_order: bool = False) -> list[Stored]:
+    def _passages(self, query: Query, limit: int, by: Literal["id", "day"] | None = None) -> list[Stored]:
+        """The best first, or in reading order, or the newest first."""
+        order = tantivy.Order.Asc if by == "id" else tantivy.Order.Desc
         with reading():
-            found = self._searcher.search(
-                query,
-                limit,
-                False,
-                "id" if in_order else None,
-                order=tantivy.Order.Asc if in_order else tantivy.Order.Desc,
-            )
+            found = self._searcher.search(query, limit, False, by, order=order)
             addresses = [address for _, address in found.hits]
             ids = self._searcher.fast_field_values("id", addresses)
             return [

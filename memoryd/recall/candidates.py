@@ -39,10 +39,15 @@ def find_candidates(
         passages += likeness.nearest(snapshot, then, wanted) if then else []
     if not (terms.needed or terms.synonyms):
         return Candidates(passages, {})
-    passages += snapshot.best_passages(terms, sieve, max(_PASSAGES, 3 * wanted))
+    limit = max(_PASSAGES, 3 * wanted)
+    passages += (best := snapshot.best_passages(terms, sieve, limit))
     if then:
         passages += snapshot.best_passages(terms, then, max(_DATED_PASSAGES, wanted))
     notes = snapshot.best_notes(terms, sieve, max(_NOTES_SCORED, 2 * wanted))
+    if len(best) == limit:  # Tantivy knows no recency, and of equals it keeps the first indexed
+        passages += (newest := snapshot.newest_passages(terms, sieve, standing.recent, wanted))
+        if unscored := {s.record.number for s in newest} - {record.number for record, _ in notes}:
+            notes += snapshot.best_notes(terms, replace(sieve, notes=frozenset(unscored)), len(unscored))
     # The best notes get their say even when their words are spread thin or crowded out.
     leading = sorted(notes, key=lambda pair: -pair[1] * standing.area(pair[0].path))
     fetched = Counter(stored.record.number for stored in passages)

@@ -100,13 +100,18 @@ class Matcher:
         """How much of the query these terms make up."""
         return min(1, sum(self._worth[term] for term in sorted(terms)) / self.total)
 
-    def promise(self, block: Block) -> float:
-        """A cheap guess at the measures, from the terms in it, beside it and in its headings."""
-        worth, own = self._worth.__getitem__, self.found[block]
+    def rough_measures(self, block: Block) -> dict[str, float]:
+        """A cheap guess at the measures, from the terms in it, just before it and in its headings."""
+        own, before = self.found[block], block.before
         near = own | self.context(block.stored)
-        if block.before:
-            near |= self.found[block.before]
-        return (_NEARBY[-1] * sum(map(worth, near)) + (1 - _NEARBY[-1]) * sum(map(worth, own))) / self.total
+        if before:
+            near |= self.found[before]
+        share = sum(map(self._worth.__getitem__, near)) / self.total
+        return {
+            "block": self._bm25(own, len(block.text) / _BLOCK_CHARS),
+            "closeness": share,
+            "neighbourhood": share,
+        }
 
     def measures(self, block: Block) -> dict[str, float]:
         found, worth = self.found, self._worth

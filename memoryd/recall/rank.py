@@ -65,6 +65,14 @@ class _Setting(NamedTuple):
     standing: Mapping[str, float]
 
 
+class _Draft(NamedTuple):
+    """A block before its neighbours are read. It has every factor, or the guess would cut the wrong equals."""
+
+    guess: float
+    setting: _Setting
+    factors: Mapping[str, float]
+
+
 def _weighed(measures: Mapping[str, float]) -> float:
     total = 0.0
     for name, value in measures.items():
@@ -96,77 +104,81 @@ class Ranker:
         self._likeness = likeness
         self._meaning = likeness and Meaning(likeness, self._matcher.information)
         # Of the last ranking.
-        self._notes: dict[int, float] = {}
-        self._in_note: dict[int, set[str]] = {}  # the terms in a note's candidates
-        self._promises: dict[Block, float] = {}  # a rough score, to choose the blocks that get a true one
-        self._settings: dict[int, _Setting] = {}
+        self._drafts: dict[Block, _Draft] = {}
         self._hits: dict[Block, Hit] = {}
 
     def rank(self, sieve: Sieve, wanted: int) -> list[Hit]:
         """Matching blocks, best first; enough of them for `wanted` results."""
-        matcher, meaning, standing = self._matcher, self._meaning, self._standing
-        passages, self._notes = find_candidates(
-            self._snapshot, standing, matcher.terms, self._periods, self._likeness, sieve, wanted
+        matcher, meaning = self._matcher, self._meaning
+        passages, notes = find_candidates(
+            self._snapshot, self._standing, matcher.terms, self._periods, self._likeness, sieve, wanted
         )
-        self._in_note, self._promises, self._settings, self._hits = {}, {}, {}, {}
-        for stored, blocks in self._blocks.of(passages):
-            terms = self._in_note.setdefault(stored.record.number, set())
+        candidates = self._blocks.of(passages)
+        in_note: dict[int, set[str]] = {}  # the terms in a note's candidates
+        for stored, blocks in candidates:
+            terms = in_note.setdefault(stored.record.number, set())
             terms.update(matcher.context(stored), *map(matcher.found.__getitem__, blocks))
-            area, timeliness = standing.area(stored.record.path), self._timeliness_of(stored)
+        self._drafts, self._hits = {}, {}
+        for stored, blocks in candidates:
+            covered = matcher.share(in_note[stored.record.number])
+            note, timeliness = notes.get(stored.record.number, 0) * covered, self._timeliness_of(stored)
+            setting = _Setting(note, covered, timeliness, self._standing.factors(stored))
             for block in blocks:
                 if self._matches_words(block, timeliness) or (meaning and meaning.matches(block)):
-                    evidence = matcher.promise(block) + (meaning.own(block) if meaning else 0)
-                    self._promises[block] = evidence * area + timeliness
-        promising = sorted(self._promises, key=self._promises.__getitem__, reverse=True)
-        hits = map(self._hit, promising[: max(_BLOCKS, _BLOCKS_A_RESULT * wanted)])
+                    self._drafts[block] = self._draft(block, setting)
+        likely = sorted(self._drafts, key=lambda block: -self._drafts[block].guess)
+        hits = map(self._hit, likely[: max(_BLOCKS, _BLOCKS_A_RESULT * wanted)])
         return sorted(hits, key=lambda hit: (-hit.score, hit.block.stored.record.path, hit.block.place))
 
     def score(self, block: Block) -> float:
         """Of any block, as the last ranking would have scored it. 0 if it was no match."""
-        return self._hit(block).score if block in self._promises else 0
+        return self._hit(block).score if block in self._drafts else 0
 
     def _matches_words(self, block: Block, timeliness: float) -> bool:
         # "What happened yesterday?" shares no word with its answer.
         return self._matcher.matches(block) or (timeliness == 1 and not block.before)
 
-    def _hit(self, block: Block) -> Hit:
-        if hit := self._hits.get(block):
-            return hit
-        matcher, stored = self._matcher, block.stored
-        note, covered, timeliness, standing = self._settings.get(stored.id) or self._setting(stored)
-        measures = matcher.measures(block)
-        measures["note"] = note
-        by_words = _weighed(measures) * covered**self._coverage_power + self._period_weight * timeliness
-        by_meaning, tier = 0.0, "keyword"
-        if self._meaning:
-            meaning = self._meaning.measures(block)
-            measures |= meaning
-            by_meaning = _weighed(meaning)
-            if by_meaning > by_words or not self._matches_words(block, timeliness):
-                tier = "semantic"
-        measures["coverage"] = covered
+    def _draft(self, block: Block, setting: _Setting) -> _Draft:
+        matcher = self._matcher
         factors = {
-            "date": 1 + _DATE_GAIN * timeliness,
+            "date": 1 + _DATE_GAIN * setting.timeliness,
             "phrase": self._phrase_factor if matcher.has_phrase(block) else 1,
             "label": _LABEL_FACTOR if matcher.has_label(block) else 1,
             "opening": 1 if block.before else _OPENING_FACTOR,
             "when": _WHEN_FACTOR if self._query.asks_when and _TELLS_WHEN.search(block.text) else 1,
-            **standing,
+            **setting.standing,
         }
+        evidence = self._by_words(matcher.rough_measures(block), setting)
+        if self._meaning:
+            evidence += self._meaning.own(block)
+        return _Draft(evidence * math.prod(factors.values()), setting, factors)
+
+    def _by_words(self, measures: Mapping[str, float], setting: _Setting) -> float:
+        evidence = _weighed(measures) + _WEIGHTS["note"] * setting.note
+        return float(
+            evidence * setting.covered**self._coverage_power + self._period_weight * setting.timeliness
+        )
+
+    def _hit(self, block: Block) -> Hit:
+        if hit := self._hits.get(block):
+            return hit
+        matcher, (_, setting, factors) = self._matcher, self._drafts[block]
+        measures = matcher.measures(block)
+        by_words, by_meaning, tier = self._by_words(measures, setting), 0.0, "keyword"
+        measures["note"] = setting.note
+        if self._meaning:
+            meaning = self._meaning.measures(block)
+            measures |= meaning
+            by_meaning = _weighed(meaning)
+            if by_meaning > by_words or not self._matches_words(block, setting.timeliness):
+                tier = "semantic"
+        measures["coverage"] = setting.covered
         raw = (by_words + by_meaning) * math.prod(factors.values())
-        matched = matcher.found[block] | matcher.context(stored)
+        matched = matcher.found[block] | matcher.context(block.stored)
         hit = self._hits[block] = Hit(
             block, raw / (raw + _HALF_SCORE), tier, matched.keys(), measures, factors
         )
         return hit
-
-    def _setting(self, stored: Stored) -> _Setting:
-        number = stored.record.number
-        covered = self._matcher.share(self._in_note[number])
-        note = self._notes.get(number, 0) * covered
-        setting = _Setting(note, covered, self._timeliness_of(stored), self._standing.factors(stored))
-        self._settings[stored.id] = setting
-        return setting
 
     def _timeliness_of(self, stored: Stored) -> float:
         """1 for a passage from the time that the query names, fading with each day outside it."""

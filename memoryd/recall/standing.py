@@ -14,6 +14,7 @@ _PRIORITY_POINTS = 90  # that double a score
 _STALE_FACTOR = 0.8
 _LINK_GAIN, _MANY_LINKS = 0.06, 15
 _RECENCY_GAIN, _HALF_LIFE_DAYS = 0.08, 45
+_RECENT_DAYS = 365  # after that, the gain is too small to reorder anything
 
 
 class Standing:
@@ -22,6 +23,7 @@ class Standing:
         self._superseded = superseded(snapshot, workspace.root)
         self.areas = workspace.areas
         self.today = today
+        self.recent = date.fromordinal(max(today.toordinal() - _RECENT_DAYS, 1)), today
 
     def is_stale(self, path: str) -> bool:
         return self.areas.of(path).freshness == "stale" or path in self._superseded

@@ -32,6 +32,20 @@ def test_recency_reorders_equals_and_a_future_date_gains_nothing(notes):
     assert [result["date"] for result in notes.search("kiwi")] == days
 
 
+@pytest.mark.parametrize("query", ["部署", "服务 完成", '"部署完成"'])
+@pytest.mark.parametrize("months", [[5], [1, 2, 3, 4, 5]])
+def test_the_newest_of_many_equal_logs_come_first(notes, query, months):
+    """More blocks than get a true score, and then more passages than Tantivy is asked for."""
+    days = [f"2026-{month:02}-{day}" for month in months for day in range(10, 22)]
+    notes.index(
+        {
+            f"memory/{day}.md": "".join(f"- 服务 {100 + n}{k} 部署完成\n" for k in range(6))
+            for n, day in enumerate(days)
+        }
+    )
+    assert [result["date"] for result in notes.search(query)] == days[:-6:-1]
+
+
 def test_an_old_note_that_alone_answers_comes_first(notes):
     recent = {f"adr/2026-06-{day}.md": f"The staging database is slow, n{day}." for day in range(20, 31)}
     notes.index(recent | {"memory/2025-06-01.md": "The staging database password rotates monthly."})
