@@ -32,7 +32,7 @@ _OPENING_FACTOR = 1.08
 _WHEN_FACTOR = 1.15
 _DATE_GAIN, _DATE_FADE_DAYS = 0.7, 3
 _HALF_SCORE = 0.3  # the raw score that is reported as 0.5
-_BLOCKS, _BLOCKS_A_RESULT = 48, 8  # that get a true score
+_BLOCKS, _BLOCKS_A_RESULT = 24, 5  # that get a true score
 
 _TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|(?:last|next|this) (?:week|month|year|night|\w+day)"
@@ -66,7 +66,7 @@ class _Setting(NamedTuple):
 
 
 class _Draft(NamedTuple):
-    """A block before its neighbours are read. It has every factor, or the guess would cut the wrong equals."""
+    """A block before its neighbours are read. With a factor missing, the wrong equals would be cut."""
 
     guess: float
     setting: _Setting
