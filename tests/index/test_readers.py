@@ -9,8 +9,8 @@ from memoryd.index.entry import Order, read_entry
 
 @pytest.fixture
 def orders(folder, monkeypatch):
-    """More than a pipe holds, so that the children are still at work after the first."""
-    monkeypatch.setattr(readers, "_PIPE_BYTES", 4096)
+    """More than a socket holds, so that the children are still at work after the first."""
+    monkeypatch.setattr(readers, "_BUFFER_BYTES", 4096)
     monkeypatch.setattr(readers, "_WORTH_BYTES", 1000)
     folder.write({f"{n:03}.md": f"# Note {n}\n\n" + f"倒计时 lock{n} [x](a.md)\n\n" * 50 for n in range(200)})
     scan = folder.workspace.scope.scan()
@@ -19,8 +19,14 @@ def orders(folder, monkeypatch):
 
 @pytest.fixture
 def children(monkeypatch):
-    started, start = [], readers._start
-    monkeypatch.setattr(readers, "_start", lambda: started.append(start()) or started[-1])
+    started, start = [], readers._Child
+
+    def recorded():
+        child = start()
+        started.append(child.process)
+        return child
+
+    monkeypatch.setattr(readers, "_Child", recorded)
     return started
 
 
@@ -40,12 +46,15 @@ def test_what_a_child_cannot_read_is_left_to_the_caller(orders, folder):
     assert [n for n, entry in enumerate(readers.read_ahead(orders)) if not entry] == [3, 4]
 
 
-def test_a_killed_child_costs_only_time(orders, children):
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_killed_or_stalled_child_costs_only_time(orders, children, blow, monkeypatch, caplog):
+    monkeypatch.setattr(readers, "_PATIENCE", 4)
     entries = readers.read_ahead(orders)
     first = next(entries)
-    children[0].send_signal(signal.SIGKILL)
+    children[0].send_signal(blow)
     delivered = [first, *entries]
     assert None in delivered
+    assert 1 <= caplog.text.count("a reader failed") <= len(children)
     assert all(not e or e.record.path == order.path for e, order in zip(delivered, orders, strict=True))
 
 
@@ -59,3 +68,9 @@ def test_children_end_with_an_abandoned_refresh(orders, children):
 def test_a_child_of_another_version_reads_nothing(orders, monkeypatch):
     monkeypatch.setattr(readers, "_CODE", ("0.0.1", "0"))
     assert list(readers.read_ahead(orders)) == [None] * len(orders)
+
+
+def test_a_python_that_prints_at_start_up_does_no_harm(orders, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('Coverage is on', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert all(readers.read_ahead(orders))

@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, NoReturn
 
 from memoryd.errors import MemorydError
+from memoryd.index.cores import cores
 from memoryd.index.model.files import PULL, Model, is_local
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def main() -> None:
         for line in (queries, notes):
             line.send_bytes(_complaint(model, error))
         return
-    threads = min(_MAX_THREADS, max(1, (os.cpu_count() or 1) // 2))
+    threads = min(_MAX_THREADS, max(1, cores() // 2))
     pool = ThreadPoolExecutor(threads, initializer=_give_way)
     threading.Thread(target=_serve, args=(notes, model, encoder, pool), daemon=True).start()
     _serve(queries, model, encoder, None)
