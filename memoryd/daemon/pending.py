@@ -1,5 +1,6 @@
 """Which files differ from what the last refresh saw, and whether the watcher can be believed."""
 
+import itertools
 import logging
 import os
 import threading
@@ -8,17 +9,21 @@ from collections.abc import Callable, Collection
 
 from memoryd.daemon.watcher import Watcher
 from memoryd.paths import is_within
-from memoryd.workspace.files import CLOCK_TICK_NS
+from memoryd.workspace.files import CLOCK_TICK_NS, fingerprint_of
 from memoryd.workspace.scan import Scan
 from memoryd.workspace.scope import Scope
 
 log = logging.getLogger(__name__)
 
 _MAX_HINTS = 1000  # past this, one sweep is cheaper
+_MAX_GLANCES = 20  # hints that an answer checks for itself
 
 
 class Pending:
-    """Events are only hints: a path is pending once its stat differs. All but `hint` runs on the worker."""
+    """Events are only hints: a path is pending once its stat differs.
+
+    All but `hint`, `count` and `warning` runs on the worker.
+    """
 
     def __init__(self, scope: Callable[[], Scope], wake: Callable[[], object]) -> None:
         self._scope = scope
@@ -36,7 +41,11 @@ class Pending:
 
     def count(self, also: Collection[str] = ()) -> int | None:
         """None when there is no telling."""
-        return None if self._misses > 1 or self.watcher.problem else len(self.paths.union(also))
+        if self._misses > 1 or self.watcher.problem:
+            return None
+        with self._hints_lock:  # a long job keeps the worker from following them
+            waiting = list(itertools.islice(self._hints, _MAX_GLANCES))
+        return len(self.paths.union(also, filter(self._has_changed, waiting)))
 
     @property
     def warning(self) -> str | None:
@@ -113,6 +122,14 @@ class Pending:
             self._unheard = set()
             self._misses += 1
             self.watcher.start()
+
+    def _has_changed(self, path: str) -> bool:
+        scope, before = self._scope(), self._baseline.files.get(path)
+        try:
+            now = fingerprint_of(os.stat(scope.file(path)))
+        except OSError:
+            now = None
+        return now != before and (before is not None or scope.selection.admits(path))
 
     def _differing(self, scan: Scan, known: Collection[str]) -> set[str]:
         before = self._baseline.files

@@ -14,6 +14,17 @@ def pending(space, count):
     return eventually(lambda: space.status()["pending"] == count)
 
 
+def test_changes_are_counted_before_the_worker_gets_to_them(space):
+    busy = "import memoryd.daemon.engine as e; e._HINT_DELAY = 600"
+    space.write({"a.md": "kiwi", "b.md": "fig", "c.md": "plum"}).serve(prelude=busy)
+    space.write({".hidden/d.md": "lime", "code.py": "lime", "a.md": "kiwi lime", "e.md": "lime"})
+    (space.root / "b.md").unlink()
+    pending(space, 3)
+    assert space.call("search", query="plum")["pending"] == 3
+    space.call("save")
+    assert space.call("search", query="plum")["pending"] == 0
+
+
 def test_an_edit_stays_pending_until_a_save(space):
     space.write({"a.md": "kiwi", "memoryd.toml": "watch.debounce_ms = 0"}).serve()
     generation = space.status()["generation"]
