@@ -27,7 +27,7 @@ from memoryd.workspace import writes
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import walk
 from memoryd.workspace.scan import Scan
-from memoryd.workspace.selection import MARKDOWN
+from memoryd.workspace.selection import MARKDOWN, is_installed
 from memoryd.workspace.steps import finish
 from memoryd.workspace.workspace import Workspace
 
@@ -116,12 +116,13 @@ def _lay_out(root: str) -> list[str]:
 
 def _hidden_with_markdown(workspace: Workspace, scan: Scan) -> list[str]:
     def holds_markdown(folder: str) -> bool:
-        for n, (_, folders, names) in enumerate(walk(workspace.file(folder))):
-            if "pyvenv.cfg" in names or n > _MAX_HIDDEN_FOLDERS:
+        for n, (place, folders, names) in enumerate(walk(workspace.file(folder))):
+            if n > _MAX_HIDDEN_FOLDERS:
                 break
-            if any(name.lower().endswith(MARKDOWN) for name in names):
+            if is_installed(place):
+                folders.clear()
+            elif any(name.lower().endswith(MARKDOWN) for name in names):
                 return True
-            folders[:] = [name for name in folders if name not in ("node_modules", "site-packages")]
         return False
 
     hidden = (path for path, rule in scan.left_out.items() if rule == "hidden" and path.endswith("/"))

@@ -6,9 +6,9 @@ from memoryd.workspace.files import walk
 from memoryd.workspace.git import Git, GitError
 from memoryd.workspace.patterns import Patterns
 from memoryd.workspace.scope import MAX_FILES
+from memoryd.workspace.selection import is_installed
 from memoryd.workspace.workspace import Workspace
 
-_INSTALLED = frozenset({"node_modules", "site-packages", "__pycache__"})
 _RENAME_COMMITS = 1000
 
 
@@ -31,10 +31,9 @@ def files_on_disk(root: str) -> set[str]:
     """Every file but those in hidden folders and installed packages. No symlink is followed."""
     found: set[str] = set()
     for folder, folders, names in walk(root):
-        if folder != root and ("pyvenv.cfg" in names or "conda-meta" in folders):
-            folders.clear()
-            continue
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _INSTALLED)
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and not is_installed(f"{folder}/{name}")
+        )
         prefix = (folder + "/")[len(root) :].lstrip("/")
         found.update(prefix + name for name in names)
         if len(found) > MAX_FILES:

@@ -18,6 +18,13 @@ _TOOL_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
+def is_installed(folder: str) -> bool:
+    """Whether a folder holds installed packages, whose Markdown is nobody's notes."""
+    return os.path.basename(folder.rstrip("/")) in _TOOL_FOLDERS or any(
+        os.access(os.path.join(folder, mark), os.F_OK) for mark in _ENVIRONMENT_MARKS
+    )
+
+
 class Folder(NamedTuple):
     prefix: str  # its path and a slash; empty for the root
     rules: Rules
@@ -69,10 +76,7 @@ class Selection:
         """The built-in rule that leaves out this folder or file."""
         if name.startswith(".") and name != ABSTRACT_NAME:
             return "hidden"
-        if path.endswith("/") and (
-            name in _TOOL_FOLDERS
-            or any(os.access(f"{self._root}/{path}{m}", os.F_OK) for m in _ENVIRONMENT_MARKS)
-        ):
+        if path.endswith("/") and is_installed(f"{self._root}/{path}"):
             return "installed packages"
         protected = parent.opted_in or path.startswith(MEMORY_FOLDER + "/") or path in CORE_FILES
         return (
