@@ -6,7 +6,6 @@ read here, from the same declarations. Anything else, and so all help and every 
 
 from __future__ import annotations
 
-from memoryd.cli.commands.recall import shield_query
 from memoryd.cli.declare import Args, Command, command_place, declared
 from memoryd.protocol import TYPE_CHECKING
 
@@ -18,13 +17,30 @@ QUICK |= dict.fromkeys(["load", "remember", "hook"], "agents")
 
 
 def parse(argv: list[str]) -> Args:
-    argv = shield_query(argv)
+    argv = _shield_query(argv)
     try:
         return parse_plain(argv)
     except Exception:
         from memoryd.cli.grammar import build_parser
 
         return build_parser().parse_args(argv, Args())
+
+
+def _shield_query(argv: list[str]) -> list[str]:
+    """In a search, `-x` is a word. argparse takes it for one once it starts with a space."""
+    command = command_place(argv)
+    if argv[command : command + 1] != ["search"]:
+        return argv
+    shielded = argv[: command + 1]
+    for word in argv[command + 1 :]:
+        is_text = (
+            word[:1] == "-"
+            and word[:2] != "--"
+            and word not in ("-h", "-C")
+            and word.rstrip("0123456789") != "-n"
+        )
+        shielded.append(" " + word if is_text else word)
+    return shielded
 
 
 def parse_plain(argv: list[str]) -> Args:

@@ -33,14 +33,15 @@ class Tally:
 
     def __call__(self, text: str) -> dict[str, int]:
         counts: dict[str, int] = {}
-        encoding = "utf-8"
-        if not text.isascii() and (usual := _if_usual(text)):
-            encoding = "ascii"
+        only_ascii_left = text.isascii()
+        if not only_ascii_left and (usual := _if_usual(text)):
+            only_ascii_left = True
             for term, doubled in self._chinese:
                 if term in usual:
                     counts[term] = len(re.findall(f"(?={term})", usual)) if doubled else usual.count(term)
-        if not (self._only_chinese and (encoding == "ascii" or text.isascii())):
-            for name in filter(None, map(self._names.get, line_of(chunks_of(text, encoding)).split())):
+        if not (self._only_chinese and only_ascii_left):
+            chunks = chunks_of(text, "ascii" if only_ascii_left else "utf-8")
+            for name in filter(None, map(self._names.get, line_of(chunks).split())):
                 counts[name] = counts.get(name, 0) + 1
         return counts
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from memoryd.cli.declare import Args, Commands, ask, command_place, emit
+from memoryd.cli.declare import Args, Commands, ask, emit
 from memoryd.cli.terminal import complain, highlight, paint, remark, safe_lines, say_freshness
 from memoryd.protocol import LAYERS, MODES, ROLES, Json
 from memoryd.wording import counted
@@ -41,23 +41,6 @@ def declare(commands: Commands) -> None:
     get.add_argument("path", metavar="PATH[:FROM[-TO]|#heading]", help="from the workspace's root")
     get.add_argument("--from", type=int, metavar="N", help="the first line")
     get.add_argument("--lines", type=int, metavar="N", help="how many lines (default: 120)")
-
-
-def shield_query(argv: list[str]) -> list[str]:
-    """In a search, `-x` is a word. argparse takes it for one once it starts with a space."""
-    command = command_place(argv)
-    if argv[command : command + 1] != ["search"]:
-        return argv
-    shielded = argv[: command + 1]
-    for word in argv[command + 1 :]:
-        is_text = (
-            word[:1] == "-"
-            and word[:2] != "--"
-            and word not in ("-h", "-C")
-            and word.rstrip("0123456789") != "-n"
-        )
-        shielded.append(" " + word if is_text else word)
-    return shielded
 
 
 def _search(args: Args) -> None:
