@@ -18,6 +18,7 @@ Row = tuple[str, str, str, str]
 Search = Callable[[str], list[str]]
 # Between the searches for a p99. With none, they would starve the rebuild that they are to run beside.
 _PAUSE_SECONDS = 0.01
+_TIDY_SECONDS = 15  # once, ten seconds after its last request, the daemon collects its garbage
 
 
 def _row(what: str, unit: Unit, ours: float | None, theirs: float | None = None, peer: str = "qmd") -> Row:
@@ -129,6 +130,7 @@ class _Race:
     def idle(self) -> Iterator[Row]:
         say("The idle daemon")
         pid = self._memoryd.settled_pid()
+        time.sleep(min(_TIDY_SECONDS, self._job.idle_seconds))
         yield _row("idle daemon, share of a core", share, cpu_share(pid, self._job.idle_seconds))
         yield _row("idle daemon, anonymous memory, after all that", size, anonymous_bytes(pid))
 

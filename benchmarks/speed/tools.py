@@ -162,12 +162,17 @@ class Memoryd(Program):
         return int(status["pid"])
 
 
+def _letters(path: str) -> str:
+    """qmd respells the punctuation and the case of a path."""
+    return "".join(filter(str.isalnum, path.lower()))
+
+
 def timed_save(tool: Memoryd | Qmd, page: str, text: str = "") -> float:
     """Add `text` and a new word to a page, and check that the save makes the word searchable."""
     word = "".join(random.choices("bcdfghjkmpqvwxz", k=16))  # like no other, or a typo search would find it
     with open(tool.root / page, "a", encoding="utf-8") as file:
         file.write(f"{text}\n\nThe word of the day is {word}.\n")
     seconds = timed(tool.save)
-    if not tool.search(word):
+    if not any(_letters(found).endswith(_letters(page)) for found in tool.search(word)):
         raise BenchError(f"After saving {page}, {tool.command.name} does not find what was added.")
     return seconds
