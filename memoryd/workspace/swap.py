@@ -5,7 +5,7 @@ The order of a rewrite, each step durable before the next:
 1. Record what is about to happen.
 2. Write the copies (archive entries).
 3. Write the new note under a scratch name, and record its inode.
-4. Check that the note is still what was planned from, or has only grown.
+4. Check that the note is still what was planned from, or has only grown. Copy such lines over.
 5. Exchange the two files in one step. The scratch name now holds the displaced note.
 6. Keep the displaced file: a writer that had it open still writes to it. The journal merges that back.
 
@@ -26,6 +26,7 @@ from memoryd.workspace import writes
 FORMAT = 1
 _KEEP_SECONDS = 3600  # a displaced file stays until a run finds it this long untouched
 _SIDE_FOLDER = ".memoryd"
+_CATCH_UPS = 3
 
 
 @dataclass
@@ -118,7 +119,9 @@ class Swap:
             with contextlib.suppress(FileExistsError):
                 writes.link_new(record.scratch, record.file)
             return
-        # Growth is let through, or a busy log would never be tidied. The merge brings it back.
+        # Growth is let through, or a busy log would never be tidied. The merge brings back the rest.
+        if after is not None and before.endswith(b"\n") and after.endswith(b"\n"):
+            before = self._catch_up(before)
         now = read_if_there(record.file)
         if now is None or not (now == before if after is None else now.startswith(before)):
             return
@@ -130,6 +133,20 @@ class Swap:
             except OSError:
                 writes.write_new(self._kept, now, like=record.file)
             os.rename(record.scratch, record.file)
+
+    def _catch_up(self, taken: bytes) -> bytes:
+        """Add the lines that the note has gained to the new one. Returns the part of the note now taken in.
+
+        Whoever read the new note before the merge might write it back without them, at any later time.
+        """
+        for _ in range(_CATCH_UPS):
+            now = read_if_there(self.record.file) or b""
+            lines = now[len(taken) : now.rfind(b"\n") + 1]
+            if not (lines and now.startswith(taken)):
+                break
+            writes.append(self.record.scratch, lines)
+            taken += lines
+        return taken
 
     def _happened(self) -> bool:
         record = self.record
