@@ -16,7 +16,7 @@ from memoryd.daemon.settings import Settings
 from memoryd.daemon.worker import Worker
 from memoryd.errors import MemorydError, StoppingError, describe
 from memoryd.index.indexer import Indexer
-from memoryd.index.integrity import BadIndexError, Seals
+from memoryd.index.integrity import BadIndexError
 from memoryd.index.refresh import Changes
 from memoryd.index.snapshot import Snapshot
 from memoryd.paths import State
@@ -46,7 +46,6 @@ class Engine:
         self.pending = Pending(lambda: self.workspace.scope, self._hinted)
         self.failure: str | None = None  # of the last refresh
         self._rebuilding = False
-        self._seals = Seals(state.index)
         self._conversations_file = state.conversations
         saved = {k: v for k, v in load_json(self._conversations_file).items() if isinstance(v, int | float)}
         self._gate = Gate(self.workspace.config.watch, saved)
@@ -85,8 +84,8 @@ class Engine:
         """Answer from the last commit. Waits only for the start-up refresh, or for a repair."""
         self.workspace.scope.presence.require()
         # Each stat gives up the GIL, which a worker that is indexing is slow to give back.
-        if not self.indexer.progress and self._seals.broken():
-            self.worker.submit("seals", self._check_seals, merge=True).result()
+        if not self.indexer.progress and self.indexer.seals.broken():
+            self.worker.submit("seals", self.indexer.check_seals, merge=True).result()
         snapshot = self._snapshot()
         self.sweep_if_due()
         try:
@@ -160,7 +159,7 @@ class Engine:
 
     def refresh_steps(self, only: Collection[str] = ()) -> Steps[Changes]:
         """With `only`, other changes stay pending."""
-        self._check_seals()  # or a merge would copy the damage into a file with a sound checksum
+        self.indexer.check_seals()  # or a merge would copy the damage into a file with a sound checksum
         while not self.indexer.usable and self._rebuilding:
             yield _TURN_DELAY
         if self.indexer.usable:
@@ -181,15 +180,7 @@ class Engine:
         """The start-up refresh failed. Old answers that say so are better than none."""
         self.pending.differ_from(self.indexer.last_scan())
         self.indexer.publish_as_it_is(self.workspace)
-        self._seals.renew()
         self.semantic.poke()
-
-    def _check_seals(self) -> None:
-        try:
-            if self.indexer.snapshot:
-                self._seals.verify()
-        except BadIndexError as error:
-            self.indexer.condemn(error)
 
     def rebuild_steps(self) -> Steps[Changes]:
         while self._rebuilding:
@@ -216,7 +207,6 @@ class Engine:
             raise
         self.failure = None
         self.workspace.scope.presence.record()
-        self._seals.renew()
         self.semantic.poke()
         if only:
             self.pending.caught_up(self.indexer.scan, only)

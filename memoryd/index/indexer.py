@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from memoryd.errors import MemorydError, StoppingError
 from memoryd.index.history import History
-from memoryd.index.integrity import BadIndexError, verify
+from memoryd.index.integrity import BadIndexError, Seals, verify
 from memoryd.index.refresh import Changes, reading_rules, stage
 from memoryd.index.snapshot import Snapshot
 from memoryd.index.store import Store
@@ -33,6 +33,7 @@ class Indexer:
         self._history = History(state.file("git-dates.json"))
         self._store: Store | None = None
         self._opened = False
+        self.seals = Seals(state.index)
         self.generation = 0
         self.files = 0
         self.snapshot: Snapshot | None = None
@@ -71,6 +72,14 @@ class Indexer:
         try:
             if self._store:
                 verify(self._folder)
+        except BadIndexError as error:
+            self.condemn(error)
+
+    def check_seals(self) -> None:
+        """As `check`, but only what is new since the last look is read."""
+        try:
+            if self.snapshot:
+                self.seals.verify()
         except BadIndexError as error:
             self.condemn(error)
 
@@ -159,6 +168,7 @@ class Indexer:
         self.generation += 1
 
     def _publish(self, store: Store, workspace: Workspace, changes: Changes) -> None:
+        self.seals.renew()  # before anyone can search these files
         self._history.update(workspace)
         self.snapshot = Snapshot(store.searcher, store.records, self._history.dates)
         self.files = sum(bool(r.digest) and not is_abstract(path) for path, r in store.records.items())
