@@ -56,7 +56,7 @@ def test_a_guessed_encoding_is_indexed_with_a_warning(notes, text, encoding, que
 
 
 def test_odd_names(notes):
-    names = [unicodedata.normalize("NFD", "café.md"), "my notes/🚀 launch.MD", "a\nb.markdown"]
+    names = [unicodedata.normalize("NFD", "café.md"), "my notes/🚀 launch.MD", "a\tb.markdown"]
     notes.index({name: f"kiwi {n}" for n, name in enumerate(names)})
     assert sorted(notes.paths("kiwi")) == sorted(names)
     assert notes.paths("kiwi", path="café.md") == notes.paths("Café") == names[:1]
