@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import stat
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -126,10 +127,12 @@ class Pending:
     def _has_changed(self, path: str) -> bool:
         scope, before = self._scope(), self._baseline.files.get(path)
         try:
-            now = fingerprint_of(os.stat(scope.file(path)))
+            if before is None:  # what is in doubt can wait for the worker
+                is_file = stat.S_ISREG(os.lstat(scope.file(path)).st_mode)
+                return is_file and path.isprintable() and scope.selection.admits(path)
+            return fingerprint_of(os.stat(scope.file(path))) != before
         except OSError:
-            now = None
-        return now != before and (before is not None or scope.selection.admits(path))
+            return before is not None
 
     def _differing(self, scan: Scan, known: Collection[str]) -> set[str]:
         before = self._baseline.files

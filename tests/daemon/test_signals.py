@@ -18,6 +18,7 @@ def test_changes_are_counted_before_the_worker_gets_to_them(space):
     busy = "import memoryd.daemon.engine as e; e._HINT_DELAY = 600"
     space.write({"a.md": "kiwi", "b.md": "fig", "c.md": "plum"}).serve(prelude=busy)
     space.write({".hidden/d.md": "lime", "code.py": "lime", "a.md": "kiwi lime", "e.md": "lime"})
+    (space.root / "site.md").mkdir()
     (space.root / "b.md").unlink()
     pending(space, 3)
     assert space.call("search", query="plum")["pending"] == 3
