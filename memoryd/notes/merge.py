@@ -44,7 +44,8 @@ def carry_over(base: str, theirs: str, ours: str, current: str) -> str:
             lines[place:place] = missing
         else:
             lines += missing
-    ended = (line if line.endswith("\n") else line + line_end(current) for line in lines[:-1])
+    end_of_line = line_end(current)
+    ended = (line if line.endswith("\n") or line == "\ufeff" else line + end_of_line for line in lines[:-1])
     return "".join([*ended, *lines[-1:]])
 
 

@@ -20,7 +20,7 @@ import time
 import zlib
 from dataclasses import asdict, dataclass, field
 
-from memoryd.notes.decode import decode
+from memoryd.notes.decode import NotTextError, decode
 from memoryd.workspace import writes
 
 FORMAT = 1
@@ -68,6 +68,16 @@ def _inode(file: str) -> int | None:
         return os.lstat(file).st_ino
     except FileNotFoundError:
         return None
+
+
+def _closing_line_end(before: bytes, after: bytes) -> bytes | None:
+    """LF in the note's encoding, unless more text would run on from the last line of either."""
+    try:
+        line_end = "\n".encode(decode(before).encoding)
+        closed = before.endswith(line_end) and (after.endswith(line_end) or not decode(after).plain)
+    except NotTextError:
+        return None
+    return line_end if closed else None
 
 
 class Swap:
@@ -120,8 +130,8 @@ class Swap:
                 writes.link_new(record.scratch, record.file)
             return
         # Growth is let through, or a busy log would never be tidied. The merge brings back the rest.
-        if after is not None and before.endswith(b"\n") and after.endswith(b"\n"):
-            before = self._catch_up(before)
+        if after is not None and (line_end := _closing_line_end(before, after)):
+            before = self._catch_up(before, line_end)
         now = read_if_there(record.file)
         if now is None or not (now == before if after is None else now.startswith(before)):
             return
@@ -134,15 +144,15 @@ class Swap:
                 writes.write_new(self._kept, now, like=record.file)
             os.rename(record.scratch, record.file)
 
-    def _catch_up(self, taken: bytes) -> bytes:
+    def _catch_up(self, taken: bytes, line_end: bytes) -> bytes:
         """Add the lines that the note has gained to the new one. Returns the part of the note now taken in.
 
         Whoever read the new note before the merge might write it back without them, at any later time.
         """
         for _ in range(_CATCH_UPS):
             now = read_if_there(self.record.file) or b""
-            lines = now[len(taken) : now.rfind(b"\n") + 1]
-            if not (lines and now.startswith(taken)):
+            lines = now[len(taken) :]
+            if not (now.startswith(taken) and lines.endswith(line_end)) or len(lines) % len(line_end):
                 break
             writes.append(self.record.scratch, lines)
             taken += lines

@@ -295,28 +295,30 @@ def test_an_edit_during_the_swap_survives(folder, monkeypatch, moment):
     assert_each_item_stands_once(folder)
 
 
-@pytest.mark.parametrize("late", ["- late\n", "- late\n- half a li"])
-def test_a_reader_never_finds_the_note_without_lines_added_since_the_plan(folder, monkeypatch, late):
-    """It might write back what it read, long after any merge."""
-    note, seen = folder.write(NOTES).root / "MEMORY.md", []
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("kept", ["- kept\n", ""])
+@pytest.mark.parametrize("late", ["- late\n", "- 晚上", "- 晚上好"])  # 上 has the byte of LF in UTF-16
+def test_whole_lines_added_since_the_plan_are_never_missing(folder, monkeypatch, encoding, kept, late):
+    """Whoever read the note without them might write it back so, long after any merge."""
+    before = f"\ufeff{kept}- [P2|expire:2026-01-01] old\n"
+    note, seen = folder.write({"MEMORY.md": before.encode(encoding)} | NO_ABSTRACT).root / "MEMORY.md", []
     write_new, exchange = writes.write_new, writes.exchange
 
     def grow_then_write(file, data, like=None):
-        if like == str(note) and data == b"- [P0] item-kept\n":
-            writes.append(str(note), late.encode())
+        if like == str(note) and data == f"\ufeff{kept}".encode(encoding):
+            writes.append(str(note), late.encode(encoding))
         write_new(file, data, like)
 
     def exchange_then_read(scratch, file):
         done = exchange(scratch, file)
-        seen.append(note.read_text())
+        seen.append(note.read_text(encoding))
         return done
 
     monkeypatch.setattr(writes, "write_new", grow_then_write)
     monkeypatch.setattr(writes, "exchange", exchange_then_read)
     assert folder.janitor()["errors"] == []
-    assert seen
-    assert all("- late\n" in text for text in seen)
-    assert folder.read("MEMORY.md") == "- [P0] item-kept\n" + late
+    assert seen[0] == "\ufeff" + kept + (late if late.endswith("\n") else "")
+    assert note.read_text(encoding) == "\ufeff" + kept + late
 
 
 def test_with_the_state_on_another_disk_the_displaced_file_waits_unseen_by_git(folder, monkeypatch):
