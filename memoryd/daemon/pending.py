@@ -46,6 +46,8 @@ class Pending:
             return None
         with self._hints_lock:  # a long job keeps the worker from following them
             waiting = list(itertools.islice(self._hints, _MAX_GLANCES))
+        if waiting:
+            self._wake()  # its last try may have failed
         return len(self.paths.union(also, filter(self._has_changed, waiting)))
 
     @property
@@ -78,9 +80,14 @@ class Pending:
 
         self._unheard -= covered(self._unheard)
         seen = Scan()
-        for scan in map(self._scope().scan, places):
-            seen.files |= scan.files
-            seen.unreadable += scan.unreadable
+        try:
+            for scan in map(self._scope().scan, places):
+                seen.files |= scan.files
+                seen.unreadable += scan.unreadable
+        except Exception:  # as when the root is away: no event will tell of these again
+            with self._hints_lock:
+                self._hints |= places
+            raise
         differing = self._differing(seen, covered(self._baseline.files))
         self.paths = (self.paths - covered(self.paths)) | differing
         self._heard |= bool(differing)

@@ -139,6 +139,16 @@ def test_a_sweep_catches_a_watcher_that_died_silently(space):
     assert "network disk" in space.status()["warnings"][0]
 
 
+def test_what_changed_while_the_root_was_away_is_pending_when_it_is_back(space):
+    space.write({"a.md": "kiwi", "old/b.md": "fig", "old/c.md": "plum"}).serve()
+    away = space.root.rename(space.root.with_name("away"))
+    (away / "d.md").write_text("mango")
+    (away / "old").rename(away.with_name("elsewhere"))
+    eventually(lambda: any(line.get("job") == "hints" for line in space.log()))
+    away.rename(space.root)
+    pending(space, 3)
+
+
 def test_a_root_that_is_replaced_is_watched_again_after_a_save(space):
     space.write({"a.md": "kiwi"}).serve()
     old = space.root.rename(space.root.with_name("old"))
