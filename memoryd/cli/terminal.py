@@ -5,7 +5,7 @@ import sys
 
 from memoryd.cli.streams import drop_if_unwritable
 from memoryd.protocol import CONTROLS, Json
-from memoryd.wording import counted
+from memoryd.wording import counted, one_line
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "path": "36", "match": "1;33"}
 # One for one, so that the offsets of highlights hold.
@@ -21,8 +21,7 @@ def safe_lines(text: str) -> str:
 
 
 def safe(text: str) -> str:
-    """As one line, since a file's name may hold a line break."""
-    return safe_lines(text).replace("\n", "\ufffd")
+    return one_line(safe_lines(text))
 
 
 def paint(text: str, style: str) -> str:

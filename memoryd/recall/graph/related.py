@@ -15,6 +15,7 @@ from memoryd.protocol import MAX_RESULTS, Json
 from memoryd.recall.graph.arguments import a_path, files_meant, no_such_file
 from memoryd.recall.graph.graph import BY_PLACE, EDGES, Graph
 from memoryd.validate import between
+from memoryd.wording import one_line
 from memoryd.workspace.inventory import changed_files
 
 _MAX_STEPS = 3
@@ -165,7 +166,6 @@ def _text(results: list[Json], any_seed: bool) -> str:
             f"{result['path']}  {result['role']}{stale} · {result['score']:.2f}",
             f"  {result['reason']}",
         ]
-    lines = [
-        line.replace("\n", "\ufffd") for line in lines
-    ]  # the name of a file that is no note may have one
-    return "\n".join(lines) or ("Nothing is related." if any_seed else "Git reports no changes.")
+    return "\n".join(map(one_line, lines)) or (
+        "Nothing is related." if any_seed else "Git reports no changes."
+    )
