@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 
 from memoryd.errors import MemorydError
+from memoryd.workspace import writes
 
 _KEPT_DAYS = 90  # after a vector was last wanted
 _TOUCH_DAYS = 7
@@ -77,8 +78,8 @@ class VectorCache:
             ) from error
 
     def _open(self) -> sqlite3.Connection:
-        if os.path.isfile(folder := os.path.dirname(self._file)):
-            os.remove(folder)
+        folder = os.path.dirname(self._file)
+        writes.make_way(folder)
         os.makedirs(folder, exist_ok=True)
         try:
             return self._connect()

@@ -36,8 +36,7 @@ class Journal:
     def _carry_out(
         self, record: SwapRecord, before: bytes | None, after: bytes | None, copies: dict[str, bytes]
     ) -> bool:
-        if os.path.isfile(self._folder):  # it is no journal, and would stop every write
-            writes.remove(self._folder)
+        writes.make_way(self._folder)
         folder = os.path.join(self._folder, f"{time.time_ns():020}-{secrets.token_hex(4)}")
         entry = Swap(folder, record)
         try:

@@ -118,6 +118,12 @@ def remove(file: str) -> None:
         os.unlink(file)
 
 
+def make_way(folder: str) -> None:
+    """Remove a file that stands where one of the state's folders belongs. A folder is left as it is."""
+    if os.path.isfile(folder):
+        remove(folder)
+
+
 def clear(folder: str) -> None:
     """Remove a folder of derived files, or whatever has taken its place."""
     shutil.rmtree(folder, ignore_errors=True)
