@@ -10,6 +10,8 @@ CONFIG_NAME = "memoryd.toml"
 CORE_FILES = ("MEMORY.md", "memory.md", "memory/MEMORY.md")
 MEMORY_FOLDER = "memory"
 ARCHIVE_FOLDER = "memory/archive"
+IGNORED_ARCHIVE = "memory/archive/git-ignored"  # for the items of notes that git ignores
+OWN_FOLDER = ".memoryd"  # what memoryd must keep with the notes; it ignores itself in git
 SESSION_STATE = "memory/SESSION-STATE.md"
 ABSTRACT_NAME = ".abstract"
 
@@ -81,6 +83,12 @@ def ancestors(path: str) -> list[str]:
 def work_tree(folder: str) -> str | None:
     """The top of the git work tree that holds `folder`."""
     return next((f for f in ancestors(folder) if os.path.exists(os.path.join(f, ".git"))), None)
+
+
+def usual_git_folder(folder: str) -> str | None:
+    """The `.git` folder of the work tree around `folder`. A linked worktree or a submodule has none."""
+    top = work_tree(folder)
+    return f"{top}/.git" if top and os.path.isdir(f"{top}/.git") else None
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -155,7 +163,7 @@ class State:
         self.log = self.file("daemon.log")
         self.lock = self.file("daemon.lock")
         self.conversations = self.file("conversations.json")
-        self.initialised = self.file("initialised")  # `init` leaves it, as consent to the nightly job
+        self.initialised = self.file("initialised")  # its time is that of the first `init`
         self.service = self.file("service")  # the name of the service that starts the daemon
         self.mount = self.file("mount")  # of the root's disk, to tell unmounted from deleted
         self.inode = self.file("inode.json")  # of the root, to tell emptied from unmounted

@@ -60,8 +60,10 @@ class Loaded(TypedDict):
 class Remembered(TypedDict):
     path: str
     line: int
+    endLine: int
     written: bool
     changedPaths: list[str]
+    warnings: list[str]
     expires: NotRequired[str | None]
     similar: NotRequired[list[dict[str, object]]]
 

@@ -49,6 +49,14 @@ def space(tmp_path):
     space.close()
 
 
+@pytest.fixture
+def second(space, tmp_path_factory):
+    """A second daemon on the folder of `space`, with a state of its own."""
+    second = Space(space.root, tmp_path_factory.mktemp("h"))
+    yield second
+    second.close()
+
+
 @pytest.fixture(scope="session")
 def pull(tmp_path_factory):
     """Pulls a model as a user would, into a cache that outlasts the run, and returns that cache."""

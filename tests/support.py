@@ -7,8 +7,9 @@ import subprocess
 import sys
 import threading
 import time
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
+from unittest import mock
 
 from memoryd.client import calls
 from memoryd.config.load import load_config
@@ -17,7 +18,11 @@ from memoryd.paths import State
 from memoryd.recall.filters import SearchRequest
 from memoryd.recall.get import GetRequest, get
 from memoryd.recall.search import search
+from memoryd.upkeep.digest import DigestRequest, digest
+from memoryd.upkeep.expire import ExpireRequest, expire
 from memoryd.upkeep.janitor import JanitorRequest, run_janitor
+from memoryd.upkeep.remember import RememberRequest, remember
+from memoryd.upkeep.restore import RestoreRequest, restore
 from memoryd.workspace.journal import Journal
 from memoryd.workspace.workspace import Workspace
 
@@ -77,16 +82,48 @@ class Folder:
         self.git("commit", "--allow-empty", "--message", message, **environment)
         return self
 
+    def clone(self, name):
+        self.git("clone", str(self.root), str(self.root.with_name(name)))
+        return Folder(self.root.with_name(name))
+
+    def add_remote(self):
+        remote = Folder(self.root.with_name("remote.git"))
+        remote.git("init", "--bare", "--initial-branch=main")
+        self.git("remote", "add", "origin", str(remote.root))
+        return remote
+
+    def history(self):
+        """The text of every commit."""
+        return self.git("log", "--all", "--patch", "--text", "--diff-merges=first-parent")
+
+    def archived(self):
+        """The bytes of each archive entry."""
+        files = self.tree().items()
+        return {p: data for p, data in files if p.startswith("memory/archive/") and "/." not in p}
+
     @property
     def workspace(self):
         return Workspace(str(self.root), load_config(str(self.root))[0])
 
     @property
     def journal(self):
-        return Journal(self.state.journal)
+        return Journal(self.state)
 
     def janitor(self, **options):
         return at_once(run_janitor(JanitorRequest(**options), self.workspace, self.journal, TODAY))
+
+    def remember(self, text, minute=0, **options):
+        now = datetime(TODAY.year, TODAY.month, TODAY.day, 9, minute)
+        return remember(RememberRequest(text, **options), self.workspace, self.journal, now)
+
+    def expire(self, address):
+        return at_once(expire(ExpireRequest(address), self.workspace, self.journal, TODAY))
+
+    def restore(self, entry_id, **options):
+        return at_once(restore(RestoreRequest(entry_id, **options), self.workspace, self.journal, TODAY))
+
+    def digest(self, **options):
+        return digest(DigestRequest(**options), self.workspace, self.journal, TODAY)
 
 
 class Indexed(Folder):
@@ -119,11 +156,15 @@ class Indexed(Folder):
 
 
 class Space(Folder):
-    def __init__(self, root):
-        super().__init__(root)
+    def __init__(self, root, state_home=None):
+        """With a `state_home`, it has a daemon of its own, beside any other on this folder."""
+        self.variables = {"MEMORYD_HOME": str(state_home)} if state_home else {}
+        with mock.patch.dict(os.environ, self.variables):
+            super().__init__(root)
         self.processes = []
 
     def run(self, *arguments, status=0, **options):
+        options.setdefault("env", os.environ | self.variables)
         done = subprocess.run(
             [*MEMORYD, "-C", self.root, *arguments], capture_output=True, text=True, timeout=120, **options
         )
@@ -147,6 +188,7 @@ class Space(Folder):
         """Start `memoryd serve`. `prelude` is Python that its process runs first, to plant a fault."""
         program = f"{prelude}\nimport sys\nfrom memoryd.cli.main import main\nsys.exit(main())"
         options.setdefault("stderr", subprocess.DEVNULL)
+        options.setdefault("env", os.environ | self.variables)
         process = subprocess.Popen([sys.executable, "-c", program, "-C", self.root, "serve"], **options)
         self.processes.append(process)
         if ready:

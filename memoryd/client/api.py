@@ -159,7 +159,8 @@ class Client:
     def archive(self, *, since: Day = None) -> Json:
         return cast(Json, self._ask("archive", locals()))
 
-    def restore(self, id: str, *, pin: bool = False, until: Day = None) -> Json:
+    def restore(self, id: str, *, pin: bool = False, until: Day = None, more: Sequence[str] = ()) -> Json:
+        """`more` are further ids to restore in the same call."""
         return cast(Json, self._ask("restore", locals()))
 
     def expire(self, address: str) -> Json:

@@ -3,6 +3,7 @@
 import _socket as socket  # `socket` itself would add a tenth to every command
 import json
 import os
+import time
 
 from memoryd import protocol
 from memoryd.errors import MemorydError, StoppingError, UsageError
@@ -53,10 +54,10 @@ class Connection:
         return self.receive()
 
     def send(self, method: str, params: Json | None = None) -> None:
+        time.tzset()  # a laptop changes zone under a long-lived client
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
         try:
-            self._socket.sendall(
-                protocol.encode({"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}})
-            )
+            self._socket.sendall(protocol.encode(request | {"utcOffset": time.localtime().tm_gmtoff}))
         except ConnectionError:
             raise self._gone() from None
 

@@ -16,17 +16,19 @@ Table = dict[str, Any]
 _MAX_BYTES = 1024 * 1024
 
 
-def load_config(root: str) -> tuple[Config, list[str]]:
+def load_config(root: str, shared: bool = True) -> tuple[Config, list[str]]:
     """The settings for `root`, and warnings about keys that were ignored.
 
     Later sources win: the user's file, the workspace's, then the user's `[workspace."PATH"]` table.
+    Without `shared`, the workspace's file is left out.
     """
     user_file = user_config_file()
     user = read_table(user_file)
     own = _own_table(user.pop("workspace", {}), root, user_file)
     shared_file = os.path.join(root, CONFIG_NAME)
     _require_inside(shared_file, root, (user | own).get("trusted_paths"))
-    sources = [(user_file, user, True), (shared_file, read_table(shared_file), False), (user_file, own, True)]
+    theirs = read_table(shared_file) if shared else {}
+    sources = [(user_file, user, True), (shared_file, theirs, False), (user_file, own, True)]
     merged: Table = {}
     warnings: list[str] = []
     for file, table, trusted in sources:

@@ -110,6 +110,7 @@ class DigestSettings:
 @dataclass(frozen=True)
 class SaveSettings:
     before: tuple[str, ...] = ()
+    refuse_secrets: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """The socket's methods for agents: `load`, `remember`, `digest` and `hook`."""
 
 from collections.abc import Callable
-from datetime import date, datetime
 from typing import Any
 
+from memoryd.daemon import clock
 from memoryd.daemon.engine import Engine
 from memoryd.daemon.hooks import HookRequest, Hooks
 from memoryd.daemon.nightly import Nightly
+from memoryd.daemon.turns import TurnQueue
+from memoryd.paths import State
 from memoryd.protocol import Json
 from memoryd.recall.filters import SearchRequest
 from memoryd.recall.graph.tree import shallow_map
@@ -19,11 +21,18 @@ _CANDIDATES = 30  # enough to leave some once `shared` has taken out the persona
 
 
 class AgentMethods:
-    def __init__(self, engine: Engine, nightly: Nightly, search: Callable[[SearchRequest], Json]) -> None:
+    def __init__(
+        self, state: State, engine: Engine, nightly: Nightly, search: Callable[[SearchRequest], Json]
+    ) -> None:
         self._engine = engine
         self._journal = nightly.journal
         self._search = search
-        hooks = Hooks(engine, self._journal, self._injected, self._strong_hits)
+        hooks = Hooks(
+            engine,
+            TurnQueue(state.file("turns.json"), engine, self._journal),
+            self._injected,
+            self._strong_hits,
+        )
         self.table: dict[str, tuple[type, Callable[[Any], Json]]] = {
             "load": (LoadRequest, self._load),
             "remember": (RememberRequest, self._remember),
@@ -36,29 +45,29 @@ class AgentMethods:
         if request.question and request.question.strip():
             search = SearchRequest(request.question, max_results=_CANDIDATES if request.shared else 5)
             results = self._search(search)["results"]
-        loaded = load(request, engine.workspace, date.today(), results, self._draw_map)
+        loaded = load(request, engine.workspace, clock.today(), results, self._draw_map)
         return loaded | engine.freshness()
 
     def _injected(self, request: LoadRequest, state_first: bool) -> str:
         workspace = self._engine.workspace
         return str(
-            load(request, workspace, date.today(), [], self._draw_map, masked=True, state_first=state_first)[
+            load(request, workspace, clock.today(), [], self._draw_map, masked=True, state_first=state_first)[
                 "text"
             ]
         )
 
     def _draw_map(self, budget: int) -> str:
         snapshot = self._engine.indexer.snapshot  # a load without a question doesn't wait for one
-        return shallow_map(snapshot, self._engine.workspace, budget, date.today()) if snapshot else ""
+        return shallow_map(snapshot, self._engine.workspace, budget, clock.today()) if snapshot else ""
 
     def _strong_hits(self, prompt: str, min_score: float) -> list[Json]:
         return list(self._search(SearchRequest(prompt, min_score=min_score))["results"])
 
     def _remember(self, request: RememberRequest) -> Json:
-        engine = self._engine
+        engine, now = self._engine, clock.now()
 
         def steps() -> Steps[Json]:
-            result = remember(request, engine.workspace, self._journal, datetime.now())
+            result = remember(request, engine.workspace, self._journal, now)
             engine.worker.submit("settle", self._journal.settle, merge=True)
             yield from engine.refresh_steps(only=result["changedPaths"])
             return result

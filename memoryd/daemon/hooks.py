@@ -6,18 +6,18 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date, datetime
 from typing import Literal
 
+from memoryd.daemon import clock
 from memoryd.daemon.engine import Engine
+from memoryd.daemon.turns import TurnQueue
 from memoryd.notes.secrets import mask_secrets
 from memoryd.protocol import CONTEXT_TAG, MAX_QUERY_CHARS, Json
 from memoryd.recall.load.load import LoadRequest
 from memoryd.recall.load.parts import left_out
 from memoryd.recall.load.sources import Sources
 from memoryd.recall.query import parse_query
-from memoryd.upkeep.capture import capture
-from memoryd.workspace.journal import Journal
+from memoryd.upkeep.capture import quote_turn
 from memoryd.workspace.source import Source
 
 _MAX_CONVERSATIONS = 200
@@ -46,12 +46,12 @@ class Hooks:
     def __init__(
         self,
         engine: Engine,
-        journal: Journal,
+        turns: TurnQueue,
         load: Callable[[LoadRequest, bool], str],
         search: Callable[[str, float], list[Json]],
     ) -> None:
         self._engine = engine
-        self._journal = journal
+        self._turns = turns
         self._load = load
         self._search = search
         self._conversations: OrderedDict[str, _Conversation] = OrderedDict()
@@ -86,7 +86,7 @@ class Hooks:
             return conversation
 
     def _session_state(self, budget: int) -> str:
-        part = Sources(self._engine.workspace, date.today(), shared=False, masked=True).session_state(1)
+        part = Sources(self._engine.workspace, clock.today(), shared=False, masked=True).session_state(1)
         part.fill(budget)
         rest = [f"Left out; read with get: {address}" for address in left_out([part])]
         return "\n".join([*part.lines(), *rest]).strip()
@@ -94,7 +94,7 @@ class Hooks:
     def _recall(self, prompt: str, min_score: float, conversation: _Conversation) -> list[str]:
         prompt = prompt[:MAX_QUERY_CHARS]
         # A score says how much of the query was found, so "yes" and 继续 score high wherever they occur.
-        words = [term for term in parse_query(prompt, date.today()).terms.needed if len(term) > 1]
+        words = [term for term in parse_query(prompt, clock.today()).terms.needed if len(term) > 1]
         if len(words) < 2 or self._engine.indexer.snapshot is None:  # a hook never waits for the index
             return []
         passages = []
@@ -120,11 +120,9 @@ class Hooks:
         with self._lock:
             recent = {key: at for key, at in conversation.captured.items() if now - at < _REPEAT_SECONDS}
             conversation.captured = recent | {event: now}
-        if event not in recent:
-            speaker, workspace = "User" if request.event == "prompt" else "Assistant", self._engine.workspace
-            job = self._engine.worker.submit(
-                "capture", lambda: capture(speaker, request.text, workspace, self._journal, datetime.now())
-            )
+        speaker = "User" if request.event == "prompt" else "Assistant"
+        if event not in recent and (quote := quote_turn(speaker, request.text)):
+            job = self._turns.add(clock.now(), quote)
             with contextlib.suppress(TimeoutError):  # it is written when the worker gets to it
                 job.exception(_CAPTURE_PATIENCE)
 

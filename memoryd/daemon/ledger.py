@@ -33,6 +33,7 @@ class Entries:
     waiting: Moment | None = None  # since when a due run has stood back for conversations
     last: LastRun | None = None
     changed: tuple[str, ...] = ()  # paths that we wrote, and git may not have yet
+    notices: tuple[str, ...] = ()  # the last run's warnings and what was put back since, for `status`
 
 
 class Ledger:

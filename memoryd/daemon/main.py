@@ -20,8 +20,9 @@ from memoryd.daemon.worker import Worker
 from memoryd.errors import MemorydError
 from memoryd.paths import State, ancestors
 from memoryd.workspace import writes
+from memoryd.workspace.consent import Consent
 from memoryd.workspace.presence import Presence
-from memoryd.workspace.swap import read_if_there
+from memoryd.workspace.writes import read_if_there
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
             extra={"root": root, "socket": state.socket, "pid": os.getpid(), "version": __version__},
         )
         supervisor.tell("READY=1")
-        reason = _run(orders, lock, server, engine, supervisor, on_demand)
+        reason = _run(orders, lock, server, engine, supervisor, nightly.consent, on_demand)
         log.info("stopping", extra={"reason": reason})
     finally:
         supervisor.tell("STOPPING=1")
@@ -91,6 +92,7 @@ def _run(
     server: Server,
     engine: Engine,
     supervisor: Supervisor,
+    consent: Consent,
     on_demand: bool,
 ) -> str:
     """Wait for a reason to stop."""
@@ -111,9 +113,15 @@ def _run(
         was_resting, resting = resting, server.idle_seconds > _REST_SECONDS
         if resting and not was_resting:
             runtime.release()
-        idle_limit = 60 * engine.workspace.config.daemon.idle_minutes
-        if on_demand and 0 < idle_limit < server.idle_seconds and not engine.conversations():
+        if on_demand and _has_idled(server.idle_seconds, engine, consent):
             return "idle"
+
+
+def _has_idled(seconds: float, engine: Engine, consent: Consent) -> bool:
+    settings = engine.settings
+    if seconds <= settings.idle_seconds(trusted=False) or engine.conversations():
+        return False
+    return seconds > settings.idle_seconds(trusted=consent.is_given())
 
 
 def _leave_marks(state: State) -> None:

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from datetime import date
 from typing import Annotated, Any
 
 from memoryd import __version__
+from memoryd.daemon import clock
 from memoryd.daemon.agents import AgentMethods
 from memoryd.daemon.engine import Engine
 from memoryd.daemon.inspection import InspectRequest, inspect
@@ -23,7 +23,7 @@ from memoryd.protocol import SIGNALS, Json
 from memoryd.recall.filters import SearchRequest
 from memoryd.recall.get import GetRequest, get
 from memoryd.recall.search import search
-from memoryd.upkeep.archive import ArchiveRequest, list_archive
+from memoryd.upkeep.archive import ArchiveRequest
 from memoryd.upkeep.expire import ExpireRequest
 from memoryd.upkeep.janitor import JanitorRequest
 from memoryd.upkeep.restore import RestoreRequest
@@ -81,12 +81,9 @@ class Methods:
             "janitor": (JanitorRequest, nightly.janitor),
             "expire": (ExpireRequest, nightly.expire),
             "restore": (RestoreRequest, nightly.restore),
-            "archive": (
-                ArchiveRequest,
-                lambda request: list_archive(request, engine.workspace, date.today()),
-            ),
+            "archive": (ArchiveRequest, nightly.archive),
             **structure_methods(engine),
-            **AgentMethods(engine, nightly, self._search).table,
+            **AgentMethods(state, engine, nightly, self._search).table,
             "inspect": (InspectRequest, lambda request: inspect(request, engine)),
             "status": (NoParams, self._status),
             "stop": (NoParams, self._stopping),
@@ -98,6 +95,7 @@ class Methods:
             raise UnknownMethodError(f"There is no method {method[:40]!r}.{hint}")
         if self._engine.worker.stopping.is_set() and method != "stop":
             raise StoppingError
+        self._nightly.follow_caller()
         kind, handle = self._table[method]
         try:
             request: Any = build(kind, params, camel=True)
@@ -115,7 +113,7 @@ class Methods:
             engine.save()
         answer = engine.read(
             lambda snapshot: search(
-                request, snapshot, engine.workspace, date.today(), engine.semantic.likeness
+                request, snapshot, engine.workspace, clock.today(), engine.semantic.likeness
             )
         )
         if engine.workspace.config.log.queries:
@@ -132,7 +130,9 @@ class Methods:
 
     def _signal(self, name: str, conversation: str) -> Json:
         if name in ("save", "git-pull"):
-            return self._refreshed(self._engine.save())
+            notices = self._nightly.put_back()
+            result = self._refreshed(self._engine.save())
+            return result | {"warnings": notices + result["warnings"]}
         self._engine.conversation(conversation, running=name == "conversation-start")
         return {"gate": self._engine.gate_state(), "conversations": self._engine.conversations()}
 
@@ -180,7 +180,7 @@ class Methods:
             "conversations": engine.conversations(),
             "semantic": semantic,
             "janitor": self._nightly.status(),
-            "warnings": self._warnings(),
+            "warnings": self._warnings() + self._nightly.notices,
         }
 
     def _stopping(self, _: NoParams) -> Json:

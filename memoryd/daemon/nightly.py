@@ -1,25 +1,27 @@
 """Runs upkeep on the worker, each night and on request, with the index following."""
 
 import logging
-import os
-import time
 from collections.abc import Callable
 from dataclasses import asdict
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from memoryd.config.schema import clock_time
+from memoryd.daemon import clock
 from memoryd.daemon.engine import Engine
 from memoryd.daemon.ledger import LastRun, Ledger
 from memoryd.daemon.schedule import CONVERSATION_PATIENCE, Schedule
 from memoryd.errors import MemorydError, StoppingError, describe
 from memoryd.paths import State
 from memoryd.protocol import Json
+from memoryd.upkeep.archive import ArchiveRequest, list_archive
 from memoryd.upkeep.digest import INSIGHTS_FOLDER, DigestRequest, digest, periods_between
 from memoryd.upkeep.expire import ExpireRequest, expire
 from memoryd.upkeep.janitor import JanitorRequest, run_janitor
 from memoryd.upkeep.restore import RestoreRequest, restore
+from memoryd.workspace import set_aside
+from memoryd.workspace.consent import Consent
 from memoryd.workspace.journal import Journal
 from memoryd.workspace.steps import Steps
 from memoryd.workspace.team import Team
@@ -27,11 +29,7 @@ from memoryd.workspace.team import Team
 log = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 60
-
-
-def _now() -> datetime:
-    time.tzset()  # a laptop changes zone under a running daemon
-    return datetime.now().replace(microsecond=0)
+_MAX_NOTICES = 20
 
 
 def _moment(text: str | None) -> datetime | None:
@@ -40,10 +38,12 @@ def _moment(text: str | None) -> datetime | None:
 
 class Nightly:
     def __init__(self, state: State, engine: Engine, on_demand: bool) -> None:
-        self._state = state
         self._engine = engine
         self._on_demand = on_demand
-        self.journal = Journal(state.journal)
+        self.journal = Journal(state)
+        self.consent = Consent(state)
+        self.consent.migrate()
+        self._zone: timezone | None = None  # None is the daemon's own
         self._ledger = Ledger(state.file("janitor.json"))
         self._running = False
         self._waiting_for: str | None = None
@@ -57,6 +57,7 @@ class Nightly:
     def recover(self) -> None:
         """Finish or undo the writes that a crash interrupted."""
         self._engine.worker.submit("recover", self.journal.recover)
+        self._engine.worker.submit("put back", self._put_back_steps)
 
     def start(self) -> None:
         self._scheduler.add_job(self.check_soon, "interval", seconds=_CHECK_SECONDS)
@@ -75,28 +76,69 @@ class Nightly:
         self._scheduler.add_job(self.check_soon, "cron", id="nightly", replace_existing=True, **moment)
         self.check_soon()
 
+    def follow_caller(self) -> None:
+        """If a client started the daemon, the schedule follows the time zone of the latest caller."""
+        if self._on_demand:
+            self._zone = clock.caller_zone() or self._zone
+
+    def _now(self) -> datetime:
+        return clock.wall_time(self._zone)
+
     # On request.
 
     def janitor(self, request: JanitorRequest) -> Json:
+        today = clock.today()
         if request.changes_nothing:
-            self._engine.reload_config()
-            return self._engine.worker.submit("plan", lambda: self._janitor_steps(request)).result()
-        return self._by_hand("janitor", lambda: self._recorded(request))
+            return self._by_hand("plan", lambda: self._janitor_steps(request, today))
+        return self._by_hand("janitor", lambda: self._recorded(request, today, []))
 
     def expire(self, request: ExpireRequest) -> Json:
+        today = clock.today()
         return self._by_hand(
-            "expire",
-            lambda: self._writing(expire(request, self._engine.workspace, self.journal, date.today())),
+            "expire", lambda: self._writing(expire(request, self._engine.workspace, self.journal, today))
         )
 
     def restore(self, request: RestoreRequest) -> Json:
+        today = clock.today()
         return self._by_hand(
-            "restore",
-            lambda: self._writing(restore(request, self._engine.workspace, self.journal, date.today())),
+            "restore", lambda: self._writing(restore(request, self._engine.workspace, self.journal, today))
         )
 
     def digest(self, request: DigestRequest) -> Json:
-        return self._by_hand("digest", lambda: self._writing(self._digest_steps(request, date.today())))
+        today = clock.today()
+        return self._by_hand("digest", lambda: self._writing(self._digest_steps(request, today)))
+
+    def archive(self, request: ArchiveRequest) -> Json:
+        notices = self.put_back()
+        result = list_archive(request, self._engine.workspace, clock.today())
+        return result | {"warnings": notices + result["warnings"]}
+
+    def put_back(self) -> list[str]:
+        """Archive again what a stale editor has taken out of a note since its restore. Says what it did."""
+        if not set_aside.has_any(self._engine.workspace):
+            return []
+        return self._engine.worker.submit("put back", self._put_back_steps).result()
+
+    def _put_back_steps(self) -> Steps[list[str]]:
+        try:
+            with self.journal.lock:
+                returned = set_aside.put_back(self._engine.workspace)
+        except OSError as error:
+            return [
+                f"Restored items were not checked against their notes: {describe(error)}. Check the disk."
+            ]
+        notices = [
+            f"{path} is back in the archive, since its text has left the note. If an editor saved an old "
+            "version of the note, restore it again."
+            for path in returned
+        ]
+        if returned:
+            entries = self._ledger.entries
+            self._ledger.update(
+                changed=(*entries.changed, *returned), notices=(*notices, *entries.notices)[:_MAX_NOTICES]
+            )
+        yield None
+        return notices
 
     def _digest_steps(self, request: DigestRequest, today: date) -> Steps[Json]:
         result = digest(request, self._engine.workspace, self.journal, today)
@@ -104,22 +146,25 @@ class Nightly:
             yield from self.journal.settle()
         return result
 
-    def _auto_digest_steps(self, since: date, today: date) -> Steps[None]:
-        """Every week and month with a log since the last run, so that downtime leaves no gap."""
+    def _auto_digest_steps(self, since: date, today: date) -> Steps[list[str]]:
+        """Digest each week and month since the last run, so that downtime leaves no gap. Gives warnings."""
         workspace = self._engine.workspace
+        warnings: list[str] = []
         if workspace.config.digest.auto and Team(workspace).may_tidy(INSIGHTS_FOLDER):
             for request in periods_between(since, today):
                 try:
-                    yield from self._writing(self._digest_steps(request, today))
+                    warnings += (yield from self._writing(self._digest_steps(request, today)))["warnings"]
                 except (MemorydError, OSError) as error:  # the janitor must run all the same
                     log.warning("digest failed", extra={"error": describe(error)})
+                    warnings.append(f"A digest was not written. {describe(error)}")
+        return warnings
 
     def _by_hand(self, name: str, steps: Callable[[], Steps[Json]]) -> Json:
         self._engine.reload_config()
         return self._engine.worker.submit(name, steps).result()
 
-    def _janitor_steps(self, request: JanitorRequest) -> Steps[Json]:
-        return run_janitor(request, self._engine.workspace, self.journal, date.today())
+    def _janitor_steps(self, request: JanitorRequest, today: date) -> Steps[Json]:
+        return run_janitor(request, self._engine.workspace, self.journal, today)
 
     def _writing(self, steps: Steps[Json]) -> Steps[Json]:
         """Run one change to the notes at a time, then refresh."""
@@ -127,26 +172,32 @@ class Nightly:
             yield 0.05
         self._running = True
         try:
+            notices = yield from self._put_back_steps()
             result = yield from steps
+            # Again, since another daemon may have just removed an entry that this change counts on.
+            notices += yield from self._put_back_steps()
         finally:
             self._running = False
         changed = {*self._ledger.entries.changed, *result["changedPaths"]}
         self._ledger.update(changed=tuple(self._engine.workspace.git.uncommitted(changed)))
         yield from self._engine.refresh_steps()
-        return result
+        return result | {"warnings": notices + result.get("warnings", [])}
 
-    def _recorded(self, request: JanitorRequest) -> Steps[Json]:
+    def _recorded(self, request: JanitorRequest, today: date, warnings: list[str]) -> Steps[Json]:
+        """Run the janitor, and keep its outcome for `status`, with the `warnings` of the steps before it."""
         try:
-            result = yield from self._writing(self._janitor_steps(request))
+            result = yield from self._writing(self._janitor_steps(request, today))
         except Exception as error:
             if not isinstance(error, StoppingError):
-                self._ledger.update(last=LastRun(_now().isoformat(), ok=False, error=describe(error)))
+                self._ledger.update(last=LastRun(self._now().isoformat(), ok=False, error=describe(error)))
             raise
         error_text = " ".join(result["errors"][:3]) or None
         last = LastRun(
-            _now().isoformat(), not error_text, len(result["archived"]), len(result["kept"]), error_text
+            self._now().isoformat(), not error_text, len(result["archived"]), len(result["kept"]), error_text
         )
-        self._ledger.update(last=last)
+        self._ledger.update(
+            last=last, notices=tuple(dict.fromkeys(result["warnings"] + warnings))[:_MAX_NOTICES]
+        )
         log.info("janitor ran", extra={"archived": last.archived, "kept": last.kept, "error": error_text})
         self._engine.trim_soon()
         return result
@@ -159,15 +210,17 @@ class Nightly:
     def _why_unscheduled(self) -> str | None:
         if not self._engine.workspace.config.janitor.enabled:
             return "janitor.enabled is false"
-        if self._on_demand and not os.path.exists(self._state.initialised):
-            return "run `memoryd init` here, or `memoryd serve`, to schedule it"
-        return None
+        if not self._on_demand or self.consent.is_given():
+            return None
+        if self.consent.since():
+            return "this is not the folder where `memoryd init` was run; run it again to schedule it"
+        return "run `memoryd init` here, or `memoryd serve`, to schedule it"
 
     def _schedule(self, now: datetime) -> Schedule:
         entries = self._ledger.entries
         since = _moment(entries.since)
-        if not since and os.path.exists(self._state.initialised):
-            since = datetime.fromtimestamp(int(os.path.getmtime(self._state.initialised)))
+        if not since and (initialised := self.consent.since()):
+            since = datetime.fromtimestamp(int(initialised), self._zone).replace(tzinfo=None)
         return Schedule(
             at=clock_time(self._engine.workspace.config.janitor.at),
             since=since or now,
@@ -176,7 +229,7 @@ class Nightly:
         )
 
     def _is_time(self) -> bool:
-        now, self._waiting_for = _now(), None
+        now, self._waiting_for = self._now(), None
         if self._why_unscheduled():
             return False
         schedule = self._schedule(now)
@@ -187,8 +240,10 @@ class Nightly:
         if self._engine.conversations() and abs(now - waiting) < CONVERSATION_PATIENCE:
             self._ledger.update(waiting=waiting.isoformat())
             self._waiting_for = "a conversation to end"
-        elif operation := self._engine.workspace.git.operation():
+        elif operation := self._engine.workspace.git.operation(or_command=True):
             self._waiting_for = f"a git {operation} to end"
+        elif self._engine.workspace.git.is_detached():
+            self._waiting_for = "git's HEAD to be on a branch"
         return not self._waiting_for
 
     def _nightly_steps(self) -> Steps[None]:
@@ -197,13 +252,13 @@ class Nightly:
         self._engine.reload_config()  # a pull may have switched the janitor off
         if not self._is_time():
             return
-        started = _now()
+        started = self._now()
         # Marked as failed first: then a crash, or a second check meanwhile, waits for the retry.
         self._ledger.update(failed=started.isoformat())
-        yield from self._auto_digest_steps(
+        warnings = yield from self._auto_digest_steps(
             self._schedule(started).done or started.date() - timedelta(1), started.date()
         )
-        result = yield from self._recorded(JanitorRequest())
+        result = yield from self._recorded(JanitorRequest(), started.date(), warnings)
         if not result["errors"]:
             self._ledger.update(done=started.date().isoformat(), failed=None, waiting=None)
         if self._engine.indexer.worn:
@@ -216,8 +271,12 @@ class Nightly:
         last = self._ledger.entries.last
         return f"The janitor's last run failed. {last.error}" if last and not last.ok else None
 
+    @property
+    def notices(self) -> list[str]:
+        return list(self._ledger.entries.notices)
+
     def status(self) -> Json:
-        entries, why, now = self._ledger.entries, self._why_unscheduled(), _now()
+        entries, why, now = self._ledger.entries, self._why_unscheduled(), self._now()
         return {
             "scheduled": not why,
             "reason": why,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from memoryd import protocol
+from memoryd.daemon import clock
 from memoryd.errors import MemorydError, UsageError, describe
 from memoryd.protocol import Json
 
@@ -79,7 +80,8 @@ def _call(request: Any, dispatch: Dispatch) -> Json | None:
     try:
         if not isinstance(params, dict):
             raise UsageError('params must be an object, such as {"query": "…"}.')
-        reply = {"jsonrpc": "2.0", "id": request_id, "result": dispatch(method, params)}
+        with clock.calling_from(_utc_offset(request)):
+            reply = {"jsonrpc": "2.0", "id": request_id, "result": dispatch(method, params)}
     except MemorydError as error:
         reply = refusal(request_id, error.code, str(error))
     except OSError as error:
@@ -94,3 +96,12 @@ def _call(request: Any, dispatch: Dispatch) -> Json | None:
         reply = refusal(request_id, protocol.INTERNAL_ERROR, why)
     log.debug("request", extra={"method": method[:40], "ms": round(1000 * (time.monotonic() - started), 1)})
     return reply if "id" in request else None
+
+
+def _utc_offset(request: Json) -> int | None:
+    offset = request.get("utcOffset")
+    if offset is None or (type(offset) is int and abs(offset) <= clock.MAX_OFFSET_SECONDS):
+        return offset
+    raise UsageError(
+        "utcOffset must be a whole number of seconds east of UTC, less than a day, such as 28800."
+    )

@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from datetime import date
 from typing import Any
 
+from memoryd.daemon import clock
 from memoryd.daemon.engine import Engine
 from memoryd.index.snapshot import Snapshot
 from memoryd.protocol import Json
@@ -24,13 +24,13 @@ def structure_methods(engine: Engine) -> dict[str, tuple[type, Callable[[Any], J
     def of_graph(operation: Callable[[Any, Graph], Json]) -> Callable[[Any], Json]:
         def ask(request: object, snapshot: Snapshot) -> Json:
             with lock:
-                graph.follow(snapshot, engine.workspace, date.today())
+                graph.follow(snapshot, engine.workspace, clock.today())
                 return operation(request, graph)
 
         return lambda request: answer(lambda snapshot: ask(request, snapshot))
 
     def of_tree(request: MapRequest) -> Json:
-        return answer(lambda snapshot: map_notes(request, snapshot, engine.workspace, date.today()))
+        return answer(lambda snapshot: map_notes(request, snapshot, engine.workspace, clock.today()))
 
     return {
         "related": (RelatedRequest, of_graph(related)),

@@ -21,6 +21,27 @@ def read(file: str) -> str | None:
         return None
 
 
+def is_hard_linked(file: str) -> bool:
+    return os.path.isfile(file) and os.stat(file).st_nlink > 1
+
+
+def _overwrite(file: str, data: bytes) -> None:
+    """Write in place, so that hard links hold. The file grows first, in case the disk is full."""
+    with open(file, "r+b", buffering=0) as stream:
+        size = stream.seek(0, os.SEEK_END)
+        try:
+            while stream.tell() < len(data):
+                stream.write(data[stream.tell() :])
+            os.fsync(stream.fileno())
+        except OSError:
+            stream.truncate(size)
+            raise
+    with open(file, "r+b") as stream:
+        stream.write(data)
+        stream.truncate()
+        os.fsync(stream.fileno())
+
+
 class Edits:
     def __init__(self, dry_run: bool = False) -> None:
         self.dry_run = dry_run
@@ -32,7 +53,7 @@ class Edits:
         return not self.dry_run
 
     def write(self, file: str, text: str, note: str = "", mode: int = 0o644) -> None:
-        """Replace the file in one step, if it differs. It keeps its mode, and a symlink its target."""
+        """Replace the file in one step, if it differs. It keeps its mode, and its symlinks and hard links."""
         old = read(file)
         if old == text or not self.announce("create" if old is None else "update", file, note):
             return
@@ -45,7 +66,13 @@ class Edits:
                 stream.flush()
                 os.fchmod(descriptor, mode if old is None else stat.S_IMODE(os.stat(file).st_mode))
                 os.fsync(descriptor)
-            os.replace(scratch, file)
+            if is_hard_linked(file):
+                _overwrite(
+                    file, text.encode(errors="surrogateescape")
+                )  # after a crash, `scratch` has the text
+                os.unlink(scratch)
+            else:
+                os.replace(scratch, file)
         except BaseException:
             os.unlink(scratch)
             raise

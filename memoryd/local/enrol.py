@@ -54,7 +54,7 @@ def _write_team(file: str, team: Json) -> None:
         faithful = tomllib.loads(new) == before | {"team": before.get("team", {}) | team}
     except ValueError:
         faithful = False
-    if not faithful or os.path.islink(file):
+    if not faithful or decoded.doubt or os.path.islink(file) or os.stat(file).st_nlink > 1:
         raise MemorydError(
             f"{file} is written in a way that memoryd won't edit. Set this under [team] by hand:\n{keys}"
         )

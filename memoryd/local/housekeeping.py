@@ -13,8 +13,8 @@ from memoryd.errors import MemorydError, describe
 from memoryd.integrations.service import control
 from memoryd.paths import State, recorded_root, state_home
 from memoryd.protocol import Json
-from memoryd.workspace.swap import read_if_there
-from memoryd.workspace.writes import load_json
+from memoryd.workspace import append
+from memoryd.workspace.writes import load_json, read_if_there
 
 
 def disk_use(folder: str) -> int:
@@ -79,6 +79,18 @@ def _daemon(state: State) -> Json:
     return {"daemon": daemon, "pid": status.get("pid"), "version": status.get("version")}
 
 
+def stop_all() -> Json:
+    """One daemon that is stuck doesn't keep the others running."""
+    daemons, errors = [], []
+    for state in _states():
+        try:
+            if pid := calls.stop(state):
+                daemons.append({"root": state.root, "pid": pid})
+        except (MemorydError, OSError) as error:
+            errors.append(f"{state.root}: {describe(error)}")
+    return {"stopped": bool(daemons), "daemons": daemons, "errors": errors}
+
+
 def prune() -> Json:
     pruned, kept = [], []
     for state in (state for state in _states() if _is_missing(state.root)):
@@ -97,7 +109,8 @@ def _remove(state: State) -> int:
         )
     # The folder may only have moved. All else here is derived.
     records = glob.glob(os.path.join(glob.escape(state.journal), "*", "record.json"))
-    if not all(map(_is_settled, records)):
+    appends = glob.glob(os.path.join(glob.escape(state.journal), "*" + append.SUFFIX))
+    if appends or not all(map(_is_settled, records)):
         raise MemorydError(
             f"{state.journal} holds a change to a note that was interrupted. Put the workspace back, "
             "or delete that folder."

@@ -1,6 +1,5 @@
 """`memoryd init`: create what is missing, and show what memoryd would make of the folder."""
 
-import contextlib
 import os
 from collections import Counter
 from datetime import date
@@ -25,6 +24,7 @@ from memoryd.protocol import Json
 from memoryd.upkeep.janitor import JanitorRequest, run_janitor
 from memoryd.workspace import writes
 from memoryd.workspace.areas import is_abstract
+from memoryd.workspace.consent import Consent
 from memoryd.workspace.files import walk
 from memoryd.workspace.scan import Scan
 from memoryd.workspace.selection import MARKDOWN, is_installed
@@ -54,8 +54,7 @@ def init(directory: str | None, team: bool) -> Json:
     config, warnings = load_config(root)
     state = State(root)
     state.create()
-    with contextlib.suppress(FileExistsError):
-        writes.create(state.initialised, b"")
+    Consent(state).give()
 
     workspace = Workspace(root, config)
     scan = workspace.scope.scan()
@@ -96,6 +95,7 @@ def _lay_out(root: str) -> list[str]:
     settings = {
         "index": {"include": [], "exclude": []},
         "janitor": {"at": defaults.janitor.at},
+        "save": {"refuse_secrets": True},
     }
     files = {CONFIG_NAME: _CONFIG_HEAD + tomli_w.dumps(settings), SESSION_STATE: _SESSION_STATE}
     if not any(os.path.lexists(os.path.join(root, name)) for name in CORE_FILES):

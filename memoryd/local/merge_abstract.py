@@ -4,14 +4,12 @@ Git runs it with the base, ours, theirs and the size of conflict markers. The re
 The scripts that `connect git` wrote name this module, so it keeps its name and its arguments.
 """
 
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+from memoryd.local.merge_file import CONFLICT, merge_lines
 from memoryd.upkeep.abstracts.block import END, marked, outside_block, with_block
 
-CONFLICT = 100  # not 1, which Python gives when it can't run this at all
 _PLACE = "\u0100"  # no Latin-1 text holds it
 
 
@@ -27,17 +25,9 @@ def _emptied(text: str) -> str:
 
 
 def _merge_text(texts: list[str], marker_size: str) -> tuple[str, bool]:
-    names = ("ours", "base", "theirs")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in zip(names, texts, strict=True):
-            Path(folder, name).write_bytes(text.encode("latin-1"))
-        labels = [word for name in names for word in ("-L", name)]
-        files = [str(Path(folder, name)) for name in names]
-        command = ["git", "merge-file", "--stdout", f"--marker-size={marker_size}", *labels, *files]
-        done = subprocess.run(command, capture_output=True)
-    if not 0 <= done.returncode < 128:  # up to there, it counts conflicts
-        sys.exit(done.stderr.decode(errors="replace"))
-    return done.stdout.decode("latin-1"), not done.returncode
+    ours, base, theirs = (text.encode("latin-1") for text in texts)
+    merged, clean = merge_lines(ours, base, theirs, marker_size)
+    return merged.decode("latin-1"), clean
 
 
 def merge(base: str, ours: str, theirs: str, marker_size: str) -> int:

@@ -5,15 +5,18 @@ import sys
 
 from memoryd.config.load import load_config
 from memoryd.errors import MemorydError
-from memoryd.paths import work_tree
+from memoryd.local import outgoing
+from memoryd.notes.secrets import ALLOW_MARK
+from memoryd.paths import CONFIG_NAME, work_tree
 from memoryd.protocol import Json
-from memoryd.upkeep.janitor import require_quiet_git
+from memoryd.upkeep.exposure import exposed_entries
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.git import Git, GitError
 from memoryd.workspace.workspace import Workspace
 
 _PUSH_SECONDS = 600
-_NAMED = 3
+_NAMED = 3  # files, in a commit's message
+_LISTED = 10  # secrets, in a warning
 
 
 def publish(root: str, message: str | None, push: bool) -> Json:
@@ -23,7 +26,7 @@ def publish(root: str, message: str | None, push: bool) -> Json:
         raise MemorydError(
             f"The notes are indexed, but {root} is not in a git repository. Run `git init` there."
         )
-    require_quiet_git(workspace, "nothing was committed")
+    git.require_quiet("nothing was committed")
     for command in workspace.config.save.before:
         # Its output is not our result, so it goes to standard error.
         if status := subprocess.run(
@@ -33,32 +36,82 @@ def publish(root: str, message: str | None, push: bool) -> Json:
                 f"`{command}` in save.before failed with status {status}. "
                 "The notes are indexed, and nothing was committed."
             )
-    notes = sorted(
-        path
-        for path in git.changed(committing=True)
-        if workspace.scope.selection.admits(path) or is_archive_entry(path)
-    )
+    notes, warnings = _to_commit(workspace)
+    secrets = outgoing.in_uncommitted(git, notes)
+    if push and (remote := _remote(git)):
+        secrets += outgoing.in_unpushed(git, remote, lambda path: _is_ours(workspace, path))
+    if secrets and push and workspace.config.save.refuse_secrets:
+        # Before the commit, so that a secret which is only in the notes stays out of the history.
+        raise MemorydError(
+            "Nothing was committed or pushed: save.refuse_secrets is set, and these look like secrets.\n"
+            + _some(secrets, _LISTED, "\n")
+            + "\nTake each out of its note, and out of the commit if one is named. If it is no secret, add "
+            f"<!-- {ALLOW_MARK} --> to its line, or publish it with `git push`."
+        )
     if notes:
-        named = ", ".join(notes[:_NAMED]) + (f" and {len(notes) - _NAMED} more" if notes[_NAMED:] else "")
-        git.commit_only(notes, message or f"Update memory: {named}")
+        git.commit_only(notes, message or f"Update memory: {_some(notes, _NAMED)}")
+    if notes and git.is_detached():
+        warnings.append(
+            "HEAD is on no branch, so a checkout would leave this commit behind. Run `git switch -c NAME`."
+        )
+    pushed = _push(git) if push else None
+    if secrets:
+        remedy = (
+            "Change each, since others can now read it"
+            if push
+            else "Take each out of the commit before you push"
+        )
+        warnings.insert(
+            0,
+            f"Likely secrets were {'pushed' if push else 'committed'}: {_some(secrets, _LISTED)}. {remedy}.",
+        )
     return {
         "commit": git.head() if notes else None,
         "committed": notes,
-        "pushed": _push(git) if push else None,
+        "pushed": pushed,
+        "warnings": warnings,
     }
+
+
+def _some(names: list[str], most: int, separator: str = ", ") -> str:
+    listed = separator.join(names[:most])
+    return f"{listed} and {len(names) - most} more" if len(names) > most else listed
+
+
+def _is_ours(workspace: Workspace, path: str) -> bool:
+    return path == CONFIG_NAME or is_archive_entry(path) or workspace.scope.selection.admits(path)
+
+
+def _to_commit(workspace: Workspace) -> tuple[list[str], list[str]]:
+    """The changed files to commit, and a warning for each that is held back."""
+    changed = sorted(path for path in workspace.git.changed(committing=True) if _is_ours(workspace, path))
+    exposed = exposed_entries(workspace, list(filter(is_archive_entry, changed)))
+    warnings = [
+        f"{path} was not committed, since git ignores its note, {source}. Run `memoryd janitor`."
+        for path, source in exposed.items()
+    ]
+    return [path for path in changed if path not in exposed], warnings
+
+
+def _remote(git: Git) -> str | None:
+    """The remote that this branch tracks, else origin, else the first."""
+    branch = git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+    remotes = git.ask("remote").split()
+    return next(
+        (name for name in (git.setting(f"branch.{branch}.remote"), "origin", *remotes) if name in remotes),
+        None,
+    )
 
 
 def _push(git: Git) -> str:
     """Push this branch alone. The refspec is spelled out, so that no setting can make it a forced one."""
-    branch = git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
-    remotes = git.ask("remote").split()
-    if not branch or not remotes:
+    branch, remote = git.ask("symbolic-ref", "--quiet", "--short", "HEAD"), _remote(git)
+    if not branch or not remote:
         remedy = "Add a remote with `git remote add`" if branch else "Switch to a branch"
         raise MemorydError(
             f"The notes are committed, but there is nowhere to push. {remedy}, and run it again."
         )
     tracked = git.setting(f"branch.{branch}.remote")
-    remote = tracked if tracked in remotes else "origin" if "origin" in remotes else remotes[0]
     # To its own name: a branch cut from origin/main tracks main, and must not land there.
     target = f"refs/heads/{branch}"
     try:

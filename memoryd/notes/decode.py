@@ -1,33 +1,29 @@
-"""Bytes to text, for files as editors and Windows save them."""
+"""Bytes to text. chardet names the encoding, and a round trip tells whether the text may be written back."""
 
 import codecs
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),  # before UTF-16's, which is its prefix
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
+import chardet
+
+_CANDIDATES = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("gb18030", "big5", "cp932", "cp949"),
 )
-_SAMPLE = 4096
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-
-# For each legacy codec, the lead bytes of its everyday characters. Most bytes decode under most of
-# these codecs, but into everyday characters only under the right one.
-_EVERYDAY_LEADS = {
-    "gb18030": (range(0xA1, 0xA4), range(0xB0, 0xD8)),
-    "big5": (range(0xA1, 0xC7),),
-    "cp932": (range(0x81, 0x84), range(0x88, 0x99)),
-}
-_KOREAN = re.compile(r"(?:[\x00-\x7f가-힣])*")
-_KOREAN_SPACING = re.compile(r"[가-힣]{2} [가-힣]{2}")
+# For what chardet can't name. As a candidate, it would win over GB18030 in notes that are mostly English.
+_DEFAULT = "cp1252"
+# Only these are beyond doubt. EUC-KR is also valid GB18030, so a round trip proves nothing for the others.
+_WRITABLE = (
+    ("utf-8", b""),
+    ("utf-8", codecs.BOM_UTF8),
+    ("utf-16-le", codecs.BOM_UTF16_LE),
+    ("utf-16-be", codecs.BOM_UTF16_BE),
+    ("utf-32-le", codecs.BOM_UTF32_LE),
+    ("utf-32-be", codecs.BOM_UTF32_BE),
+)
 
 
 class NotTextError(ValueError):
-    """The bytes are no text in any encoding that we know."""
+    """The bytes are binary."""
 
 
 @dataclass(frozen=True)
@@ -49,66 +45,21 @@ class Decoded:
 
 
 def decode(data: bytes) -> Decoded:
-    bom, encoding = next(((b, e) for b, e in _BOMS if data.startswith(b)), (b"", _bare_encoding(data)))
-    body = data[len(bom) :]
-    try:
-        decoded = Decoded(body.decode(encoding), encoding, bom)
-    except UnicodeDecodeError:
-        text = body.decode(encoding, errors="replace")
-        damaged = Decoded(text, encoding, bom, f"some bytes are not valid {encoding.upper()}")
-        mostly_valid = len(_NOT_ASCII.findall(text)) > 5 * text.count("\ufffd")
-        decoded = damaged if bom or encoding != "utf-8" or mostly_valid else _legacy(data)
-    sample = decoded.text[:_SAMPLE]
-    if len(_CONTROL.findall(sample)) > len(sample) / 20:
+    guess = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=_CANDIDATES,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if not guess and b"\0" in data:
         raise NotTextError
-    if "\n" not in decoded.text and "\r" in decoded.text.rstrip():
-        # As one line, a tag in it would govern the whole file.
-        return replace(decoded, text=decoded.text.replace("\r", "\n"), doubt="its lines end in CR, not LF")
-    return decoded
-
-
-def _bare_encoding(data: bytes) -> str:
-    """UTF-16 with no BOM shows as NULs on one side of each ASCII character."""
-    even, odd = data[0:_SAMPLE:2].count(0), data[1:_SAMPLE:2].count(0)
-    if len(data) % 2 == 0 and b"\0\0\0" not in data[:_SAMPLE] and not (even + odd and _has_stray_nuls(data)):
-        if odd > 4 * even and b"\n\0" in data:
-            return "utf-16-le"
-        if even > 4 * odd and b"\0\n" in data:
-            return "utf-16-be"
-    return "utf-8"
-
-
-def _has_stray_nuls(data: bytes) -> bool:
-    """Whether it is UTF-8 with a NUL here and there, as pasted output has."""
-    return data.count(0) <= data.count(b"\n") and "\ufffd" not in data.decode(errors="replace")
-
-
-def _legacy(data: bytes) -> Decoded:
-    korean = data.decode("euc_kr", errors="replace")
-    # Its bytes are everyday Chinese too, but Chinese never stays within Hangul's half of the table.
-    if _KOREAN.fullmatch(korean[:_SAMPLE]) and _KOREAN_SPACING.search(korean):
-        return Decoded(korean, "euc_kr", doubt="it is not UTF-8, and was read as EUC-KR")
-    share, encoding = max(((_everyday_share(data, e), e) for e in _EVERYDAY_LEADS), key=lambda p: p[0])
-    if share < 0.5:
-        encoding = "cp1252"
-    text = data.decode(encoding, errors="replace")
-    if encoding == "gb18030" and share > 0.85 and text.encode(encoding) == data:
-        return Decoded(text, encoding)
-    return Decoded(text, encoding, doubt=f"it is not UTF-8, and was read as {encoding.upper()}")
-
-
-def _everyday_share(data: bytes, encoding: str) -> float:
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        return 0
-    pairs = [char.encode(encoding, "replace") for char in _NOT_ASCII.findall(text)[:_SAMPLE]]
-    # Read as Chinese or Japanese, a Latin-1 letter swallows the ASCII letter after it: `cafés`.
-    if not re.search(r"[^\x00-\x7f]{2}", text) and any(pair[-1] < 0x80 for pair in pairs):
-        return 0
-    lowest_trail = 0xA1 if encoding == "gb18030" else 0
-    everyday = (
-        len(pair) == 2 and pair[1] >= lowest_trail and any(pair[0] in r for r in _EVERYDAY_LEADS[encoding])
-        for pair in pairs
-    )
-    return sum(everyday) / max(len(pairs), 1)
+    guess = guess or _DEFAULT
+    text = data.decode(guess, errors="replace")
+    if "\n" not in text and "\r" in text.rstrip():
+        # Read as one line, a tag in it would govern the whole file.
+        return Decoded(text.replace("\r", "\n"), guess, doubt="its lines end in CR, not LF")
+    for encoding, bom in _WRITABLE:
+        if bom + text.encode(encoding) == data:
+            return Decoded(text, encoding, bom)
+    return Decoded(text, guess, doubt=f"it is not valid UTF-8, and was read as {guess.upper()}")

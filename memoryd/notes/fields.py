@@ -36,6 +36,11 @@ def labelled(field: str, value: str, chinese: bool) -> str:
     return f"{label}：{_OUTCOMES.get(value, value) if field == 'outcome' else value}"
 
 
+def field_of_label(label: str) -> str:
+    """Empty if it is none of ours."""
+    return _FIELDS.get(label.lower(), "")
+
+
 def read_field(line: str) -> tuple[str, str] | None:
     """The field and value of a line such as `├── 根因：…` or `- **Fix:** …`. A bare label has no value."""
     match = _LINE.match(line.strip()[:2000])

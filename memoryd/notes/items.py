@@ -52,6 +52,11 @@ def has_conflict_markers(text: str) -> bool:
     return _CONFLICT.search(text) is not None
 
 
+def defuse_conflict_markers(text: str) -> str:
+    """Indent the markers that a text quotes by a space, so that its note is not taken for a conflict."""
+    return _CONFLICT.sub(r" \g<0>", text)
+
+
 def read_items(path: str, text: str, policy: Policy, outline: Outline | None = None) -> list[Item]:
     """The tagged items of a note, in order, each before those inside it."""
     if is_jsonl(path):

@@ -5,11 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_NAME = re.compile(
-    r"(?P<password>pass(?:word|wd|phrase|(?<=_pass))|pw(?:d|(?<![a-z]pw))|密[码碼]|口令)"
-    r"|secret(?:[ _-]?(?:access[ _-]?)?key(?:_base)?)?|token|credential"
-    r"|(?:api|access|app|auth|private)[ _-]?key|密[钥鑰]|秘钥|令牌|私钥|授权码"
-)
+from memoryd.notes.secret_labels import KEY, PASSWORD
+
+_NAME = re.compile(rf"(?P<password>{PASSWORD})|{KEY}")
 # The name ends the label, but for what it is of: "Password policy" is no label.
 _LABEL = re.compile(
     rf"(?:{_NAME.pattern})s?[*_`\"' ]{{0,4}}+"

@@ -1,47 +1,34 @@
 """Keys and passwords in notes, so that nothing derived from them repeats one.
 
-`find_secrets` would rather miss a weak password than cry wolf. `mask_secrets` hides the doubtful values
-too. `without_secret_lines` is for text that nobody misses, and drops whatever might be one.
+This is the only detector, with three levels of doubt:
+
+- `find_secrets` would rather miss a weak password than raise a false alarm.
+- `mask_secrets` hides what that finds, and the doubtful values too.
+- `without_secret_lines` is for text that nobody misses. It drops each line that has any of those values,
+  or anything else that might be a secret.
 """
 
+import bisect
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memoryd.notes.places import Place, find_places
+from memoryd.notes.secret_labels import KEY, LABEL, PASSWORD, WEAK_KEY, WEAK_PASSWORD
 
 MASK = "[redacted]"
-
-_NAMES = r"pass(?:word|wd|phrase)|pwd|secret|token|(?:api|access|private|app)[ _-]?key|credentials?"
-_SECRET = re.compile(
-    "|".join(
-        [
-            rf"(?:{_NAMES})\w{{0,12}}\W{{0,3}}(?:[:：=]|\bis\b|\bwas\b|是|为)\s*\S",
-            rf"(?:{_NAMES})\W{{1,3}}\S{{0,40}}\d",
-            r"(?:密码|密碼|口令|密钥|秘钥|令牌|私钥|验证码)[^\x21-\x7e\n]{0,6}[\x21-\x7e]{3}",
-            r"(?:密码|密碼|口令|密钥|秘钥|令牌|私钥|验证码)\W{0,2}[:：=是为]",
-            r"\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abeprs]|hf|npm)[-_][\w-]{12}",
-            r"\b(?:AKIA|ASIA|AKID|LTAI|AIza|eyJ)[\w-]{12}",
-            r"\bbearer\s+\S{12}",
-            r"://[^\s/:@]{1,64}:[^\s/@]{1,128}@",
-            r"PRIVATE KEY-----",
-            # Long, unbroken, and mixed of letters and digits.
-            r"(?<![a-z0-9+])(?=[a-z+]{0,23}\d)(?=[0-9+]{0,23}[a-z])[a-z0-9+]{24}",
-        ]
-    ),
-    re.IGNORECASE,
-)
-
-
-def without_secret_lines(text: str) -> str:
-    """`text`, with each line that may hold a secret left empty. It errs toward emptying."""
-    return "\n".join("" if _SECRET.search(line) else line for line in text.split("\n"))
+ALLOW_MARK = "memoryd:allow-secret"  # on a line, it says that what looks like a secret there is none
 
 
 class Secret(NamedTuple):
     start: int
     end: int
     kind: str  # private key, key, URL password, token or password
+
+    def name_in(self, text: str) -> str:
+        """Its name for a message. The start of a long key says who issued it, and gives nothing away."""
+        is_long_key = self.kind == "key" and self.end - self.start >= 32
+        return f"{self.kind} {text[self.start : self.start + 4] if is_long_key else ''}********"
 
 
 # Each pattern starts with a literal, and each repeat is bounded, which keeps a scan linear and quick.
@@ -77,8 +64,7 @@ _IN_COMMAND = re.compile(
     r"['\"]?([!#-&(-;=?-_a-~]{6,200}+)"
 )
 _LABELLED = re.compile(
-    r"(?P<label>pass(?:word|wd|phrase|(?<=_pass))|pwd|secret(?:[ _-]?(?:access[ _-]?)?key(?:_base)?)?|token"
-    r"|a(?:pi|ccess|pp|uth)[ _-]?key|private[ _-]?key|密[码碼钥鑰]|口令|秘钥|令牌|私钥|授权码)"
+    rf"(?P<label>(?P<password>{PASSWORD})|{KEY})"
     r"(?:[*_`\"' \t\\]{0,4}(?::=|=>|[:：=]"
     r"|(?:[已改设置换更新成]{0,3}[是为為]|改成|(?<= )(?:is|was)(?= ))[:：]?)"
     r"|(?<![\x00-\x7f]))"
@@ -86,17 +72,16 @@ _LABELLED = re.compile(
     r"(?P<value>(?(quote)[!#-&(-\[\]-_a-~]|[!#-%*+\--:=?-Z^_a-z~]){6,500}+)(?![(\[{<])"
 )
 _NEAR_LABEL = re.compile(
-    r"(?:(?P<password>pass(?:word|wd|phrase|(?<![a-z]pass))|pwd?|密[码碼]|口令|(?:root|admin)(?= ?/ ))"
-    r"|key|secret|token|credential|cookie|session(?==)|sk(?<![a-z]sk)|密[钥鑰]|秘钥|令牌|私钥)s?(?![a-z])"
+    rf"(?:(?P<password>{PASSWORD}|{WEAK_PASSWORD})|(?P<key>{KEY})|{WEAK_KEY})s?(?![a-z])"
     r"(?: ?[(（][^\n()（）]{1,20}[)）]| (?:for|of|to|on)(?: [\w.-]{1,20}){1,3}?(?=:| is ))?"
     r"[`\"']?(?P<gap>(?: (?:is|was) |[ \t*:：=>|/是为為]){1,8}+)(?:[\w.@-]{1,30} / )?"
     r"(?:(?P<quote>[`\"'])(?P<quoted>[ -~]{6,200}?)(?P=quote)|(?P<bare>(?:(?!</)[!#-&(-_a-{}~]){6,500}+))"
 )
 # What is called a password outright is one, however weak it looks,
 _CALLED = re.compile(
-    r"(?:(?:[Pp]ass(?:word|wd|phrase)|PASS(?:WORD|WD|PHRASE)|密[码碼]|口令)"
+    rf"(?:(?i:{PASSWORD})"
     r"[*\"'` \\]{0,4}+(?::=|=>|[:：=])[* ]{0,8}+(?:(?:root|admin) / )?"
-    r"|(?:PASS|PASSWORD|PWD|SECRET|TOKEN|_KEY)(?:_[A-Z_]{1,20}+)?="
+    rf"|(?=[A-Z_]{{3}})(?:(?i:{LABEL})|PASS|_KEY)(?<=[A-Z])(?:_[A-Z_]{{1,20}}+)?="  # a variable's name
     r"|--password[ =]|mysql\w{0,5} [^\n]{0,200}?(?<= )-p)"
     r"(?:\\?(?P<quote>[`\"'])(?P<quoted>[^\n]{1,200}?)\\?(?P=quote)|(?P<bare>[!-~]++))"
 )
@@ -130,6 +115,14 @@ _HARMLESS = re.compile(
     r"|:secret$"
 )
 _WORDS = re.compile(r"(?:[A-Za-z][a-z]*+\d{0,2}+[_-]?)++")
+# A label with anything that could be its value, a part of a key, or a long run of letters and digits.
+_SUSPECT = re.compile(
+    rf"(?:{LABEL})(?:\w{{0,12}}\W{{0,3}}(?:[:：=是为為]|\bis\b|\bwas\b)\s*\S|\W{{1,3}}\S{{0,40}}\d"
+    r"|(?<![\x00-\x7f])[^\x21-\x7e\n]{0,6}[\x21-\x7e]{3})"
+    r"|\b(?:(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abeprs]|hf|npm)[-_]|akia|asia|akid|ltai|aiza|eyj)[\w-]{12}"
+    r"|\bbearer\s+\S{12}|://[^\s/:@]{1,64}:[^\s/@]{1,128}@|private key-----"
+    r"|(?<![a-z0-9+])(?=[a-z+]{0,23}\d)(?=[0-9+]{0,23}[a-z])[a-z0-9+]{24}"
+)
 _MIN_KEY_CHARS = 16
 _CONTEXT_CHARS = 4000  # around a part; a private key is the longest match that matters
 _ASCII_WORD = re.compile(r"[!-~]++")
@@ -140,6 +133,29 @@ def find_secrets(text: str) -> list[Secret]:
     """The values that are very likely secrets, in order, and never overlapping."""
     placed = (_likely_in(place, text) for place in find_places(_lower(text)))
     return _merged([*_likely(text), *filter(None, placed)])
+
+
+def reportable_secrets(text: str) -> list[Secret]:
+    """What `find_secrets` gives, but for the lines that carry the mark which allows it."""
+    secrets = find_secrets(text)
+    if not secrets or ALLOW_MARK not in text:
+        return secrets
+    line_ends = [match.start() for match in re.finditer("\n", text)]
+    allowed = {bisect.bisect(line_ends, mark.start()) for mark in re.finditer(ALLOW_MARK, text)}
+    return [secret for secret in secrets if bisect.bisect(line_ends, secret.start) not in allowed]
+
+
+def without_secret_lines(text: str) -> str:
+    """`text`, with each line that may hold a secret left empty. It errs toward emptying."""
+    lines = zip(text.split("\n"), mask_secrets(text).split("\n"), strict=True)
+    return "\n".join(
+        "" if line != masked or _SUSPECT.search(_lower(line)) else line for line, masked in lines
+    )
+
+
+def is_secret_label(words: str) -> bool:
+    """Whether a heading, a column's name or a field's name says that its value is a secret."""
+    return _SUSPECT.search(_lower(words).strip(" *#|:：\r") + ": x") is not None
 
 
 def _merged(secrets: Iterable[Secret]) -> list[Secret]:
@@ -201,7 +217,7 @@ def _likely(text: str) -> Iterator[Secret]:
     for match in _LABELLED.finditer(lower):
         start, end = match.span("value")
         value = text[start:end] if match["quote"] else text[start:end].rstrip(".:*")
-        if match["label"].startswith(("pass", "pwd", "密码", "密碼", "口令")):
+        if match["password"]:
             if _is_password(value, quoted=bool(match["quote"])):
                 yield Secret(start, start + len(value), "password")
         elif _HARMLESS.search(lower, max(match.start() - 20, 0), match.end("label")):
@@ -218,7 +234,10 @@ def _doubtful(text: str) -> Iterator[Secret]:
         if len(value) < 6:
             continue
         if not match["password"]:
-            doubted = bool(re.fullmatch(r"(?=.*\d)[\w+/=-]{20,}", value)) and _turns(value) > 1 / 8
+            value = value.partition("&")[0]  # the rest of a URL's query is no part of it
+            is_long = bool(re.fullmatch(r"(?=.*\d)[\w+/=-]{20,}", value)) and _turns(value) > 1 / 8
+            is_assigned = bool(match["key"] and re.search(r"[:=]|[^\x00-\x7f]", match["key"] + match["gap"]))
+            doubted = is_long or (is_assigned and len(value) >= 6 and _is_code(value))
         else:
             # DB_PASSWORD=word is a setting, where "password: word" may be prose.
             is_setting = text[match.start() : match.end("password")].isupper() and match["gap"] in ("=", ": ")
@@ -271,6 +290,13 @@ def _turns(value: str) -> float:
 
 def _is_mixed(value: str) -> bool:
     return bool(re.search(r"\d", value) and re.search("[A-Za-z]", value) and not _TERM.fullmatch(value))
+
+
+def _is_code(value: str) -> bool:
+    """Whether a short value after a key's label may be the key, and not a count, a name or a placeholder."""
+    is_count = _COUNT.match(value) and not re.search(r"[A-Za-z]\d", value)
+    is_name = _PLACEHOLDER.search(value) or _REFERENCE.search(value) or _NO_VALUE.fullmatch(value)
+    return _is_mixed(value) and not is_count and not is_name
 
 
 def _is_random(value: str) -> bool:

@@ -31,7 +31,15 @@ def as_text(said: str) -> str:
     return _INLINE.sub(r"\\", _BLOCK.sub(r"\g<0>\\", defuse_tags(said)))
 
 
-def capture(speaker: str, said: str, workspace: Workspace, journal: Journal, now: datetime) -> None:
-    if text := as_text(said):
-        log = diary.open_log(workspace, Team(workspace), now.date())
-        diary.add_to_log(workspace, journal, log, now, diary.quoted(f"**{speaker}:** {text}"))
+def quote_turn(speaker: str, said: str) -> str:
+    """A turn as it will stand in the log; empty if nothing is left of it."""
+    text = as_text(said)
+    return text and diary.quoted(f"**{speaker}:** {text}")
+
+
+def write_turn(quote: str, workspace: Workspace, journal: Journal, at: datetime) -> None:
+    def write() -> None:
+        log = diary.open_log(workspace, Team(workspace), at.date(), quote)
+        diary.add_to_log(workspace, journal, log, at, quote)
+
+    journal.retrying(write)

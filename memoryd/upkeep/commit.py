@@ -2,26 +2,16 @@
 
 import os
 
-from memoryd.paths import ARCHIVE_FOLDER
 from memoryd.protocol import Json
 from memoryd.upkeep.abstracts.block import outside_block
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import text_of
 from memoryd.workspace.git import GitError
+from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.rewrite import Rewrite
-from memoryd.workspace.swap import read_if_there
+from memoryd.workspace.steps import Steps, in_thread
 from memoryd.workspace.workspace import Workspace
-
-
-def exposures(workspace: Workspace, rewrites: list[Rewrite]) -> list[str]:
-    """A warning for each note that git ignores, if it doesn't ignore the note's archive entries."""
-    moves = {rewrite.path: rewrite.copies[0].path for rewrite in rewrites if rewrite.copies}
-    ignored = workspace.git.ignored([*moves, *moves.values()])
-    return [
-        f"git ignores {note}, but not its archived items. To keep them private, ignore {ARCHIVE_FOLDER}/ too."
-        for note, entry in moves.items()
-        if note in ignored and entry not in ignored
-    ]
+from memoryd.workspace.writes import read_if_there
 
 
 class Commit:
@@ -33,32 +23,32 @@ class Commit:
     def _real(self, path: str) -> str:
         return os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
 
-    def make(self, rewrites: list[Rewrite], result: Json) -> str | None:
+    def make(self, rewrites: list[Rewrite], result: Json) -> Steps[str | None]:
         """The new commit. What stands in the way goes into the result's warnings."""
         git = self._workspace.git
         groups = [[self._real(r.path), *(self._real(c.path) for c in r.copies)] for r in rewrites]
         changed = set(git.uncommitted([path for group in groups for path in group], committing=True))
+        privacy = Privacy(self._workspace, [path for group in groups for path in group])
         paths: list[str] = []
         for rewrite, group in zip(rewrites, groups, strict=True):
             if group[0] not in changed:
                 continue  # git ignores the note, so its items must not reach git by way of the archive
-            if not changed.issuperset(group):
+            if len(set(map(privacy.repository, group))) > 1:
                 result["warnings"].append(
                     f"git ignores the archive, so {rewrite.path} is not committed: "
                     "no other clone could restore its items."
                 )
             elif self._is_ours(rewrite, group[0]):
-                paths += group
+                paths += [path for path in group if path in changed]
             else:
                 result["warnings"].append(
                     f"{rewrite.path} has other changes too, so it is left for you to commit."
                 )
         if not paths:
             return None
+        message = "memoryd: archive expired items" if result["archived"] else "memoryd: tidy the notes"
         try:
-            git.commit_only(
-                paths, "memoryd: archive expired items" if result["archived"] else "memoryd: tidy the notes"
-            )
+            yield from in_thread(lambda: git.commit_only(paths, message))  # its hooks may take minutes
         except GitError as error:
             result["errors"].append(f"The changes were made, but not committed. {error}")
             return None

@@ -1,17 +1,19 @@
 """Distil a week's or a month's logs into `memory/insights/`, with no model."""
 
 import calendar
+import functools
 import os
 import posixpath
 import re
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from memoryd.notes.dates import find_date
-from memoryd.notes.fields import is_success, labelled
+from memoryd.notes.fields import field_of_label, is_success, labelled
 from memoryd.notes.merge import line_end
 from memoryd.notes.periods import read_period
 from memoryd.notes.terms import name_key
@@ -19,7 +21,10 @@ from memoryd.paths import MEMORY_FOLDER
 from memoryd.protocol import Json
 from memoryd.upkeep import diary
 from memoryd.upkeep.findings import Finding, read_findings
+from memoryd.wording import counted
+from memoryd.workspace.files import UnfitError, read_text
 from memoryd.workspace.journal import Journal
+from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.source import Source
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
@@ -30,6 +35,11 @@ _BEGIN = "<!-- memoryd:digest -->"
 _BLOCK = re.compile(
     rf"^{_BEGIN}\r?\n((?:(?!^{_BEGIN}).)*?)^<!-- /memoryd:digest([ 0-9a-f]*)-->(?:\r?\n|\Z)", re.M | re.S
 )
+_CITED = re.compile(
+    r"- (?P<label>[^:：]{1,20})(?:: |：)(?P<value>.{0,700}) "
+    r"\(\[(?P<day>[\d-]{10})\]\((?P<link>[^ ()#\0]{1,4000})#L(?P<line>\d{1,9})\)\)"
+)
+_OTHER = ("Other", "其他")
 _ORDER = ("outcome", "cause", "fix", "rule", "next")
 
 
@@ -53,26 +63,34 @@ def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today
     else:
         first, name = day.replace(day=1), f"{day:%Y-%m}"
         last = day.replace(day=calendar.monthrange(day.year, day.month)[1])
-    logs = _logs(workspace, first, last)
-    findings = [finding for log, dated in logs for finding in read_findings(log, dated, today)]
-    subjects = _by_subject(findings)
     path = f"{INSIGHTS_FOLDER}/{name}.md"
+    logs, warnings = _logs(workspace, first, last, path)
+    found = [finding for log, dated in logs for finding in read_findings(log, dated, today)]
     result: Json = {"path": path, "from": first.isoformat(), "to": last.isoformat(), "logs": len(logs)}
-    result |= {"subjects": len(subjects), "entries": sum(map(len, subjects.values())), "changedPaths": []}
-    if not subjects and not os.path.lexists(workspace.file(path)):
+    result |= {"subjects": 0, "entries": 0, "changedPaths": [], "warnings": warnings}
+    if not _by_subject(found) and not os.path.lexists(workspace.file(path)):
         return result | {"path": None}
-    chinese = diary.writes_chinese(
-        workspace, Team(workspace), today, " ".join(finding.value for finding in findings)
-    )
-    note = diary.open_note(workspace, path, f"# {name} ({first} – {last})\n\n")
-    text = _with_block(note.text, _lines(subjects, chinese))
-    if text != note.text:
-        journal.apply(workspace, note.rewritten(text))
-        result["changedPaths"].append(path)
-    return result
+
+    def write() -> Json:
+        note = diary.open_note(workspace, path, f"# {name} ({first} – {last})\n\n")
+        findings = sorted([*found, *_orphans(workspace, note.text, found)], key=lambda finding: finding.day)
+        subjects = _by_subject(findings)
+        words = " ".join(finding.value for finding in findings)
+        text = _with_block(
+            note.text, _lines(subjects, diary.writes_chinese(workspace, Team(workspace), today, words))
+        )
+        if text != note.text:
+            journal.apply(workspace, note.rewritten(text))
+        counts = {"subjects": len(subjects), "entries": sum(map(len, subjects.values()))}
+        return result | counts | {"changedPaths": [path] if text != note.text else []}
+
+    return journal.retrying(write)
 
 
-def _logs(workspace: Workspace, first: date, last: date) -> list[tuple[Source, date]]:
+def _logs(
+    workspace: Workspace, first: date, last: date, digest_path: str
+) -> tuple[list[tuple[Source, date]], list[str]]:
+    """The period's logs that the digest may quote, and a warning if git ignores some and not the digest."""
     areas = workspace.areas
     paths = (p for p in workspace.scope.scan().files if areas.of(p).role == "log" and not areas.of(p).private)
     dated = sorted(
@@ -80,7 +98,50 @@ def _logs(workspace: Workspace, first: date, last: date) -> list[tuple[Source, d
         for p in paths
         if (day := find_date(posixpath.basename(p)) or find_date(p)) and first <= day <= last
     )
-    return [(log, day) for day, path in dated if (log := Source.if_there(workspace, path, masked=True))]
+    privacy = Privacy(workspace, [digest_path, *(path for _, path in dated)])
+    withheld = [path for _, path in dated if privacy.would_leak(path, digest_path)]
+    usable = [(day, path) for day, path in dated if path not in withheld]
+    logs = [(log, day) for day, path in usable if (log := Source.if_there(workspace, path, masked=True))]
+    if not withheld:
+        return logs, []
+    return logs, [
+        f"{digest_path} leaves out {counted(len(withheld), 'log')} that git ignores, such as {withheld[0]}. "
+        f"To have them in it, let git ignore {INSIGHTS_FOLDER}/ too."
+    ]
+
+
+def _orphans(workspace: Workspace, text: str, found: list[Finding]) -> Iterator[Finding]:
+    """The findings in a digest whose logs are gone or empty. The digest may be their only record."""
+    old = _BLOCK.search(text)
+    if not old:
+        return
+    generated = set(old[2].split())
+    said = {(name_key(finding.subject), finding.field, finding.value) for finding in found}
+    is_gone = functools.cache(functools.partial(_is_gone, workspace))
+    subject = ""
+    for line in old[1].split("\n"):
+        if _checksum(line) not in generated:
+            continue  # somebody's own line, which `_with_block` keeps
+        if line.startswith("## "):
+            subject = "" if line[3:].strip() in _OTHER else line[3:].strip()
+        elif (cited := _CITED.fullmatch(line.rstrip())) and (
+            field := field_of_label(cited["label"])
+        ) in _ORDER:
+            path = posixpath.normpath(posixpath.join(INSIGHTS_FOLDER, unquote(cited["link"])))
+            # A log that was only moved has given the same finding again.
+            if is_gone(path) and (name_key(subject), field, cited["value"]) not in said:
+                day = find_date(cited["day"]) or date.min
+                yield Finding(subject, field, cited["value"], path, int(cited["line"]), day)
+
+
+def _is_gone(workspace: Workspace, path: str) -> bool:
+    """Whether a log has nothing left to read. One that is only out of scope is not gone."""
+    if not workspace.scope.trusts(path):
+        return True
+    try:
+        return not re.search(r"^[^#\s]", read_text(workspace.file(path)).text, re.MULTILINE)
+    except (OSError, UnfitError):
+        return True
 
 
 def _by_subject(findings: list[Finding]) -> dict[str, list[Finding]]:
@@ -107,7 +168,7 @@ def _by_subject(findings: list[Finding]) -> dict[str, list[Finding]]:
 def _lines(subjects: dict[str, list[Finding]], chinese: bool) -> list[str]:
     lines = []
     for subject, findings in subjects.items():
-        lines += ["", f"## {subject or ('其他' if chinese else 'Other')}", ""]
+        lines += ["", f"## {subject or _OTHER[chinese]}", ""]
         for finding in findings:
             link = re.sub(
                 r"[ ()%#]", lambda match: quote(match[0]), posixpath.relpath(finding.path, INSIGHTS_FOLDER)
@@ -117,6 +178,18 @@ def _lines(subjects: dict[str, list[Finding]], chinese: bool) -> list[str]:
     return [*lines, ""]
 
 
+def split_at_end_mark(text: str) -> tuple[str, set[str] | None, str]:
+    """The text before a digest's end mark, the mark's checksums (None if it has none), and the text after."""
+    block = _BLOCK.search(text)
+    if not block:
+        return text, None, ""
+    return text[: block.end(1)], set(block[2].split()), text[block.end() :]
+
+
+def end_mark(checksums: set[str]) -> str:
+    return f"<!-- /memoryd:digest {' '.join(sorted(checksums))} -->"
+
+
 def _checksum(line: str) -> str:
     return f"{zlib.crc32(line.rstrip().encode()):08x}"[:6]
 
@@ -124,8 +197,8 @@ def _checksum(line: str) -> str:
 def _with_block(text: str, lines: list[str]) -> str:
     """What someone added to the old block, or changed in it, moves to just below the new one."""
     end = line_end(text)
-    sums = " ".join(sorted({_checksum(line) for line in lines if line}))
-    block = "".join(line + end for line in (_BEGIN, *lines, f"<!-- /memoryd:digest {sums} -->"))
+    checksums = {_checksum(line) for line in lines if line}
+    block = "".join(line + end for line in (_BEGIN, *lines, end_mark(checksums)))
     old = _BLOCK.search(text)
     if not old:
         return text + end * bool(text and not text.endswith("\n")) + block

@@ -6,18 +6,19 @@ import itertools
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from memoryd.errors import MemorydError, describe
 from memoryd.notes.decode import Decoded
 from memoryd.notes.items import Policy, read_items
 from memoryd.notes.merge import line_end
-from memoryd.paths import ARCHIVE_FOLDER
+from memoryd.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE
 from memoryd.protocol import Json
 from memoryd.workspace.areas import ARCHIVE_ENTRY
-from memoryd.workspace.files import UnfitError, read_text, walk
+from memoryd.workspace.files import UnfitError, archive_files, read_file, read_text
 from memoryd.workspace.patterns import composed
+from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.rewrite import Copy
 from memoryd.workspace.source import Source
 from memoryd.workspace.workspace import Workspace
@@ -35,10 +36,11 @@ class Entry:
     headings: tuple[str, ...] = ()  # above the item in its source, outermost first
     parent: str = ""  # the first line of the list item that it was nested in
     whole: bool = False
+    folder: str = ARCHIVE_FOLDER  # or IGNORED_ARCHIVE
 
     @property
     def path(self) -> str:
-        stem = f"{ARCHIVE_FOLDER}/{self.expired.year:04}-{self.expired.month:02}/{self.id}"
+        stem = f"{self.folder}/{self.expired.year:04}-{self.expired.month:02}/{self.id}"
         return f"{stem}/{self.source}" if self.whole else f"{stem}.md"
 
     def content(self, source: Decoded) -> bytes:
@@ -75,6 +77,11 @@ def _plain(text: str) -> str:
     return text.replace("\r\n", "\n").rstrip("\n")
 
 
+def hold_same_item(one: str, other: str) -> bool:
+    """Whether two entries' files differ at most in their headers."""
+    return _plain(_HEADER.sub("", one, 1)) == _plain(_HEADER.sub("", other, 1))
+
+
 def read_entry(workspace: Workspace, path: str) -> Entry:
     """ValueError, which says why, if the file is no entry that this version can read."""
     place = ARCHIVE_ENTRY.fullmatch(path)
@@ -85,13 +92,9 @@ def read_entry(workspace: Workspace, path: str) -> Entry:
     except (OSError, UnfitError, MemorydError) as error:
         raise ValueError(f"it can't be read ({describe(error)})") from error
     if place["source"]:
-        return Entry(
-            place["id"],
-            place["source"],
-            _whole_file_expiry(workspace, path, place["source"], text),
-            text,
-            whole=True,
-        )
+        month = date(int(place["year"]), int(place["month"]), 1)
+        expired = _whole_file_expiry(workspace, month, place["source"], text)
+        return Entry(place["id"], place["source"], expired, text, whole=True, folder=place["folder"])
     try:
         header = _HEADER.match(text)
         about = json.loads(header[1] if header else "")
@@ -107,19 +110,16 @@ def read_entry(workspace: Workspace, path: str) -> Entry:
         raise ValueError("a newer memoryd wrote it; upgrade") from None
     except (ValueError, LookupError, TypeError, RecursionError):
         raise ValueError("its first line is not memoryd's header") from None
-    return Entry(place["id"], source, expired, text[header.end() if header else 0 :], headings, parent)
+    body = text[header.end() if header else 0 :]
+    return Entry(place["id"], source, expired, body, headings, parent, folder=place["folder"])
 
 
-def _whole_file_expiry(workspace: Workspace, path: str, source: str, text: str) -> date:
+def _whole_file_expiry(workspace: Workspace, month: date, source: str, text: str) -> date:
     """A whole file has no header. Its frontmatter has the day, if the settings still agree on the month."""
-    year, month = map(int, path.removeprefix(ARCHIVE_FOLDER + "/")[:7].split("-"))
-    items = read_items(source, text, workspace.areas.policy(source) or Policy())
-    days = [
-        day
-        for item in items
-        if item.kind == "file" and (day := item.expires) and (day.year, day.month) == (year, month)
-    ]
-    return days[0] if days else date(year, month, calendar.monthrange(year, month)[1])
+    for item in read_items(source, text, workspace.areas.policy(source) or Policy()):
+        if item.kind == "file" and item.expires and item.expires.replace(day=1) == month:
+            return item.expires
+    return month.replace(day=calendar.monthrange(month.year, month.month)[1])
 
 
 class Archive:
@@ -129,19 +129,17 @@ class Archive:
         self._workspace = workspace
         self._claimed: set[str] = set()
         self._taken: Counter[str] = Counter()  # for each text, how many of its first numbers are claimed
-        # Not by the scope: an archive that index.exclude hides from search is still the archive.
-        found = walk(workspace.file(ARCHIVE_FOLDER)) if workspace.scope.trusts(ARCHIVE_FOLDER) else ()
-        files = (f"{folder}/{name}" for folder, _, names in found for name in names if name[0] != ".")
-        paths = sorted(file.removeprefix(workspace.file("")) for file in files)
+        self.privacy = Privacy(workspace)
+        paths = archive_files(workspace.root) if workspace.scope.trusts(ARCHIVE_FOLDER) else []
         self.paths = {match["id"]: match[0] for match in map(ARCHIVE_ENTRY.fullmatch, paths) if match}
 
     def admit(
         self, source: Source, text: str, expired: date, offset: int | None, again: bool = True
-    ) -> tuple[Entry, Copy | None]:
-        """The entry for the item at `offset` (None for the whole file), and the file to write.
+    ) -> tuple[Entry, Copy]:
+        """The entry for the item at `offset` (None for the whole file), and the file that must hold it.
 
-        There is no file if the item is here `again`: the same text from the same place, which a merge or
-        a stale editor has brought back.
+        With `again`, an entry with the same text from the same place serves once more: a merge or a stale
+        editor has brought its item back.
         """
         place = ((), "") if offset is None else (source.headings_at(offset), source.parent_at(offset))
         named = f"{composed(source.path)}\0{_plain(text)}\0"
@@ -155,16 +153,23 @@ class Archive:
             if there or name not in self.paths:
                 break
         self._claimed.add(name)
-        return (there, None) if there else (entry, Copy(entry.path, entry.content(source.decoded), text))
+        if there:
+            return there
+        # A rule may ignore the entry by its name, and not the scratch file from which it is made.
+        if any(self.privacy.would_leak(source.path, path) for path in (entry.path, f"{entry.path}.scratch")):
+            entry = replace(entry, folder=IGNORED_ARCHIVE)
+        return entry, Copy(entry.path, entry.content(source.decoded), text)
 
-    def _same(self, entry: Entry) -> Entry | None:
+    def _same(self, entry: Entry) -> tuple[Entry, Copy] | None:
+        path = self.paths[entry.id]
         try:
-            there = read_entry(self._workspace, self.paths[entry.id])
-        except ValueError:
+            there = read_entry(self._workspace, path)
+            data = read_file(self._workspace.file(path)).data
+        except (ValueError, FileNotFoundError):
             return None
-        same = (_plain(there.text), there.headings, there.parent) == (
-            _plain(entry.text),
+        if _plain(there.text) != _plain(entry.text) or (there.headings, there.parent) != (
             entry.headings,
             entry.parent,
-        )
-        return there if same else None
+        ):
+            return None
+        return there, Copy(path, data, entry.text)

@@ -10,7 +10,8 @@ from memoryd.notes.terms import count_tokens
 from memoryd.paths import ARCHIVE_FOLDER, is_within
 from memoryd.protocol import Json
 from memoryd.upkeep.entries import Archive
-from memoryd.upkeep.janitor import changed_paths, require_quiet_git
+from memoryd.upkeep.exposure import unshared_warning
+from memoryd.upkeep.janitor import changed_paths
 from memoryd.workspace.journal import Journal
 from memoryd.workspace.locate import Address, locate
 from memoryd.workspace.source import Source
@@ -24,8 +25,15 @@ class ExpireRequest:
 
 
 def expire(request: ExpireRequest, workspace: Workspace, journal: Journal, today: date) -> Steps[Json]:
-    require_quiet_git(workspace)
+    workspace.git.require_quiet()
     yield from journal.recover()
+    with journal.lock:  # there is no second try: in a changed note, the address could mean other text
+        result = _move(request, workspace, journal, today)
+    yield from journal.settle()
+    return result
+
+
+def _move(request: ExpireRequest, workspace: Workspace, journal: Journal, today: date) -> Json:
     address = locate(workspace, request.address)
     if is_within(address.path, ARCHIVE_FOLDER):
         raise MemorydError(
@@ -40,11 +48,16 @@ def expire(request: ExpireRequest, workspace: Workspace, journal: Journal, today
                 f"{address.path}:{line} marks that text as P0, to be kept for ever. Remove the tag first."
             )
     text = source.text[start:end]
-    entry, copy = Archive(workspace).admit(source, text, today, start, again=False)
+    archive = Archive(workspace)
+    entry, copy = archive.admit(source, text, today, start, again=False)
     rewrite = source.rewritten(source.text[:start] + source.text[end:], [copy])
+    warning = unshared_warning(archive.privacy, source.path, entry.path)
     journal.apply(workspace, rewrite)
-    yield from journal.settle()
-    return entry.summary() | {"tokens": count_tokens(text), "changedPaths": changed_paths([rewrite])}
+    return entry.summary() | {
+        "tokens": count_tokens(text),
+        "changedPaths": changed_paths([rewrite]),
+        "warnings": [warning] if warning else [],
+    }
 
 
 def _span(source: Source, address: Address) -> tuple[int, int]:

@@ -16,7 +16,7 @@ def inserted(source: Source, text: str, place: int) -> tuple[str, int]:
     text = text.replace("\r\n", "\n").replace("\n", end)
     text += end * (not text.endswith("\n"))
     heading = _HEADING.match(text)
-    place = _safe_place(source, place, len(heading[1]) if heading else 7)
+    place = safe_place(source, place, len(heading[1]) if heading else 7)
     last = len(note[:place].rstrip())
     previous = source.lines.node_at(max(last - 1, 0))
     joins_list = BULLET.match(text) and previous and (previous.kind == "item" or previous.depth)
@@ -37,7 +37,7 @@ def inserted(source: Source, text: str, place: int) -> tuple[str, int]:
     return head + text + tail, len(head)
 
 
-def _safe_place(source: Source, place: int, level: int) -> int:
+def safe_place(source: Source, place: int, level: int) -> int:
     """Outside an unclosed fence, and outside an expiring section, unless a heading of `level` ends that."""
     if source.outline.unclosed_fence is not None:
         place = min(place, source.outline.unclosed_fence)

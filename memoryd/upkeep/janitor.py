@@ -1,6 +1,7 @@
 """One run of the janitor: archive what has expired, then regenerate the abstracts."""
 
 import difflib
+import functools
 import os
 from collections import Counter
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from memoryd.notes.periods import read_day
 from memoryd.paths import CORE_FILES
 from memoryd.protocol import Json
 from memoryd.upkeep.abstracts.folders import plan_abstracts
-from memoryd.upkeep.commit import Commit, exposures
+from memoryd.upkeep.commit import Commit
 from memoryd.upkeep.entries import Archive
-from memoryd.upkeep.plan import Plan, plan_note
+from memoryd.upkeep.exposure import audit_archive
+from memoryd.upkeep.plan import Plan, Planner, plan_note
 from memoryd.upkeep.suggest import suggest
 from memoryd.workspace.files import UnfitError, text_of
 from memoryd.workspace.journal import Journal
@@ -24,7 +26,6 @@ from memoryd.workspace.steps import Steps
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
-_TRIES = 3
 _MAX_DIFF_WORK = 1_000_000  # difflib goes through the lines once for each change
 
 
@@ -41,11 +42,6 @@ class JanitorRequest:
         return self.dry_run or self.suggest
 
 
-def require_quiet_git(workspace: Workspace, so: str = "no note was changed") -> None:
-    if operation := workspace.git.operation():
-        raise MemorydError(f"A git {operation} is under way, so {so}. Finish it, then try again.")
-
-
 def run_janitor(
     request: JanitorRequest, workspace: Workspace, journal: Journal | None, today: date
 ) -> Steps[Json]:
@@ -55,7 +51,7 @@ def run_janitor(
         return {"today": today.isoformat(), "suggestions": suggest(workspace, today)}
     if request.dry_run or journal is None:
         return (yield from _Run(request, workspace, None, today).steps())
-    require_quiet_git(workspace)
+    workspace.git.require_quiet()
     yield from journal.recover()
     return (yield from _Run(request, workspace, journal, today).steps())
 
@@ -69,6 +65,7 @@ class _Run:
         self._journal = journal
         self._today = today
         self._team = Team(workspace)
+        self._archive = Archive(workspace)
         self._done: list[Rewrite] = []
         self._result: Json = {"today": today.isoformat(), "dryRun": journal is None, "tags": 0}
         self._result |= {key: [] for key in ("archived", "stamped", "soon", "kept", "abstracts", "errors")}
@@ -78,25 +75,26 @@ class _Run:
         workspace, result = self._workspace, self._result
         paths = list(workspace.scope.scan().files)
         commit = Commit(workspace, paths) if self._journal and workspace.config.janitor.commit else None
-        archive = Archive(workspace)
         for path in self._to_tidy(paths):
-            self._tidy(path, archive)
+            self._carry_out(path, functools.partial(self._plan_note, path))
             yield None
         # A dry run describes the notes as they would be.
         planned = {} if self._journal else {rewrite.path: rewrite.after for rewrite in self._done}
-        for plan in plan_abstracts(
-            workspace, self._team, archive, planned, self._today if self._request.adopt else None
-        ):
-            if plan and self._take(plan) and plan.rewrite:
-                result["abstracts"].append(plan.rewrite.path)
+        adopt_on = self._today if self._request.adopt else None
+        for abstract in plan_abstracts(workspace, self._team, planned, adopt_on):
+            if abstract and self._carry_out(*abstract):
+                result["abstracts"].append(abstract[0])
             yield None
         result["changedPaths"] = changed_paths(self._done)
-        if not self._journal:
+        if self._journal:
+            if self._done:
+                yield from self._journal.settle()
+            audit = yield from audit_archive(workspace)
+            result["changedPaths"] = sorted({*result["changedPaths"], *audit.changed_paths})
+            result["warnings"] += audit.warnings
+        else:
             result["diff"] = "".join(map(_diff, self._done))
-        elif self._done:
-            yield from self._journal.settle()
-        result["warnings"] += exposures(workspace, self._done)
-        result["commit"] = commit.make(self._done, result) if commit else None
+        result["commit"] = (yield from commit.make(self._done, result)) if commit else None
         return result
 
     def _to_tidy(self, paths: list[str]) -> list[str]:
@@ -108,40 +106,41 @@ class _Run:
         first: dict[str, str] = {}
         return [path for path in mine if first.setdefault(files[path], path) == path]
 
-    def _tidy(self, path: str, archive: Archive) -> None:
-        for tries_left in reversed(range(_TRIES)):
-            try:
-                source = Source(self._workspace, path)
-                plan = plan_note(self._workspace, source, archive, self._today, self._request.stamp)
-            except FileNotFoundError:
-                return
-            except (UnfitError, PermissionError) as error:
-                self._result["warnings"].append(f"{path} was not read: {describe(error).rstrip('.')}.")
-                return
-            except OSError as error:
-                self._failed(path, error)
-                return
-            try:
-                self._take(plan, retry=bool(tries_left))
-                return
-            except ChangedMeanwhileError:
-                archive = Archive(self._workspace)  # afresh, as the first plan never happened
+    def _plan_note(self, path: str, archive: Archive) -> Plan:
+        try:
+            source = Source(self._workspace, path)
+            return plan_note(self._workspace, source, archive, self._today, self._request.stamp)
+        except FileNotFoundError:
+            return Plan()
+        except (UnfitError, PermissionError) as error:
+            self._result["warnings"].append(f"{path} was not read: {describe(error).rstrip('.')}.")
+            return Plan()
 
-    def _take(self, plan: Plan, retry: bool = False) -> bool:
-        """Carry out a plan and report it. One note's failure doesn't stop the rest."""
+    def _carry_out(self, path: str, planner: Planner) -> bool:
+        """Plan one file, write it and report it. True if it changed. Its failure doesn't stop the rest."""
+        journal = self._journal
+        try:
+            plan = (
+                journal.retrying(lambda: self._write(journal, planner)) if journal else planner(self._archive)
+            )
+        except (MemorydError, OSError) as error:
+            self._failed(path, error)
+            return False
         if plan.rewrite:
-            try:
-                if self._journal:
-                    self._journal.apply(self._workspace, plan.rewrite)
-            except (MemorydError, OSError) as error:
-                if retry and isinstance(error, ChangedMeanwhileError):
-                    raise
-                self._failed(plan.rewrite.path, error)
-                return False
             self._done.append(plan.rewrite)
         for key in ("archived", "stamped", "soon", "kept", "tags"):
             self._result[key] += getattr(plan, key)
-        return True
+        return plan.rewrite is not None
+
+    def _write(self, journal: Journal, planner: Planner) -> Plan:
+        plan = planner(self._archive)
+        try:
+            if plan.rewrite:
+                journal.apply(self._workspace, plan.rewrite)
+        except ChangedMeanwhileError:
+            self._archive = Archive(self._workspace)  # forget the ids that this plan took
+            raise
+        return plan
 
     def _failed(self, path: str, error: Exception) -> None:
         advice = (

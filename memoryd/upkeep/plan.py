@@ -1,6 +1,7 @@
 """What the janitor would do to one note. A plan is plain data, and is all that a dry run needs."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -25,6 +26,9 @@ class Plan:
     tags: int = 0
 
 
+Planner = Callable[[Archive], Plan]  # reads one file as it is now, so it may be called again
+
+
 def plan_note(workspace: Workspace, source: Source, archive: Archive, today: date, stamp: bool) -> Plan:
     plan = Plan(tags=len(source.items))
     due, undated = [], []
@@ -46,7 +50,7 @@ def plan_note(workspace: Workspace, source: Source, archive: Archive, today: dat
         plan.kept += [_about(source, item) | {"reason": why} for item in due + undated]
         return plan
 
-    copies: list[Copy | None] = []
+    copies: list[Copy] = []
     for item, text in _own_texts(source.text, due):
         assert item.expires
         entry, copy = archive.admit(source, text, item.expires, None if item.kind == "file" else item.start)

@@ -5,21 +5,24 @@ import os
 import posixpath
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from memoryd.errors import MemorydError, UsageError
 from memoryd.notes.fields import labelled
+from memoryd.notes.items import Item, defuse_conflict_markers
 from memoryd.notes.jsonl import read_records
-from memoryd.notes.secrets import mask_secrets
+from memoryd.notes.secrets import mask_secrets, reportable_secrets
 from memoryd.notes.stopwords import ENGLISH
 from memoryd.notes.tags import class_of_heading, spell, without_tags
 from memoryd.notes.terms import is_cjk, terms
 from memoryd.paths import CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.protocol import REASONS, Json
 from memoryd.upkeep import diary
+from memoryd.upkeep.entries import Archive
 from memoryd.validate import one_of
 from memoryd.workspace.journal import Journal
+from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.source import Source
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
@@ -71,12 +74,30 @@ def remember(request: RememberRequest, workspace: Workspace, journal: Journal, n
         raise UsageError("because gives the reasons for a priority. Add the priority, or leave it out.")
     writer = _Writer(request, workspace, journal, now)
     if request.priority:
-        return writer.to_core(int(request.priority[1]))
-    return writer.to_lessons() if request.lesson else writer.to_state() if request.state else writer.to_log()
+        write = writer.to_core
+    elif request.lesson:
+        write = writer.to_lessons
+    elif request.state:
+        write = writer.to_state
+    else:
+        write = writer.to_log
+    result = journal.retrying(write)
+    return result | {"warnings": _secret_warnings(request, result)}
 
 
-def _result(path: str, line: int, written: bool) -> Json:
-    return {"path": path, "line": line, "written": written, "changedPaths": [path]}
+def _secret_warnings(request: RememberRequest, result: Json) -> list[str]:
+    said = "\n".join([request.title or "", request.text, *request.fields.values()])
+    return [
+        f"{result['path']}:{result['line']} now holds a likely secret ({name}). Notes reach agents and git, "
+        "so take it out, and write down where it is kept instead."
+        for name in dict.fromkeys(secret.name_in(said) for secret in reportable_secrets(said))
+    ]
+
+
+def _result(path: str, line: int, text: str, written: bool) -> Json:
+    """`text` is what stands at `line`."""
+    last = line + text.rstrip().count("\n")
+    return {"path": path, "line": line, "endLine": last, "written": written, "changedPaths": [path]}
 
 
 class _Writer:
@@ -101,18 +122,18 @@ class _Writer:
         return "".join(diary.bullet(labelled(*field, chinese)) for field in self._request.fields.items())
 
     def to_log(self) -> Json:
-        log = diary.open_log(self._workspace, self._team, self._now.date())
-        body, text = diary.bullet(self._request.text) + self._field_lines(), f"\n{log.decoded.plain}\n"
-        entry = f" {self._title}\n\n{body}" if self._title else f"\n{body}"
-        if repeat := re.search(re.escape(entry) + r"(?!\n*  )", text):  # and not just the start of an item
-            return _result(log.path, text.count("\n", 0, repeat.start() + 1), written=False)
+        body = diary.bullet(self._request.text) + self._field_lines()
         title = self._title or (_opening(self._request.text) if self._request.fields else "")
-        return _result(
-            log.path, diary.add_to_log(self._workspace, self._journal, log, self._now, body, title), True
-        )
+        log = diary.open_log(self._workspace, self._team, self._now.date(), title + body)
+        if line := diary.repeat_in_log(log, body, title):
+            return _result(log.path, line, body, written=False)
+        line = diary.add_to_log(self._workspace, self._journal, log, self._now, body, title)
+        return _result(log.path, line, body, written=True)
 
-    def to_core(self, priority: int) -> Json:
+    def to_core(self) -> Json:
         request, workspace, today = self._request, self._workspace, self._now.date()
+        assert request.priority
+        priority = int(request.priority[1])
         if len(set(request.because)) < 2:
             reasons = "".join(f"\n  {name}: {meaning}" for name, meaning in REASONS.items())
             raise MemorydError(
@@ -125,21 +146,37 @@ class _Writer:
         text = f"{self._title}: {request.text}" if self._title else request.text
         children = "".join(f"  {line}\n" for line in self._field_lines().splitlines())
         similar = _similar(core, text, children, self._now)
-        if same := next((item for item in similar if item["same"] and f"[P{priority}" in item["text"]), None):
-            return _result(path, same["line"], written=False) | {"similar": similar}
         assert core.policy
         expires = today + core.policy.lifetime(priority) if priority else None
+        section = _section_in_core(core, priority)
+        twin = _twin(
+            core, section, priority, diary.bullet(f"{spell(priority, None)} {text.strip()}") + children
+        )
+        ends_sooner = twin and _ends_before(twin, expires)
+        if twin and section and not ends_sooner and not core.text[twin.end : section[1]].strip():
+            line = core.lines.number_at(twin.start) + 1
+            return _result(path, line, core.text[twin.start : twin.end], written=False) | {"similar": similar}
+        if not twin and (same := _same_elsewhere(core, section, similar, priority, expires)):
+            return _result(path, same["line"], same["text"], written=False) | {"similar": similar}
+        if twin:  # it moves to the end: what was said since may have contradicted it
+            expires = expires if ends_sooner else twin.expires
+            core = core.without(twin.start, twin.end)
+            section = _section_in_core(core, priority)
+            similar = _similar(core, text, children, self._now)
         item = diary.bullet(f"{spell(priority, expires)} {text.strip()}") + children
-        place = _place_in_core(core, priority)
-        item = item if place is not None else f"## {_CORE_HEADINGS[self._chinese]}\n\n{item}"
-        line = diary.add(workspace, self._journal, core, item, place) + 2 * (place is None)
-        return _result(path, line, True) | {"expires": expires and expires.isoformat(), "similar": similar}
+        if section:
+            line = diary.add(workspace, self._journal, core, item, section[1])
+        else:
+            line = (
+                diary.add(workspace, self._journal, core, f"## {_CORE_HEADINGS[self._chinese]}\n\n{item}") + 2
+            )
+        return _result(path, line, item, True) | {
+            "expires": expires and expires.isoformat(),
+            "similar": similar,
+        }
 
     def to_lessons(self) -> Json:
         request, team = self._request, self._team
-        # A file for each member, so that two clones never append to one.
-        name = team.user if team.log_folder != MEMORY_FOLDER else "lessons"
-        lessons = diary.open_note(self._workspace, f"{MEMORY_FOLDER}/lessons/{name}.jsonl", "")
         lesson: Json = {
             "title": self._title,
             "lesson": request.text.strip(),
@@ -147,32 +184,42 @@ class _Writer:
             "files": list(request.files),
         }
         lesson = {name: value for name, value in lesson.items() if value}
-        for record in read_records(lessons.text):
-            if isinstance(record.value, dict) and all(record.value.get(k) == v for k, v in lesson.items()):
-                return _result(lessons.path, record.line, written=False)
-        line = json.dumps({"date": self._now.date().isoformat()} | lesson, ensure_ascii=False)
-        return _result(lessons.path, diary.add(self._workspace, self._journal, lessons, line), True)
+        text = json.dumps({"date": self._now.date().isoformat()} | lesson, ensure_ascii=False)
+        # A file for each member, so that two clones never append to one.
+        name = team.user if team.log_folder != MEMORY_FOLDER else "lessons"
+        lessons = diary.open_with_room(self._workspace, f"{MEMORY_FOLDER}/lessons/{name}.jsonl", "", text)
+        for last in list(read_records(lessons.text))[-1:]:
+            if isinstance(last.value, dict) and last.value | {"date": None} == lesson | {"date": None}:
+                return _result(lessons.path, last.line, text, written=False)
+        return _result(lessons.path, diary.add(self._workspace, self._journal, lessons, text), text, True)
 
     def to_state(self) -> Json:
-        workspace, today = self._workspace, self._now.date()
+        workspace = self._workspace
         places = (SESSION_STATE, posixpath.basename(SESSION_STATE))  # some agents keep it at the root
         path = next((place for place in places if Source.if_there(workspace, place)), SESSION_STATE)
-        state = diary.open_note(workspace, path, "")
+        state = diary.open_note(workspace, path, "", replacing=True)
         parts = (
             f"# {self._title}" if self._title else "",
             self._request.text.strip(),
             self._field_lines().strip(),
         )
-        text = "\n\n".join(filter(None, parts)) + "\n"
-        result = _result(state.path, 1, written=state.decoded.plain != text)
+        text = defuse_conflict_markers("\n\n".join(filter(None, parts)) + "\n")
+        result = _result(state.path, 1, text, written=state.decoded.plain != text)
         if not result["written"]:
             return result
+        copies = []
         if state.text.strip():  # even what looks like a template
-            log = diary.open_log(workspace, self._team, today)
-            title = "此前的会话状态" if self._chinese else "Earlier session state"
-            diary.add_to_log(workspace, self._journal, log, self._now, diary.quoted(state.text), title)
-            result["changedPaths"].append(log.path)
-        self._journal.apply(workspace, state.rewritten(text))
+            old = diary.quoted(state.text)
+            log = diary.open_log(workspace, self._team, self._now.date(), old)
+            if Privacy(workspace).would_leak(state.path, log.path):
+                copies.append(Archive(workspace).admit(state, state.text, self._now.date(), 0)[1])
+                result["changedPaths"].append(copies[0].path)
+            else:
+                title = "此前的会话状态" if self._chinese else "Earlier session state"
+                if not diary.repeat_in_log(log, old, title):  # from a try that failed after this step
+                    diary.add_to_log(workspace, self._journal, log, self._now, old, title)
+                result["changedPaths"].append(log.path)
+        diary.write(workspace, self._journal, state, text, *copies)
         return result
 
 
@@ -182,14 +229,53 @@ def _opening(text: str) -> str:
     return line if len(line) <= _TITLE_CHARS else re.sub(r" [!-~]*$", "", line[: _TITLE_CHARS + 1])
 
 
-def _place_in_core(core: Source, priority: int) -> int | None:
-    """The end of the text under the heading for this priority, or else under our own."""
+def _section_in_core(core: Source, priority: int) -> tuple[int, int] | None:
+    """The span of the text under the heading for this priority, or else under our own."""
     headings = [node for node in core.outline.nodes if node.opens_section]
     fitting = [h for h in headings if class_of_heading(h.title) == priority]
     fitting += [h for h in headings if h.title in _CORE_HEADINGS]
-    return (
-        next((h.start for h in headings if h.start > fitting[0].start), len(core.text)) if fitting else None
-    )
+    if not fitting:
+        return None
+    start = fitting[0].start
+    return start, next((h.start for h in headings if h.start > start), len(core.text))
+
+
+def _twin(core: Source, section: tuple[int, int] | None, priority: int, item: str) -> Item | None:
+    """The item in `section` that has this priority and, but for its dates, the text of `item`."""
+    start, end = section or (0, 0)
+    for other in reversed(core.items):
+        if other.kind == "item" and start <= other.start < end and other.tag.priority == priority:
+            undated = (
+                core.text[other.start : other.tag.start]
+                + spell(priority, None)
+                + core.text[other.tag.end : other.end]
+            )
+            as_we_write = core.text[other.tag.start : other.tag.end] == spell(priority, other.expires)
+            if as_we_write and undated.replace("\r\n", "\n").rstrip() == item.rstrip():
+                return other
+    return None
+
+
+def _same_elsewhere(
+    core: Source, section: tuple[int, int] | None, similar: list[Json], priority: int, expires: date | None
+) -> Json | None:
+    """An equal item that the user has filed under another heading, if it makes a new one needless.
+
+    It doesn't if it expires sooner, or if something on its subject has been remembered since.
+    """
+    start, end = section or (0, 0)
+    remembered = _words(core.text[start:end].partition("\n")[2])
+    items = {core.lines.number_at(item.start) + 1: item for item in core.items}
+    for found in similar:
+        item = items.get(found["line"])
+        serves = found["same"] and item and item.tag.priority == priority and not _ends_before(item, expires)
+        if serves and not remembered & _words(found["text"]):
+            return found
+    return None
+
+
+def _ends_before(item: Item, day: date | None) -> bool:
+    return bool(item.expires and day and item.expires < day)
 
 
 def _words(text: str) -> set[str]:
@@ -198,7 +284,7 @@ def _words(text: str) -> set[str]:
 
 
 def _bare(item: str) -> str:
-    return diary.one_line(without_tags(item)).lstrip("-* ")
+    return re.sub(r"^(?:[-*] )+", "", diary.one_line(without_tags(item)))
 
 
 def _similar(core: Source, text: str, children: str, now: datetime) -> list[Json]:

@@ -1,12 +1,14 @@
 """Put an archived item back. Only the archive is needed, so it works in a fresh clone."""
 
+import functools
 import os
 import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import date
 
-from memoryd.errors import MemorydError, UsageError
+from memoryd.errors import MemorydError, UsageError, describe
+from memoryd.notes.decode import Decoded
 from memoryd.notes.items import Policy
 from memoryd.notes.jsonl import is_jsonl
 from memoryd.notes.merge import line_end, split_lines
@@ -17,10 +19,10 @@ from memoryd.paths import ARCHIVE_FOLDER, is_within
 from memoryd.protocol import Json
 from memoryd.upkeep.entries import Archive, Entry, read_entry
 from memoryd.upkeep.insert import BULLET, inserted
-from memoryd.upkeep.janitor import changed_paths, require_quiet_git
+from memoryd.upkeep.janitor import changed_paths
 from memoryd.upkeep.renew import renew
 from memoryd.validate import did_you_mean
-from memoryd.workspace.files import read_text
+from memoryd.workspace.files import read_file, text_of
 from memoryd.workspace.journal import Journal
 from memoryd.workspace.rewrite import Rewrite
 from memoryd.workspace.source import Source
@@ -36,6 +38,7 @@ class RestoreRequest:
     id: str
     pin: bool = False
     until: str | None = None
+    more: tuple[str, ...] = ()  # further ids
 
 
 def restore(request: RestoreRequest, workspace: Workspace, journal: Journal, today: date) -> Steps[Json]:
@@ -44,17 +47,59 @@ def restore(request: RestoreRequest, workspace: Workspace, journal: Journal, tod
         raise UsageError("pin keeps an item for ever, so it takes no date. Give one of pin and until.")
     if until and until < today:
         raise UsageError(f"until is {until}, in the past: the next night would take the item again.")
-    require_quiet_git(workspace)
+    workspace.git.require_quiet()
     yield from journal.recover()
-    entry_path, entry = _find(workspace, request.id)
-    path = _destination(workspace, entry)
-    text = entry.text if entry.whole else _dedented(entry.text)
-    policy = workspace.areas.policy(path) or Policy()
-    text, expires = renew(path, text, policy, today, until, request.pin)
+    paths = Archive(workspace).paths
+    entries = dict(_find(workspace, paths, wanted) for wanted in (request.id, *request.more))
+    restored: list[Json] = []
+    errors: list[str] = []
+    rewrites: list[Rewrite] = []
+    # A parent expires no sooner than its child, and must be back first for the child to go under it.
+    for entry_path, entry in sorted(entries.items(), key=lambda pair: pair[1].expired, reverse=True):
+        change = functools.partial(
+            _restore_one, workspace, journal, entry_path, entry, today, until, request.pin
+        )
+        try:
+            rewrite, item = journal.retrying(change)
+        except (MemorydError, OSError) as error:
+            if len(entries) == 1:
+                raise
+            errors.append(f"{entry.id} was not restored: {describe(error)}")
+            continue
+        for earlier in restored:
+            if earlier["path"] == item["path"] and earlier["line"] >= item["line"]:
+                earlier["line"] += _line_count(rewrite.after) - _line_count(rewrite.before)
+        rewrites.append(rewrite)
+        restored.append(item)
+        yield None
+    if not restored:
+        raise MemorydError("\n".join(errors))
+    yield from journal.settle()
+    order = [entry.id for entry in entries.values()]
+    restored.sort(key=lambda item: order.index(item["id"]))
+    return restored[0] | {"restored": restored, "errors": errors, "changedPaths": changed_paths(rewrites)}
 
+
+def _line_count(data: bytes | None) -> int:
+    return text_of(data or b"").text.count("\n")
+
+
+def _restore_one(
+    workspace: Workspace,
+    journal: Journal,
+    entry_path: str,
+    entry: Entry,
+    today: date,
+    until: date | None,
+    pin: bool,
+) -> tuple[Rewrite, Json]:
+    path = _destination(workspace, entry)
+    stored = _stored(workspace, entry_path, entry)
+    text = entry.text if entry.whole else _dedented(entry.text)
+    text, expires = renew(path, text, workspace.areas.policy(path) or Policy(), today, until, pin)
     if not os.path.lexists(workspace.file(path)):
-        data = read_text(workspace.file(entry_path)).encode(text) if entry.whole else text.encode()
-        rewrite, line = Rewrite(path, None, data, removes=(entry_path,)), 1
+        data = stored.encode(text) if entry.whole else text.encode()
+        rewrite, line = Rewrite(path, None, data, removes=(entry_path,), like=entry_path), 1
     elif entry.whole:
         raise MemorydError(f"{path} exists, and restore never overwrites. Move it away, then restore again.")
     else:
@@ -62,13 +107,25 @@ def restore(request: RestoreRequest, workspace: Workspace, journal: Journal, tod
         whole, place = _put_back(source, entry, text)
         rewrite, line = source.rewritten(whole, removes=(entry_path,)), whole.count("\n", 0, place) + 1
     journal.apply(workspace, rewrite)
-    yield from journal.settle()
-    restored = {"id": entry.id, "path": path, "line": line, "expires": expires and expires.isoformat()}
-    return restored | {"changedPaths": changed_paths([rewrite])}
+    return rewrite, {"id": entry.id, "path": path, "line": line, "expires": expires and expires.isoformat()}
 
 
-def _find(workspace: Workspace, wanted: str) -> tuple[str, Entry]:
-    paths = Archive(workspace).paths
+def _stored(workspace: Workspace, entry_path: str, entry: Entry) -> Decoded:
+    """The entry's file, provided that its text can go back with no byte garbled."""
+    try:
+        data = read_file(workspace.file(entry_path)).data
+    except FileNotFoundError:
+        raise MemorydError(f"Entry {entry.id} has just left the archive. Look in {entry.source}.") from None
+    stored = text_of(data)
+    # A whole file goes back in its own encoding, so a wrong guess does no harm if its bytes stay the same.
+    if stored.doubt and not (entry.whole and stored.text.encode(stored.encoding, "replace") == data):
+        raise MemorydError(
+            f"{entry_path} was left alone: {stored.doubt}. Save it as UTF-8, then restore again."
+        )
+    return stored
+
+
+def _find(workspace: Workspace, paths: dict[str, str], wanted: str) -> tuple[str, Entry]:
     wanted = wanted.strip().lower()
     matches = [path for name, path in paths.items() if len(wanted) >= _MIN_PREFIX and name.startswith(wanted)]
     if len(matches) != 1:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from memoryd.config.schema import Config
 from memoryd.notes.dates import find_date
 from memoryd.notes.items import Policy
-from memoryd.paths import ABSTRACT_NAME, ARCHIVE_FOLDER, CORE_FILES, MEMORY_FOLDER, is_within
+from memoryd.paths import ABSTRACT_NAME, ARCHIVE_FOLDER, CORE_FILES, IGNORED_ARCHIVE, MEMORY_FOLDER, is_within
 from memoryd.workspace.patterns import Patterns
 
 PRIORITIES = {
@@ -40,7 +40,10 @@ _SIDE = re.compile(
 )
 _RULE_FILES = frozenset({"agents.md", "claude.md", "gemini.md", "rules.md", "soul.md", "conventions.md"})
 _ORDINAL = re.compile(r"^\d{1,3}[-_. ]+")
-ARCHIVE_ENTRY = re.compile(rf"{ARCHIVE_FOLDER}/\d{{4}}-\d\d/(?P<id>[0-9a-f]{{12}})(?:\.md|/(?P<source>.+))")
+ARCHIVE_ENTRY = re.compile(
+    rf"(?P<folder>{ARCHIVE_FOLDER}|{IGNORED_ARCHIVE})/(?P<year>\d{{4}})-(?P<month>\d\d)/"
+    r"(?P<id>[0-9a-f]{12})(?:\.md|/(?P<source>.+))"
+)
 
 
 @dataclass(frozen=True)

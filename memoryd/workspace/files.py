@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memoryd.notes.decode import Decoded, NotTextError, decode
+from memoryd.paths import ARCHIVE_FOLDER
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 100  # of folders; the standard library recurses through them
@@ -31,7 +32,7 @@ def fingerprint_of(found: os.stat_result) -> Fingerprint:
     return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
 
 
-def read_file(file: str) -> Contents:
+def read_file(file: str, limit: int | None = MAX_FILE_BYTES) -> Contents:
     # O_NONBLOCK: a FIFO that took a note's place would block the open for ever.
     descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
     try:
@@ -45,10 +46,10 @@ def read_file(file: str) -> Contents:
         tick = CLOCK_TICK_NS if found.st_ctime_ns % 10_000_000 else _COARSE_TICK_NS
         racy = abs(time.time_ns() - found.st_ctime_ns) < tick
         with open(descriptor, "rb", closefd=False) as stream:
-            data = stream.read() if found.st_size <= MAX_FILE_BYTES else None
+            data = stream.read() if not limit or found.st_size <= limit else None
     finally:
         os.close(descriptor)
-    if data is None or len(data) > MAX_FILE_BYTES:
+    if data is None or (limit and len(data) > limit):
         raise UnfitError("it is larger than 8 MB. Split it, or list it in index.exclude.")
     return Contents(data, fingerprint_of(found), racy)
 
@@ -70,3 +71,10 @@ def walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
         if folder.count("/", len(top)) >= MAX_DEPTH:
             folders.clear()
         yield folder, folders, names
+
+
+def archive_files(root: str) -> list[str]:
+    """The paths of the archive's files. Not by the scope: what index.exclude hides is still the archive."""
+    found = walk(f"{root}/{ARCHIVE_FOLDER}")
+    files = (f"{folder}/{name}" for folder, _, names in found for name in names if name[0] != ".")
+    return sorted(file.removeprefix(f"{root}/") for file in files)

@@ -3,13 +3,14 @@
 A folder may come with a stranger's git settings, so only a commit or a push runs the commands that they name.
 """
 
+import io
 import os
 import subprocess
 from collections.abc import Collection, Iterable
 from datetime import date
 
 from memoryd.errors import MemorydError
-from memoryd.paths import GIT, REPOSITORY_VARIABLES, work_tree
+from memoryd.paths import GIT, REPOSITORY_VARIABLES, usual_git_folder, work_tree
 
 # Not REBASE_HEAD or AUTO_MERGE: they linger after the operation has ended.
 _OPERATIONS = {
@@ -18,21 +19,34 @@ _OPERATIONS = {
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
-    "index.lock": "command (or a stale .git/index.lock)",
+    "sequencer": "cherry-pick",  # between two commits of a series
+    "BISECT_LOG": "bisect",
 }
+_INDEX_LOCK = {"index.lock": "command (or a stale .git/index.lock)"}
 _HOOK_SECONDS = 600
 
 
 class GitError(MemorydError):
-    pass
+    """Git could not be run, or it failed with this exit `status`."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class GitBusyError(MemorydError):
+    """Git is in the middle of an operation, and aborting that would discard a change made now."""
+
+    def __init__(self, operation: str, so: str = "no note was changed") -> None:
+        super().__init__(f"A git {operation} is under way, so {so}. Finish or abort it, then try again.")
 
 
 class Git:
     def __init__(self, root: str) -> None:
         self.root = root
 
-    def run(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
-        """Git's answer to a question. The paths in `stdin` are sent with a NUL after each."""
+    def run(self, *arguments: str, stdin: Iterable[str] | bytes = ()) -> str:
+        """Git's answer to a question. Paths in `stdin` are sent with a NUL after each."""
         guards = ["-c", f"core.hooksPath={os.devnull}", f"--work-tree={work_tree(self.root) or self.root}"]
         if arguments[0] in ("diff", "status"):  # they pass files through their filters
             guards += [f"--config-env={key}=GIT_ALLOW_PROTOCOL" for key in self._own_filters()]
@@ -46,13 +60,17 @@ class Git:
         scoped = zip(words[::2], words[1::2], strict=False)
         return [key for scope, key in scoped if scope in ("local", "worktree")]
 
-    def act(self, *arguments: str, stdin: Iterable[str] = (), timeout: float = 60, **variables: str) -> str:
+    def act(
+        self, *arguments: str, stdin: Iterable[str] | bytes = (), timeout: float = 60, **variables: str
+    ) -> str:
         """Like `run`, but with the repository's hooks, filters and remotes."""
         environment = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES} | variables
         try:
             done = subprocess.run(
                 [*GIT, "--no-optional-locks", "-C", self.root, *arguments],
-                input=b"".join(os.fsencode(path) + b"\0" for path in stdin),
+                input=stdin
+                if isinstance(stdin, bytes)
+                else b"".join(os.fsencode(path) + b"\0" for path in stdin),
                 capture_output=True,
                 env=environment | {"GIT_TERMINAL_PROMPT": "0"},
                 timeout=timeout,
@@ -61,7 +79,7 @@ class Git:
             raise GitError(f"git could not be run: {error}. Check that it is installed.") from error
         if done.returncode:
             said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
-            raise GitError(f"git failed: {said[:400]}")
+            raise GitError(f"git failed: {said[:400]}", done.returncode)
         return os.fsdecode(done.stdout)
 
     def ask(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
@@ -109,10 +127,21 @@ class Git:
         users = self.ask("config", "--path", "core.excludesFile") or os.path.join(config_home, "git/ignore")
         return [users, *self.own_files("info/exclude")]
 
-    def operation(self) -> str | None:
-        """The operation that git is in the middle of."""
-        files = zip(self.own_files(*_OPERATIONS), _OPERATIONS.values(), strict=False)
-        return next((name for file, name in files if os.path.exists(file)), None)
+    def operation(self, or_command: bool = False) -> str | None:
+        """The operation that git is in the middle of. `or_command` counts any that holds git's index."""
+        marks = _OPERATIONS | _INDEX_LOCK if or_command else _OPERATIONS
+        folder = usual_git_folder(self.root)  # every write asks, so spare it a process where we can
+        files = [os.path.join(folder, name) for name in marks] if folder else self.own_files(*marks)
+        found = zip(files, marks.values(), strict=False)
+        return next((name for file, name in found if os.path.exists(file)), None)
+
+    def require_quiet(self, so: str = "no note was changed") -> None:
+        if operation := self.operation(or_command=True):
+            raise GitBusyError(operation, so)
+
+    def is_detached(self) -> bool:
+        """Whether HEAD is on no branch."""
+        return self.ask("rev-parse", "--abbrev-ref", "HEAD") == "HEAD"
 
     def changed(self, tops: Iterable[str] = (".",), committing: bool = False) -> set[str]:
         """The paths below `tops` that differ from HEAD, or are untracked and not ignored."""
@@ -130,7 +159,25 @@ class Git:
         return sorted(self.changed(tops, committing).intersection(paths)) if paths else []
 
     def ignored(self, paths: Collection[str]) -> set[str]:
-        return set(self.ask("check-ignore", "-z", "--stdin", stdin=paths).split("\0")) if paths else set()
+        """Those of `paths` that are ignored and not tracked. GitError if git can't tell."""
+        try:
+            # With `./`, a name that starts with a colon is still a name.
+            listed = self.run("check-ignore", "-z", "--stdin", stdin=(f"./{path}" for path in paths))
+        except GitError as error:
+            if error.status == 1:  # none is
+                return set()
+            raise
+        return {path.removeprefix("./") for path in listed.split("\0") if path}
+
+    def read_objects(self, names: list[str]) -> dict[str, bytes]:
+        """The contents of those of these objects that exist."""
+        asked = b"".join(os.fsencode(name) + b"\n" for name in names)
+        answer = io.BytesIO(os.fsencode(self.run("cat-file", "--batch=%(objectsize)", stdin=asked)))
+        found = {}
+        for name in names:
+            if (size := answer.readline().strip()).isdigit():
+                found[name] = answer.read(int(size) + 1)[:-1]
+        return found
 
     def descends_from(self, commit: str) -> bool:
         return self.ask("merge-base", commit, "HEAD") == commit

@@ -46,6 +46,16 @@ class Ignores:
         patterns = self._patterns(f"{self._root}/{folder}{IGNORE_FILE}")
         return (*rules, (patterns, len(folder), "")) if patterns else rules
 
+    def match(self, path: str) -> bool:
+        """Whether the rules ignore this file, or a folder above it."""
+        rules, folder = self.within("", self.above_root()), ""
+        for name in path.split("/")[:-1]:
+            folder += name + "/"
+            if _ignored(rules, folder):
+                return True
+            rules = self.within(folder, rules)
+        return _ignored(rules, path)
+
     def _patterns(self, file: str) -> Patterns | None:
         try:
             fingerprint = fingerprint_of(os.stat(file))

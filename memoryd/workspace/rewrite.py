@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from memoryd.errors import MemorydError
 from memoryd.notes.decode import Decoded
 from memoryd.notes.items import has_conflict_markers
+from memoryd.paths import IGNORED_ARCHIVE, is_within
+from memoryd.workspace import writes
 from memoryd.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Copy:
-    """A file that must be durable before the note gives up `text`."""
+    """An archive entry that must be durable before the note gives up `text`. It may be there already."""
 
     path: str
     data: bytes
@@ -25,7 +27,8 @@ class Rewrite:
     before: bytes | None  # None: the note is new
     after: bytes | None  # None: the note goes
     copies: tuple[Copy, ...] = ()
-    removes: tuple[str, ...] = ()  # files that go once the note is durable
+    removes: tuple[str, ...] = ()  # archive entries that go once the note is durable
+    like: str | None = None  # the path of the file whose mode a new note gets
 
 
 class ChangedMeanwhileError(MemorydError):
@@ -35,13 +38,24 @@ class ChangedMeanwhileError(MemorydError):
         )
 
 
-def why_untouchable(workspace: Workspace, path: str, decoded: Decoded) -> str | None:
-    """Why this existing note must be left as it is."""
+def prepare_archive(workspace: Workspace, entry_path: str) -> None:
+    """Before an entry that must stay out of git is written, make its folder ignore itself."""
+    if not is_within(entry_path, IGNORED_ARCHIVE):
+        return
+    if os.path.islink(workspace.file(IGNORED_ARCHIVE)):
+        raise MemorydError(
+            f"{IGNORED_ARCHIVE} is a symlink, so its files may not stay out of git. Remove it."
+        )
+    writes.make_ignored_folder(workspace.file(IGNORED_ARCHIVE))
+
+
+def why_untouchable(workspace: Workspace, path: str, decoded: Decoded, replacing: bool = False) -> str | None:
+    """Why this existing note must be left as it is. Conflict markers don't matter when `replacing` it all."""
     file = os.path.realpath(workspace.file(path))
     found = os.stat(file)
     if decoded.doubt:
         return f"its encoding is not certain ({decoded.doubt}); save it as UTF-8"
-    if has_conflict_markers(decoded.text):
+    if not replacing and has_conflict_markers(decoded.text):
         return "the file has conflict markers"
     # By the mode too, since root may write anything.
     if not found.st_mode & stat.S_IWUSR or not os.access(file, os.W_OK):

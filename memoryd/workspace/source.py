@@ -2,10 +2,12 @@
 
 import bisect
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
 from memoryd.errors import MemorydError
+from memoryd.notes.decode import Decoded
 from memoryd.notes.items import Item, Policy, read_items
 from memoryd.notes.jsonl import is_jsonl
 from memoryd.notes.lines import Lines
@@ -19,12 +21,19 @@ from memoryd.workspace.workspace import Workspace
 
 
 class Source:
-    def __init__(self, workspace: Workspace, path: str, masked: bool = False) -> None:
-        """OSError or UnfitError if it can't be read. `masked` is for quoting, never for a change."""
+    """A note's bytes, text and structure. One that is yet to be written has `data` None."""
+
+    def __init__(
+        self, workspace: Workspace, path: str, masked: bool = False, opening: str | None = None
+    ) -> None:
+        """OSError or UnfitError if it can't be read. `masked` is for quoting, never for a change.
+
+        With `opening`, nothing is read: this is a new note that starts with that text.
+        """
         self._workspace = workspace
         self.path = path
-        self.data = read_file(workspace.file(path)).data
-        self.decoded = text_of(self.data)
+        self.data = read_file(workspace.file(path)).data if opening is None else None
+        self.decoded = text_of(self.data or b"") if opening is None else Decoded(opening)
         self.text = mask_placed(self.decoded.text) if masked else self.decoded.text
         self.policy = workspace.areas.policy(path)
 
@@ -37,12 +46,12 @@ class Source:
             return None
 
     @classmethod
-    def to_change(cls, workspace: Workspace, path: str) -> "Source":
+    def to_change(cls, workspace: Workspace, path: str, replacing: bool = False) -> "Source":
         """For a command that names its note: whatever stands in the way is an error."""
         workspace.scope.writable(path)
         try:
             source = cls(workspace, path)
-            why = source.untouchable
+            why = why_untouchable(workspace, path, source.decoded, replacing)
         except UnfitError as error:
             why = str(error).rstrip(".")
         if why:
@@ -100,11 +109,17 @@ class Source:
             :200
         ]
 
+    def without(self, start: int, end: int) -> "Source":
+        """This note less a span, for a further edit. A rewrite of it still starts from the bytes on disk."""
+        rest = Source(self._workspace, self.path, opening=self.text[:start] + self.text[end:])
+        rest.data, rest.decoded = self.data, replace(self.decoded, text=rest.text)
+        return rest
+
     def rewritten(
-        self, text: str | None, copies: Iterable[Copy | None] = (), removes: tuple[str, ...] = ()
+        self, text: str | None, copies: Iterable[Copy] = (), removes: tuple[str, ...] = ()
     ) -> Rewrite:
         after = None if text is None else self.decoded.encode(text)
-        return Rewrite(self.path, self.data, after, tuple(filter(None, copies)), removes)
+        return Rewrite(self.path, self.data, after, tuple(copies), removes)
 
 
 def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:

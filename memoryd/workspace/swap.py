@@ -3,13 +3,14 @@
 The order of a rewrite, each step durable before the next:
 
 1. Record what is about to happen.
-2. Write the copies (archive entries).
-3. Write the new note under a scratch name, and record its inode.
+2. Write the copies (archive entries) that are not there yet.
+3. Write the new note in a scratch folder that git ignores, and record its inode.
 4. Check that the note is still what was planned from, or has only grown. Copy such lines over.
 5. Exchange the two files in one step. The scratch name now holds the displaced note.
 6. Keep the displaced file: a writer that had it open still writes to it. The journal merges that back.
 
-After a crash the inode tells whether step 5 happened: before it we undo, after it we finish.
+After a crash the inode tells whether step 5 happened: before it we undo, after it we finish. Either way, an
+archive entry is removed only through `set_aside`, which checks that its text is in the note.
 """
 
 import contextlib
@@ -18,19 +19,25 @@ import os
 import shutil
 import time
 import zlib
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 
 from memoryd.notes.decode import NotTextError, decode
+from memoryd.paths import OWN_FOLDER
 from memoryd.workspace import writes
+from memoryd.workspace.set_aside import lines_of, remove_entry
+from memoryd.workspace.writes import read_if_there
 
-FORMAT = 1
+FORMAT = 2
+FORMATS = (1, FORMAT)  # in format 1 the scratch file lies beside the note, with no folder of its own
 _KEEP_SECONDS = 3600  # a displaced file stays until a run finds it this long untouched
-_SIDE_FOLDER = ".memoryd"
 _CATCH_UPS = 3
 
 
 @dataclass
 class SwapRecord:
+    """What the journal knows of one rewrite. Its paths are absolute."""
+
     file: str
     scratch: str
     creates: bool = False
@@ -42,6 +49,15 @@ class SwapRecord:
     displaced: str | None = None
     format: int = FORMAT
 
+    @classmethod
+    def of(cls, file: str, creates: bool) -> "SwapRecord":
+        return cls(file, os.path.join(writes.scratch_name(file), "note"), creates)
+
+    @property
+    def scratch_top(self) -> str:
+        """What lies beside the note: the scratch folder, or in format 1 the scratch file."""
+        return self.scratch if self.format == 1 else os.path.dirname(self.scratch)
+
     @property
     def sound(self) -> bool:
         """False if it was damaged on disk. Its paths get written and removed."""
@@ -51,16 +67,8 @@ class SwapRecord:
         return (
             all(isinstance(text, str) for text in (*paths, *self.copies.values()))
             and all(os.path.isabs(path) and "\0" not in path and not os.path.isdir(path) for path in paths)
-            and os.path.dirname(self.file) == os.path.dirname(self.scratch)
+            and os.path.dirname(self.file) == os.path.dirname(self.scratch_top)
         )
-
-
-def read_if_there(file: str) -> bytes | None:
-    try:
-        with open(file, "rb") as stream:
-            return stream.read()
-    except FileNotFoundError:
-        return None
 
 
 def _inode(file: str) -> int | None:
@@ -68,6 +76,13 @@ def _inode(file: str) -> int | None:
         return os.lstat(file).st_ino
     except FileNotFoundError:
         return None
+
+
+def _text(data: bytes) -> str:
+    try:
+        return decode(data).text
+    except NotTextError:
+        return ""
 
 
 def _closing_line_end(before: bytes, after: bytes) -> bytes | None:
@@ -83,7 +98,8 @@ def _closing_line_end(before: bytes, after: bytes) -> bytes | None:
 class Swap:
     """One rewrite, and its folder: `record.json`, `base` (the note before) and `ours` (after)."""
 
-    def __init__(self, folder: str, record: SwapRecord) -> None:
+    def __init__(self, root: str, folder: str, record: SwapRecord) -> None:
+        self._root = root
         self._folder = folder
         self.record = record
         self._kept = record.scratch + ".old"  # holds the displaced note where the disk can't exchange
@@ -108,8 +124,8 @@ class Swap:
     def _save(self) -> None:
         writes.save_json(os.path.join(self._folder, "record.json"), asdict(self.record))
 
-    def scratch_beside(self, file: str) -> str:
-        return os.path.join(os.path.dirname(file), os.path.basename(self.record.scratch) + ".copy")
+    def _scratch_beside(self, file: str) -> str:
+        return os.path.join(os.path.dirname(file), os.path.basename(self.record.scratch_top) + ".copy")
 
     def begin(self, base: bytes, ours: bytes) -> None:
         writes.make_folders(self._folder)
@@ -117,12 +133,27 @@ class Swap:
         self.record.bases = [zlib.crc32(base)]
         self._save()
 
-    def swap(self, before: bytes | None, after: bytes | None) -> None:
+    def write_copy(self, file: str, data: bytes) -> bool:
+        """Make sure that an archive entry is durable. False if another file has taken its name."""
+        if file in self.record.copies:
+            try:
+                writes.create(file, data, like=self.record.file, scratch=self._scratch_beside(file))
+                return True
+            except FileExistsError:  # another janitor was quicker, so the entry is not ours to undo
+                del self.record.copies[file]
+                self._save()
+        if read_if_there(file) != data:
+            return False
+        writes.sync_file(file)
+        return True
+
+    def swap(self, before: bytes | None, after: bytes | None, like: str | None) -> None:
         """Do nothing, in the end, if the note is no longer what was planned from."""
         record = self.record
+        # The note may be one that git ignores, and a crash leaves its text in this folder.
+        writes.make_ignored_folder(record.scratch_top)
         if after is not None:
-            writes.make_folders(os.path.dirname(record.file))
-            writes.write_new(record.scratch, after, like=None if record.creates else record.file)
+            writes.write_new(record.scratch, after, like if record.creates else record.file)
         record.inode = _inode(record.scratch) or 0
         self._save()
         if before is None:
@@ -175,71 +206,73 @@ class Swap:
         record = self.record
         if not record.swapped:
             writes.sync_folder(os.path.dirname(record.file))
+            if os.path.isdir(record.scratch_top):
+                writes.sync_folder(record.scratch_top)
             record.swapped = True
             self._save()
-        for file in record.removes:
-            writes.remove(file)
-            writes.prune_folders(os.path.dirname(file))
+        if record.removes:
+            self._remove_restored_entries()
         if record.creates:
-            writes.remove(record.scratch)
-            shutil.rmtree(self._folder)
+            self._clear()
         elif record.displaced is None:
             record.displaced, record.removes = self._park(), []
             self._save()
         return True
 
+    def _remove_restored_entries(self) -> None:
+        base, ours = _text(self.read("base")), _text(self.read("ours"))
+        added = Counter(ours.split("\n")) - Counter(base.split("\n"))
+        for file in self.record.removes:
+            # Nothing is added if a merge had already brought the item back.
+            lines = lines_of("\n".join(added)) or lines_of(_text(read_if_there(file) or b"")) & lines_of(ours)
+            remove_entry(self._root, file, self.record.file, lines, lines - lines_of(base) or lines)
+
     def _park(self) -> str:
         """Move the displaced file out of sight. It must stay on its disk to stay the same file."""
         record = self.record
-        side = os.path.join(os.path.dirname(record.file), _SIDE_FOLDER)
-        places = [
-            os.path.join(self._folder, "displaced"),
-            os.path.join(side, os.path.basename(record.scratch)),
-        ]
+        parked = os.path.join(self._folder, "displaced")
         displaced = next(filter(os.path.exists, (record.scratch, self._kept)), None)
-        if displaced is None:
-            return next(filter(os.path.exists, places), places[0])
-        try:
-            os.rename(displaced, places[0])
-            return places[0]
-        except OSError as error:
-            if error.errno != errno.EXDEV:
-                raise
-            if os.path.islink(side):
+        if displaced is None:  # it was moved before a crash
+            in_format_1 = os.path.join(
+                os.path.dirname(record.file), OWN_FOLDER, os.path.basename(record.scratch)
+            )
+            parked = next(filter(os.path.exists, (parked, in_format_1)), parked)
+        else:
+            try:
+                os.rename(displaced, parked)
+            except OSError as error:
+                if error.errno != errno.EXDEV:
+                    raise
                 return displaced
-            with contextlib.suppress(FileExistsError):
-                writes.create(os.path.join(side, ".gitignore"), b"*\n")
-            os.rename(displaced, places[1])
-            return places[1]
+        writes.remove_scratch_folder(record.scratch_top)
+        return parked
 
     def _undo(self) -> None:
         record = self.record
-        note = read_if_there(record.file) if record.copies else None
-        try:
-            text = decode(note).text if note else ""
-        except ValueError:
-            text = ""
+        # The scratch files go first, which makes room on a full disk.
+        for file in (self._kept, record.scratch, *map(self._scratch_beside, record.copies)):
+            writes.remove(file)
+        rest = lines_of(_text(self.read("ours"))) if record.copies else set()
         for file, held in record.copies.items():
-            writes.remove(self.scratch_beside(file))
-            # Only a second copy may go: someone may have taken the item out of the note meanwhile.
-            if held in text:
-                writes.remove(file)
-                writes.prune_folders(os.path.dirname(file))
-        writes.remove(self._kept)
-        writes.remove(record.scratch)
+            lines = lines_of(held)
+            remove_entry(self._root, file, record.file, lines, lines - rest or lines)
+            writes.prune_folders(os.path.dirname(file))
+        self._clear()
+
+    def _clear(self) -> None:
+        writes.remove(self.record.scratch)
+        writes.remove_scratch_folder(self.record.scratch_top)
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def drop_if_old(self) -> None:
+        """Forget the rewrite once its displaced file has long been untouched, and all in it is merged."""
         displaced = self.record.displaced
         if not displaced:
             return
         with contextlib.suppress(FileNotFoundError):
-            if time.time() - os.stat(displaced).st_ctime < _KEEP_SECONDS or read_if_there(
-                displaced
-            ) != self.read("base"):
+            recent = time.time() - os.stat(displaced).st_ctime < _KEEP_SECONDS
+            if recent or read_if_there(displaced) != self.read("base"):
                 return
         writes.remove(displaced)
-        side = os.path.dirname(displaced)
-        if side.endswith(f"/{_SIDE_FOLDER}") and os.path.isdir(side) and os.listdir(side) == [".gitignore"]:
-            shutil.rmtree(side)
+        writes.remove_scratch_folder(os.path.dirname(displaced))
         shutil.rmtree(self._folder)

@@ -12,11 +12,20 @@ import stat
 import sys
 from typing import Any
 
-from memoryd.paths import ARCHIVE_FOLDER
+from memoryd.paths import ARCHIVE_FOLDER, OWN_FOLDER
 
 _AT_FDCWD = -100
 _EXCHANGE = 2  # both Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+_IGNORE_FILE, _IGNORE_ALL = ".gitignore", b"*\n"
+
+
+def read_if_there(file: str) -> bytes | None:
+    try:
+        with open(file, "rb") as stream:
+            return stream.read()
+    except FileNotFoundError:
+        return None
 
 
 def sync(descriptor: int) -> None:
@@ -25,6 +34,13 @@ def sync(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # plain fsync stops at the drive's cache
             return
     os.fsync(descriptor)
+
+
+def sync_file(file: str) -> None:
+    """Make a file durable under its name, whoever wrote it."""
+    with open(file, "rb") as stream:
+        sync(stream.fileno())
+    sync_folder(os.path.dirname(file))
 
 
 def sync_folder(folder: str) -> None:
@@ -43,6 +59,33 @@ def make_folders(folder: str) -> None:
         make_folders(os.path.dirname(folder))
         os.makedirs(folder, exist_ok=True)
         sync_folder(os.path.dirname(folder))
+
+
+def make_ignored_folder(folder: str) -> None:
+    """Make a folder that git ignores with all that is in it, whatever the rules above it say."""
+    make_folders(folder)
+    rules = os.path.join(folder, _IGNORE_FILE)
+    if os.path.islink(rules):
+        remove(rules)
+    if read_if_there(rules) == _IGNORE_ALL:
+        return
+    # In place: git would see a scratch file. It is never emptied, since another daemon may count on it.
+    descriptor = os.open(rules, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    try:
+        _write_all(descriptor, _IGNORE_ALL)
+        os.ftruncate(descriptor, len(_IGNORE_ALL))
+    finally:
+        os.close(descriptor)
+    sync_folder(folder)
+
+
+def remove_scratch_folder(folder: str) -> None:
+    """Remove such a folder of ours, if nothing else is left in it."""
+    if not os.path.basename(folder).startswith(OWN_FOLDER) or not os.path.isdir(folder):
+        return
+    if set(os.listdir(folder)) <= {_IGNORE_FILE}:
+        remove(os.path.join(folder, _IGNORE_FILE))
+        os.rmdir(folder)
 
 
 def scratch_name(file: str) -> str:
@@ -68,9 +111,19 @@ def write_new(file: str, data: bytes, like: str | None = None) -> None:
 
 
 def append(file: str, data: bytes) -> None:
+    """Add all of `data`. If that fails, cut off what was written, unless another writer has added to it."""
     descriptor = os.open(file, os.O_WRONLY | os.O_APPEND)
     try:
-        _write_all(descriptor, data)
+        written = 0
+        try:
+            while written < len(data):
+                written += os.write(descriptor, data[written:])
+            sync(descriptor)
+        except OSError:
+            end = os.lseek(descriptor, 0, os.SEEK_CUR)
+            if written and os.fstat(descriptor).st_size == end:
+                os.ftruncate(descriptor, end - written)
+            raise
     finally:
         os.close(descriptor)
 

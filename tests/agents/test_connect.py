@@ -204,3 +204,32 @@ def test_an_agents_first_step_works_in_a_new_workspace(space):
     space.run("connect", "claude")
     step = next(line for line in space.read("CLAUDE.md").split("\n") if line.startswith("1. "))
     space.run(*re.search("`memoryd (.+?)`", step)[1].split())
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_line_that_the_user_added_inside_our_block_stays(folder, end):
+    root, mine = str(folder.write({"CLAUDE.md": f"# Mine{end}"}).root), f"Ask before you save.{end}"
+    CLAUDE.connect(root, dry_run=False)
+    edited = folder.read("CLAUDE.md").replace("<!-- memoryd:end", f"{mine}<!-- memoryd:end")
+    folder.write({"CLAUDE.md": edited})
+    CLAUDE.connect(root, dry_run=False)
+    assert folder.read("CLAUDE.md") == edited
+    CLAUDE.disconnect(root, dry_run=False)
+    assert folder.read("CLAUDE.md") == f"# Mine{end}{end}{mine}"
+
+
+def test_a_setting_that_the_user_added_to_our_table_stays(folder):
+    CODEX.connect(str(folder.root), dry_run=False)
+    edited = folder.read(".codex/config.toml").replace("# memoryd:end", "tool_timeout_sec = 9\n# memoryd:end")
+    CODEX.connect(str(folder.write({".codex/config.toml": edited}).root), dry_run=False)
+    assert folder.read(".codex/config.toml") == edited
+
+
+def test_hard_linked_instruction_files_stay_one_file(folder):
+    claude, agents = folder.write({"CLAUDE.md": "# Mine\n"}).root / "CLAUDE.md", folder.root / "AGENTS.md"
+    agents.hardlink_to(claude)
+    for change in (CLAUDE.connect, CODEX.connect, CLAUDE.disconnect):
+        change(str(folder.root), dry_run=False)
+        assert (claude.samefile(agents), claude.read_text().count("memoryd:begin")) == (True, 1)
+    CODEX.disconnect(str(folder.root), dry_run=False)
+    assert (claude.samefile(agents), claude.read_text()) == (True, "# Mine\n")

@@ -2,12 +2,7 @@
 
 from support import Folder
 
-
-def with_remote(space, tmp_path):
-    remote = Folder(tmp_path / "remote.git")
-    remote.git("init", "--bare", "--initial-branch=main")
-    space.write({"MEMORY.md": "a", "old.md": "b"}).commit().git("remote", "add", "origin", str(remote.root))
-    return remote
+KEY = "sk-" + "Zx81Lm42Qp7Rt5Vw9Yb3Nc6Hd0Jf2Kg4"
 
 
 def test_commit_takes_the_notes_and_leaves_staged_code_as_it_was(space):
@@ -37,7 +32,7 @@ def test_a_failing_check_stops_the_commit_and_a_repository_cannot_name_one(space
 
 
 def test_a_push_is_never_forced_and_a_rejection_says_what_to_do(space, tmp_path):
-    remote = with_remote(space, tmp_path)
+    remote = space.write({"MEMORY.md": "a", "old.md": "b"}).commit().add_remote()
     assert space.json("save", "--push")["pushed"] == "origin/main"
     space.git("clone", str(remote.root), str(tmp_path / "other"))
     Folder(tmp_path / "other").write({"theirs.md": "x"}).commit("theirs").git("push")
@@ -51,3 +46,35 @@ def test_a_push_is_never_forced_and_a_rejection_says_what_to_do(space, tmp_path)
 
 def test_outside_git_it_says_so(space):
     assert "git init" in space.run("save", "--commit", status=1).stderr
+
+
+def test_the_config_that_init_team_changed_is_committed(space):
+    space.commit().run("init", "--team")
+    assert "memoryd.toml" in space.json("save", "--commit")["committed"]
+    assert space.git("status", "--porcelain") == ""
+
+
+def test_remember_and_a_push_warn_of_a_secret_once_and_do_not_repeat_it(space):
+    remote = space.commit().add_remote()
+    for said in (space.run("remember", f"The key is {KEY}").stderr, space.run("save", "--push").stderr):
+        assert ("secret" in said, ".md:5" in said, KEY in said) == (True, True, False)
+    assert KEY in remote.history()
+    space.run("remember", "kiwi")
+    assert space.json("save", "--push")["warnings"] == []
+
+
+def test_after_init_a_secret_stops_the_push_before_it_is_committed(space):
+    remote = space.commit().add_remote()
+    space.run("init")
+    said = space.write({"a.md": f"# Keys\n{KEY}\n"}).run("save", "--push", status=1).stderr
+    assert ("save.refuse_secrets" in said, "a.md:2" in said, KEY in said) == (True, True, False)
+    assert (KEY in space.history(), remote.history()) == (False, "")
+    space.write({"a.md": f"{KEY} <!-- memoryd:allow-secret -->\n"}).run("save", "--push")
+    assert KEY in remote.history()
+
+
+def test_a_secret_that_only_an_unpushed_commit_holds_stops_the_push(space):
+    remote = space.write({"memoryd.toml": "save.refuse_secrets = true"}).commit().add_remote()
+    commit = space.write({"memory/密钥.md": KEY}).commit().git("rev-parse", "--short", "HEAD").strip()
+    said = space.write({"memory/密钥.md": "gone"}).run("save", "--push", status=1).stderr
+    assert (f"in commit {commit}" in said, remote.history()) == (True, "")

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -9,7 +10,7 @@ import pytest
 
 from memoryd.client.calls import _is_running
 
-from support import MEMORYD, eventually
+from support import MEMORYD, Space, eventually
 
 
 def test_twenty_racing_clients_get_one_daemon(space):
@@ -57,6 +58,22 @@ def test_a_daemon_that_a_client_started_leaves_when_idle(space):
     pid = space.write({"memoryd.toml": "daemon.idle_minutes = 0.01"}).status()["pid"]
     eventually(lambda: not _is_running(pid))
     assert space.log("stopping")[0]["reason"] == "idle"
+
+
+@pytest.mark.parametrize("minutes", [0, 500_000])
+def test_without_consent_a_repository_cannot_keep_a_daemon_running(space, home, minutes):
+    (home / "config.toml").write_text("daemon.idle_minutes = 0.01")
+    pid = space.write({"memoryd.toml": f"daemon.idle_minutes = {minutes}"}).status()["pid"]
+    eventually(lambda: not _is_running(pid))
+
+
+def test_stop_all_ends_the_daemon_of_every_workspace(space, tmp_path):
+    with contextlib.closing(Space(tmp_path / "other")) as other:
+        daemons = [space.serve(), other.serve()]
+        stopped = space.json("stop", "--all")["daemons"]
+        assert {daemon["pid"] for daemon in stopped} == {daemon.pid for daemon in daemons}
+        assert [daemon.poll() for daemon in daemons] == [0, 0]
+    assert space.run("stop", "--all").stdout == "No daemon was running.\n"
 
 
 def test_a_daemon_that_a_client_started_leaves_with_its_root(space):

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -111,6 +112,23 @@ def test_it_waits_for_git(space):
     eventually(lambda: space.status()["janitor"]["waitingFor"] == "a git merge to end")
 
 
+@pytest.mark.parametrize(
+    ("command", "awaited"), [("bisect start", "a git bisect to end"), ("switch --detach", "on a branch")]
+)
+def test_it_waits_while_git_may_show_old_notes(space, command, awaited):
+    overdue(space).commit().git(*command.split())
+    space.serve()
+    eventually(lambda: awaited in (space.status()["janitor"]["waitingFor"] or ""))
+    assert space.read("MEMORY.md") == OLD
+
+
+def test_a_scheduled_runs_warnings_reach_status_and_outlast_the_daemon(space):
+    overdue(space).write({".gitignore": "archive/"}).commit().serve()
+    last_run(space)
+    space.run("stop")
+    assert "no other clone can restore them" in space.run("status").stdout
+
+
 def test_a_failed_run_shows_in_status_and_is_retried(space):
     quick = "import datetime, memoryd.daemon.schedule as s, memoryd.daemon.nightly as n; s.RETRY_AFTER = datetime.timedelta(seconds=1); n._CHECK_SECONDS = 1"
     overdue(space).write({"memory/archive": "a file in the way"}).serve(quick)
@@ -137,6 +155,54 @@ def test_init_schedules_it(space):
     assert space.status()["janitor"]["nextRun"].endswith("T03:00:00")
 
 
+def is_scheduled(space):
+    space.run("stop")
+    return space.status()["janitor"]["scheduled"]
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_consent_outlasts_the_state_and_stays_out_of_git(space, in_git):
+    (space.commit() if in_git else space).run("init")
+    space.run("stop")
+    shutil.rmtree(space.state.folder)
+    assert is_scheduled(space)
+    assert "consent" not in space.commit().git("ls-files")
+
+
+def test_another_repository_at_the_same_path_does_not_inherit_consent(space):
+    space.commit().run("init")
+    space.run("stop")
+    shutil.rmtree(space.root)
+    space.write({"MEMORY.md": OLD}).commit()
+    assert not is_scheduled(space)
+    assert "not the folder where `memoryd init` was run" in space.status()["janitor"]["reason"]
+
+
+def test_a_repository_cannot_ship_consent(space):
+    space.run("init")
+    space.commit().git("add", "--force", ".memoryd")
+    assert not is_scheduled(space)
+
+
+def test_consent_given_to_version_0_1_holds(space):
+    space.commit().state.create()
+    Path(space.state.initialised).touch()
+    assert is_scheduled(space)
+    space.run("stop")
+    shutil.rmtree(space.state.folder)
+    assert is_scheduled(space)
+
+
+def test_several_items_are_restored_at_once_and_a_wrong_id_changes_nothing(space):
+    archived = space.write({"MEMORY.md": OLD + OLD.replace("mango", "kiwi")}).json("janitor")["archived"]
+    ids = [item["id"] for item in archived]
+    assert "no entry '000000'" in space.run("restore", *ids, "000000", status=1).stderr
+    assert space.read("MEMORY.md") == ""
+    restored = space.json("restore", *ids, "--pin")["restored"]
+    lines = space.read("MEMORY.md").split("\n")
+    assert [lines[item["line"] - 1] for item in restored] == ["- [P0] mango", "- [P0] kiwi"]
+
+
 def test_archive_restore_and_expire_from_the_command_line(space):
     space.write({"MEMORY.md": f"# M\n\n{OLD}\n## Fruit\n\nkiwi\n"})
     assert f"\n-{OLD}" in space.run("janitor", "--dry-run").stdout
@@ -146,4 +212,7 @@ def test_archive_restore_and_expire_from_the_command_line(space):
     assert space.run("restore", entry, "--pin").stdout == "Restored to MEMORY.md:3, with no expiry.\n"
     assert "memoryd restore" in space.run("expire", "MEMORY.md#Fruit").stdout
     assert (space.paths("mango"), space.paths("kiwi")) == (["MEMORY.md"], [])
+
+
+def test_a_run_that_finds_no_tags_shows_how_to_write_one(space):
     assert "[P1|expire:YYYY-MM-DD]" in space.write({"MEMORY.md": "no tags"}).run("janitor").stdout

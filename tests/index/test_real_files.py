@@ -38,7 +38,8 @@ def test_a_note_is_indexed_like_its_clean_twin(notes, data):
     clean = found()
     notes.index({"a.md": data})
     assert found() == clean == ("部署手册", "Rollback", 10, "- kiwi 回滚只要一分钟")
-    assert notes.indexer.warnings == []
+    is_guessed = data in (CLEAN.encode("utf-16-le"), CLEAN.encode("gb18030"))
+    assert ["was read as" in warning for warning in notes.indexer.warnings] == [True] * is_guessed
 
 
 @pytest.mark.parametrize(
@@ -47,12 +48,12 @@ def test_a_note_is_indexed_like_its_clean_twin(notes, data):
         ("Les cafés sont fermés à côté.", "cp1252", "fermés"),
         ("明天我們要進行資料庫的遷移。", "big5", "資料庫"),
         ("明日はサーバーの移行を行います。", "cp932", "サーバー"),
-        ("내일 데이터베이스를 이전합니다.", "euc_kr", "데이터베이스"),
+        ("내일 데이터베이스를 이전합니다.", "cp949", "데이터베이스"),
     ],
 )
 def test_a_guessed_encoding_is_indexed_with_a_warning(notes, text, encoding, query):
     assert notes.index({"a.md": text.encode(encoding)}).search(query)[0]["snippet"] == text
-    assert encoding.upper().replace("_", "-") in notes.indexer.warnings[0]
+    assert encoding.upper() in notes.indexer.warnings[0]
 
 
 def test_odd_names(notes):

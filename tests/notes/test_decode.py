@@ -10,7 +10,7 @@ def test_a_stray_nul_does_not_make_a_note_utf_16(padding):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("text", ["a\n", "上线上线以服务器为准\n"])
+@pytest.mark.parametrize("text", ["- a note\n", "上线上线以服务器为准\n"])
 def test_utf_16_needs_no_mark(encoding, text):
     assert decode(text.encode(encoding)).text == text
 

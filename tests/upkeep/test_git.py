@@ -1,10 +1,12 @@
 """Commits, teams, and two clones that merge."""
 
+import os
+
 import pytest
 
 from memoryd.errors import MemorydError
 
-from support import Folder
+from support import eventually
 
 OLD = "- [P1|expire:2026-05-01] old\n"
 NESTED = (
@@ -12,15 +14,10 @@ NESTED = (
 )
 
 
-def clone(origin, name):
-    origin.git("clone", str(origin.root), str(origin.root.with_name(name)))
-    return Folder(origin.root.with_name(name))
-
-
 @pytest.mark.parametrize("days", [["2026-07-01"], ["2026-04-01", "2026-06-02"]])
 def test_two_clones_write_the_same_archive(folder, days):
     folder.write({"MEMORY.md": NESTED, "memory/2026-01-01.md": f"# Kiwi harvest\n\n{OLD * 2}"}).commit()
-    other = clone(folder, "other")
+    other = folder.clone("other")
     for day in days:
         other.janitor(today=day)
         other.commit()
@@ -33,7 +30,7 @@ def test_two_clones_write_the_same_archive(folder, days):
 
 def test_it_does_not_run_during_a_merge(folder):
     other = (
-        clone(folder.write({"MEMORY.md": OLD, "a.md": "a"}).commit(), "other").write({"a.md": "b"}).commit()
+        folder.write({"MEMORY.md": OLD, "a.md": "a"}).commit().clone("other").write({"a.md": "b"}).commit()
     )
     folder.write({"a.md": "c"}).commit().git("pull", "--no-rebase", str(other.root), "main", check=False)
     with pytest.raises(MemorydError, match="git merge is under way"):
@@ -98,11 +95,58 @@ def test_by_default_git_is_left_alone_and_status_lists_what_to_commit(space):
     assert space.commit().status()["janitor"]["uncommitted"] == []
 
 
-@pytest.mark.parametrize(
-    ("ignored", "words"), [("archive/", "no other clone"), ("MEMORY.md", "keep them private")]
-)
-def test_a_note_and_its_archive_that_git_treats_differently_are_not_committed(folder, home, ignored, words):
+@pytest.mark.parametrize(("ignored", "warns"), [("archive/", True), ("MEMORY.md", False)])
+def test_if_git_ignores_a_note_or_its_archive_neither_is_committed(folder, home, ignored, warns):
     (home / "config.toml").write_text("janitor.commit = true")
     run = folder.write({"MEMORY.md": OLD, ".gitignore": ignored}).commit().janitor()
-    assert words in run["warnings"][0]
+    assert ("no other clone" in " ".join(run["warnings"])) == warns
     assert folder.git("show", "--name-only", "--format=") == "memory/.abstract\n"
+
+
+def begin(folder, operation):
+    """Leave git in the middle of an operation. Returns the command that aborts it."""
+    folder.write({"a.md": "base"}).commit().git("switch", "--create", "side")
+    folder.write({"a.md": "side"}).commit().git("switch", "main")
+    folder.write({"a.md": "main"}).commit().commit()
+    if operation == "bisect":
+        folder.git("bisect", "start", "HEAD", "HEAD~2")
+        return "bisect", "reset"
+    folder.git(operation, "side", check=False)
+    return operation, "--abort"
+
+
+@pytest.mark.parametrize("operation", ["rebase", "merge", "cherry-pick", "bisect"])
+def test_no_note_is_changed_while_an_abort_could_discard_the_change(folder, operation):
+    abort = begin(folder.write({"MEMORY.md": OLD, "memory/2026-07-01.md": "- Cause: x\n"}), operation)
+    before = folder.tree()
+    for change in (
+        lambda: folder.remember("kiwi"),
+        lambda: folder.remember("kiwi", priority="P0", because=("loss", "reuse")),
+        lambda: folder.remember("kiwi", state=True),
+        lambda: folder.expire("MEMORY.md:1"),
+        folder.digest,
+        folder.janitor,
+    ):
+        with pytest.raises(MemorydError, match=f"git {operation} is under way.*Finish or abort it"):
+            change()
+    assert folder.tree() == before
+    folder.git(*abort)
+    assert folder.remember("kiwi")["written"]
+
+
+def test_a_note_that_git_ignores_can_be_written_during_a_rebase(folder):
+    abort = begin(folder.write({".gitignore": "memory/"}), "rebase")
+    path = folder.remember("kiwi")["path"]
+    folder.git(*abort)
+    assert "kiwi" in folder.read(path)
+
+
+def test_a_turn_captured_during_a_rebase_is_written_after_it_even_by_the_next_daemon(space, home):
+    (home / "config.toml").write_text("capture.enabled = true")
+    abort = begin(space, "rebase")
+    space.call("hook", event="prompt", id="chat", text="Why does the kiwi import fail on Mondays?")
+    eventually(lambda: os.path.exists(space.state.file("turns.json")))
+    space.run("stop")
+    space.git(*abort)
+    space.serve("import memoryd.daemon.turns as turns; turns.RETRY_SECONDS = 0")
+    eventually(lambda: [log for log in space.root.glob("memory/*.md") if "kiwi import" in log.read_text()])

@@ -52,7 +52,6 @@ def test_a_dry_run_changes_nothing_and_foretells_the_real_one(folder):
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: codecs.BOM_UTF8 + text.encode(),
         lambda text: text.encode("utf-16"),
-        lambda text: (text + "今天完成部署工作").encode("gb18030"),
         lambda text: text.rstrip().encode(),
     ],
 )
@@ -76,10 +75,13 @@ def test_a_symlink_and_a_mode_stay(folder):
     ("prepare", "reason"),
     [
         (lambda file: file.chmod(0o444), "read-only"),
+        (lambda file: file.write_bytes(CORE.replace("旧闻", "cafés").encode("cp1252")), "not valid UTF-8"),
         (
-            lambda file: file.write_bytes(CORE.replace("旧闻", "cafés").encode("cp1252")),
-            "encoding is not certain",
+            lambda file: file.write_bytes(CORE.replace("旧闻", "회의는 내일").encode("euc_kr")),
+            "not valid UTF-8",
         ),
+        (lambda file: file.write_bytes(CORE.encode("gb18030")), "not valid UTF-8"),
+        (lambda file: file.write_bytes(CORE.encode("utf-16-le")), "not valid UTF-8"),
         (lambda file: file.write_text(CORE + "<<<<<<< HEAD\n"), "conflict markers"),
         (lambda file: os.link(file, file.with_name("twin")), "hard links"),
     ],

@@ -87,7 +87,8 @@ WRITING = ["open", "write", "fsync", "link", "rename", "replace", "unlink", "mkd
 
 
 def assert_each_item_stands_once(folder):
-    tree = {path: data for path, data in folder.tree().items() if not path.endswith(".abstract")}
+    unseen = re.compile(r"\.abstract$|^\.memoryd/(?:\.gitignore|set-aside/.*)$")
+    tree = {path: data for path, data in folder.tree().items() if not unseen.search(path)}
     assert sorted(re.findall(rb"item-\w+", b"".join(tree.values()))) == [
         b"item-a",
         b"item-b",
@@ -331,7 +332,7 @@ def test_with_the_state_on_another_disk_the_displaced_file_waits_unseen_by_git(f
 
     monkeypatch.setattr(os, "rename", same_disk_only)
     folder.write(NOTES).commit().janitor()
-    assert (folder.root / ".memoryd").is_dir()
+    assert [file.read_text() for file in folder.root.glob(".memoryd-*/note")] == [NOTES["MEMORY.md"]]
     assert ".memoryd" not in folder.git("status", "--porcelain", "--untracked-files=all")
     monkeypatch.setattr(swap, "_KEEP_SECONDS", 0)
     folder.janitor()

@@ -3,7 +3,7 @@
 import sys
 
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import remark, safe, safe_lines
+from memoryd.cli.terminal import remark, safe, safe_lines, warn
 from memoryd.errors import UsageError
 from memoryd.protocol import MAX_REQUEST_BYTES, REASONS, Json
 from memoryd.wording import counted
@@ -125,6 +125,7 @@ def _show_remembered(result: Json) -> None:
     print(safe(f"{verb} {result['path']}:{result['line']}{through}."))
     for item in result.get("similar", []) if result["written"] else []:
         print(safe(f"Similar, at {item['path']}:{item['line']}: {item['text'].strip()}"))
+    warn(result["warnings"])
 
 
 def _digest(args: Args) -> None:
@@ -137,6 +138,7 @@ def _show_digest(result: Json) -> None:
     print(f"{result['path']}: {found}, in {logs}." if result["path"] else f"Nothing to distil in {logs}.")
     if not result["entries"]:
         remark("A digest gathers lines such as `Cause: …`, `根因：…` and `Next: …`; see `remember --help`.")
+    warn(result["warnings"])
 
 
 def _mcp(args: Args) -> None:

@@ -5,7 +5,7 @@ import time
 
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path
 from memoryd.cli.progress import doing
-from memoryd.cli.terminal import paint, remark, safe
+from memoryd.cli.terminal import complain, paint, remark, safe
 from memoryd.client.calls import stop
 from memoryd.paths import State, find_root, named_root
 from memoryd.protocol import Json
@@ -26,7 +26,8 @@ def declare(commands: Commands) -> None:
     status.add_argument(
         "--all", action="store_true", help="list every workspace, its daemon and its disk use"
     )
-    commands.add("stop", _stop, "end the daemon, and wait until it has gone", "stop")
+    stop = commands.add("stop", _stop, "end the daemon, and wait until it has gone", "stop", "stop --all")
+    stop.add_argument("--all", action="store_true", help="end the daemon of every workspace")
 
 
 def _serve(args: Args) -> None:
@@ -35,11 +36,31 @@ def _serve(args: Args) -> None:
     serve(args.directory, args.on_demand, args.service)
 
 
-def _stop(args: Args) -> None:
+def _stop(args: Args) -> int:
+    if args.all:
+        return _stop_all(args)
     # A named root may be gone, and its daemon still there.
     pid = stop(State(named_root(args.directory) or find_root()))
     said = f"Stopped the daemon (pid {pid})." if pid else "No daemon was running."
     emit(args, {"stopped": pid is not None, "pid": pid}, lambda _: print(said))
+    return 0
+
+
+def _stop_all(args: Args) -> int:
+    from memoryd.local.housekeeping import stop_all
+
+    result = stop_all()
+    emit(args, result, _show_stopped)
+    for error in result["errors"]:
+        complain(error)
+    return 1 if result["errors"] else 0
+
+
+def _show_stopped(result: Json) -> None:
+    for daemon in result["daemons"]:
+        print(safe(f"Stopped the daemon of {short_path(daemon['root'])} (pid {daemon['pid']})."))
+    if not result["daemons"] and not result["errors"]:
+        print("No daemon was running.")
 
 
 def _status(args: Args) -> None:

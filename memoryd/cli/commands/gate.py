@@ -60,7 +60,8 @@ def _save(args: Args) -> None:
     if args.commit or args.push:
         from memoryd.local.publish import publish
 
-        result |= publish(state_of(args).root, args.message, args.push)
+        published = publish(state_of(args).root, args.message, args.push)
+        result |= published | {"warnings": published["warnings"] + result["warnings"]}
     emit(args, result, _show_changes)
 
 

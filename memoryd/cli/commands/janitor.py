@@ -38,9 +38,14 @@ def declare(commands: Commands) -> None:
     )
 
     restore = commands.add(
-        "restore", _restore, "put an archived item back, with a fresh expiry", "restore 3f9a1c --pin"
+        "restore",
+        _restore,
+        "put archived items back, with a fresh expiry",
+        "restore 3f9a1c --pin",
+        "restore 3f9a1c 7be204",
     )
     restore.add_argument("id", metavar="ID", help="from `memoryd archive`; its start is enough")
+    restore.add_argument("more", nargs="*", metavar="ID", help="more items")
     restore.add_argument("--pin", one_of="lifetime", action="store_true", help="make it P0, kept for ever")
     restore.add_argument("--until", one_of="lifetime", metavar="DATE", help="keep it through this day")
 
@@ -128,14 +133,27 @@ def _show_archive(result: Json) -> None:
     warn(result["warnings"], _MAX_ROWS)
 
 
-def _restore(args: Args) -> None:
-    result = ask(args, "restore", "pin", "until", id=args.id)
-    kept = f", kept through {result['expires']}" if result["expires"] else ", with no expiry"
-    emit(args, result, lambda _: print(safe(f"Restored to {result['path']}:{result['line']}{kept}.")))
+def _restore(args: Args) -> int:
+    result = ask(args, "restore", "pin", "until", id=args.id, more=args.more or None)
+    emit(args, result, _show_restored)
+    for error in result["errors"]:
+        complain(error)
+    return 1 if result["errors"] else 0
+
+
+def _show_restored(result: Json) -> None:
+    for item in result["restored"]:
+        kept = f"kept through {item['expires']}" if item["expires"] else "with no expiry"
+        print(safe(f"Restored to {item['path']}:{item['line']}, {kept}."))
+    warn(result["warnings"])
 
 
 def _expire(args: Args) -> None:
     result = ask(args, "expire", address=args.address)
+    emit(args, result, _show_expired)
+
+
+def _show_expired(result: Json) -> None:
     size = counted(result["tokens"], "token")
-    said = f"Archived {size} of {result['source']}. Undo with `memoryd restore {result['id']}`."
-    emit(args, result, lambda _: print(safe(said)))
+    print(safe(f"Archived {size} of {result['source']}. Undo with `memoryd restore {result['id']}`."))
+    warn(result["warnings"])

@@ -1,5 +1,6 @@
 """Merge our part into a host's own file, and take it out again. Each function maps text to text."""
 
+import contextlib
 import json
 import re
 import tomllib
@@ -9,7 +10,12 @@ from typing import Any
 from memoryd.integrations.agents.protocol import READING, WRITING
 
 _BLOCK = re.compile(
-    r"\n?<!-- memoryd:begin ([a-z ]*)-->\n(?:(?!<!-- memoryd:begin).)*?<!-- memoryd:end -->\n?", re.DOTALL
+    r"\n?<!-- memoryd:begin ([a-z ]*)-->\n((?:(?!<!-- memoryd:begin).)*?)<!-- memoryd:end -->\n?", re.DOTALL
+)
+# If these words change, the old lines must still be known as ours, or they would be kept as the user's.
+_PROTOCOL = f"## Memory\n\n{READING}{WRITING}"
+_OUR_TOML_LINE = re.compile(
+    r"\[mcp_servers\.memoryd]\s*$|(?:command|args|env\.(?:MEMORYD_HOME|XDG_STATE_HOME)) *="
 )
 _TOML_BLOCK = re.compile(r"\n?# memoryd:begin\n((?:(?!# memoryd:begin).)*?)# memoryd:end\n?", re.DOTALL)
 _OTHER_TABLE = re.compile(r"^\[(?!mcp_servers\.memoryd[.\]]).*", re.MULTILINE | re.DOTALL)
@@ -20,14 +26,25 @@ class UnfitFileError(ValueError):
 
 
 def with_protocol(text: str, host: str, wanted: bool) -> str:
-    """Several hosts read AGENTS.md. The block names them, and goes with the last."""
+    """Several hosts read AGENTS.md. The block names them, and goes with the last.
+
+    Lines that somebody has added to the block, or changed in it, stay where they are.
+    """
     old = _BLOCK.search(text)
     if not old and "<!-- memoryd:begin" in text:
         raise UnfitFileError("memoryd's block has lost its end mark")
     hosts = sorted((set(old[1].split() if old else ()) - {host}) | ({host} if wanted else set()))
-    block = f"<!-- memoryd:begin {' '.join(hosts)} -->\n## Memory\n\n{READING}{WRITING}<!-- memoryd:end -->\n"
-    before, after = (text[: old.start()], text[old.end() :]) if old else (text, "")
-    return before + ("\n" * bool(before) + block) * bool(hosts) + after
+    before, inside, after = (text[: old.start()], old[2], text[old.end() :]) if old else (text, "", "")
+    lines = inside.splitlines(keepends=True)
+    ours = [line for line in _PROTOCOL.splitlines(keepends=True) if line.strip()]
+    theirs = "".join(line for line in lines if line not in ours).strip("\n")
+    theirs = f"{theirs}\n" if theirs.strip() else ""
+    if not set(ours) <= set(lines):
+        inside = _PROTOCOL + theirs
+    rest = f"<!-- memoryd:begin {' '.join(hosts)} -->\n{inside}<!-- memoryd:end -->\n" if hosts else theirs
+    if before and rest:
+        before += "\n"
+    return before + rest + after
 
 
 def with_json(text: str, change: Callable[[dict[str, Any]], None]) -> str:
@@ -70,15 +87,24 @@ def as_list(value: Any) -> list[Any]:
 
 
 def with_toml(text: str, table: str | None) -> str:
-    """Our table, in a marked block at the end; None takes it out."""
+    """Our table, in a marked block at the end; None takes it out.
 
-    def theirs(block: re.Match[str]) -> str:
+    Settings that somebody has added to our table stay for as long as it does, and comments stay for good.
+    """
+    added: list[str] = []
+
+    def outside_ours(block: re.Match[str]) -> str:
         # A program that adds a table puts it before the file's last comment, which is our end mark.
         other = _OTHER_TABLE.search(block[1])
-        return f"\n{other[0]}" if other else ""
+        added.extend(_added_to_table(block[1][: other.start()] if other else block[1]))
+        comments = [] if table else [line for line in added if line.lstrip().startswith("#")]
+        kept = "".join(comments) + (other[0] if other else "")
+        return f"\n{kept}" if kept else ""
 
-    rest = _TOML_BLOCK.sub(theirs, text)
-    new = rest + ("\n" * bool(rest) + f"# memoryd:begin\n{table}# memoryd:end\n" if table else "")
+    rest = _TOML_BLOCK.sub(outside_ours, text)
+    new = rest + (
+        "\n" * bool(rest) + f"# memoryd:begin\n{table}{''.join(added)}# memoryd:end\n" if table else ""
+    )
     try:
         before, after = tomllib.loads(text), tomllib.loads(new)
     except ValueError as error:
@@ -91,3 +117,17 @@ def with_toml(text: str, table: str | None) -> str:
     if before != after:
         raise UnfitFileError("a setting just after `# memoryd:end` would pass to another table")
     return new
+
+
+def _added_to_table(table: str) -> list[str]:
+    """The lines of our table that we didn't write. One of our values may have been wrapped over several."""
+    added, statement = [], ""
+    for line in table.splitlines(keepends=True):
+        if not statement and not _OUR_TOML_LINE.match(line):
+            added.append(line)
+            continue
+        statement += line
+        with contextlib.suppress(ValueError):
+            tomllib.loads(statement)
+            statement = ""
+    return added

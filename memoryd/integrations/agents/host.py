@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memoryd.errors import MemorydError
 from memoryd.integrations.agents.files import UnfitFileError
-from memoryd.integrations.changes import Change, Edits, read
+from memoryd.integrations.changes import Change, Edits, is_hard_linked, read
 from memoryd.paths import guess_root, is_within, own_command
 
 
@@ -46,7 +46,7 @@ class Host(NamedTuple):
         planned = [(patch, *_planned(root, patch, wanted)) for patch in self.patches(root)]
         edits = Edits(dry_run)
         for patch, file, text in planned:
-            if text or (text is not None and os.path.islink(file)):
+            if text or (text is not None and (os.path.islink(file) or is_hard_linked(file))):
                 edits.write(file, text, patch.note if wanted else "")
             elif text is not None:
                 edits.remove(file)

@@ -1,1 +1,1 @@
-"""Hooks that signal the daemon when git changes the notes, and a merge driver for abstracts."""
+"""Hooks that signal the daemon when git changes the notes, and merge drivers for notes and abstracts."""

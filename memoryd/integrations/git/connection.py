@@ -3,6 +3,7 @@
 hook          what the hooks run: it starts each script in workspaces/
 workspaces/   a script for each connected workspace, which signals its daemon
 merge         the merge driver for abstracts
+merge-notes   the merge driver for notes
 made          the folders and files that did not exist before, for `disconnect` to remove
 """
 
@@ -11,17 +12,14 @@ import glob
 import os
 import re
 import shlex
-import sys
 
 from memoryd.errors import MemorydError
 from memoryd.integrations.changes import Change, Edits, read
+from memoryd.integrations.git.drivers import Drivers
 from memoryd.integrations.git.hooks import Hooks
 from memoryd.integrations.git.repository import Repository, git, repositories
-from memoryd.paths import ABSTRACT_NAME, ancestors, own_command, pinned_environment, short_hash
+from memoryd.paths import ancestors, own_command, pinned_environment, short_hash
 
-_DRIVER = "merge.memoryd-abstract"
-_DRIVER_COMMAND = '/bin/sh "$(git rev-parse --git-common-dir)/memoryd/merge" %O %A %B %L'
-_ATTRIBUTE = f"{ABSTRACT_NAME} merge=memoryd-abstract\n"
 _WAIT_SECONDS = 1.6  # Python's start takes some of the 2 s that a hook may last
 
 _HOOK = """\
@@ -34,15 +32,6 @@ for workspace in "${0%/*}"/workspaces/*; do
     /bin/sh "$workspace" &
 done
 wait
-"""
-_MERGE = """\
-# Merges an abstract. Once memoryd is uninstalled, git's usual merge does.
-{python} -P -m memoryd.local.merge_abstract "$@" 2>/dev/null
-case $? in
-    0) exit 0 ;;
-    100) exit 1 ;;
-esac
-git merge-file --marker-size="$4" -L ours -L base -L theirs "$2" "$1" "$3" || exit 1
 """
 
 
@@ -60,41 +49,32 @@ class _Clone:
         # Hooks run at the top of whichever worktree changed, so a relative path serves them all.
         self._workspace = os.path.join(os.curdir, os.path.relpath(root, repository.top))
         self._script = self._own("workspaces", short_hash(self._workspace))
-        self._attributes = os.path.join(repository.common, "info", "attributes")
+        self._drivers = Drivers(repository, root)
 
     @property
     def connected(self) -> bool:
         return os.path.exists(self._script)
 
     def connect(self, edits: Edits) -> None:
-        places = (*ancestors(self.hooks.folder), *ancestors(self._attributes))
+        places = (*ancestors(self.hooks.folder), *ancestors(self._drivers.attributes))
         if made := [os.path.relpath(p, self._repository.common) for p in places if not os.path.lexists(p)]:
             edits.write(self._own("made"), "\n".join(dict.fromkeys(self._made() + made)) + "\n")
         edits.write(self._own("hook"), _HOOK)
         edits.write(self._script, self._signalling(), "signals this workspace")
-        edits.write(self._own("merge"), _MERGE.format(python=shlex.quote(sys.executable)))
         self.hooks.install(edits)
-        if self._driver() != _DRIVER_COMMAND and self._announce_config(edits):
-            self._configure(f"{_DRIVER}.driver", _DRIVER_COMMAND)
-        if _ATTRIBUTE not in (attributes := read(self._attributes) or ""):
-            edits.write(self._attributes, _ATTRIBUTE + attributes)  # first, so that the user's lines win
+        self._drivers.install(edits)
 
     def disconnect(self, edits: Edits) -> None:
         scripts = os.path.dirname(self._script)
         others = sorted(set(glob.glob(f"{glob.escape(scripts)}/*")) - {self._script})
         if any(map(self._has_workspace, others)):
             edits.remove(self._script, "the hooks stay for this repository's other workspaces")
+            self._drivers.release_notes(edits)
             return
         made = [os.path.normpath(os.path.join(self._repository.common, path)) for path in self._made()]
         self.hooks.uninstall(edits)
-        if _ATTRIBUTE in (attributes := read(self._attributes) or ""):
-            if attributes == _ATTRIBUTE and self._attributes in made:
-                edits.remove(self._attributes)
-            else:
-                edits.write(self._attributes, attributes.replace(_ATTRIBUTE, ""))
-        if self._driver() and self._announce_config(edits):
-            self._configure("--remove-section", _DRIVER)
-        for file in (self._script, *others, *map(self._own, ("hook", "merge", "made"))):
+        self._drivers.uninstall(edits, made_attributes=self._drivers.attributes in made)
+        for file in (self._script, *others, *map(self._own, ("hook", "made"))):
             edits.remove(file)
         for folder in () if edits.dry_run else (scripts, self._own(), *made):
             with contextlib.suppress(OSError):  # it holds something of the user's by now
@@ -109,14 +89,14 @@ class _Clone:
             found.append(f"{', '.join(missing)} in {self.hooks.folder} will not signal")
         script = read(self._script) or ""
         python = re.search(r"^exec (.+?) -P -m memoryd ", script, re.MULTILINE)
-        if not python or not all(os.path.exists(self._own(name)) for name in ("hook", "merge")):
+        if not python or not os.path.exists(self._own("hook")):
             found.append(f"the scripts in {self._own()} are damaged")
         elif not os.access(shlex.split(python[1])[0], os.X_OK):
             found.append(f"the hooks run {python[1]}, which is gone")
         elif not script.startswith(_exports()):
             found.append("the hooks were connected with another HOME, MEMORYD_HOME or XDG_STATE_HOME")
-        if not self._driver() or _ATTRIBUTE not in (read(self._attributes) or ""):
-            found.append(f"{top} lacks the merge driver for abstracts")
+        if not self._drivers.are_installed():
+            found.append(f"{top} lacks a merge driver, for notes or for abstracts")
         return found
 
     def _signalling(self) -> str:
@@ -135,15 +115,6 @@ class _Clone:
 
     def _made(self) -> list[str]:
         return (read(self._own("made")) or "").splitlines()
-
-    def _driver(self) -> str:
-        return git(self._repository.top, "config", "--local", f"{_DRIVER}.driver", check=False)
-
-    def _announce_config(self, edits: Edits) -> bool:
-        return edits.announce("update", os.path.join(self._repository.common, "config"), _DRIVER)
-
-    def _configure(self, *arguments: str) -> None:
-        git(self._repository.top, "config", "--local", *arguments)
 
 
 def _clones(root: str) -> list[_Clone]:

@@ -5,25 +5,20 @@ from collections.abc import Iterator
 
 from memoryd.notes.items import read_items
 from memoryd.notes.lines import Lines
-from memoryd.notes.secrets import find_secrets
+from memoryd.notes.secrets import reportable_secrets
 from memoryd.notes.terms import count_tokens
 from memoryd.recall.check.findings import Finding
 from memoryd.workspace.workspace import Workspace
 
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: .*)?$", re.MULTILINE)
-_ALLOWED = "memoryd:allow-secret"
 
 
 def check_text(path: str, lines: Lines, workspace: Workspace) -> Iterator[Finding]:
     text = lines.text
     yield from _conflicts(path, lines)
-    allowed = {lines.number_at(mark.start()) for mark in re.finditer(_ALLOWED, text)}
-    for start, end, kind in find_secrets(text):
-        number = lines.number_at(start)
-        if number not in allowed:
-            shown = text[start : start + 4] if kind == "key" and end - start >= 32 else ""
-            message = f"{kind} {shown}******** is in plain text. Move it out of the notes, and change it."
-            yield Finding(path, number + 1, "secret", message)
+    for secret in reportable_secrets(text):
+        message = f"{secret.name_in(text)} is in plain text. Move it out of the notes, and change it."
+        yield Finding(path, lines.number_at(secret.start) + 1, "secret", message)
     if not (policy := workspace.areas.policy(path)):
         return
     for item in read_items(path, text, policy, lines.outline):

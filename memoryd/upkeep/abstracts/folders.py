@@ -1,5 +1,6 @@
 """Which folders get an abstract, and the plan for each."""
 
+import functools
 import os
 import posixpath
 from collections import defaultdict
@@ -13,10 +14,11 @@ from memoryd.upkeep.abstracts.compose import Background, compose
 from memoryd.upkeep.abstracts.segmenter import segmenter
 from memoryd.upkeep.abstracts.subjects import Subjects, read_subjects
 from memoryd.upkeep.entries import Archive
-from memoryd.upkeep.plan import Plan
+from memoryd.upkeep.plan import Plan, Planner
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import UnfitError, read_text, text_of
 from memoryd.workspace.patterns import Patterns, composed
+from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.rewrite import Rewrite
 from memoryd.workspace.source import Source
 from memoryd.workspace.team import Team
@@ -24,13 +26,9 @@ from memoryd.workspace.workspace import Workspace
 
 
 def plan_abstracts(
-    workspace: Workspace,
-    team: Team,
-    archive: Archive,
-    planned: Mapping[str, bytes | None],
-    adopt_on: date | None,
-) -> Iterator[Plan | None]:
-    """A plan for each abstract that would change, and None now and then to give others a turn.
+    workspace: Workspace, team: Team, planned: Mapping[str, bytes | None], adopt_on: date | None
+) -> Iterator[tuple[str, Planner] | None]:
+    """Each abstract's path with its planner, and None now and then to give others a turn.
 
     `planned` has the notes that a dry run would have rewritten.
     """
@@ -42,28 +40,41 @@ def plan_abstracts(
         )
 
     paths = sorted(workspace.scope.scan().files, key=composed)
-    inside: dict[str, list[Subjects]] = defaultdict(list)
-    every: list[Subjects] = []
-    cores: list[Subjects] = []
+    inside: dict[str, list[str]] = defaultdict(list)
+    subjects: dict[str, Subjects] = {}
     with segmenter() as segment:
         for path in paths:
             folders = [folder for folder in _folders_above(path) if covered(folder)]
             if is_abstract(path) or path == SESSION_STATE or is_within(path, ARCHIVE_FOLDER):
                 continue
             if (folders or path in CORE_FILES) and (text := _text(workspace, path, planned)) is not None:
-                subjects = read_subjects(composed(path), text, segment)
-                (cores if path in CORE_FILES else every).append(subjects)
+                subjects[path] = read_subjects(composed(path), text, segment)
                 for folder in [] if path in CORE_FILES else folders:
-                    inside[folder].append(subjects)
+                    inside[folder].append(path)
                 yield None
-    background = Background.of(every, cores)
     # A folder that has lost its notes must not go on describing them.
     emptied = [posixpath.dirname(path) for path in paths if is_abstract(path)]
     always = [MEMORY_FOLDER] if os.path.isdir(workspace.file(MEMORY_FOLDER)) else []
-    for folder in sorted({*inside, *filter(covered, emptied), *always}):
-        path = f"{folder}/{ABSTRACT_NAME}"
-        if team.may_tidy(path):
-            yield _plan(workspace, archive, path, inside[folder], background, adopt_on)
+    abstracts = {
+        f"{folder}/{ABSTRACT_NAME}": folder
+        for folder in sorted({*inside, *filter(covered, emptied), *always})
+    }
+    privacy = Privacy(workspace, [*subjects, *abstracts])
+
+    @functools.cache
+    def sources(repository: str | None) -> tuple[set[str], Background]:
+        """The notes that an abstract in this repository may draw on: it must not publish what git doesn't."""
+        usable = {path for path in subjects if repository in (None, privacy.repository(path))}
+        notes = [subjects[path] for path in usable if path not in CORE_FILES]
+        return usable, Background.of(notes, [subjects[path] for path in usable if path in CORE_FILES])
+
+    for path, folder in abstracts.items():
+        usable, background = sources(privacy.repository(path))
+        notes = [subjects[note] for note in inside[folder] if note in usable]
+        # A new abstract would publish the name of a folder that holds only ignored notes.
+        wanted = notes or folder in always or os.path.lexists(workspace.file(path))
+        if wanted and team.may_tidy(path):
+            yield path, functools.partial(_plan, workspace, path, notes, background, adopt_on)
 
 
 def _folders_above(path: str) -> list[str]:
@@ -83,12 +94,12 @@ def _text(workspace: Workspace, path: str, planned: Mapping[str, bytes | None]) 
 
 def _plan(
     workspace: Workspace,
-    archive: Archive,
     path: str,
     notes: list[Subjects],
     background: Background,
     adopt_on: date | None,
-) -> Plan | None:
+    archive: Archive,
+) -> Plan:
     folder = composed(posixpath.dirname(path))
     try:
         if os.path.islink(workspace.file(path)):
@@ -101,11 +112,12 @@ def _plan(
         why = str(error)
     if why:
         return Plan(kept=[{"source": path, "line": 1, "firstLine": "", "reason": f"not regenerated: {why}"}])
-    plan, text, copy = Plan(), source.text, None
+    plan, text, copies = Plan(), source.text, []
     if adopt_on and outside_block(text).strip():
         entry, copy = archive.admit(source, outside_block(text), adopt_on, 0)
         plan.archived.append(entry.summary() | {"line": 1})
+        copies.append(copy)
         text = ""
     text = with_block(text, compose(folder, notes, background, room(text)))
-    plan.rewrite = source.rewritten(text, [copy]) if text != source.text else None
+    plan.rewrite = source.rewritten(text, copies) if text != source.text else None
     return plan

@@ -14,7 +14,7 @@ from memoryd.notes.lines import Lines
 from memoryd.notes.note import note_date
 from memoryd.notes.outline import read_outline
 from memoryd.notes.pieces import read_pieces
-from memoryd.notes.secrets import mask_placed, without_secret_lines
+from memoryd.notes.secrets import is_secret_label, mask_placed, without_secret_lines
 from memoryd.notes.tags import without_tags
 from memoryd.notes.terms import WORD, count_tokens, is_cjk, name_key
 from memoryd.upkeep.abstracts.generic import is_generic, is_generic_word
@@ -90,20 +90,16 @@ def read_subjects(path: str, text: str, segment: Segment) -> Subjects:
     return subjects
 
 
-def _names_a_secret(label: str) -> bool:
-    return not without_secret_lines(label.strip(" *#|:：\r") + ": x")
-
-
 def _prose(lines: Lines) -> Iterator[str]:
     """A note's text without its code, and without what a heading, a column or a label calls a secret."""
     secret_table = secret_next = False
     for piece in read_pieces(Lines(lines.without_code(), lines.outline), [], date.min):
         first = piece.text.lstrip()
-        secret_table = first.startswith("|") and (secret_table or any(map(_names_a_secret, first.split("|"))))
-        for line in [] if secret_table or any(map(_names_a_secret, piece.titles)) else piece.text.split("\n"):
+        secret_table = first.startswith("|") and (secret_table or any(map(is_secret_label, first.split("|"))))
+        for line in [] if secret_table or any(map(is_secret_label, piece.titles)) else piece.text.split("\n"):
             if not secret_next:
                 yield line
-            secret_next = _names_a_secret(line[-20:])
+            secret_next = is_secret_label(line[-20:])
 
 
 def topic_of(title: str) -> str | None:

@@ -1,0 +1,59 @@
+"""Captured turns on their way to the log. While git is in mid-operation they wait here, across restarts."""
+
+import contextlib
+import logging
+from concurrent.futures import Future
+from datetime import datetime
+
+from memoryd.daemon.engine import Engine
+from memoryd.errors import MemorydError, describe
+from memoryd.upkeep.capture import write_turn
+from memoryd.workspace import writes
+from memoryd.workspace.git import GitBusyError
+from memoryd.workspace.journal import Journal
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 5
+
+
+class TurnQueue:
+    """Only the worker touches the queue."""
+
+    def __init__(self, file: str, engine: Engine, journal: Journal) -> None:
+        self._file = file
+        self._engine = engine
+        self._journal = journal
+        self._waiting: list[tuple[datetime, str]] = []
+        with contextlib.suppress(LookupError, TypeError, ValueError):  # there is no file, or it is damaged
+            self._waiting = [
+                (datetime.fromisoformat(at), str(quote)) for at, quote in writes.load_json(file)["turns"]
+            ]
+        if self._waiting:
+            self._retry_later()
+
+    def add(self, at: datetime, quote: str) -> Future[None]:
+        def job() -> None:
+            self._waiting.append((at, quote))
+            self._write()
+
+        return self._engine.worker.submit("capture", job)
+
+    def _retry_later(self) -> None:
+        self._engine.worker.submit("waiting turns", self._write, merge=True, delay=RETRY_SECONDS)
+
+    def _write(self) -> None:
+        while self._waiting:
+            at, quote = self._waiting[0]
+            try:
+                write_turn(quote, self._engine.workspace, self._journal, at)
+            except (GitBusyError, OSError):  # these pass: the operation ends, or the disk gets room
+                self._retry_later()
+                writes.save_json(
+                    self._file, {"turns": [(at.isoformat(), quote) for at, quote in self._waiting]}
+                )
+                return
+            except MemorydError as error:
+                log.warning("turn not captured", extra={"error": describe(error)})
+            del self._waiting[0]
+        writes.remove(self._file)

@@ -1,0 +1,20 @@
+"""The words that label a secret. Every pattern that looks for a label is built from these.
+
+They are parts of regular expressions, for text in small letters.
+"""
+
+# Any value after one of these is a secret, however weak it looks.
+PASSWORD = r"pass(?:word|wd|phrase|(?<=_pass))|pw(?:d|(?<![a-z]pw))|密[码碼]|口令"
+
+# These are followed by a value that a machine issued.
+KEY = (
+    r"secret(?:[ _-]?(?:access[ _-]?)?key(?:_base)?)?|token|credential"
+    r"|(?:a(?:pi|ccess|pp|uth)|private|master|license|signing|encryption)[ _-]?key|auth[ _-]?code"
+    r"|密[钥鑰]|秘钥|令牌|私钥|授权码|授權碼|验证码|驗證碼"
+)
+
+# Everyday words, which count only beside a value that looks like a password or a key.
+WEAK_PASSWORD = r"pass(?<![a-z]pass)|(?:root|admin)(?= ?/ )"
+WEAK_KEY = r"key|cookie|session(?==)|sk(?<![a-z]sk)"
+
+LABEL = f"{PASSWORD}|{KEY}"

@@ -1,0 +1,51 @@
+"""Lets the daemons of one machine take turns at a workspace's notes.
+
+It only saves them from planning twice. Nothing's safety depends on it, since a sync tool takes no lock.
+"""
+
+import fcntl
+import os
+import time
+
+_TIMEOUT_SECONDS = 5
+_BACKOFF_SECONDS = 60  # after a timeout, so that a frozen holder doesn't delay every write
+
+
+class WriteLock:
+    """A re-entrant `flock` on the root folder itself, for one thread. It needs no file in the workspace."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._depth = 0
+        self._descriptor: int | None = None
+        self._no_wait_until = 0.0
+
+    def __enter__(self) -> None:
+        if not self._depth:
+            self._acquire()
+        self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+        if not self._depth and self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _acquire(self) -> None:
+        started = time.monotonic()
+        try:
+            self._descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
+            while not _try_lock(self._descriptor) and started >= self._no_wait_until:
+                if time.monotonic() - started > _TIMEOUT_SECONDS:
+                    self._no_wait_until = time.monotonic() + _BACKOFF_SECONDS
+                time.sleep(0.002)
+        except OSError:
+            pass  # some network disks can't lock a folder
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
