@@ -1,9 +1,7 @@
 """The state's disk is full, read-only or wiped."""
 
 import contextlib
-import os
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
@@ -12,18 +10,8 @@ from memoryd.client.calls import _is_running
 from memoryd.errors import MemorydError
 
 from stress.corpus import Corpus, found
+from stress.disks import fill, mount
 from support import Space, eventually
-
-
-@contextlib.contextmanager
-def mount(folder, *how):
-    done = subprocess.run(["mount", *how, folder], capture_output=True, text=True)
-    if done.returncode:
-        pytest.skip(f"needs the right to mount, as root has on Linux: {done.stderr.strip()}")
-    try:
-        yield
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 @pytest.fixture
@@ -33,14 +21,6 @@ def disk(home, space):
     with mount(folder, "-t", "tmpfs", "-o", "size=8m", "tmpfs"):
         yield folder
         space.close()
-
-
-def fill(disk, leave=0):
-    with open(disk / "filler", "ab", buffering=0) as filler:
-        with contextlib.suppress(OSError):
-            while True:
-                filler.write(bytes(4096))
-        filler.truncate(os.fstat(filler.fileno()).st_size - leave)
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
