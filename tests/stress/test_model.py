@@ -1,9 +1,9 @@
 """Random sequences of everything that changes notes, held to a model.
 
 A laptop has three daemons on one folder, and a desktop has two on a clone of it. The model is the set of
-items that were acknowledged on each machine, or pulled to it. After each sequence:
+items that were acknowledged. After each sequence, and again once both machines have pulled:
 
-- each of those items is in a note or in the archive;
+- each of those items is in a note or in the archive; in the end, on both machines unless git ignores it;
 - no item stands anywhere in part;
 - no commit holds a word of the notes that git ignores.
 """
@@ -39,7 +39,7 @@ fcntl.flock = lambda file, how: None if isinstance(file, int) and os.path.isdir(
 
 
 class Machine(Folder):
-    """A clone, its daemons, and the items that it must hold."""
+    """A clone, its daemons, and the items that were acknowledged on it."""
 
     def __init__(self, root, remote, homes, prelude):
         super().__init__(root)
@@ -69,7 +69,6 @@ class World:
         self.machines, self.disk, self.rng = machines, disk, rng
         self.counts, self.trace = Counter(), []
         self._numbers = itertools.count()
-        self._pushed = set()
 
     def step(self):
         machine = self.rng.choice(self.machines)
@@ -79,17 +78,31 @@ class World:
         step(machine)
 
     def check(self):
+        laptop, desktop = self.machines
+        public = laptop.public | desktop.public
+        self._require(public | laptop.private | desktop.private, self._held(laptop) | self._held(desktop))
+        for machine in self.machines * 2 + [laptop]:  # an entry that one puts back must reach the other
+            self.trace.append(f"a last pull on the {machine.root.name}")
+            self.pull(machine)
+            self._ask(machine.daemons[0], "save")
         for machine in self.machines:
-            for daemon in machine.daemons:  # each settles its journal, and looks at what was set aside
-                assert self._ask(daemon, "janitor") is not None
-            text = "\n".join(machine.notes().values())
-            lost = (machine.public | machine.private) - {int(number) for number in ITEM.findall(text)}
-            trace = "\n".join(self.trace)
-            assert not lost, f"lost on the {machine.root.name}, after:\n{trace}"
-            assert not re.findall(r"begin\d+|\ufffd", ITEM.sub("", text)), f"torn, after:\n{trace}"
+            self._require(public | machine.private, self._held(machine))
             leaks = [line for line in machine.history().lower().split("\n") if PRIVATE in line]
-            assert not leaks, f"leaked, after:\n{trace}"
+            assert not leaks, self._story("leaked")
         self.trace.clear()
+
+    def _held(self, machine):
+        for daemon in machine.daemons:  # each merges late writes, and looks at what was set aside
+            assert self._ask(daemon, "janitor"), self._story("refused")
+        text = "\n".join(machine.notes().values())
+        assert not re.findall(r"begin\d+|\ufffd", ITEM.sub("", text)), self._story("torn")
+        return {int(number) for number in ITEM.findall(text)}
+
+    def _require(self, wanted, held):
+        assert not wanted - held, self._story("lost")
+
+    def _story(self, outcome):
+        return "\n".join([f"{outcome}, after:", *self.trace])
 
     def _ask(self, daemon, method, **params):
         """The result, or None if the daemon refused or died: then nothing was promised."""
@@ -214,24 +227,27 @@ class World:
         self.rng.choice(machine.daemons).run("save", "--commit")
 
     def pull(self, machine):
-        """Commit all that git sees, pull and push. A conflict is settled by keeping both sides."""
+        """Commit all that git sees, pull and push."""
         way = self.rng.choice(["--rebase", "--no-rebase"])
         self.trace.append(f"  {way}")
-        machine.commit().git("pull", way, "--no-edit", check=False)
-        if machine.git("ls-files", "--unmerged"):
-            self._record("  conflict", "conflict")
-            self._remember(machine, machine.daemons[0])()
-            machine.git("rebase" if way == "--rebase" else "merge", "--abort")
-            machine.commit().git("pull", "--no-rebase", "--no-edit", check=False)
-            for path in machine.git("diff", "--name-only", "--diff-filter=U").split():
-                if (machine.root / path).exists():
-                    machine.write({path: re.sub(r"(?m)^[<=>]{7}.*\n", "", machine.read(path))})
-            machine.commit()
+        for _ in range(3):  # git refuses if a daemon has changed a file since the commit
+            machine.commit().git("pull", way, "--no-edit", check=False)
+            if machine.git("ls-files", "--unmerged"):
+                self._settle_conflict(machine, "rebase" if way == "--rebase" else "merge")
+            if not machine.git("rev-list", "main..origin/main"):
+                break
         machine.git("push")
-        machine.public |= self._pushed
-        # An item that waits to be put back in the archive was in no commit, and will go with a later one.
-        committed = {int(number) for number in ITEM.findall("\n".join(machine.notes().values()))}
-        self._pushed |= machine.public & committed
+
+    def _settle_conflict(self, machine, operation):
+        """Try to remember something, abort, and then merge and keep both sides."""
+        self._record("  conflict", "conflict")
+        self._remember(machine, machine.daemons[0])()
+        machine.git(operation, "--abort")
+        machine.commit().git("pull", "--no-rebase", "--no-edit", check=False)
+        for path in machine.git("diff", "--name-only", "--diff-filter=U").split():
+            if (machine.root / path).exists():
+                machine.write({path: re.sub(r"(?m)^[<=>]{7}.*\n", "", machine.read(path))})
+        machine.commit()
 
 
 @pytest.fixture(params=[QUICK, QUICK + NO_LOCK], ids=["with the lock", "without it"])
