@@ -7,10 +7,11 @@ import chardet
 
 _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("gb18030", "big5", "cp932", "cp949"),
+    *("gb18030", "big5", "cp932", "cp949", "cp1252"),
 )
-# For what chardet can't name. As a candidate, it would win over GB18030 in notes that are mostly English.
-_DEFAULT = "cp1252"
+_MIN_CONFIDENCE = 0.01
+# What is none of them is usually UTF-8 to which a script has added lines in another encoding.
+_DEFAULT = "utf-8"
 # Only these are beyond doubt. EUC-KR is also valid GB18030, so a round trip proves nothing for the others.
 _WRITABLE = (
     ("utf-8", b""),
@@ -45,16 +46,18 @@ class Decoded:
 
 
 def decode(data: bytes) -> Decoded:
-    guess = chardet.detect(
+    detected = chardet.detect(
         data,
         max_bytes=len(data) + 1,
         include_encodings=_CANDIDATES,
         no_match_encoding=None,
         compat_names=False,
-    )["encoding"]
-    if not guess and b"\0" in data:
+    )
+    if not detected["encoding"] and b"\0" in data:
         raise NotTextError
-    guess = guess or _DEFAULT
+    guess = detected["encoding"]
+    if not guess or detected["confidence"] < _MIN_CONFIDENCE:
+        guess = _DEFAULT
     text = data.decode(guess, errors="replace")
     if "\n" not in text and "\r" in text.rstrip():
         # Read as one line, a tag in it would govern the whole file.
@@ -62,4 +65,5 @@ def decode(data: bytes) -> Decoded:
     for encoding, bom in _WRITABLE:
         if bom + text.encode(encoding) == data:
             return Decoded(text, encoding, bom)
-    return Decoded(text, guess, doubt=f"it is not valid UTF-8, and was read as {guess.upper()}")
+    read_as = "with some bytes left out" if guess == _DEFAULT else f"as {guess.upper()}"
+    return Decoded(text, guess, doubt=f"it is not valid UTF-8, and was read {read_as}")

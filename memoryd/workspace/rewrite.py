@@ -54,7 +54,7 @@ def why_untouchable(workspace: Workspace, path: str, decoded: Decoded, replacing
     file = os.path.realpath(workspace.file(path))
     found = os.stat(file)
     if decoded.doubt:
-        return f"its encoding is not certain ({decoded.doubt}); save it as UTF-8"
+        return f"{decoded.doubt}; save it as UTF-8, with LF or CRLF line ends"
     if not replacing and has_conflict_markers(decoded.text):
         return "the file has conflict markers"
     # By the mode too, since root may write anything.

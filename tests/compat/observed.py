@@ -67,6 +67,7 @@ service install --print --platform systemd
 service status --platform launchd
 service uninstall --platform launchd
 stop
+stop --all
 signal git-pull --timeout 1
 no-such-command
 """
@@ -254,6 +255,10 @@ def socket_answers(space):
             yield from call(method, params)
         first = space.call("archive")["items"][0]["id"]
         yield from call("restore", {"id": first, "until": "2099-01-01"}, "restore an item")
+        second, third = (item["id"] for item in space.call("archive")["items"][:2])
+        yield from call("restore", {"id": second, "more": [third]}, "restore two items")
+        zoned = ask(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "status", "utcOffset": 28800}))
+        yield "a request with utcOffset succeeds", "result" in zoned
         space.write({"specs/release.md": "Canaries sing."})
         yield from call("search", {"query": "rollback"}, "search in a changed note")
         yield "get gives lines", space.call("get", path="long.md")["lines"]

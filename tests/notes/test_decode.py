@@ -20,3 +20,13 @@ def test_a_note_whose_lines_end_in_cr_is_read_by_lines_and_never_rewritten(notes
     assert notes.index({"MEMORY.md": text}).paths("mango") == ["MEMORY.md"]
     assert "lines end in CR" in notes.janitor()["kept"][0]["reason"]
     assert notes.read("MEMORY.md") == text
+
+
+@pytest.mark.parametrize("damage", ["## 协作确认\n".encode("gbk"), "备".encode()[:2] + b"\n"])
+def test_utf_8_with_some_damaged_lines_is_still_searched_and_never_rewritten(notes, damage):
+    data = (
+        "- [P1|expire:2020-01-01] 旧闻\n- 倒计时只在服务器上跑\n".encode() + damage + "- 结算加锁\n".encode()
+    )
+    assert notes.index({"MEMORY.md": data}).paths("倒计时") == notes.paths("结算") == ["MEMORY.md"]
+    assert "not valid UTF-8" in notes.janitor()["kept"][0]["reason"]
+    assert notes.tree()["MEMORY.md"] == data
