@@ -164,6 +164,7 @@ class State:
         self.lock = self.file("daemon.lock")
         self.conversations = self.file("conversations.json")
         self.initialised = self.file("initialised")  # its time is that of the first `init`
+        self.zone = self.file("zone")  # the variable TZ, as the last `init` had it
         self.service = self.file("service")  # the name of the service that starts the daemon
         self.mount = self.file("mount")  # of the root's disk, to tell unmounted from deleted
         self.inode = self.file("inode.json")  # of the root, to tell emptied from unmounted

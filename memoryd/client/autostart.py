@@ -1,5 +1,6 @@
 """Start a daemon for a client that found none, or an older one. Of many such clients, one does it."""
 
+import contextlib
 import fcntl
 import os
 import subprocess
@@ -76,6 +77,11 @@ def _spawn(state: State) -> "subprocess.Popen[bytes]":
     environment.pop("NOTIFY_SOCKET", None)  # the caller may be a service, and the daemon is no part of it
     if home := environment.get("MEMORYD_HOME"):
         environment["MEMORYD_HOME"] = os.path.abspath(os.path.expanduser(home))
+    # The nightly job keeps the time of the user who ran `init`, whichever client comes first.
+    with contextlib.suppress(OSError), open(state.zone, "rb") as stream:
+        environment.pop("TZ", None)
+        if zone := os.fsdecode(stream.read(200).partition(b"\0")[0]):
+            environment["TZ"] = zone
     # No stream of ours is passed on: a hook's reader would wait for the daemon to close it.
     with open(state.file("stderr.log"), "wb") as stderr:
         daemon = subprocess.Popen(

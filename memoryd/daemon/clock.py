@@ -11,7 +11,7 @@ MAX_OFFSET_SECONDS = 86399
 _caller_zone: ContextVar[timezone | None] = ContextVar("caller_zone", default=None)
 
 
-def wall_time(zone: timezone | None) -> datetime:
+def wall_time(zone: timezone | None = None) -> datetime:
     """The time as a clock in `zone` shows it. None is the daemon's own zone."""
     time.tzset()  # a laptop changes zone under a running daemon
     return datetime.now(zone).replace(microsecond=0, tzinfo=None)
@@ -27,13 +27,9 @@ def calling_from(utc_offset: int | None) -> Iterator[None]:
         _caller_zone.reset(token)
 
 
-def caller_zone() -> timezone | None:
-    return _caller_zone.get()
-
-
 def now() -> datetime:
     """The caller's time. Read it before handing a job to the worker, whose thread has no caller."""
-    return wall_time(caller_zone())
+    return wall_time(_caller_zone.get())
 
 
 def today() -> date:

@@ -95,7 +95,6 @@ class Methods:
             raise UnknownMethodError(f"There is no method {method[:40]!r}.{hint}")
         if self._engine.worker.stopping.is_set() and method != "stop":
             raise StoppingError
-        self._nightly.follow_caller()
         kind, handle = self._table[method]
         try:
             request: Any = build(kind, params, camel=True)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import asdict
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, timedelta
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
@@ -43,7 +43,6 @@ class Nightly:
         self.journal = Journal(state)
         self.consent = Consent(state)
         self.consent.migrate()
-        self._zone: timezone | None = None  # None is the daemon's own
         self._ledger = Ledger(state.file("janitor.json"))
         self._running = False
         self._waiting_for: str | None = None
@@ -75,14 +74,6 @@ class Nightly:
         moment = {"hour": at.hour, "minute": at.minute, "second": at.second}
         self._scheduler.add_job(self.check_soon, "cron", id="nightly", replace_existing=True, **moment)
         self.check_soon()
-
-    def follow_caller(self) -> None:
-        """If a client started the daemon, the schedule follows the time zone of the latest caller."""
-        if self._on_demand:
-            self._zone = clock.caller_zone() or self._zone
-
-    def _now(self) -> datetime:
-        return clock.wall_time(self._zone)
 
     # On request.
 
@@ -189,11 +180,17 @@ class Nightly:
             result = yield from self._writing(self._janitor_steps(request, today))
         except Exception as error:
             if not isinstance(error, StoppingError):
-                self._ledger.update(last=LastRun(self._now().isoformat(), ok=False, error=describe(error)))
+                self._ledger.update(
+                    last=LastRun(clock.wall_time().isoformat(), ok=False, error=describe(error))
+                )
             raise
         error_text = " ".join(result["errors"][:3]) or None
         last = LastRun(
-            self._now().isoformat(), not error_text, len(result["archived"]), len(result["kept"]), error_text
+            clock.wall_time().isoformat(),
+            not error_text,
+            len(result["archived"]),
+            len(result["kept"]),
+            error_text,
         )
         self._ledger.update(
             last=last, notices=tuple(dict.fromkeys(result["warnings"] + warnings))[:_MAX_NOTICES]
@@ -220,7 +217,7 @@ class Nightly:
         entries = self._ledger.entries
         since = _moment(entries.since)
         if not since and (initialised := self.consent.since()):
-            since = datetime.fromtimestamp(int(initialised), self._zone).replace(tzinfo=None)
+            since = datetime.fromtimestamp(int(initialised))
         return Schedule(
             at=clock_time(self._engine.workspace.config.janitor.at),
             since=since or now,
@@ -229,7 +226,7 @@ class Nightly:
         )
 
     def _is_time(self) -> bool:
-        now, self._waiting_for = self._now(), None
+        now, self._waiting_for = clock.wall_time(), None
         if self._why_unscheduled():
             return False
         schedule = self._schedule(now)
@@ -252,7 +249,7 @@ class Nightly:
         self._engine.reload_config()  # a pull may have switched the janitor off
         if not self._is_time():
             return
-        started = self._now()
+        started = clock.wall_time()
         # Marked as failed first: then a crash, or a second check meanwhile, waits for the retry.
         self._ledger.update(failed=started.isoformat())
         warnings = yield from self._auto_digest_steps(
@@ -276,7 +273,7 @@ class Nightly:
         return list(self._ledger.entries.notices)
 
     def status(self) -> Json:
-        entries, why, now = self._ledger.entries, self._why_unscheduled(), self._now()
+        entries, why, now = self._ledger.entries, self._why_unscheduled(), clock.wall_time()
         return {
             "scheduled": not why,
             "reason": why,

@@ -55,6 +55,7 @@ def init(directory: str | None, team: bool) -> Json:
     state = State(root)
     state.create()
     Consent(state).give()
+    writes.replace(state.zone, os.fsencode(os.environ.get("TZ", "")))
 
     workspace = Workspace(root, config)
     scan = workspace.scope.scan()

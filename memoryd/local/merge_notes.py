@@ -15,7 +15,7 @@ from memoryd.local.merge_file import CONFLICT, merge_lines
 from memoryd.notes.decode import decode
 from memoryd.notes.jsonl import is_jsonl
 from memoryd.notes.three_way import Versions, merge_items
-from memoryd.paths import ARCHIVE_FOLDER, ancestors
+from memoryd.paths import ARCHIVE_FOLDER, SESSION_STATE, ancestors
 from memoryd.upkeep.digest import end_mark, split_at_end_mark
 from memoryd.upkeep.entries import hold_same_item
 from memoryd.workspace.files import archive_files
@@ -30,6 +30,8 @@ def merge(base: str, ours: str, theirs: str, marker_size: str, path: str) -> int
     if mixed_ends or any(file.doubt for file in files):  # we could not write every byte back
         return _DECLINED
     texts = Versions(*(file.plain for file in files))
+    if os.path.basename(path) == os.path.basename(SESSION_STATE):  # it is one text, and no list of items
+        return _DECLINED
     if f"/{ARCHIVE_FOLDER}/" in f"/{path}":
         # Both clones archived one item by hand, on different days.
         return 0 if not texts.base and hold_same_item(texts.ours, texts.theirs) else _DECLINED
@@ -60,7 +62,7 @@ def _merge_texts(texts: Versions, marker_size: str, path: str) -> tuple[str, boo
     merged, clean = by_lines(texts)
     if clean and not _doubles_a_line(merged, texts):
         return merged, True
-    narrowed = merge_items(texts, is_jsonl(path), lambda text: lines_of(text) <= _archived_lines(path))
+    narrowed = merge_items(texts, is_jsonl(path), lambda text: _archived_lines(path) >= set(lines_of(text)))
     if narrowed is None:
         return merged, clean
     by_items, clean_by_items = by_lines(narrowed)

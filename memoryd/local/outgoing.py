@@ -4,12 +4,12 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 
-from memoryd.notes.secrets import reportable_secrets
+from memoryd.notes.secrets import find_secrets, reportable_secrets
 from memoryd.workspace.files import UnfitError, read_text, text_of
 from memoryd.workspace.git import Git
 
 # A changed file in `git log --raw -z`: its modes, its old versions and its new one, and its path.
-_CHANGE = re.compile(r":++(?:\d{6} )++(?P<objects>(?:[0-9a-f]{40,64} )++)\w++\0(?P<path>[^\0]++)\0")
+_CHANGE = re.compile(r"(?<!:):++(?:\d{6} )++(?P<objects>(?:[0-9a-f]{40,64} )++)\w++\0(?P<path>[^\0]++)\0")
 _BATCH = 50
 
 
@@ -25,6 +25,13 @@ def in_uncommitted(git: Git, paths: list[str]) -> list[str]:
         known = {value for data in committed for value in _secrets_in_blob(data)}
         found += [f"{path}:{place}" for value, place in secrets.items() if value not in known]
     return found
+
+
+def unpushed_paths(git: Git, remote: str) -> list[str]:
+    """The files that are added or changed by the commits that `remote` lacks."""
+    options = ("--name-only", "--relative", "-z", "--no-renames", "--no-show-signature", "--format=")
+    log = git.ask("log", *options, "--diff-filter=AM", "HEAD", "--not", f"--remotes={remote}")
+    return sorted(set(log.split("\0")) - {""})
 
 
 def in_unpushed(git: Git, remote: str, is_note: Callable[[str], bool]) -> list[str]:
@@ -45,9 +52,19 @@ def in_unpushed(git: Git, remote: str, is_note: Callable[[str], bool]) -> list[s
     found = []
     for commit, path, (*old, new) in changes:
         known = {value for name in old for value in secrets.get(name, {})}
+        known |= _allowed_now(git, path) if secrets.get(new) else set()
         added = (place for value, place in secrets.get(new, {}).items() if value not in known)
         found += [f"{path}:{place} in commit {commit}" for place in added]
     return found
+
+
+def _allowed_now(git: Git, path: str) -> set[str]:
+    """The values that the note, as it is now, marks as no secrets."""
+    try:
+        text = read_text(f"{git.root}/{path}").text
+    except (OSError, UnfitError):
+        return set()
+    return {text[secret.start : secret.end] for secret in find_secrets(text)} - set(_secrets(text))
 
 
 def _blobs(git: Git, names: list[str]) -> Iterator[tuple[str, bytes]]:

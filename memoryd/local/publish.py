@@ -7,9 +7,10 @@ from memoryd.config.load import load_config
 from memoryd.errors import MemorydError
 from memoryd.local import outgoing
 from memoryd.notes.secrets import ALLOW_MARK
-from memoryd.paths import CONFIG_NAME, work_tree
+from memoryd.paths import CONFIG_NAME, is_within, work_tree
 from memoryd.protocol import Json
-from memoryd.upkeep.exposure import exposed_entries
+from memoryd.upkeep.digest import INSIGHTS_FOLDER
+from memoryd.upkeep.exposure import exposed_files
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.git import Git, GitError
 from memoryd.workspace.workspace import Workspace
@@ -39,14 +40,18 @@ def publish(root: str, message: str | None, push: bool) -> Json:
     notes, warnings = _to_commit(workspace)
     secrets = outgoing.in_uncommitted(git, notes)
     if push and (remote := _remote(git)):
+        _require_nothing_exposed(workspace, remote)
         secrets += outgoing.in_unpushed(git, remote, lambda path: _is_ours(workspace, path))
-    if secrets and push and workspace.config.save.refuse_secrets:
+    # A repository's config can ask for the refusal, and can't switch off the user's own.
+    refuses = workspace.config.save.refuse_secrets or load_config(root, shared=False)[0].save.refuse_secrets
+    if secrets and push and refuses:
         # Before the commit, so that a secret which is only in the notes stays out of the history.
         raise MemorydError(
             "Nothing was committed or pushed: save.refuse_secrets is set, and these look like secrets.\n"
             + _some(secrets, _LISTED, "\n")
-            + "\nTake each out of its note, and out of the commit if one is named. If it is no secret, add "
-            f"<!-- {ALLOW_MARK} --> to its line, or publish it with `git push`."
+            + "\nTake each out of its note, and out of the commit if one is named. If it is no secret, put "
+            f"{ALLOW_MARK} on its line (in a comment, or inside a JSON string), "
+            "or publish it with `git push`."
         )
     if notes:
         git.commit_only(notes, message or f"Update memory: {_some(notes, _NAMED)}")
@@ -85,12 +90,28 @@ def _is_ours(workspace: Workspace, path: str) -> bool:
 def _to_commit(workspace: Workspace) -> tuple[list[str], list[str]]:
     """The changed files to commit, and a warning for each that is held back."""
     changed = sorted(path for path in workspace.git.changed(committing=True) if _is_ours(workspace, path))
-    exposed = exposed_entries(workspace, list(filter(is_archive_entry, changed)))
+    exposed = exposed_files(workspace, changed)
     warnings = [
-        f"{path} was not committed, since git ignores its note, {source}. Run `memoryd janitor`."
+        f"{path} was not committed, since it has text of {source}, which git ignores. {_remedy(path)}"
         for path, source in exposed.items()
     ]
     return [path for path in changed if path not in exposed], warnings
+
+
+def _remedy(exposed: str) -> str:
+    if is_within(exposed, INSIGHTS_FOLDER):
+        return "Run `memoryd digest` for that period, or take those lines out."
+    return "Run `memoryd janitor`."
+
+
+def _require_nothing_exposed(workspace: Workspace, remote: str) -> None:
+    """A commit may be from before git ignored a note, or from version 0.1."""
+    unpushed = outgoing.unpushed_paths(workspace.git, remote)
+    for path, source in exposed_files(workspace, unpushed).items():
+        raise MemorydError(
+            f"Nothing was committed or pushed: an unpushed commit holds {path}, with text of {source}, which "
+            "git ignores. Undo that commit with `git reset`, or publish it all the same with `git push`."
+        )
 
 
 def _remote(git: Git) -> str | None:

@@ -4,13 +4,14 @@ They are parts of regular expressions, for text in small letters.
 """
 
 # Any value after one of these is a secret, however weak it looks.
-PASSWORD = r"pass(?:word|wd|phrase|(?<=_pass))|pw(?:d|(?<![a-z]pw))|密[码碼]|口令"
+PASSWORD = r"pass(?:word|wd|phrase|code|(?<=_pass))|pw(?:d|(?<![a-z]pw))|密[码碼]|口令"
 
 # These are followed by a value that a machine issued.
 KEY = (
     r"secret(?:[ _-]?(?:access[ _-]?)?key(?:_base)?)?|token|credential"
-    r"|(?:a(?:pi|ccess|pp|uth)|private|master|license|signing|encryption)[ _-]?key|auth[ _-]?code"
-    r"|密[钥鑰]|秘钥|令牌|私钥|授权码|授權碼|验证码|驗證碼"
+    r"|(?:a(?:pi|ccess|pp|uth)|private|master|license|signing|encryption|ssh)[ _-]?key"
+    r"|a(?:uth|ccess)[ _-]?code"
+    r"|[密金][钥鑰]|密匙|激活[码碼]|秘钥|令牌|私钥|授权码|授權碼|验证码|驗證碼"
 )
 
 # Everyday words, which count only beside a value that looks like a password or a key.

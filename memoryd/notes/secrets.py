@@ -71,6 +71,12 @@ _LABELLED = re.compile(
     r"(?:\*\*)?[ \t]{0,8}(?:\*\*)?\\?(?P<quote>[`\"'“「])?"
     r"(?P<value>(?(quote)[!#-&(-\[\]-_a-~]|[!#-%*+\--:=?-Z^_a-z~]){6,500}+)(?![(\[{<])"
 )
+# A variable such as OPENAI_KEY, unless it names a key that is no secret.
+_KEY_VARIABLE = re.compile(
+    r"_KEY(?<!PUBLIC_KEY)(?<!CACHE_KEY)(?<!POTENCY_KEY)(?<!PRIMARY_KEY)(?<!SORT_KEY)(?<!SITE_KEY)"
+    r"[\"']? ?[:=] ?[\"']?([\w+/=-]{16,500}+)",
+    re.ASCII,
+)
 _NEAR_LABEL = re.compile(
     rf"(?:(?P<password>{PASSWORD}|{WEAK_PASSWORD})|(?P<key>{KEY})|{WEAK_KEY})s?(?![a-z])"
     r"(?: ?[(（][^\n()（）]{1,20}[)）]| (?:for|of|to|on)(?: [\w.-]{1,20}){1,3}?(?=:| is ))?"
@@ -120,6 +126,7 @@ _SUSPECT = re.compile(
     rf"(?:{LABEL})(?:\w{{0,12}}\W{{0,3}}(?:[:：=是为為]|\bis\b|\bwas\b)\s*\S|\W{{1,3}}\S{{0,40}}\d"
     r"|(?<![\x00-\x7f])[^\x21-\x7e\n]{0,6}[\x21-\x7e]{3})"
     r"|\b(?:(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abeprs]|hf|npm)[-_]|akia|asia|akid|ltai|aiza|eyj)[\w-]{12}"
+    r"|[_-]key\W{0,3}[:：=]\s*\S{0,40}\d"
     r"|\bbearer\s+\S{12}|://[^\s/:@]{1,64}:[^\s/@]{1,128}@|private key-----"
     r"|(?<![a-z0-9+])(?=[a-z+]{0,23}\d)(?=[0-9+]{0,23}[a-z])[a-z0-9+]{24}"
 )
@@ -207,6 +214,9 @@ def _likely(text: str) -> Iterator[Secret]:
         named = re.search(r"^(?:my|db)?_?(?:pass|pwd|secret|token)[a-z]*$|_(?:pass|tok)", match[2], re.I)
         if match[1] != match[2] and not named and not _PLACEHOLDER.search(match[2]):
             yield Secret(*match.span(2), "URL password")
+    for match in _KEY_VARIABLE.finditer(text):
+        if _is_key(match[1]):
+            yield Secret(*match.span(1), "key")
     lower = _lower(text)
     for match in _IN_COMMAND.finditer(lower):
         if not match[1].isdigit() and _is_password(text[slice(*match.span(1))], quoted=False):

@@ -46,6 +46,7 @@ _CLASS_FORMS = [
     ),
     re.compile(rf"^\W{{0,4}}{_P}(?!\d).{{0,40}}?{_LIFETIME}", re.IGNORECASE),
 ]
+REMEMBERED_HEADINGS = ("Remembered", "记住的事")  # for items that fit under no other heading of a core file
 
 
 @dataclass(frozen=True)

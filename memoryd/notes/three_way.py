@@ -7,19 +7,22 @@ one edited and the other removed, is a conflict.
 import heapq
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import date
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from memoryd.notes.spacing import Spacing
-from memoryd.notes.tags import find_tags, without_tags
+from memoryd.notes.tags import REMEMBERED_HEADINGS, class_of_heading, find_tags, without_tags
 from memoryd.notes.tree import Part, read_tree
 
 _EDIT_SIMILARITY = 0.6
 _COMPARED_CHARS = 300
 _MAX_COMPARISONS = 10_000
-_TIME = re.compile(r"#+ (\d\d:\d\d)")
+_MIN_EXTENDED_CHARS = 8
+_TIME = re.compile(r"#{1,6} (\d\d:\d\d)")
+_LABELS = ("paragraph", "quote", "code")  # what follows one of these may depend on it
 
 
 class Versions(NamedTuple):
@@ -35,13 +38,27 @@ class _Conflict(Part):
     versions: tuple[list[Part], list[Part], list[Part]] = ([], [], [])
 
 
+@dataclass(eq=False)
+class _Group(Part):
+    """A paragraph and the list, table or code that it introduces. Its `children` are never parted."""
+
+
+class _UnsureError(Exception):
+    """Merging by items could change what an item means."""
+
+
 def merge_items(texts: Versions, jsonl: bool, was_archived: Callable[[str], bool]) -> Versions | None:
-    """Three versions that differ only where they conflict. None if the result would not read as intended.
+    """Three versions that differ only where they conflict. None if the result might not read as intended.
 
     `was_archived` says whether our side has moved an item's text to the archive.
     """
     base, ours, theirs = trees = [read_tree(text, jsonl) for text in texts]
-    merged = replace(ours, children=_Merger(was_archived).children(base, ours, theirs))
+    if not base.children and _frontmatter(ours) != _frontmatter(theirs):
+        return None  # one side's expiry would govern the other's text
+    try:
+        merged = replace(ours, children=_Merger(was_archived).children(base, ours, theirs))
+    except _UnsureError:
+        return None
     spacing = Spacing(base, ours, theirs)
     resolved = [_resolve(merged, version) for version in range(len(trees))]
     result = Versions(*(spacing.text_of(tree) for tree in resolved))
@@ -49,6 +66,10 @@ def merge_items(texts: Versions, jsonl: bool, was_archived: Callable[[str], bool
     if _shape(read_tree(result.ours, jsonl)) != _shape(resolved[1]):
         return None
     return result
+
+
+def _frontmatter(tree: Part) -> list[str]:
+    return [part.key for part in tree.children if part.kind == "frontmatter"]
 
 
 def _resolve(part: Part, version: int) -> Part:
@@ -124,7 +145,9 @@ def _is_edit(old: Part, new: Part) -> bool:
         return False
     if old.kind == "heading" and old.children:
         return _words(old) == _words(new) or not set(old.keys()[1:]).isdisjoint(new.keys())
-    return _similarity(old, new) >= _EDIT_SIMILARITY
+    shorter, longer = sorted((_words(old).rstrip(".。"), _words(new).rstrip(".。")), key=len)
+    is_extended = len(shorter) >= _MIN_EXTENDED_CHARS and longer.startswith(shorter)
+    return is_extended or _similarity(old, new) >= _EDIT_SIMILARITY
 
 
 def _has_edit(old: Part, new: Part) -> bool:
@@ -132,17 +155,59 @@ def _has_edit(old: Part, new: Part) -> bool:
     return old.key != new.key or any(_has_edit(old.children[index], part) for index, part in kept.items())
 
 
-def _identity(part: Part) -> tuple[str, int, tuple[int, ...]]:
-    """The same for an item that was remembered on two days, and so has two expiry dates."""
-    return _words(part), part.depth, tuple(tag.priority for tag in find_tags(part.text))
-
-
-def _order(part: Part) -> tuple[bool, int, str]:
-    """Headings last and the deeper first, so that nothing falls under one; a log's entries by their times."""
+def _collects_items(part: Part) -> bool:
+    """Whether it is a heading under which unrelated items gather, and not the title of one entry."""
     if part.kind != "heading":
-        return False, 0, ""
+        return False
+    title = part.key.lstrip("# ")
+    is_named = title in REMEMBERED_HEADINGS or class_of_heading(title) is not None
+    return part.depth == 1 or is_named or bool(_TIME.fullmatch(part.key))
+
+
+def _identity(part: Part) -> Hashable:
+    """The same for an item that was remembered on two days, and so has two expiry dates."""
+    children = () if _collects_items(part) else tuple(map(_identity, part.children))
+    return _words(part), part.depth, tuple(tag.priority for tag in find_tags(part.text)), children
+
+
+def _expiries(part: Part) -> list[date]:
+    return [tag.expires or date.max for tag in find_tags(part.text)]
+
+
+def _order(part: Part) -> tuple[int, int, str]:
+    """Nothing may come to stand under the other side's paragraph or heading. A log's entries go by time."""
+    if part.kind != "heading":
+        return int(isinstance(part, _Group)), 0, ""
     time = _TIME.match(part.text)
-    return True, -part.depth, time[1] if time else ""
+    return 2, -part.depth, time[1] if time else ""
+
+
+def _grouped(parts: list[Part]) -> list[Part]:
+    grouped: list[Part] = []
+    for part in parts:
+        last = grouped[-1] if grouped else None
+        if isinstance(last, _Group) and part.kind not in ("heading", "paragraph"):
+            last.children.append(part)
+        elif part.kind in _LABELS:
+            grouped.append(_Group("group", children=[part]))
+        else:
+            grouped.append(part)
+    return grouped
+
+
+def _require_no_stranding(base: Part, mover: _Changes, other: _Changes) -> None:
+    """If one side has put a part under a new heading, the other must not have added to it or removed it."""
+    headings = (part for parts in mover.added.values() for part in parts if part.kind == "heading")
+    moved = {key for heading in headings for key in heading.keys()[1:]}
+    for index, part in enumerate(base.children):
+        if index not in mover.kept and part.key in moved:
+            followers = [new for new in other.added[index + 1] if new.kind != "heading"]
+            if followers or (index not in other.kept and not _has_part(other, part)):
+                raise _UnsureError
+
+
+def _has_part(changes: _Changes, part: Part) -> bool:
+    return any(part.key in new.keys() for parts in changes.added.values() for new in parts)  # noqa: SIM118
 
 
 def _conflict(base: list[Part], ours: list[Part], theirs: list[Part]) -> Part:
@@ -156,11 +221,17 @@ class _Merger:
     def children(self, base: Part, ours: Part, theirs: Part) -> list[Part]:
         mine = _compare(base.children, ours.children, self._is_our_edit)
         other = _compare(base.children, theirs.children, self._is_their_edit)
+        _require_no_stranding(base, mine, other)
+        _require_no_stranding(base, other, mine)
         survivors = [self._survivor(part, index, mine, other) for index, part in enumerate(base.children)]
+        for side in (mine, other):
+            for parts in side.added.values():
+                parts[:] = _grouped(parts)
         self._fold_twins(mine, other)
         merged: list[Part] = []
         for index, survivor in enumerate([*survivors, None]):
-            merged += self._interleave(mine.added[index], other.added[index])
+            for part in self._interleave(mine.added[index], other.added[index]):
+                merged += part.children if isinstance(part, _Group) else [part]
             if survivor:
                 merged.append(survivor)
         return sorted(merged, key=lambda part: part.kind == "heading")
@@ -180,6 +251,8 @@ class _Merger:
         if kept := ours or theirs:
             if not Counter(kept.keys()) - Counter(base.keys()):  # it has at most lost some children
                 return None
+            if _identity(kept) == _identity(base) and _expiries(kept) > _expiries(base):
+                return kept  # it was remembered again
             return _conflict([base], [ours] if ours else [], [theirs] if theirs else [])
         our_new, their_new = mine.in_place_of[index], other.in_place_of[index]
         our_keys, their_keys = ({part.key for part in parts} for parts in (our_new, their_new))
@@ -196,6 +269,8 @@ class _Merger:
             return ours
         if ours.keys() == base.keys():
             return theirs
+        if base.kind != "heading" and _identity(ours) == _identity(theirs):
+            return max(ours, theirs, key=_expiries)
         if base.kind == "heading":
             clash = len({base.key, ours.key, theirs.key}) == 3
         else:
@@ -206,7 +281,9 @@ class _Merger:
         return replace(own, children=self.children(base, ours, theirs))
 
     def _both_added(self, ours: Part, theirs: Part) -> Part:
-        later = max(ours, theirs, key=_tags)  # dates in tags sort as text
+        later = max(ours, theirs, key=_expiries)
+        if not _collects_items(later):
+            return later
         return replace(later, children=self.children(Part(ours.kind), ours, theirs))
 
     def _fold_twins(self, mine: _Changes, other: _Changes) -> None:
@@ -229,12 +306,8 @@ class _Merger:
         for is_same, our_run, their_run in _runs(ours, theirs):
             if is_same:
                 yield from map(self._both_added, our_run, their_run)
-                continue
-            previous = None
-            for part in heapq.merge(our_run, their_run, key=_order):
-                if not (previous and (previous in our_run) != (part in our_run) and _repeats(previous, part)):
-                    yield part
-                previous = part
+            else:
+                yield from heapq.merge(our_run, their_run, key=_order)
 
 
 def _runs(ours: list[Part], theirs: list[Part]) -> Iterator[tuple[bool, list[Part], list[Part]]]:
@@ -242,9 +315,3 @@ def _runs(ours: list[Part], theirs: list[Part]) -> Iterator[tuple[bool, list[Par
     matcher = SequenceMatcher(None, list(map(_identity, ours)), list(map(_identity, theirs)), autojunk=False)
     for kind, first, last, start, end in matcher.get_opcodes():
         yield kind == "equal", ours[first:last], theirs[start:end]
-
-
-def _repeats(earlier: Part, later: Part) -> bool:
-    """Whether two log entries differ only in their times. `remember` would not have written the second."""
-    first, second = ([_TIME.sub("", part.key), *part.keys()[1:]] for part in (earlier, later))
-    return bool(_TIME.match(earlier.text)) and first == second

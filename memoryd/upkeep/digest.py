@@ -110,38 +110,50 @@ def _logs(
     ]
 
 
-def _orphans(workspace: Workspace, text: str, found: list[Finding]) -> Iterator[Finding]:
-    """The findings in a digest whose logs are gone or empty. The digest may be their only record."""
+def _generated_findings(text: str) -> Iterator[Finding]:
+    """The findings that an earlier run wrote into this digest."""
     old = _BLOCK.search(text)
     if not old:
         return
     generated = set(old[2].split())
-    said = {(name_key(finding.subject), finding.field, finding.value) for finding in found}
-    is_gone = functools.cache(functools.partial(_is_gone, workspace))
     subject = ""
     for line in old[1].split("\n"):
         if _checksum(line) not in generated:
             continue  # somebody's own line, which `_with_block` keeps
         if line.startswith("## "):
             subject = "" if line[3:].strip() in _OTHER else line[3:].strip()
-        elif (cited := _CITED.fullmatch(line.rstrip())) and (
-            field := field_of_label(cited["label"])
-        ) in _ORDER:
+        elif cited := _CITED.fullmatch(line.rstrip()):
+            field = field_of_label(cited["label"])
             path = posixpath.normpath(posixpath.join(INSIGHTS_FOLDER, unquote(cited["link"])))
-            # A log that was only moved has given the same finding again.
-            if is_gone(path) and (name_key(subject), field, cited["value"]) not in said:
+            if field in _ORDER:
                 day = find_date(cited["day"]) or date.min
                 yield Finding(subject, field, cited["value"], path, int(cited["line"]), day)
 
 
-def _is_gone(workspace: Workspace, path: str) -> bool:
-    """Whether a log has nothing left to read. One that is only out of scope is not gone."""
-    if not workspace.scope.trusts(path):
-        return True
+def quoted_logs(text: str) -> set[str]:
+    """The paths of the logs that a digest quotes."""
+    return {finding.path for finding in _generated_findings(text)}
+
+
+def _orphans(workspace: Workspace, text: str, found: list[Finding]) -> Iterator[Finding]:
+    """The digest's findings whose logs were deleted or emptied. It may be their only record."""
+    said = {(finding.field, finding.value) for finding in found}  # even in a log that was moved
+    live_logs = {finding.path for finding in found}
+    words_of = functools.cache(functools.partial(_words_of, workspace))
+    for old in _generated_findings(text):
+        # While a log has entries, a finding that it lacks was corrected, or taken out on purpose.
+        has_entries = old.path in live_logs or name_key(old.subject or old.value) in words_of(old.path)
+        if not has_entries and (old.field, old.value) not in said:
+            yield old
+
+
+def _words_of(workspace: Workspace, path: str) -> str:
+    """A log's text, in the form in which names are compared. Empty if it is gone."""
     try:
-        return not re.search(r"^[^#\s]", read_text(workspace.file(path)).text, re.MULTILINE)
+        lines = read_text(workspace.file(path)).text.split("\n") if workspace.scope.trusts(path) else []
     except (OSError, UnfitError):
-        return True
+        return ""
+    return "\n".join(map(name_key, lines))
 
 
 def _by_subject(findings: list[Finding]) -> dict[str, list[Finding]]:

@@ -1,13 +1,19 @@
-"""Keep each archive entry as private as its source note, and as public."""
+"""Keep what memoryd makes from a note as private as that note, and its archive entries as public."""
 
 import contextlib
 import os
+import posixpath
+import re
 from dataclasses import dataclass, field
 
 from memoryd.errors import MemorydError
-from memoryd.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE, work_tree
+from memoryd.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE, is_within, work_tree
+from memoryd.upkeep.abstracts.block import outside_block
+from memoryd.upkeep.digest import INSIGHTS_FOLDER, quoted_logs
 from memoryd.upkeep.entries import Archive, read_entry
 from memoryd.workspace import writes
+from memoryd.workspace.areas import is_abstract, is_archive_entry
+from memoryd.workspace.files import UnfitError, read_text
 from memoryd.workspace.git import Git
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.rewrite import prepare_archive
@@ -23,11 +29,29 @@ class Audit:
     warnings: list[str] = field(default_factory=list)
 
 
-def exposed_entries(workspace: Workspace, paths: list[str]) -> dict[str, str]:
-    """Those of these entries that git would publish though it doesn't publish their notes, with the notes."""
-    sources = _sources(workspace, paths)
-    privacy = Privacy(workspace, [*sources, *sources.values()])
-    return {path: source for path, source in sources.items() if privacy.would_leak(source, path)}
+def exposed_files(workspace: Workspace, paths: list[str]) -> dict[str, str]:
+    """Those of `paths` that would publish text of a note that git ignores, each with such a note."""
+    entries = _sources(workspace, list(filter(is_archive_entry, paths)))
+    quoted = {path: [source] for path, source in entries.items()}
+    quoted |= {path: _quoted_notes(workspace, path) for path in paths if not is_archive_entry(path)}
+    pairs = [(path, source) for path, sources in quoted.items() for source in sources]
+    privacy = Privacy(workspace, [path for pair in pairs for path in pair])
+    return {path: source for path, source in pairs if privacy.would_leak(source, path)}
+
+
+def _quoted_notes(workspace: Workspace, path: str) -> list[str]:
+    """The notes that a digest quotes, or that an abstract names."""
+    if not (is_abstract(path) or is_within(path, INSIGHTS_FOLDER)) or not workspace.scope.trusts(path):
+        return []
+    try:
+        text = read_text(workspace.file(path)).text
+        beside = os.listdir(os.path.dirname(workspace.file(path)))
+    except (OSError, UnfitError):
+        return []
+    if not is_abstract(path):
+        return sorted(filter(workspace.scope.trusts, quoted_logs(text)))
+    named = set(re.split(r"[:,] |\r?\n", text)) - set(re.split(r"[:,] |\r?\n", outside_block(text)))
+    return [posixpath.join(posixpath.dirname(path), name) for name in sorted(named.intersection(beside))]
 
 
 def audit_archive(workspace: Workspace) -> Steps[Audit]:
@@ -79,7 +103,8 @@ def _sources(workspace: Workspace, paths: list[str]) -> dict[str, str]:
 
 def _hide(workspace: Workspace, path: str) -> str | None:
     """Move an entry to the folder that git ignores, and give its new path. None if git has it already."""
-    hidden = IGNORED_ARCHIVE + path.removeprefix(ARCHIVE_FOLDER)
+    # It may be in that folder already, if the folder has lost its ignore file.
+    hidden = IGNORED_ARCHIVE + path.removeprefix(IGNORED_ARCHIVE).removeprefix(ARCHIVE_FOLDER)
     try:
         old, new = workspace.scope.writable(path), workspace.scope.writable(hidden)
         if Git(os.path.dirname(old)).run("ls-files", "--", f":(literal){os.path.basename(old)}"):

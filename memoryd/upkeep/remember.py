@@ -14,7 +14,7 @@ from memoryd.notes.items import Item, defuse_conflict_markers
 from memoryd.notes.jsonl import read_records
 from memoryd.notes.secrets import mask_secrets, reportable_secrets
 from memoryd.notes.stopwords import ENGLISH
-from memoryd.notes.tags import class_of_heading, spell, without_tags
+from memoryd.notes.tags import REMEMBERED_HEADINGS, class_of_heading, spell, without_tags
 from memoryd.notes.terms import is_cjk, terms
 from memoryd.paths import CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.protocol import REASONS, Json
@@ -30,7 +30,6 @@ from memoryd.workspace.workspace import Workspace
 _MAX_CHARS = 100_000
 _TITLE_CHARS = 40
 _SIMILAR_SHARE = 0.6
-_CORE_HEADINGS = ("Remembered", "记住的事")
 
 
 def _writable(text: str) -> None:
@@ -82,13 +81,14 @@ def remember(request: RememberRequest, workspace: Workspace, journal: Journal, n
     else:
         write = writer.to_log
     result = journal.retrying(write)
-    return result | {"warnings": _secret_warnings(request, result)}
-
-
-def _secret_warnings(request: RememberRequest, result: Json) -> list[str]:
     said = "\n".join([request.title or "", request.text, *request.fields.values()])
+    warnings = _secret_warnings(said, f"{result['path']}:{result['line']}")
+    return result | {"warnings": warnings + result.get("warnings", [])}
+
+
+def _secret_warnings(said: str, place: str) -> list[str]:
     return [
-        f"{result['path']}:{result['line']} now holds a likely secret ({name}). Notes reach agents and git, "
+        f"{place} now holds a likely secret ({name}). Notes reach agents and git, "
         "so take it out, and write down where it is kept instead."
         for name in dict.fromkeys(secret.name_in(said) for secret in reportable_secrets(said))
     ]
@@ -168,7 +168,10 @@ class _Writer:
             line = diary.add(workspace, self._journal, core, item, section[1])
         else:
             line = (
-                diary.add(workspace, self._journal, core, f"## {_CORE_HEADINGS[self._chinese]}\n\n{item}") + 2
+                diary.add(
+                    workspace, self._journal, core, f"## {REMEMBERED_HEADINGS[self._chinese]}\n\n{item}"
+                )
+                + 2
             )
         return _result(path, line, item, True) | {
             "expires": expires and expires.isoformat(),
@@ -219,6 +222,7 @@ class _Writer:
                 if not diary.repeat_in_log(log, old, title):  # from a try that failed after this step
                     diary.add_to_log(workspace, self._journal, log, self._now, old, title)
                 result["changedPaths"].append(log.path)
+                result["warnings"] = _secret_warnings(state.text, f"{log.path}, which quotes the old state,")
         diary.write(workspace, self._journal, state, text, *copies)
         return result
 
@@ -233,7 +237,7 @@ def _section_in_core(core: Source, priority: int) -> tuple[int, int] | None:
     """The span of the text under the heading for this priority, or else under our own."""
     headings = [node for node in core.outline.nodes if node.opens_section]
     fitting = [h for h in headings if class_of_heading(h.title) == priority]
-    fitting += [h for h in headings if h.title in _CORE_HEADINGS]
+    fitting += [h for h in headings if h.title in REMEMBERED_HEADINGS]
     if not fitting:
         return None
     start = fitting[0].start
@@ -261,7 +265,7 @@ def _same_elsewhere(
 ) -> Json | None:
     """An equal item that the user has filed under another heading, if it makes a new one needless.
 
-    It doesn't if it expires sooner, or if something on its subject has been remembered since.
+    It doesn't if it expires sooner, or if something on its subject stands below it or was remembered since.
     """
     start, end = section or (0, 0)
     remembered = _words(core.text[start:end].partition("\n")[2])
@@ -269,8 +273,11 @@ def _same_elsewhere(
     for found in similar:
         item = items.get(found["line"])
         serves = found["same"] and item and item.tag.priority == priority and not _ends_before(item, expires)
-        if serves and not remembered & _words(found["text"]):
-            return found
+        if item and serves:
+            headings = (n.start for n in core.outline.nodes if n.opens_section and n.start >= item.end)
+            below = _words(core.text[item.end : next(headings, len(core.text))])
+            if not (remembered | below) & _words(found["text"]):
+                return found
     return None
 
 

@@ -16,7 +16,7 @@ from memoryd.paths import GIT, REPOSITORY_VARIABLES, usual_git_folder, work_tree
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
+    "rebase-apply": "rebase or am",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
     "sequencer": "cherry-pick",  # between two commits of a series
@@ -38,7 +38,9 @@ class GitBusyError(MemorydError):
     """Git is in the middle of an operation, and aborting that would discard a change made now."""
 
     def __init__(self, operation: str, so: str = "no note was changed") -> None:
-        super().__init__(f"A git {operation} is under way, so {so}. Finish or abort it, then try again.")
+        super().__init__(
+            f"A git {operation} is under way, so {so}. Finish or abort it, or wait for it, then try again."
+        )
 
 
 class Git:

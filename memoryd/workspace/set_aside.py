@@ -12,6 +12,8 @@ import json
 import os
 import secrets
 import time
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
@@ -36,19 +38,25 @@ class _Header:
     format: int
     entry: str  # both paths are from the root
     note: str
-    lines: tuple[str, ...]  # by these the text is recognised in the note
+    lines: tuple[str, ...]  # of the item, in order
+    counts: tuple[int, ...]  # how often the note had each of them, since other items may have equal lines
+
+    def is_in(self, note: Counter[str]) -> bool:
+        """Whether the note has the item's first line and most of the others. A small edit is no loss."""
+        lacking = [note[line] < count for line, count in zip(self.lines, self.counts, strict=True)]
+        return not any(lacking[:1]) and 2 * sum(lacking) <= len(lacking)
 
 
-def lines_of(text: str) -> set[str]:
-    """A text's lines, without what a restore may change: tags, indentation and line ends."""
-    return {" ".join(without_tags(line).split()) for line in text.split("\n")} - {""}
+def lines_of(text: str) -> Counter[str]:
+    """A text's lines in order, without what a restore may change: tags, indentation and line ends."""
+    return Counter(filter(None, (" ".join(without_tags(line).split()) for line in text.split("\n"))))
 
 
-def lines_in(file: str) -> set[str]:
+def lines_in(file: str) -> Counter[str]:
     try:
         return lines_of(read_text(file).text)
     except (FileNotFoundError, NotADirectoryError, UnfitError):
-        return set()
+        return Counter()
 
 
 def _is_usable(root: str) -> bool:
@@ -57,25 +65,24 @@ def _is_usable(root: str) -> bool:
     return not any(os.path.islink(folder) or os.path.isfile(folder) for folder in folders)
 
 
-def remove_entry(root: str, entry: str, note: str, lines: set[str], telling: set[str]) -> None:
-    """Remove the file `entry` if the file `note` has all its `lines`. Otherwise it stays.
-
-    `telling` are those of the lines that the note would lack without this item.
-    """
-    data = writes.read_if_there(entry)
-    if data is None or not lines or not lines <= lines_in(note) or not _is_usable(root):
+def remove_entry(root: str, entry: str, note: str, lines: Collection[str]) -> None:
+    """Remove the file `entry` if the file `note` has all its `lines`. Otherwise it stays."""
+    data, present = writes.read_if_there(entry), lines_in(note)
+    if data is None or not lines or not present.keys() >= set(lines) or not _is_usable(root):
         return
     writes.sync_file(note)
     in_archive = os.path.relpath(entry, os.path.realpath(f"{root}/{ARCHIVE_FOLDER}"))
+    counts = tuple(present[line] for line in lines)
     header = _Header(
-        _FORMAT, f"{ARCHIVE_FOLDER}/{in_archive}", os.path.relpath(note, root), (*sorted(telling),)
+        _FORMAT, f"{ARCHIVE_FOLDER}/{in_archive}", os.path.relpath(note, root), (*lines,), counts
     )
     copy = f"{root}/{_FOLDER}/{time.time_ns()}-{secrets.token_hex(4)}{_SUFFIX}"
     writes.make_ignored_folder(f"{root}/{OWN_FOLDER}")
     with contextlib.suppress(FileNotFoundError):  # another daemon has removed the entry
         writes.create(copy, json.dumps(asdict(header)).encode() + b"\n" + data, like=entry)
         writes.remove(entry)
-        if not lines <= lines_in(note):  # another janitor took the text meanwhile, and counts on this entry
+        # Another janitor may have taken the text meanwhile, and counts on this entry.
+        if not header.is_in(lines_in(note)):
             with contextlib.suppress(FileExistsError):
                 writes.create(entry, data, like=copy)
     writes.prune_folders(os.path.dirname(entry))
@@ -104,7 +111,7 @@ class _Review:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._notes: dict[str, set[str]] = {}
+        self._notes: dict[str, Counter[str]] = {}
         self.returned: list[str] = []
 
     @cached_property
@@ -131,11 +138,9 @@ class _Review:
         writes.remove(copy)
 
     def _is_in_note(self, header: _Header) -> bool:
-        """A stale editor drops all the lines. An edit to a few lines of a long item is no loss."""
         if header.note not in self._notes:
             self._notes[header.note] = lines_in(self._workspace.scope.writable(header.note))
-        missing = set(header.lines) - self._notes[header.note]
-        return not missing or 2 * len(missing) < len(header.lines)
+        return header.is_in(self._notes[header.note])
 
 
 def _read_copy(copy: str) -> tuple[_Header, bytes]:

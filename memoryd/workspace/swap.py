@@ -19,13 +19,12 @@ import os
 import shutil
 import time
 import zlib
-from collections import Counter
 from dataclasses import asdict, dataclass, field
 
 from memoryd.notes.decode import NotTextError, decode
 from memoryd.paths import OWN_FOLDER
 from memoryd.workspace import writes
-from memoryd.workspace.set_aside import lines_of, remove_entry
+from memoryd.workspace.set_aside import lines_in, lines_of, remove_entry
 from memoryd.workspace.writes import read_if_there
 
 FORMAT = 2
@@ -220,12 +219,13 @@ class Swap:
         return True
 
     def _remove_restored_entries(self) -> None:
-        base, ours = _text(self.read("base")), _text(self.read("ours"))
-        added = Counter(ours.split("\n")) - Counter(base.split("\n"))
+        base, ours = lines_of(_text(self.read("base"))), lines_of(_text(self.read("ours")))
+        added = ours - base
         for file in self.record.removes:
-            # Nothing is added if a merge had already brought the item back.
-            lines = lines_of("\n".join(added)) or lines_of(_text(read_if_there(file) or b"")) & lines_of(ours)
-            remove_entry(self._root, file, self.record.file, lines, lines - lines_of(base) or lines)
+            # In the entry's order. Its header is in no note, and a restore may have rewritten a line's date.
+            same = [line for line in lines_in(file) if line in ours]
+            lines = dict.fromkeys([*same, *added])
+            remove_entry(self._root, file, self.record.file, lines)
 
     def _park(self) -> str:
         """Move the displaced file out of sight. It must stay on its disk to stay the same file."""
@@ -252,10 +252,8 @@ class Swap:
         # The scratch files go first, which makes room on a full disk.
         for file in (self._kept, record.scratch, *map(self._scratch_beside, record.copies)):
             writes.remove(file)
-        rest = lines_of(_text(self.read("ours"))) if record.copies else set()
         for file, held in record.copies.items():
-            lines = lines_of(held)
-            remove_entry(self._root, file, record.file, lines, lines - rest or lines)
+            remove_entry(self._root, file, record.file, lines_of(held))
             writes.prune_folders(os.path.dirname(file))
         self._clear()
 

@@ -131,13 +131,13 @@ def test_findings_are_read_as_people_write_them(folder, log, findings):
     assert [" ".join(finding[:3]) for finding in found] == findings
 
 
-@pytest.mark.parametrize("how", ["deleted", "emptied"])
-def test_a_digest_keeps_the_findings_of_logs_that_are_gone(folder, how):
+@pytest.mark.parametrize("left", [None, "", "Moved to the NAS.\n"])
+def test_a_digest_keeps_the_findings_of_logs_that_are_gone(folder, left):
     folder.write({"memory/2026-06-29.md": BY_HAND, "memory/2026-06-30.md": "## Queue\n- Cause: too slow\n"})
     path = folder.digest()["path"]
     before = folder.read(path)
     for log in folder.root.glob("memory/*.md"):
-        log.unlink() if how == "deleted" else log.write_text("")
+        log.unlink() if left is None else log.write_text(left)
     assert (folder.digest()["changedPaths"], folder.read(path)) == ([], before)
     folder.remember("x", title="Disk", cause="too full")
     folder.digest()

@@ -78,3 +78,16 @@ def test_a_secret_that_only_an_unpushed_commit_holds_stops_the_push(space):
     commit = space.write({"memory/密钥.md": KEY}).commit().git("rev-parse", "--short", "HEAD").strip()
     said = space.write({"memory/密钥.md": "gone"}).run("save", "--push", status=1).stderr
     assert (f"in commit {commit}" in said, remote.history()) == (True, "")
+
+
+def test_a_value_that_was_allowed_after_its_commit_is_pushed(space):
+    remote = space.write({"memoryd.toml": "save.refuse_secrets = true", "a.md": KEY}).commit().add_remote()
+    space.write({"a.md": f"{KEY} <!-- memoryd:allow-secret -->\n"}).run("save", "--push")
+    assert KEY in remote.history()
+
+
+def test_a_repository_cannot_switch_off_the_users_refusal(space, home):
+    (home / "config.toml").write_text("save.refuse_secrets = true")
+    remote = space.write({"memoryd.toml": "save.refuse_secrets = false"}).commit().add_remote()
+    space.write({"a.md": KEY}).run("save", "--push", status=1)
+    assert remote.history() == ""

@@ -243,3 +243,15 @@ def test_today_is_the_callers_and_not_the_first_clients(space):
         before = datetime.now(ZoneInfo(zone))
         path = space.json("remember", zone, env=os.environ | {"TZ": zone})["path"]
         assert path in {f"memory/{moment:%F}.md" for moment in (before, datetime.now(ZoneInfo(zone)))}
+
+
+def test_what_is_true_again_is_no_repeat_of_an_item_that_the_user_filed(folder):
+    folder.write({"MEMORY.md": "## Ops\n- [P0] Deploys are frozen.\n- [P0] Deploys are open again.\n"})
+    assert folder.remember("Deploys are frozen.", priority="P0", because=WHY)["written"]
+    assert not folder.remember("Deploys are frozen.", priority="P0", because=WHY)["written"]
+
+
+def test_a_secret_in_the_state_that_is_replaced_is_named_in_its_new_place(folder):
+    folder.write({"memory/SESSION-STATE.md": "OPENAI_KEY=Oo11pp22qq33Rr44ss55Tt66\n"})
+    (warning,) = folder.remember("clean", state=True)["warnings"]
+    assert warning.startswith(f"{LOG}, which quotes the old state, now holds a likely secret")

@@ -155,6 +155,13 @@ def test_init_schedules_it(space):
     assert space.status()["janitor"]["nextRun"].endswith("T03:00:00")
 
 
+def test_the_schedule_keeps_the_zone_of_init_whichever_client_starts_the_daemon(space):
+    space.run("init", env=os.environ | {"TZ": "Pacific/Pago_Pago"})
+    space.run("janitor", env=os.environ | {"TZ": "Pacific/Kiritimati"})
+    there = datetime.now(ZoneInfo("Pacific/Pago_Pago")).replace(tzinfo=None)
+    assert abs(datetime.fromisoformat(last_run(space)["at"]) - there) < timedelta(hours=1)
+
+
 def is_scheduled(space):
     space.run("stop")
     return space.status()["janitor"]["scheduled"]

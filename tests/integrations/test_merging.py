@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from memoryd.integrations.git import connection
+from memoryd.local.doctor import plugs
 
 LOG = "memory/2026-07-01.md"
 CORE = """\
@@ -128,6 +129,12 @@ def test_where_the_driver_is_missing_or_declines_git_conflicts_as_usual(laptop, 
     assert all(line in desktop.tree()["MEMORY.md"] for line in (added, b"- mango\n", b"<<<<<<<"))
 
 
+def test_a_clone_without_the_driver_for_notes_gets_a_hint_and_no_fault(desktop):
+    (desktop.root / ".git/memoryd/merge-notes").unlink()
+    [finding] = plugs.hooks(str(desktop.root))
+    assert (finding.severity, finding.fix) == ("hint", "memoryd connect git")
+
+
 def test_other_markdown_and_the_users_own_driver_are_left_to_git(laptop):
     desktop = laptop.write({".gitattributes": "MEMORY.md merge=union\n"}).commit().clone("desktop")
     connection.connect(str(desktop.root))
@@ -149,3 +156,62 @@ def test_the_same_item_archived_by_hand_on_both_and_two_digests_merge(laptop, de
         1,
     ]
     assert len(desktop.archived()) == 1
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("**Allowed:**\n- read logs\n- restart db\n", "**Forbidden:**\n- restart db\n- drop tables\n"),
+        (
+            "Staging:\n\n| k | v |\n|---|---|\n| host | stg |\n",
+            "Live:\n\n| k | v |\n|---|---|\n| host | prod |\n",
+        ),
+        ("## 09:00 Deploy\n\n- api\n- Outcome: ok\n", "## 09:00 Deploy\n\n- web\n- Outcome: failed\n"),
+        ("- Deploy\n  - api\n", "- Deploy\n  - web\n"),
+    ],
+)
+def test_two_additions_that_share_a_line_each_stay_whole(laptop, desktop, way, ours, theirs):
+    desktop.write({"MEMORY.md": f"{CORE}\n{ours}"})
+    laptop.write({"MEMORY.md": f"{CORE}\n{theirs}"})
+    assert pull(desktop, laptop, way) == []
+    assert (ours in desktop.read("MEMORY.md"), theirs in desktop.read("MEMORY.md")) == (True, True)
+
+
+def test_a_rebase_keeps_what_became_true_again(laptop, desktop):
+    desktop.remember("Deploys are frozen.", 1)
+    desktop.commit().remember("Deploys are open again.", 2)
+    laptop.remember("Deploys are frozen.", 3)
+    assert pull(desktop, laptop, "--rebase") == []
+    assert re.findall("frozen|open", desktop.read(LOG)) == ["frozen", "open", "frozen"]
+
+
+@both_ways
+@pytest.mark.parametrize("theirs", ["- [P1|expire:2027/9/1] Staging is frozen\n", ""])
+def test_an_item_that_was_renewed_keeps_its_later_expiry(laptop, desktop, way, theirs):
+    old, ours = "- [P1|expire:2026-05-01] Staging is frozen\n", "- [P1|expire:2027/10/1] Staging is frozen\n"
+    laptop.write({"MEMORY.md": CORE.replace(old, theirs)})
+    desktop.write({"MEMORY.md": CORE.replace(old, ours)})
+    assert (pull(desktop, laptop, way), desktop.read("MEMORY.md")) == ([], CORE.replace(old, ours))
+
+
+@pytest.mark.parametrize(
+    ("path", "ours", "theirs"),
+    [
+        (
+            "MEMORY.md",
+            f"{CORE}- Its tests are slow\n",
+            CORE.replace("- [P1|expire:2099", "\n### API\n\n- [P1|expire:2099") + "- x\n",
+        ),
+        (
+            "MEMORY.md",
+            CORE.replace("a migration", "a migration, to both hosts, and check that it restores"),
+            CORE.replace("- Back up before a migration\n", ""),
+        ),
+        ("memory/trip.md", "- kiwi\n", "---\npriority: P2\nexpire: 2026-08-01\n---\n- mango\n"),
+        ("memory/SESSION-STATE.md", "# Task\n\n- kiwi\n", "# Task\n\n- mango\n"),
+    ],
+    ids=["a new heading above", "extended and removed", "frontmatter", "two states"],
+)
+def test_a_merge_that_could_change_an_items_meaning_conflicts(laptop, desktop, path, ours, theirs):
+    assert pull(desktop.write({path: ours}), laptop.write({path: theirs}), "--no-rebase") == [path]

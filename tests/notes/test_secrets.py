@@ -94,7 +94,7 @@ def test_talk_of_secrets_is_left_alone(text):
         ("password: {}", "John.Doe99"),
         ("POSTGRES_PASSWORD={}", "correcthorse"),
         ("pw '{}'", "correct horse 9"),
-        ("MAPS_KEY={}", RANDOM.lower()),
+        ("CACHE_KEY={}", RANDOM),
         ("https://{}@example.com/a.git", RANDOM),
         ("试试 {} 这个", RANDOM),
         ('"NextToken": "{}"', RANDOM),

@@ -225,7 +225,7 @@ def test_a_repositorys_config_names_no_command_and_trusts_nothing(space, outside
     link(space.commit().write({"memoryd.toml": config, "b.md": "kiwi"}), {"out": outside.root})
     said = shown("save", "--commit") + shown("janitor") + shown("search", "kiwi")
     assert_confined(outside, said)
-    assert "Committed 2 notes" in said  # b.md and the config
+    assert "Committed 2 files" in said  # b.md and the config
 
 
 @pytest.mark.parametrize("place", ["../outside", ".git"])

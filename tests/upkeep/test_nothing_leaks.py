@@ -45,7 +45,7 @@ def test_a_push_publishes_nothing_of_an_ignored_note_and_search_finds_its_entry(
 def test_an_entry_made_before_its_note_was_ignored_is_held_back_and_then_moved(space):
     (item,) = space.write({"MEMORY.md": OLD}).json("janitor")["archived"]
     space.write({".gitignore": "MEMORY.md\n"}).git("init")
-    assert "was not committed, since git ignores its note" in space.run("save", "--commit").stderr
+    assert "was not committed, since it has text of MEMORY.md" in space.run("save", "--commit").stderr
     space.run("janitor")
     assert "zanzibar" not in published(space)
     assert space.json("restore", item["id"])["path"] == "MEMORY.md"
@@ -107,6 +107,11 @@ def test_git_sees_no_scratch_file_of_an_ignored_note_at_any_step(folder, monkeyp
         "Signing-Key: Zx81kQ",
         "口令是 Lm42kQ",
         "credential: Zx81kQ",
+        "OPENAI_KEY=Zx81kQ",
+        "ssh_key: Zx81kQ",
+        "passcode: Zx81kQ",
+        "金鑰：Lm42kQ",
+        "激活码：Lm42kQ",
     ],
 )
 def test_no_derived_text_repeats_a_labelled_secret(space, heading):
@@ -118,3 +123,29 @@ def test_no_derived_text_repeats_a_labelled_secret(space, heading):
     injected = str(space.call("hook", event="start", id="chat"))
     assert ("Redis pool" in abstract, "too small" in digest, "[redacted]" in injected) == (True, True, True)
     assert "kq" not in (abstract + digest + injected).lower()
+
+
+def test_the_private_archive_gets_its_ignore_file_back(folder):
+    (item,) = folder.write({".gitignore": "MEMORY.md\n", "MEMORY.md": OLD}).commit().janitor()["archived"]
+    (folder.root / "memory/archive/git-ignored/.gitignore").unlink()
+    folder.janitor()
+    assert (list(folder.archived()), "zanzibar" in published(folder)) == ([item["path"]], False)
+
+
+def test_a_digest_and_an_abstract_from_before_a_log_was_ignored_are_held_back(space):
+    digest = space.write({"memory/2026-06-29.md": FINDINGS}).digest()["path"]
+    space.janitor()
+    (space.root / "memory/insights/.abstract").unlink()
+    space.write({".gitignore": "*-29.md\n"}).git("init")
+    assert [warning.split()[0] for warning in space.json("save", "--commit")["warnings"]] == [
+        "memory/.abstract",
+        digest,
+    ]
+    assert "zanzibar" not in space.history().lower()
+
+
+def test_a_push_stops_at_an_ignored_notes_entry_in_an_earlier_commit(space):
+    space.write({"MEMORY.md": OLD}).janitor()
+    remote = space.write({".gitignore": "MEMORY.md\n"}).commit().add_remote()
+    assert "an unpushed commit holds memory/archive/" in space.run("save", "--push", status=1).stderr
+    assert remote.history() == ""

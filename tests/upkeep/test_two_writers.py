@@ -158,3 +158,17 @@ def test_an_append_that_a_crash_cuts_short_is_finished_by_the_next_daemon(space)
     assert space.tree()["MEMORY.md"].endswith("先备".encode()[:-2])
     space.serve()
     assert space.read("MEMORY.md").endswith("- [P0] 先备份再部署\n")
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "- [P2|expire:2020-01-01] Acme\n  - open\n  - Bob\n- Zeta\n  - open\n  - Bob\n",
+        "## Staging\n- [P2|expire:2020-01-01] frozen\n## Live\n- frozen\n",
+    ],
+)
+def test_equal_lines_of_another_item_do_not_hide_what_a_stale_editor_dropped(folder, note):
+    (item,) = folder.write({"MEMORY.md": note}).janitor()["archived"]
+    in_the_editor = folder.read("MEMORY.md")
+    folder.restore(item["id"])
+    assert set_aside.put_back(folder.write({"MEMORY.md": in_the_editor}).workspace) == [item["path"]]

@@ -91,8 +91,8 @@ def _show_changes(result: Json) -> None:
     counts = [f"{result[kind]:,} {kind}" for kind in ("added", "changed", "removed") if result[kind]]
     print(f"{', '.join(counts) or 'Nothing changed'}; {counted(result['files'], 'file')} indexed.")
     if "commit" in result:
-        notes = counted(len(result["committed"]), "note")
-        print(f"Committed {notes} as {result['commit'][:10]}." if result["commit"] else "No note to commit.")
+        files = counted(len(result["committed"]), "file")
+        print(f"Committed {files} as {result['commit'][:10]}." if result["commit"] else "No note to commit.")
     if result.get("pushed"):
         print(safe(f"Pushed to {result['pushed']}."))
     warn(result["warnings"])

@@ -95,9 +95,12 @@ class _Clone:
             found.append(f"the hooks run {python[1]}, which is gone")
         elif not script.startswith(_exports()):
             found.append("the hooks were connected with another HOME, MEMORYD_HOME or XDG_STATE_HOME")
-        if not self._drivers.are_installed():
-            found.append(f"{top} lacks a merge driver, for notes or for abstracts")
+        if not self._drivers.merges_abstracts():
+            found.append(f"{top} lacks the merge driver for abstracts")
         return found
+
+    def merges_notes(self) -> bool:
+        return self._drivers.merges_notes()
 
     def _signalling(self) -> str:
         command = [*own_command(self._workspace), "signal", "git-pull", "--timeout", str(_WAIT_SECONDS)]
@@ -145,6 +148,11 @@ def problems(root: str) -> list[str] | None:
     if not any(clone.connected for clone in clones):
         return None
     return [problem for clone in clones for problem in clone.problems()]
+
+
+def merges_notes(root: str) -> bool:
+    """Whether git merges notes item by item. A clone that version 0.1 connected has no driver for that."""
+    return all(clone.merges_notes() for clone in _clones(root))
 
 
 def describe(root: str) -> str:

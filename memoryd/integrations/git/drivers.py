@@ -83,9 +83,14 @@ class Drivers:
         for driver in _DRIVERS:
             edits.remove(self._script(driver))
 
-    def are_installed(self) -> bool:
-        ready = all(self._command(driver) and os.path.exists(self._script(driver)) for driver in _DRIVERS)
-        return ready and not self._missing_lines()
+    def merges_abstracts(self) -> bool:
+        return self._is_ready(_ABSTRACTS) and _ABSTRACT_LINE not in self._missing_lines()
+
+    def merges_notes(self) -> bool:
+        return self._is_ready(_NOTES) and set(self._missing_lines()) <= {_ABSTRACT_LINE}
+
+    def _is_ready(self, driver: _Driver) -> bool:
+        return bool(self._command(driver)) and os.path.exists(self._script(driver))
 
     def _missing_lines(self) -> list[str]:
         """Notes that have a merge driver of the user's, such as `union` or git-crypt's, keep that."""

@@ -50,5 +50,8 @@ def hooks(root: str) -> Iterator[Finding]:
         )
     elif problems:
         yield Finding("hooks", "fault", f"Broken: {'; '.join(problems)}.", "memoryd connect git")
+    elif not connection.merges_notes(root):
+        message = "git signals the daemon, but items that two machines add to one note will conflict."
+        yield Finding("hooks", "hint", message, "memoryd connect git")
     else:
         yield Finding("hooks", "ok", "git signals the daemon")
