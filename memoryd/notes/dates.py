@@ -1,8 +1,11 @@
 """Calendar dates in names, headings and fields. Only a spelling with one reading counts."""
 
+import calendar
 import re
 import unicodedata
 from datetime import date
+
+Period = tuple[date, date]  # its first and last day
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = _MONTH_NAMES.split()
@@ -72,6 +75,11 @@ def parse_date(text: str) -> date:
     if re.fullmatch(r"\d{4}-\d\d?-\d\d?", text):
         raise ValueError(f"{text} is outside the years 1900 to 2199")
     raise ValueError(f"{text or 'an empty value'} is not a date; write it as YYYY-MM-DD")
+
+
+def months(year: int, first: int, last: int) -> Period:
+    """The period from the start of the month `first` to the end of the month `last`."""
+    return date(year, first, 1), date(year, last, calendar.monthrange(year, last)[1])
 
 
 def date_in_words(day: date) -> str:

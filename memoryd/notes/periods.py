@@ -1,32 +1,47 @@
-"""The days that an option such as `--since` names."""
+"""The days that an option such as `--since` names. It takes every time that a query can name."""
 
-import calendar
 import re
+import unicodedata
 from datetime import date, timedelta
 
 from memoryd.errors import UsageError
-from memoryd.notes.dates import parse_date
+from memoryd.notes.dates import Period, months, parse_date
+from memoryd.notes.hanzi import simplified
+from memoryd.notes.when import find_times
 
-Period = tuple[date, date]  # its first and last day
-
-
-def months(year: int, first: int, last: int) -> Period:
-    return date(year, first, 1), date(year, last, calendar.monthrange(year, last)[1])
+# In a query these two forms could be quantities, so only an option takes them.
+_COUNTED_BACK = re.compile(r"(?P<count>\d{1,4})(?P<unit>[dw])")
+_YEAR_OR_MONTH = re.compile(r"(?P<year>[12]\d{3})(?:[-/年](?P<month>0?[1-9]|1[0-2])月?)?")
+_DAYS_IN = {"d": 1, "w": 7}
 
 
 def read_period(option: str, text: str, today: date) -> Period:
-    """The first and last day of a date, a month, a year, or a day counted back from today."""
-    text = {"today": "0d", "今天": "0d", "yesterday": "1d", "昨天": "1d"}.get(text.lower(), text)
-    if back := re.fullmatch(r"(\d{1,4})([dw])", text):
-        day = today - timedelta(int(back[1]) * (7 if back[2] == "w" else 1))
+    """The first and last day that `text` names. UsageError names the `option` if there are none."""
+    if back := _COUNTED_BACK.fullmatch(text):
+        day = today - timedelta(int(back["count"]) * _DAYS_IN[back["unit"]])
         return day, day
-    if period := re.fullmatch(r"([12]\d{3})(?:[-/年](0?[1-9]|1[0-2])月?)?", text):
-        return months(int(period[1]), int(period[2] or 1), int(period[2] or 12))
+    if named := _YEAR_OR_MONTH.fullmatch(text):
+        return months(int(named["year"]), int(named["month"] or 1), int(named["month"] or 12))
     try:
         day = parse_date(text)
     except ValueError as error:
-        raise UsageError(f"{option}: {error}. YYYY-MM, YYYY, today, yesterday, 7d and 2w work too.") from None
+        if period := _as_in_a_query(text, today):
+            return period
+        raise UsageError(
+            f"{option}: {error}. YYYY-MM, YYYY, 7d, 2w, yesterday, last week and 上个月 work too."
+        ) from None
     return day, day
+
+
+def _as_in_a_query(text: str, today: date) -> Period | None:
+    """The period that all of `text` names. With no year, it is the latest one that has begun."""
+    text = simplified(unicodedata.normalize("NFKC", text[:80])).strip()
+    for phrase in (text, f"in {text}"):  # a query needs "in" before a month's name
+        for mention in find_times(phrase, today):
+            if (mention.start, mention.end) == (0, len(phrase)):
+                begun = [period for period in mention.periods if period[0] <= today]
+                return max(begun or mention.periods)
+    return None
 
 
 def read_day(option: str, text: str) -> date:

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from memoryd.notes.dates import MONTHS
-from memoryd.notes.periods import Period, months
+from memoryd.notes.dates import MONTHS, Period, months
 
 _YEARS_BACK = 8  # a date with no year is that day in each of these
 _MAX_MENTIONS = 4

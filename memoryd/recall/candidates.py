@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memoryd.index.queries import Terms
 from memoryd.index.snapshot import Sieve, Snapshot, Stored
-from memoryd.notes.periods import Period
+from memoryd.notes.dates import Period
 from memoryd.recall.standing import Standing
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import date
 
 from memoryd.index.queries import Terms
+from memoryd.notes.dates import Period
 from memoryd.notes.hanzi import simplified
 from memoryd.notes.irregular import other_forms
-from memoryd.notes.periods import Period
 from memoryd.notes.stopwords import ENGLISH, PARTICLES, QUESTION_WORDS
 from memoryd.notes.terms import WORD, fold, grams, is_cjk, name_key, parts_of, stem, terms
 from memoryd.notes.when import find_times
