@@ -10,13 +10,13 @@ from datetime import date, timedelta
 from typing import Literal
 
 from memoryd.notes.comments import replace_comments
+from memoryd.notes.conflicts import find_conflicts
 from memoryd.notes.doubts import Doubts
 from memoryd.notes.jsonl import is_jsonl, read_records
 from memoryd.notes.lines import LEAD, Lines
 from memoryd.notes.outline import Node, Outline, read_outline
 from memoryd.notes.tags import Tag, class_of_heading, find_tags, tag_of_fields
 
-_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 # Obsidian's comments, and inline code.
 _MENTION = re.compile(r"^%%[ \t\r]*\n(?s:.*?)^%%|%%.{0,2000}?%%|(?<!`)(`++).{0,2000}?\1", re.MULTILINE)
 _ENDS_SENTENCE = re.compile(r"[.:!?。：！？；;*)）]\s*$")
@@ -48,13 +48,9 @@ class Item:
     undated: bool = False
 
 
-def has_conflict_markers(text: str) -> bool:
-    return _CONFLICT.search(text) is not None
-
-
-def defuse_conflict_markers(text: str) -> str:
-    """Indent the markers that a text quotes by a space, so that its note is not taken for a conflict."""
-    return _CONFLICT.sub(r" \g<0>", text)
+def has_expired(last_day: date | None, today: date) -> bool:
+    """Whether an item's last day is over. An item with no last day never expires."""
+    return last_day is not None and last_day < today
 
 
 def read_items(path: str, text: str, policy: Policy, outline: Outline | None = None) -> list[Item]:
@@ -66,7 +62,7 @@ def read_items(path: str, text: str, policy: Policy, outline: Outline | None = N
         lines = Lines(text, outline or read_outline(text))
         items = list(_markdown_items(lines, policy))
         items = _weigh(items, Doubts(lines)) if items else []
-    if has_conflict_markers(text):
+    if find_conflicts(text):
         return [_keep(item, "the file has conflict markers") for item in items]
     return items
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from memoryd.notes.comments import replace_comments
-from memoryd.notes.items import Item
+from memoryd.notes.items import Item, has_expired
 from memoryd.notes.lines import Lines
 from memoryd.notes.merge import split_lines
 from memoryd.notes.outline import Node
@@ -45,7 +45,7 @@ class Piece:
 def read_pieces(lines: Lines, items: list[Item], today: date) -> list[Piece]:
     """In order, without frontmatter, comments, rules, and what has expired by `today`."""
     text = lines.text
-    gone = {n for item in items if item.expires and item.expires < today for n in _numbers(lines, item)}
+    gone = {n for item in items if has_expired(item.expires, today) for n in _numbers(lines, item)}
     permanent = {n for item in items if item.tag.priority == 0 for n in _numbers(lines, item)}
     tops = {node.start: node for node in reversed(lines.outline.nodes) if not node.depth}
     # Each line of one paragraph may be a tagged item.

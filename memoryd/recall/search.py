@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from memoryd.index.queries import Terms
 from memoryd.index.schema import Record
 from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.notes.items import has_expired
 from memoryd.protocol import Json
 from memoryd.recall.blocks import Block, Blocks
 from memoryd.recall.fallback import with_stand_ins
@@ -172,7 +173,7 @@ class _Search:
 
     def _is_hidden(self, hit: Hit) -> bool:
         _, record, passage = hit.block.stored
-        return is_archive_entry(record.path) or bool(passage.expires and passage.expires < self._today)
+        return is_archive_entry(record.path) or has_expired(passage.expires, self._today)
 
     def _result(self, hit: Hit, snippet: Snippet) -> Json:
         _, record, passage = hit.block.stored

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from memoryd.index.schema import Record
 from memoryd.index.snapshot import Sieve, Snapshot
 from memoryd.notes.anchors import Anchor
+from memoryd.notes.items import has_expired
 from memoryd.notes.stopwords import PARTICLES, QUESTION_WORDS
 from memoryd.notes.terms import WORD, is_cjk, name_key, term_line
 from memoryd.paths import CORE_FILES
@@ -21,7 +22,7 @@ _GRAMMAR = re.compile(f"{QUESTION_WORDS.pattern}|[{''.join(sorted(PARTICLES))}]"
 def live_anchors(snapshot: Snapshot, sieve: Sieve) -> Iterator[tuple[Record, Anchor]]:
     for core in filter(None, map(snapshot.records.get, CORE_FILES)):
         for anchor in core.anchors:
-            if not (sieve.today and anchor.expires and anchor.expires < sieve.today):
+            if not (sieve.today and has_expired(anchor.expires, sieve.today)):
                 yield core, anchor
 
 

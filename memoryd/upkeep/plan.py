@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from memoryd.notes.items import Item
+from memoryd.notes.items import Item, has_expired
 from memoryd.notes.tags import respell
 from memoryd.protocol import Json
 from memoryd.upkeep.entries import Archive, first_line
@@ -33,9 +33,9 @@ def plan_note(workspace: Workspace, source: Source, archive: Archive, today: dat
     plan = Plan(tags=len(source.items))
     due, undated = [], []
     for item in source.items:
-        if item.expires and item.expires < today:
+        if has_expired(item.expires, today):
             due.append(item)
-        elif item.expires and item.expires < today + SOON:
+        elif item.expires and has_expired(item.expires, today + SOON):
             plan.soon.append(_about(source, item) | {"expires": item.expires.isoformat()})
         elif stamp and item.undated and item.kind != "file" and source.policy and source.policy.core:
             undated.append(item)

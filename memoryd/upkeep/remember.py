@@ -9,8 +9,9 @@ from datetime import date, datetime
 from typing import Annotated, Literal
 
 from memoryd.errors import MemorydError, UsageError
+from memoryd.notes.conflicts import defuse_conflict_markers
 from memoryd.notes.fields import labelled
-from memoryd.notes.items import Item, defuse_conflict_markers
+from memoryd.notes.items import Item, has_expired
 from memoryd.notes.jsonl import read_records
 from memoryd.notes.secrets import mask_secrets, reportable_secrets
 from memoryd.notes.stopwords import ENGLISH
@@ -282,7 +283,7 @@ def _same_elsewhere(
 
 
 def _ends_before(item: Item, day: date | None) -> bool:
-    return bool(item.expires and day and item.expires < day)
+    return day is not None and has_expired(item.expires, day)
 
 
 def _words(text: str) -> set[str]:

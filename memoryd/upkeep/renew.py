@@ -5,7 +5,7 @@ import re
 from datetime import date
 
 from memoryd.notes.frontmatter import read_frontmatter
-from memoryd.notes.items import Item, Policy, read_items
+from memoryd.notes.items import Item, Policy, has_expired, read_items
 from memoryd.notes.lines import Lines
 from memoryd.notes.merge import line_end
 from memoryd.notes.outline import read_outline
@@ -28,9 +28,7 @@ def renew(
     own = items[0] if items and not text[: items[0].start].strip() else None
     last_day = None if pin else until or today + policy.lifetime(own.tag.priority if own else 1)
     asked = pin or until is not None
-    ending = [
-        i for i in items if (asked and i is own) or (i.expires and (not last_day or i.expires < last_day))
-    ]
+    ending = [i for i in items if (asked and i is own) or has_expired(i.expires, last_day or date.max)]
     text = spliced(text, (_edit(text, item, last_day) for item in ending))
     if asked and not own and not path.endswith(".jsonl"):
         text = _tagged(text, spell(0 if pin else 1, until))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from memoryd.notes.dates import find_date
+from memoryd.notes.items import has_expired
 from memoryd.notes.merge import split_lines
 from memoryd.notes.outline import Node
 from memoryd.notes.tags import without_tags
@@ -34,7 +35,9 @@ def _of_note(source: Source, today: date, old_days: int) -> Iterator[Json]:
     sections = list(source.outline.sections(len(source.text)))
     titles = Counter(name_key(without_tags(heading.title)) for heading, _ in sections)
     protected = [
-        item for item in source.items if item.tag.priority == 0 or (item.expires and item.expires >= today)
+        item
+        for item in source.items
+        if item.tag.priority == 0 or (item.expires and not has_expired(item.expires, today))
     ]
     starts, ends = sorted(item.start for item in protected), sorted(item.end for item in protected)
     first_seen: dict[str, int] = {}

@@ -5,8 +5,8 @@ import stat
 from dataclasses import dataclass
 
 from memoryd.errors import MemorydError
+from memoryd.notes.conflicts import find_conflicts
 from memoryd.notes.decode import Decoded
-from memoryd.notes.items import has_conflict_markers
 from memoryd.paths import IGNORED_ARCHIVE, is_within
 from memoryd.workspace import writes
 from memoryd.workspace.workspace import Workspace
@@ -55,7 +55,7 @@ def why_untouchable(workspace: Workspace, path: str, decoded: Decoded, replacing
     found = os.stat(file)
     if decoded.doubt:
         return f"{decoded.doubt}; save it as UTF-8, with LF or CRLF line ends"
-    if not replacing and has_conflict_markers(decoded.text):
+    if not replacing and find_conflicts(decoded.text):
         return "the file has conflict markers"
     # By the mode too, since root may write anything.
     if not found.st_mode & stat.S_IWUSR or not os.access(file, os.W_OK):

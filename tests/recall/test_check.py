@@ -120,3 +120,18 @@ def test_codes_can_be_switched_off_and_a_wrong_one_is_refused(folder):
     folder.write({"memoryd.toml": '[check]\ndisable = ["broken-links"]'})
     with pytest.raises(ConfigError, match=r"Did you mean broken-link\?"):
         found(folder)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_conflict"),
+    [
+        ("<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> topic\n", True),
+        ("<<<<<<< HEAD\r\nhalf settled\r\n", True),
+        ("```\n<<<<<<< HEAD\nan example\n>>>>>>> topic\n```\n", False),
+        (">>>>>>>\n", False),
+    ],
+)
+def test_check_and_the_janitor_agree_on_what_is_a_conflict(folder, text, is_conflict):
+    folder.write({"MEMORY.md": f"- [P1|expire:2020-01-01] old\n\n{text}"})
+    assert (codes(folder) == ["MEMORY.md:3: conflict"]) == is_conflict
+    assert (folder.janitor()["archived"] == []) == is_conflict

@@ -7,6 +7,7 @@ from datetime import date
 
 from memoryd.index.schema import Record
 from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.notes.items import has_expired
 from memoryd.notes.links import read_links
 from memoryd.notes.outline import read_outline
 from memoryd.notes.secrets import mask_secrets
@@ -41,8 +42,8 @@ def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[s
 
 def _unexpired(note: Record, snapshot: Snapshot, today: date) -> Record | None:
     passages = [stored.passage for stored in snapshot.opening(note, Sieve(), note.passages)]
-    due = [passage for passage in passages if passage.expires and passage.expires < today]
-    kept = [passage for passage in passages if not passage.expires or passage.expires >= today]
+    due = [passage for passage in passages if has_expired(passage.expires, today)]
+    kept = [passage for passage in passages if not has_expired(passage.expires, today)]
     if not kept:
         return None
     lost = {link for p in due for link in _links(p.text)} - {link for p in kept for link in _links(p.text)}
@@ -51,7 +52,7 @@ def _unexpired(note: Record, snapshot: Snapshot, today: date) -> Record | None:
         note,
         title=posixpath.splitext(posixpath.basename(note.path))[0] if untitled else note.title,
         links="\n".join(link for link in note.links.split("\n") if link not in lost),
-        anchors=tuple(anchor for anchor in note.anchors if not anchor.expires or anchor.expires >= today),
+        anchors=tuple(anchor for anchor in note.anchors if not has_expired(anchor.expires, today)),
     )
 
 

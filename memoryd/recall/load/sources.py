@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from memoryd.notes.dates import find_date
+from memoryd.notes.items import has_expired
 from memoryd.notes.pieces import Piece, is_unfilled
 from memoryd.notes.secrets import mask_secrets
 from memoryd.notes.terms import count_tokens
@@ -81,7 +82,7 @@ class Sources:
     def outline(self, path: str) -> Part:
         """A core file's headings with their lines, the outermost first."""
         source = next(core for core in self._cores if core.path == path)
-        gone = [item for item in source.items if item.expires and item.expires < self._today]
+        gone = [item for item in source.items if has_expired(item.expires, self._today)]
         pieces = []
         for heading, end in sorted(source.outline.sections(len(source.text)), key=lambda s: s[0].level):
             if not any(item.start <= heading.start < item.end for item in gone):

@@ -1,0 +1,32 @@
+"""The markers that git leaves in a note when a merge conflicts."""
+
+import re
+
+from memoryd.notes.lines import Lines
+from memoryd.notes.outline import read_outline
+
+# Git always writes a label after the marker.
+_MARKER = re.compile(r"^(?:<{7}|>{7}) (?=\S)", re.MULTILINE)
+
+
+def find_conflicts(text: str) -> list[int]:
+    """The offset of each conflict's first marker. A marker in a code block is an example, and no conflict."""
+    markers = list(_MARKER.finditer(text))
+    if not markers:
+        return []
+    lines = Lines(text, read_outline(text))
+    offsets = []
+    is_open = False
+    for marker in markers:
+        node = lines.node_at(marker.start())
+        in_code = node is not None and node.kind == "code"
+        opens = marker[0].startswith("<")
+        if (opens or not is_open) and not in_code:
+            offsets.append(marker.start())
+        is_open = opens
+    return offsets
+
+
+def defuse_conflict_markers(text: str) -> str:
+    """Indent the markers that a text quotes by a space, so that its note is not taken for a conflict."""
+    return _MARKER.sub(r" \g<0>", text)
