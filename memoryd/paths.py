@@ -15,11 +15,6 @@ OWN_FOLDER = ".memoryd"  # what memoryd must keep with the notes; it ignores its
 SESSION_STATE = "memory/SESSION-STATE.md"
 ABSTRACT_NAME = ".abstract"
 
-# Git exports these to hooks, and a process that a hook started would inherit them for life.
-REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-# Git would run the monitor that a repository names, and a bare repository can arrive inside a clone.
-GIT = ("git", "-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit")
-
 _ROOT_FILE = "root"
 _MAX_SOCKET_BYTES = 103  # macOS's sun_path, less the NUL
 

@@ -1,11 +1,13 @@
 """Git's own merge by lines, for our merge drivers."""
 
-import subprocess
-import sys
+import os
 import tempfile
 from pathlib import Path
 
+from memoryd.system.git import GitError, run_git
+
 CONFLICT = 100  # a driver's exit status; not 1, which Python gives when it can't run the driver at all
+_CONFLICT_COUNTS = range(1, 128)  # `git merge-file` exits with the number of conflicts
 
 
 def merge_lines(ours: bytes, base: bytes, theirs: bytes, marker_size: str) -> tuple[bytes, bool]:
@@ -16,8 +18,11 @@ def merge_lines(ours: bytes, base: bytes, theirs: bytes, marker_size: str) -> tu
             Path(folder, name).write_bytes(data)
         labels = [word for name in versions for word in ("-L", name)]
         files = [str(Path(folder, name)) for name in versions]
-        command = ["git", "merge-file", "--stdout", f"--marker-size={marker_size}", *labels, *files]
-        done = subprocess.run(command, capture_output=True)
-    if not 0 <= done.returncode < 128:  # up to there, it counts conflicts
-        sys.exit(done.stderr.decode(errors="replace"))
-    return done.stdout, not done.returncode
+        arguments = ["merge-file", "--stdout", f"--marker-size={marker_size}", *labels, *files]
+        try:
+            # Git started this driver, so its variables name the repository whose conflict style applies.
+            return run_git(".", *arguments, variables=os.environ), True
+        except GitError as error:
+            if error.status not in _CONFLICT_COUNTS:
+                raise
+            return error.output, False

@@ -9,10 +9,11 @@ from memoryd.local import outgoing
 from memoryd.notes.secrets import ALLOW_MARK
 from memoryd.paths import CONFIG_NAME, is_within, work_tree
 from memoryd.protocol import Json
+from memoryd.system.git import GitError
 from memoryd.upkeep.digest import INSIGHTS_FOLDER
 from memoryd.upkeep.exposure import exposed_files
 from memoryd.workspace.areas import is_archive_entry
-from memoryd.workspace.git import Git, GitError
+from memoryd.workspace.git import Git
 from memoryd.workspace.workspace import Workspace
 
 _PUSH_SECONDS = 600

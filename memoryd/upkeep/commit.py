@@ -3,10 +3,10 @@
 import os
 
 from memoryd.protocol import Json
+from memoryd.system.git import GitError
 from memoryd.upkeep.abstracts.block import outside_block
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import text_of
-from memoryd.workspace.git import GitError
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.rewrite import Rewrite
 from memoryd.workspace.steps import Steps, in_thread

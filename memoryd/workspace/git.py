@@ -5,12 +5,12 @@ A folder may come with a stranger's git settings, so only a commit or a push run
 
 import io
 import os
-import subprocess
 from collections.abc import Collection, Iterable
 from datetime import date
 
 from memoryd.errors import MemorydError
-from memoryd.paths import GIT, REPOSITORY_VARIABLES, usual_git_folder, work_tree
+from memoryd.paths import usual_git_folder, work_tree
+from memoryd.system.git import TIMEOUT_SECONDS, GitError, run_git
 
 # Not REBASE_HEAD or AUTO_MERGE: they linger after the operation has ended.
 _OPERATIONS = {
@@ -24,14 +24,6 @@ _OPERATIONS = {
 }
 _INDEX_LOCK = {"index.lock": "command (or a stale .git/index.lock)"}
 _HOOK_SECONDS = 600
-
-
-class GitError(MemorydError):
-    """Git could not be run, or it failed with this exit `status`."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class GitBusyError(MemorydError):
@@ -63,26 +55,16 @@ class Git:
         return [key for scope, key in scoped if scope in ("local", "worktree")]
 
     def act(
-        self, *arguments: str, stdin: Iterable[str] | bytes = (), timeout: float = 60, **variables: str
+        self,
+        *arguments: str,
+        stdin: Iterable[str] | bytes = (),
+        timeout: float = TIMEOUT_SECONDS,
+        **variables: str,
     ) -> str:
         """Like `run`, but with the repository's hooks, filters and remotes."""
-        environment = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES} | variables
-        try:
-            done = subprocess.run(
-                [*GIT, "--no-optional-locks", "-C", self.root, *arguments],
-                input=stdin
-                if isinstance(stdin, bytes)
-                else b"".join(os.fsencode(path) + b"\0" for path in stdin),
-                capture_output=True,
-                env=environment | {"GIT_TERMINAL_PROMPT": "0"},
-                timeout=timeout,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise GitError(f"git could not be run: {error}. Check that it is installed.") from error
-        if done.returncode:
-            said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
-            raise GitError(f"git failed: {said[:400]}", done.returncode)
-        return os.fsdecode(done.stdout)
+        if not isinstance(stdin, bytes):
+            stdin = b"".join(os.fsencode(path) + b"\0" for path in stdin)
+        return os.fsdecode(run_git(self.root, *arguments, stdin=stdin, timeout=timeout, variables=variables))
 
     def ask(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
         """Like `run`, but empty on any failure."""

@@ -2,8 +2,9 @@
 
 from memoryd.errors import MemorydError, UsageError
 from memoryd.paths import work_tree
+from memoryd.system.git import GitError
 from memoryd.workspace.files import walk
-from memoryd.workspace.git import Git, GitError
+from memoryd.workspace.git import Git
 from memoryd.workspace.patterns import Patterns
 from memoryd.workspace.scope import MAX_FILES
 from memoryd.workspace.selection import is_installed

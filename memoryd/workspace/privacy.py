@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from memoryd.paths import work_tree
-from memoryd.workspace.git import Git, GitError
+from memoryd.system.git import GitError
+from memoryd.workspace.git import Git
 from memoryd.workspace.ignore import Ignores
 from memoryd.workspace.workspace import Workspace
 

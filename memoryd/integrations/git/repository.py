@@ -1,25 +1,20 @@
 """The repositories that can change a workspace, and where each keeps its hooks and settings."""
 
 import os
-import subprocess
 from dataclasses import dataclass
 
-from memoryd.errors import MemorydError
-from memoryd.paths import GIT, REPOSITORY_VARIABLES, is_within, work_tree
+from memoryd.paths import is_within, work_tree
+from memoryd.system.git import GitError, run_git
 
 
 def git(folder: str, *arguments: str, check: bool = True) -> str:
-    """Git's output; without `check`, nothing if it fails."""
-    environment = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    """Return git's output as text. Without `check`, it is empty if git exits with an error."""
     try:
-        done = subprocess.run(
-            [*GIT, "-C", folder, *arguments], stdin=subprocess.DEVNULL, capture_output=True, env=environment
-        )
-    except FileNotFoundError:
-        raise MemorydError("git is not on the PATH. Install it, and try again.") from None
-    if done.returncode and check:
-        raise MemorydError(f"git failed in {folder}: {' '.join(os.fsdecode(done.stderr).split())}")
-    return "" if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+        return os.fsdecode(run_git(folder, *arguments)).removesuffix("\n")
+    except GitError as error:
+        if check or error.status is None:
+            raise
+        return ""
 
 
 @dataclass(frozen=True)
