@@ -1,7 +1,6 @@
 """Start a daemon for a client that found none, or an older one. Of many such clients, one does it."""
 
 import contextlib
-import fcntl
 import os
 import subprocess
 import threading
@@ -13,6 +12,7 @@ from memoryd.client.connection import Connection
 from memoryd.client.upgrade import older_daemon
 from memoryd.errors import MemorydError
 from memoryd.paths import State, own_command
+from memoryd.system.locks import locked
 
 _PATIENCE_SECONDS = 60
 _LAUNCHD_SECONDS = 10
@@ -22,8 +22,7 @@ _POLL_SECONDS = 0.01
 def start_daemon(state: State, stop: Callable[[State], object]) -> Connection:
     """`stop` ends an older daemon. It is called under the lock, or it could end the newer one."""
     state.create()
-    with open(state.file("start.lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(state.file("start.lock")):
         if older_daemon(state):
             stop(state)
         if connection := Connection.open(state):

@@ -1,12 +1,11 @@
 """The claim of one daemon to a state folder."""
 
 import contextlib
-import fcntl
 import os
-import time
 
 from memoryd.errors import MemorydError
 from memoryd.paths import State
+from memoryd.system.locks import wait_for_lock
 
 
 class AlreadyRunningError(MemorydError):
@@ -19,20 +18,12 @@ class Lock:
     def __init__(self, state: State, patience: float) -> None:
         self._file = state.lock
         descriptor = os.open(state.lock, os.O_RDWR | os.O_CREAT, 0o600)
-        deadline = time.monotonic() + patience
-        while True:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                # A daemon that is stopping has no socket, and still has the lock.
-                if time.monotonic() >= deadline or os.path.exists(state.socket):
-                    pid = os.pread(descriptor, 20, 0).decode(errors="replace").strip()
-                    raise AlreadyRunningError(
-                        f"A daemon is already running for {state.root} (pid {pid}). "
-                        "End it with `memoryd stop` first."
-                    ) from None
-                time.sleep(0.02)
+        # A daemon that is stopping has no socket, and still has the lock.
+        if not wait_for_lock(descriptor, patience, give_up=lambda: os.path.exists(state.socket)):
+            pid = os.pread(descriptor, 20, 0).decode(errors="replace").strip()
+            raise AlreadyRunningError(
+                f"A daemon is already running for {state.root} (pid {pid}). End it with `memoryd stop` first."
+            )
         self._locked = os.fstat(descriptor)
         os.ftruncate(descriptor, 0)
         with contextlib.suppress(OSError):  # a full disk

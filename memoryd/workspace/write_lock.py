@@ -3,9 +3,12 @@
 It only saves them from planning twice. Nothing's safety depends on it, since a sync tool takes no lock.
 """
 
-import fcntl
+import contextlib
 import os
 import time
+
+from memoryd.system.locks import try_lock as _try_lock  # tests replace it to stand for a disk with no locks
+from memoryd.system.locks import wait_for_lock
 
 _TIMEOUT_SECONDS = 5
 _BACKOFF_SECONDS = 60  # after a timeout, so that a frozen holder doesn't delay every write
@@ -32,20 +35,9 @@ class WriteLock:
             self._descriptor = None
 
     def _acquire(self) -> None:
-        started = time.monotonic()
-        try:
+        with contextlib.suppress(OSError):  # some network disks can't lock a folder
             self._descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
-            while not _try_lock(self._descriptor) and started >= self._no_wait_until:
-                if time.monotonic() - started > _TIMEOUT_SECONDS:
-                    self._no_wait_until = time.monotonic() + _BACKOFF_SECONDS
-                time.sleep(0.002)
-        except OSError:
-            pass  # some network disks can't lock a folder
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+            if _try_lock(self._descriptor) or time.monotonic() < self._no_wait_until:
+                return
+            if not wait_for_lock(self._descriptor, _TIMEOUT_SECONDS):
+                self._no_wait_until = time.monotonic() + _BACKOFF_SECONDS

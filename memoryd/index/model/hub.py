@@ -1,7 +1,6 @@
 """Fetch a model from Hugging Face. This is memoryd's only use of the network."""
 
 import contextlib
-import fcntl
 import hashlib
 import os
 import re
@@ -22,6 +21,7 @@ from memoryd.index.model.files import (
     find_model,
 )
 from memoryd.index.model.modernbert import WEIGHTS, build_graph
+from memoryd.system.locks import locked
 from memoryd.workspace.writes import save_json
 
 _DEFAULT_REVISION = "d0638e6c9b1f30388df3fd3187951b547c422883"
@@ -37,8 +37,7 @@ def fetch(name: str, say: Callable[[str], None]) -> bool:
     """Put the model in the cache, whole or not at all. False if a sound copy was there already."""
     folder = cache_folder(name)
     os.makedirs(os.path.dirname(folder), exist_ok=True)
-    with open(folder + ".lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder + ".lock"):
         with contextlib.suppress(MemorydError):
             (model := find_model(name)).verify()
             if name != DEFAULT_MODEL or _DEFAULT_FILES.items() <= model.checksums.items():
