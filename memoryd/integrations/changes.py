@@ -1,9 +1,9 @@
 """Edits to other programs' files. Each is listed, and on a dry run only listed."""
 
 import os
-import stat
-import tempfile
 from typing import NamedTuple
+
+from memoryd.workspace import writes
 
 
 class Change(NamedTuple):
@@ -25,23 +25,6 @@ def is_hard_linked(file: str) -> bool:
     return os.path.isfile(file) and os.stat(file).st_nlink > 1
 
 
-def _overwrite(file: str, data: bytes) -> None:
-    """Write in place, so that hard links hold. The file grows first, in case the disk is full."""
-    with open(file, "r+b", buffering=0) as stream:
-        size = stream.seek(0, os.SEEK_END)
-        try:
-            while stream.tell() < len(data):
-                stream.write(data[stream.tell() :])
-            os.fsync(stream.fileno())
-        except OSError:
-            stream.truncate(size)
-            raise
-    with open(file, "r+b") as stream:
-        stream.write(data)
-        stream.truncate()
-        os.fsync(stream.fileno())
-
-
 class Edits:
     def __init__(self, dry_run: bool = False) -> None:
         self.dry_run = dry_run
@@ -58,24 +41,14 @@ class Edits:
         if old == text or not self.announce("create" if old is None else "update", file, note):
             return
         file = os.path.realpath(file)
-        os.makedirs(os.path.dirname(file), exist_ok=True)
-        descriptor, scratch = tempfile.mkstemp(dir=os.path.dirname(file), prefix=".memoryd-")
-        try:
-            with open(descriptor, "wb") as stream:
-                stream.write(text.encode(errors="surrogateescape"))
-                stream.flush()
-                os.fchmod(descriptor, mode if old is None else stat.S_IMODE(os.stat(file).st_mode))
-                os.fsync(descriptor)
-            if is_hard_linked(file):
-                _overwrite(
-                    file, text.encode(errors="surrogateescape")
-                )  # after a crash, `scratch` has the text
-                os.unlink(scratch)
-            else:
-                os.replace(scratch, file)
-        except BaseException:
-            os.unlink(scratch)
-            raise
+        data = text.encode(errors="surrogateescape")
+        if old is None:
+            writes.make_folders(os.path.dirname(file))
+            writes.replace(file, data, mode=mode)
+        elif is_hard_linked(file):
+            writes.overwrite(file, data)
+        else:
+            writes.replace(file, data, like=file)
 
     def remove(self, file: str, note: str = "") -> None:
         if os.path.lexists(file) and self.announce("remove", file, note):

@@ -203,15 +203,31 @@ def save_json(file: str, value: object) -> None:
     replace(file, json.dumps(value).encode())
 
 
-def replace(file: str, data: bytes, like: str | None = None) -> None:
+def replace(file: str, data: bytes, like: str | None = None, mode: int | None = None) -> None:
     """Replace a file that nobody else is writing. Notes go through the journal instead."""
     scratch = scratch_name(file)
     write_new(scratch, data, like)
     try:
+        if mode is not None:
+            os.chmod(scratch, mode)
         os.replace(scratch, file)
     finally:
         remove(scratch)
     sync_folder(os.path.dirname(file))
+
+
+def overwrite(file: str, data: bytes) -> None:
+    """Write a file in place, to keep its hard links. After a crash, a scratch file beside it has `data`."""
+    scratch = scratch_name(file)
+    write_new(scratch, data, like=file)
+    try:
+        append(file, data[os.path.getsize(file) :])  # grow it first, so that a full disk leaves it unchanged
+        with open(file, "r+b") as stream:
+            stream.write(data)
+            stream.truncate()
+            sync(stream.fileno())
+    finally:
+        remove(scratch)
 
 
 def load_json(file: str) -> dict[str, Any]:

@@ -233,3 +233,14 @@ def test_hard_linked_instruction_files_stay_one_file(folder):
         assert (claude.samefile(agents), claude.read_text().count("memoryd:begin")) == (True, 1)
     CODEX.disconnect(str(folder.root), dry_run=False)
     assert (claude.samefile(agents), claude.read_text()) == (True, "# Mine\n")
+
+
+def test_an_edited_file_keeps_its_mode_and_a_new_one_is_readable_by_all(folder):
+    (folder.write({"CLAUDE.md": "# Mine\n"}).root / "CLAUDE.md").chmod(0o640)
+    umask = os.umask(0o077)
+    try:
+        CLAUDE.connect(str(folder.root), dry_run=False)
+    finally:
+        os.umask(umask)
+    modes = [(folder.root / name).stat().st_mode & 0o777 for name in ("CLAUDE.md", ".mcp.json")]
+    assert modes == [0o640, 0o644]
