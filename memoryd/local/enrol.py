@@ -40,7 +40,7 @@ def enrol(workspace: Workspace, created: list[str]) -> Json:
 
 
 def _write_team(file: str, team: Json) -> None:
-    """As text, since writing the parsed table back would drop the file's comments."""
+    """Edit the file as text. tomli-w would drop its comments, and tomlkit would move its [[area]] tables."""
     decoded = read_text(file)
     old = decoded.plain
     keys = tomli_w.dumps(team)

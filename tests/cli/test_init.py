@@ -51,6 +51,12 @@ def test_init_team_enrols_each_user_and_keeps_the_rest_of_the_file(space, home):
     assert (space.root / "memory/小明").is_dir()
 
 
+def test_init_team_keeps_the_order_of_the_tables(space):
+    before = '[[area]]\npaths = ["/a/"]\n\n[watch]\n\n[[area]]\npaths = ["/b/"]\n'
+    space.write({"memoryd.toml": before}).run("init", "--team")
+    assert space.read("memoryd.toml").startswith(before + "\n[team]\n")
+
+
 def test_init_team_says_how_to_name_a_user_it_cannot(space, home):
     (home / ".gitconfig").unlink()
     assert 'user = "NAME"' in space.run("init", "--team", status=1).stderr

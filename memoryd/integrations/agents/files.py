@@ -90,6 +90,7 @@ def with_toml(text: str, table: str | None) -> str:
     """Our table, in a marked block at the end; None takes it out.
 
     Settings that somebody has added to our table stay for as long as it does, and comments stay for good.
+    The edit is made as text, because tomlkit removes a table together with the comments that follow it.
     """
     added: list[str] = []
 

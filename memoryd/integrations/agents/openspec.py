@@ -45,7 +45,10 @@ def _apart_from_ours(text: str) -> tuple[dict[str, Any], bool]:
 
 
 def _patched(text: str, wanted: bool) -> str:
-    """As text, to keep the comments; each way of editing it is tried until one says just what it should."""
+    """Try each way of editing the text, until one says just what it should.
+
+    A YAML library would write the whole file anew. Even ruamel.yaml changes the user's indentation.
+    """
     rest, present = _apart_from_ours(text)
     if present == wanted:
         return text
