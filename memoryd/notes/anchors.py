@@ -6,17 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from memoryd.notes.comments import replace_comments
 from memoryd.notes.items import Item, expiry_changes
 from memoryd.notes.lines import Lines
+from memoryd.notes.links import inline_links, replace_links
 from memoryd.notes.outline import Outline
 from memoryd.notes.tags import without_tags
 from memoryd.notes.terms import count_tokens, name_key
 
-_LINK = re.compile(r"(?<!!)\[([^\[\]\n]{1,80})\]\((?:<([^<>\n]{1,300})>|([^()\s]{1,300}))[^()\n]{0,100}\)")
-_WIKILINK = re.compile(r"\[\[([^\[\]|\n]{1,300}?)(?:\\?\|([^\[\]\n]{1,80}))?\]\]")
 _CODE = re.compile(r"`([^`\n]{1,300})`")
 _BARE = re.compile(r"[^\s`'\"()（）\[\]<>,，、;；:：。|→]+")
 _PATH = re.compile(r"(?:.+\.(?:md|markdown|jsonl)|[^/].*/[^/]*|\./.+)(?:#.*)?", re.IGNORECASE)
@@ -30,6 +28,7 @@ here link this notes note details detail more see source doc docs file readme
 """
 _GENERIC = frozenset(_GENERIC_WORDS.split())
 _MAX_WORD_TOKENS = 12
+_MAX_LABEL_CHARS = 80
 _MAX_LINE_CHARS = 1000
 _MAX_ROW_TARGETS = 20
 _SHORT_SECTION_LINES = 6
@@ -87,7 +86,7 @@ def find_anchors(lines: Lines) -> list[_Found]:
         elif listing and not any(_targets(line)) and (words := _words(line, all_short=True)):
             anchors.append(_Found(words, None, start))
         for label, target in _links(line):
-            if words := _words(label):
+            if len(label) <= _MAX_LABEL_CHARS and "[" not in label and (words := _words(label)):
                 labels[name_key(label)].append(_Found(words, target, start))
     return anchors + [same[0] for same in labels.values() if len({a.target for a in same}) == 1]
 
@@ -103,16 +102,16 @@ def _of_row(line: str, offset: int) -> Iterator[_Found]:
 
 
 def _links(text: str) -> Iterator[tuple[str, str]]:
-    for label, bracketed, bare in _LINK.findall(text):
-        if "://" not in (target := unquote(bracketed or bare)):
-            yield label, target
-    for target, label in _WIKILINK.findall(text):
-        yield label, target
+    """The label and the target, with its heading, of each link into the workspace."""
+    for found in inline_links(text):
+        if found.link and found.form != "image":
+            target, heading = found.link.target, found.link.heading
+            yield found.label, f"{target}#{heading}" if heading else target
 
 
 def _targets(text: str) -> Iterator[str]:
     yield from (target for _, target in _links(text))
-    text = re.sub(r"\w{2,8}://\S+", " ", _WIKILINK.sub(" ", _LINK.sub(" ", text)))
+    text = re.sub(r"\w{2,8}://\S+", " ", replace_links(text, lambda _: " "))
     pieces = _CODE.findall(text) + [piece.rstrip(".") for piece in _BARE.findall(_CODE.sub(" ", text))]
     for piece in pieces:
         if piece.startswith("**") and piece.endswith("**"):

@@ -11,7 +11,7 @@ def citations(path: str, links: str) -> frozenset[str]:
     folder, keys = posixpath.dirname(path), set()
     for link in unpack_links(links):
         if link.wiki:
-            keys.add(_key(link.target) if "/" in link.target else f"[[{_key(link.target)}")
+            keys.add(_key(link.target) if "/" in link.target else link_key(link.target))
         elif link.target.endswith(".md"):
             keys.add(_key(posixpath.join(folder, link.target)))
             keys.update([] if link.kind == "link" else [_key(link.target)])
@@ -20,7 +20,12 @@ def citations(path: str, links: str) -> frozenset[str]:
 
 def cited_as(path: str) -> tuple[str, str]:
     """The keys by which other notes cite this one."""
-    return _key(path), f"[[{_key(posixpath.basename(path))}"
+    return _key(path), link_key(path)
+
+
+def link_key(path: str) -> str:
+    """The key that a note shares with every link to its file name, whatever the folder."""
+    return "[[" + _key(posixpath.basename(path))
 
 
 def _key(path: str) -> str:

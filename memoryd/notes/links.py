@@ -3,8 +3,9 @@
 import html
 import json
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from memoryd.notes.outline import Outline
@@ -67,7 +68,10 @@ _PATH = re.compile(
 )
 _FIELD = re.compile(r"^([^\s:#-][^:\n]{0,40}):.*(?:\n(?:[ \t-].*)?)*", re.MULTILINE)
 _DOTDOTGOD = re.compile(r"[ \t]*(?:`{3,}|~{3,})json[ \t]+dotdotgod[ \t]*\n")
+_BRACKET = re.compile(r"\\.|[\[\]]")  # or an escaped character, to pass over it
 _MAX_TARGET_CHARS = 500
+_MAX_LABEL_CHARS = 1000
+_MAX_LABEL_DEPTH = 4  # of brackets within brackets
 
 
 class Link(NamedTuple):
@@ -76,6 +80,76 @@ class Link(NamedTuple):
     wiki: bool = False
     heading: str = ""
     line: int = 0
+
+
+class InlineLink(NamedTuple):
+    """A link as it stands in a piece of text."""
+
+    form: Literal["link", "image", "wiki"]
+    label: str  # empty for a wikilink that has none
+    link: Link | None  # None if it leads out of the workspace, as a URL does
+    start: int
+    end: int
+
+
+def inline_links(text: str) -> list[InlineLink]:
+    """The links in `text`, outside code spans and comments. An image in a label is part of that label."""
+    if "](" not in text and "[[" not in text:
+        return []
+    openings = _opening_brackets(text)
+    found: list[InlineLink] = []
+    for match in _INLINE.finditer(text):
+        group = match.lastgroup
+        if group == "wiki":
+            label = match["wiki"].partition("|")[2]
+            found.append(InlineLink("wiki", label, _wikilink("link", match["wiki"]), *match.span()))
+        elif group in ("angled", "bare") and match.start() in openings:
+            start = openings[match.start()]
+            while found and found[-1].end > start:
+                found.pop()
+            label, link = text[start + 1 : match.start()], _destination("link", match[group])
+            if text[start - 1 : start] == "!":
+                found.append(InlineLink("image", label, link, start - 1, match.end()))
+            else:
+                found.append(InlineLink("link", label, link, start, match.end()))
+    return found
+
+
+def replace_links(text: str, replacement: Callable[[InlineLink], str | None]) -> str:
+    """Put `replacement(link)` in the place of each link. Where that is None, the link stays."""
+    pieces, place = [], 0
+    for link in inline_links(text):
+        if (new := replacement(link)) is not None:
+            pieces += [text[place : link.start], new]
+            place = link.end
+    return "".join(pieces) + text[place:]
+
+
+def links_to_labels(text: str, keep_alt_text: bool = True) -> str:
+    """Reduce each Markdown link to its label. A wikilink stays, since it is readable as it is."""
+
+    def label(link: InlineLink) -> str | None:
+        if link.form == "wiki":
+            return None
+        if link.form == "image" and not keep_alt_text:
+            return ""
+        return links_to_labels(link.label, keep_alt_text)
+
+    return replace_links(text, label)
+
+
+def _opening_brackets(text: str) -> dict[int, int]:
+    """For the offset of each `]` that could end a label, the offset of its `[`."""
+    openings = {}
+    unclosed: deque[int] = deque(maxlen=_MAX_LABEL_DEPTH)
+    for match in _BRACKET.finditer(text):
+        if match[0] == "[":
+            unclosed.append(match.start())
+        elif match[0] == "]" and unclosed:
+            start = unclosed.pop()
+            if match.start() - start <= _MAX_LABEL_CHARS:
+                openings[match.start()] = start
+    return openings
 
 
 def read_links(text: str, outline: Outline) -> str:
@@ -131,7 +205,7 @@ def _inline(prose: str) -> Iterator[tuple[int, Link | None]]:
                 yield start, Link("path", path) if _PATH.fullmatch(path) else None
         elif form == "wiki":
             yield start, _wikilink("embed" if prose[start - 1 : start] == "!" else "link", match["wiki"])
-        elif form and (form == "html" or prose.rfind("[", max(start - 1000, 0), start) >= 0):
+        elif form and (form == "html" or prose.rfind("[", max(start - _MAX_LABEL_CHARS, 0), start) >= 0):
             yield start, _destination("link", match[form])
 
 

@@ -1,5 +1,6 @@
 """A search's options, checked, and turned into a sieve for the index."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated
@@ -11,6 +12,7 @@ from memoryd.notes.periods import read_period
 from memoryd.paths import MEMORY_FOLDER
 from memoryd.protocol import LAYERS, MAX_QUERY_CHARS, MAX_RESULTS, MODES, ROLES
 from memoryd.validate import between, one_of
+from memoryd.workspace.locate import OutsideWorkspaceError, from_root
 from memoryd.workspace.patterns import Patterns, composed
 from memoryd.workspace.workspace import Workspace
 
@@ -72,12 +74,21 @@ def _notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> 
     return last[1]
 
 
+def _as_pattern(path: str, root: str) -> str:
+    """An absolute path into the workspace becomes a pattern from the root. Anything else is one already."""
+    if path.startswith("/"):
+        with suppress(OutsideWorkspaceError):
+            inside = from_root(path, root)
+            return f"/{inside}/" if inside and path.endswith("/") else f"/{inside}"
+    return path
+
+
 def _filtered(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> frozenset[int]:
     paths = list(snapshot.records)
     if request.user:
         folder = composed(f"{MEMORY_FOLDER}/{request.user}/").casefold()
         paths = [path for path in paths if composed(path).casefold().startswith(folder)]
-    pattern = (request.path or "").removeprefix(workspace.root)
+    pattern = _as_pattern(request.path or "", workspace.root)
     if pattern not in ("", ".", "./", "/"):  # the root, which as a pattern would match nothing
         paths = list(filter(Patterns([pattern]).match, paths))
     if request.role:

@@ -14,7 +14,6 @@ from memoryd.recall.query import Query, parse_query
 from memoryd.recall.rank import Hit, Ranker
 from memoryd.recall.standing import Standing
 from memoryd.recall.synonyms import live_anchors
-from memoryd.recall.targets import resolve
 from memoryd.workspace.areas import is_abstract
 
 _MAX_SHARING = 2
@@ -43,8 +42,10 @@ class Names:
         """The best passage of each thing that the anchor points to."""
         seen: list[tuple[list[str], str]] = []
         for core, anchor in self._anchors:
-            paths = resolve(anchor.target, core.path, self._snapshot.records) if anchor.target else []
-            heading = name_key((anchor.target or "").partition("#")[2])
+            if not anchor.target:
+                continue
+            paths = self._standing.resolver.resolve_anchor(anchor.target, core.path)
+            heading = name_key(anchor.target.partition("#")[2])
             if paths and (paths, heading) not in seen and len(seen) < _MAX_TARGETS:
                 seen.append((paths, heading))
                 if block := self._best_of([self._snapshot.records[p] for p in paths], heading, anchor):

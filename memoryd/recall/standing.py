@@ -7,7 +7,7 @@ import math
 from datetime import date
 
 from memoryd.index.snapshot import Snapshot, Stored
-from memoryd.recall.graph.graph import superseded
+from memoryd.recall.graph.graph import note_resolver, superseded
 from memoryd.workspace.workspace import Workspace
 
 _PRIORITY_POINTS = 90  # that double a score
@@ -21,6 +21,7 @@ class Standing:
     def __init__(self, snapshot: Snapshot, workspace: Workspace, today: date) -> None:
         self._snapshot = snapshot
         self._superseded = superseded(snapshot, workspace.root)
+        self.resolver = note_resolver(snapshot, workspace.root)
         self.areas = workspace.areas
         self.today = today
         self.recent = date.fromordinal(max(today.toordinal() - _RECENT_DAYS, 1)), today

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memoryd.notes.dates import find_date
 from memoryd.notes.fields import is_bare_outcome, read_field
+from memoryd.notes.links import links_to_labels
 from memoryd.notes.pieces import Piece
 from memoryd.notes.secrets import mask_secrets, without_secret_lines
 from memoryd.notes.tags import without_tags
@@ -17,7 +18,6 @@ from memoryd.workspace.source import Source
 
 _TASK = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*\[(?P<mark>[ xX])\]\s*(?P<value>.+)")
 _LEAD = re.compile(r"^(?:[\s│├└─|*+•-]|\d+[.)、]\s)+")
-_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 _BULLET = re.compile(r"[\s│]*(?:[-*+•]\s|\d+[.)、]|[├└])")
 _TIME = re.compile(r"^\d\d?:\d\d\s*")
 _TICKED = re.compile(r"~~|✅|.*✅$")
@@ -51,7 +51,7 @@ class _Line(NamedTuple):
 
 
 def _plain(text: str) -> str:
-    text = " ".join(_LINK.sub(r"\1", without_tags(mask_secrets(text))).replace("<!--", "").split())
+    text = " ".join(links_to_labels(without_tags(mask_secrets(text))).replace("<!--", "").split())
     return text if len(text) <= _MAX_CHARS else text[: _MAX_CHARS - 1] + "…"
 
 

@@ -1,4 +1,4 @@
-"""From an address as people write it, `PATH[:FROM[-TO]|#heading]`, to a note in scope."""
+"""What a request points at: a path in the workspace, or a note's address, `PATH[:FROM[-TO]|#heading]`."""
 
 import os
 import posixpath
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from memoryd.errors import MemorydError, UsageError
-from memoryd.paths import is_within
+from memoryd.paths import ancestors, is_within
 from memoryd.validate import did_you_mean
 from memoryd.workspace.workspace import Workspace
 
@@ -23,6 +23,10 @@ class NotANoteError(MemorydError):
     pass
 
 
+class OutsideWorkspaceError(UsageError):
+    pass
+
+
 @dataclass(frozen=True)
 class Address:
     path: str
@@ -31,10 +35,30 @@ class Address:
     heading: str | None = None
 
 
+def from_root(written: str, root: str) -> str:
+    """Turn a path in a request into a path from the root. The root itself is the empty path.
+
+    Symlinks on the way to the root are followed. Those inside it are left for the scope to judge.
+    """
+    whole = posixpath.normpath(posixpath.join(root, written))
+    if is_within(whole, root):
+        return whole.removeprefix(root).lstrip("/")
+    for folder in reversed(ancestors(whole)):
+        if not os.path.exists(folder):
+            break
+        real = os.path.realpath(folder)
+        if is_within(real, root):
+            return (real + whole.removeprefix(folder)).removeprefix(root).lstrip("/")
+    raise OutsideWorkspaceError(f"{written} is outside the workspace. Give a path from {root}.")
+
+
 def locate(workspace: Workspace, written: str) -> Address:
     if not written.strip() or "\0" in written or len(written) > 4096:
         raise UsageError("path must name a note, such as MEMORY.md, MEMORY.md:10-20 or MEMORY.md#Rules.")
-    readings = [replace(a, path=_from_root(workspace, a.path)) for a in _readings(written)]
+    try:
+        readings = [replace(a, path=from_root(a.path, workspace.root) or ".") for a in _readings(written)]
+    except OutsideWorkspaceError as error:
+        raise NotANoteError(str(error)) from None
     for address in readings:
         for path in (address.path, *(unicodedata.normalize(form, address.path) for form in ("NFC", "NFD"))):
             if os.path.lexists(workspace.file(path)):
@@ -62,14 +86,6 @@ def _readings(written: str) -> Iterator[Address]:
     else:
         for mark in reversed(list(re.finditer("(?<=[^#])#", written))[:8]):
             yield Address(written[: mark.start()], heading=written[mark.end() :].lstrip("# ") or None)
-
-
-def _from_root(workspace: Workspace, path: str) -> str:
-    whole = posixpath.normpath(posixpath.join(workspace.root, path))
-    for candidate in (whole, os.path.realpath(whole) if posixpath.isabs(path) else whole):
-        if is_within(candidate, workspace.root):
-            return posixpath.relpath(candidate, workspace.root)
-    raise NotANoteError(f"{path} is outside the workspace. Give a path from {workspace.root}.")
 
 
 def _require_note(workspace: Workspace, path: str) -> None:

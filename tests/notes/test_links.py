@@ -2,8 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryd.notes.links import find_links, read_links, unpack_links
+from memoryd.notes.anchors import find_anchors
+from memoryd.notes.citations import cited_as
+from memoryd.notes.lines import Lines
+from memoryd.notes.links import find_links, inline_links, links_to_labels, read_links, unpack_links
 from memoryd.notes.outline import read_outline
+from memoryd.upkeep.abstracts.subjects import read_subjects
 
 
 def links(text):
@@ -80,3 +84,49 @@ PIECES = [*"[]()<>`|#\\\n a:", "[[", "]]", "---\n", "related: ", ".md", "%0A", "
 def test_packing_keeps_every_target(text):
     packed = unpack_links(read_links(text, read_outline(text)))
     assert {link[:3] for link in packed} == {link[:3] for link in links(text) if link.target}
+
+
+def test_inline_links_have_labels_and_spans():
+    text = "[a [1]](b.md#c), ![d](e.png), [[f|g]], [![h](i.svg)](https://j.dev), `[k](l.md)`"
+    assert [
+        (x.form, x.label, x.link and x.link.target, text[x.start : x.end]) for x in inline_links(text)
+    ] == [
+        ("link", "a [1]", "b.md", "[a [1]](b.md#c)"),
+        ("image", "d", "e.png", "![d](e.png)"),
+        ("wiki", "g", "f", "[[f|g]]"),
+        ("link", "![h](i.svg)", None, "[![h](i.svg)](https://j.dev)"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "plain", "without_alt_text"),
+    [
+        ("See [the plan](plan_(old).md 'title').", "See the plan.", "See the plan."),
+        ("[![build](b.svg)](https://ci.dev) ok", "build ok", " ok"),
+        ("`calls[0](x)` and [[b|c]]", "`calls[0](x)` and [[b|c]]", "`calls[0](x)` and [[b|c]]"),
+        ("a](b.md)", "a](b.md)", "a](b.md)"),
+    ],
+)
+def test_links_are_reduced_to_their_labels(text, plain, without_alt_text):
+    assert links_to_labels(text) == plain
+    assert links_to_labels(text, keep_alt_text=False) == without_alt_text
+
+
+@pytest.mark.parametrize(
+    ("text", "targets"),
+    [
+        ("[launch](plan_(old).md#Why)", ["plan_(old).md#Why"]),
+        ("[launch](q&amp;a.md)", ["q&a.md"]),
+        ("[launch](mailto:a@b.dev)", []),
+        ("[![launch](b.svg)](a.md)", []),
+        ("Write `[launch](a.md)` to link.", []),
+        ("launch → a.md ![chart](img/b.png)", ["a.md"]),
+    ],
+)
+def test_anchors_read_links_as_the_graph_does(text, targets):
+    assert [anchor.target for anchor in find_anchors(Lines(text, read_outline(text)))] == targets
+
+
+def test_abstracts_count_links_by_the_keys_that_search_uses():
+    text = "[a](../My%20Plan.md#why), [[my plan]], [b](https://x.dev/README.md), `[c](d.md)`"
+    assert read_subjects("a.md", text, lambda _: []).links == {cited_as("docs/My Plan.md")[1]}

@@ -8,8 +8,9 @@ from memoryd.config.load import load_config
 from memoryd.errors import MemorydError, UsageError
 from memoryd.local.doctor.finding import Finding
 from memoryd.local.doctor.running import Ask, edit, mend_file
-from memoryd.paths import ARCHIVE_FOLDER, CONFIG_NAME, ancestors, current_folder, is_within
+from memoryd.paths import ARCHIVE_FOLDER, CONFIG_NAME, current_folder, is_within
 from memoryd.workspace.areas import is_abstract
+from memoryd.workspace.locate import OutsideWorkspaceError, from_root
 from memoryd.workspace.scan import Scan
 from memoryd.workspace.selection import MARKDOWN
 from memoryd.workspace.workspace import Workspace
@@ -25,8 +26,9 @@ _RULES = {
 def explain(root: str, given: str, ask: Ask) -> tuple[str, bool, Finding]:
     """The path from the root, whether it is indexed, and why."""
     workspace = Workspace(root, load_config(root)[0])
-    path = _from_root(root, given)
-    if path is None:
+    try:
+        path = from_root(_existing_file(root, given), root)
+    except OutsideWorkspaceError:
         text = f"{given} is not indexed: it is outside the workspace {root}."
         return given, False, Finding("file", "hint", text, "memoryd status --all")
     if ".git" in path.split("/"):
@@ -40,18 +42,14 @@ def explain(root: str, given: str, ask: Ask) -> tuple[str, bool, Finding]:
     return path, False, _out_of_scope(workspace, path, scan)
 
 
-def _from_root(root: str, given: str) -> str | None:
+def _existing_file(root: str, given: str) -> str:
     """A path is taken from the current folder, or from the root as results give it."""
     if not given or "\0" in given:
         raise UsageError("PATH is empty. Name a file, such as memory/2026-06-07.md.")
     places = [os.path.normpath(os.path.join(base, given)) for base in (current_folder(), root)]
     if not (place := next(filter(os.path.lexists, places), None)):
         raise MemorydError(f"There is no file {given}, here or in {root}. Check the path.")
-    # Symlinks on the way to the root are resolved, and those inside it are what may need explaining.
-    for folder in reversed(ancestors(place)):
-        if is_within(real := os.path.realpath(folder), root):
-            return (real + place[len(folder) :])[len(root) :].lstrip("/")
-    return None
+    return place
 
 
 def _in_scope(workspace: Workspace, path: str, ask: Ask) -> tuple[bool, Finding]:

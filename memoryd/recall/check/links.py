@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import quote
 
 from memoryd.notes.anchors import find_anchors
@@ -16,7 +16,6 @@ from memoryd.recall.check.headings import Headings
 from memoryd.recall.check.suggest import Suggester
 from memoryd.recall.graph.files import file_role
 from memoryd.recall.graph.resolver import Resolver, folder_of, folders_above, joined
-from memoryd.recall.targets import resolve
 from memoryd.wording import counted
 from memoryd.workspace.selection import MARKDOWN
 from memoryd.workspace.workspace import Workspace
@@ -76,15 +75,15 @@ class LinkChecker:
             )
             yield findings[0]._replace(code="missing-folder", message=message)
 
-    def anchors(self, path: str, lines: Lines, notes: Collection[str]) -> Iterator[Finding]:
-        """Resolved as search resolves them."""
+    def anchors(self, path: str, lines: Lines, notes: Resolver) -> Iterator[Finding]:
+        """Check a core file's anchors. As in a search, they are resolved among the notes alone."""
         rows = lines.text.split("\n")
         first: dict[str, tuple[int, str, list[str]]] = {}
         for words, target, offset in find_anchors(lines):
             if not target or _PLACEHOLDER.search(target):
                 continue
             number = _line_of(rows, lines.number_at(offset), target)
-            if found := resolve(target, path, notes):
+            if found := notes.resolve_anchor(target, path):
                 category = _category(rows[number - 1], words)
                 for word in words:
                     line, other, meant = first.setdefault(name_key(word), (number, target, found))

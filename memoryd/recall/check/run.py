@@ -17,11 +17,11 @@ from memoryd.recall.check.findings import SEVERITIES, Finding
 from memoryd.recall.check.headings import Headings
 from memoryd.recall.check.links import LinkChecker
 from memoryd.recall.check.text import check_text
-from memoryd.recall.graph.arguments import from_root
 from memoryd.recall.graph.resolver import Resolver
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import UnfitError, read_text
 from memoryd.workspace.inventory import files_on_disk
+from memoryd.workspace.locate import from_root
 from memoryd.workspace.workspace import Workspace
 
 
@@ -58,6 +58,7 @@ class _Run:
         self._notes = notes
         self._headings: dict[str, Headings | None] = {}
         self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, self._ids)
+        self._note_resolver = Resolver(workspace.root, notes, self._ids)
 
     def findings(self, paths: list[str]) -> Iterator[Finding]:
         checker = LinkChecker(self._workspace, self._resolver, self._headings_of)
@@ -77,7 +78,7 @@ class _Run:
             if self._workspace.areas.of(path).role != "archive":
                 links += [(path, link) for link in find_links(lines.text, lines.outline)]
             if path in CORE_FILES:
-                yield from checker.anchors(path, lines, self._notes)
+                yield from checker.anchors(path, lines, self._note_resolver)
         yield from checker.links(links)  # once every heading is known, so that no note is parsed twice
 
     def _read(self, path: str) -> Lines:

@@ -1,27 +1,16 @@
 """Which files a path in a request means."""
 
-import os
-import posixpath
-
-from memoryd.errors import MemorydError, UsageError
+from memoryd.errors import MemorydError
 from memoryd.notes.links import Link
-from memoryd.paths import is_within
 from memoryd.recall.graph.graph import Graph
 from memoryd.recall.graph.resolver import folder_of
 from memoryd.validate import did_you_mean
+from memoryd.workspace.locate import from_root
 
 
 def a_path(path: str) -> None:
     if not path.strip() or len(path) > 4096 or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in path):
         raise ValueError("must be a path in the workspace, such as src/lock.py")
-
-
-def from_root(written: str, root: str) -> str:
-    whole = posixpath.normpath(posixpath.join(root, written))
-    for candidate in (whole, os.path.realpath(whole)):
-        if is_within(candidate, root):
-            return candidate[len(root) :].lstrip("/")
-    raise UsageError(f"{written} is outside the workspace. Give a path from {root}.")
 
 
 def files_meant(written: str, graph: Graph) -> list[str]:

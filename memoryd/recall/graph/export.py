@@ -9,10 +9,11 @@ from typing import Annotated, Literal
 
 from memoryd.notes.links import DECLARED
 from memoryd.protocol import Json
-from memoryd.recall.graph.arguments import a_path, files_meant, from_root, no_such_file
+from memoryd.recall.graph.arguments import a_path, files_meant, no_such_file
 from memoryd.recall.graph.graph import BY_PLACE, EDGES, Graph
 from memoryd.recall.graph.related import Walk
 from memoryd.validate import between
+from memoryd.workspace.locate import from_root
 from memoryd.workspace.scope import MAX_FILES
 
 COLOURS = {

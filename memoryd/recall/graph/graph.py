@@ -8,7 +8,7 @@ from datetime import date
 
 from memoryd.index.schema import Record
 from memoryd.index.snapshot import Snapshot
-from memoryd.notes.links import DECLARED, Link, first_kind, unpack_links
+from memoryd.notes.links import DECLARED, first_kind, unpack_links
 from memoryd.protocol import Json
 from memoryd.recall.graph.files import PACKAGES, file_role, likeliest_source, source_names
 from memoryd.recall.graph.resolver import READMES, Resolver, folded, folder_of, folders_above
@@ -40,15 +40,22 @@ _FEW_NAMES = 40  # when more files than this come or go, starting afresh is quic
 Edges = dict[str, str]  # the kind of edge, by the path at its other end
 
 _superseded: weakref.WeakKeyDictionary[Snapshot, frozenset[str]] = weakref.WeakKeyDictionary()
+_note_resolvers: weakref.WeakKeyDictionary[Snapshot, Resolver] = weakref.WeakKeyDictionary()
+
+
+def note_resolver(snapshot: Snapshot, root: str) -> Resolver:
+    """A resolver that knows the notes and no other files. It is cached for each snapshot."""
+    if snapshot not in _note_resolvers:
+        _note_resolvers[snapshot] = _resolver(root, snapshot.records, snapshot.records)
+    return _note_resolvers[snapshot]
 
 
 def superseded(snapshot: Snapshot, root: str) -> frozenset[str]:
     """The notes that another has replaced. Cached for each snapshot, and in no need of the graph."""
     if (known := _superseded.get(snapshot)) is None:
-        records = snapshot.records
-        resolver = _resolver(root, records, records)
+        resolver = note_resolver(snapshot, root)
         stale: set[str] = set()
-        for path, record in records.items():
+        for path, record in snapshot.records.items():
             if first_kind(record.links) in ("supersedes", "superseded_by") and not is_archive_entry(path):
                 for link in unpack_links(record.links):
                     if link.kind == "supersedes":
@@ -177,9 +184,11 @@ class Graph:
     def _written(self, path: str, resolver: Resolver) -> Iterator[tuple[str, str]]:
         note, folder = self.notes[path], folder_of(path)
         routes = resolver.readme(folder) == path
-        anchors = [Link("anchor", a.target.partition("#")[0]) for a in note.anchors if a.target]
-        anchored = {link.target for link in anchors}
-        for link in anchors + unpack_links(note.links):
+        anchored = [anchor.target.partition("#")[0] for anchor in note.anchors if anchor.target]
+        for written in anchored:
+            for target in resolver.resolve_anchor(written, path):
+                yield target, "anchor"
+        for link in unpack_links(note.links):
             if link.kind == "path" and link.target in anchored:
                 continue
             for target in resolver.resolve(link, path):

@@ -3,6 +3,7 @@
 import bisect
 import os
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
@@ -73,9 +74,7 @@ class Resolver:
 
     def resolve(self, link: Link, source: str) -> list[str]:
         """The files that `link` means in the note `source`: several only for a declared folder or glob."""
-        target = (
-            link.target.removeprefix(self.root) if link.target.startswith(self.root + "/") else link.target
-        )
+        target = self._without_root(link.target)
         if not target:
             found: str | None = source
         elif link.kind == "id":
@@ -90,6 +89,25 @@ class Resolver:
         else:
             return self._by_path(link.kind, target, source)
         return [found] if found else []
+
+    def resolve_anchor(self, written: str, source: str) -> list[str]:
+        """The files that an anchor's target means: a file, a folder, a glob, a file's name or an id."""
+        target = self._without_root(written.partition("#")[0].strip())
+        if not target:
+            return [source]
+        bases = [""] if target.startswith("/") else [folder_of(source), ""]
+        places = [joined(base, target) for base in bases]
+        if found := self._file(places, ("", ".md")):
+            return [found]
+        if inside := self._matching(places):
+            return inside
+        matches = self._ending_in(target) or self._ending_in(target + ".md")
+        if len(matches) == 1:
+            return matches
+        # A table cell such as 2026/06/07 looks like a path, and must not be taken for a note's id.
+        if "/" not in target and (found := self._with_id(target, source)):
+            return [found]
+        return []
 
     def places(self, target: str, source: str) -> list[str]:
         """Where a Markdown link may lead, likeliest first."""
@@ -126,6 +144,9 @@ class Resolver:
     def vaults_changed(self) -> bool:
         now = Resolver(self.root, ())
         return any(now.vault(folder) != vault for folder, vault in self._vaults.items())
+
+    def _without_root(self, target: str) -> str:
+        return target.removeprefix(self.root) if target.startswith(self.root + "/") else target
 
     def _file(self, places: Iterable[str], suffixes: tuple[str, ...] = ("",)) -> str | None:
         for place in places:
@@ -176,30 +197,35 @@ class Resolver:
         return found[0] if len(found) == 1 else None
 
     def _by_path(self, kind: str, target: str, source: str) -> list[str]:
-        """A path in backticks, an anchor's target or traceability: from the root or a folder above."""
+        """A path in backticks or in a traceability field: from the root or a folder above."""
         above = folders_above(source)
         if target.startswith(("./", "../")):
             bases = [above[0], ""]
         else:
             bases = ["", *above] if "/" in target else above
         places = [joined(base, target) for base in dict.fromkeys(bases)]
-        broad = kind in DECLARED or kind == "anchor"
-        if found := self._file(places, ("", ".md") if broad else ("",)):
+        declared = kind in DECLARED
+        if found := self._file(places, ("", ".md") if declared else ("",)):
             return [found]
-        if not broad:
+        if not declared:
             if target.endswith("/"):
                 return list(filter(None, [self._readme(places)]))
-        elif "/" in target or "*" in target:
-            for place in filter(None, places):
-                if inside := self._matching(place):
-                    return inside
-        matches = self._ending_in(target) or (self._ending_in(target + ".md") if broad else [])
+        elif ("/" in target or "*" in target) and (inside := self._matching(places)):
+            return inside
+        matches = self._ending_in(target) or (self._ending_in(target + ".md") if declared else [])
         # A declared path that is wrong is reported, not guessed at.
-        if len(matches) == 1 and not (broad and "/" in target):
+        if len(matches) == 1 and not (declared and "/" in target):
             return matches
-        return list(filter(None, [self._with_id(target, source)])) if broad else []
+        return list(filter(None, [self._with_id(target, source)])) if declared else []
 
-    def _matching(self, place: str) -> list[str]:
-        if "*" not in place:
-            return self.within(place)
-        return list(filter(Patterns(["/" + place]).match, self.within(folder_of(place.partition("*")[0]))))
+    def _matching(self, places: list[str]) -> list[str]:
+        """The files of the first folder or glob among `places` that has any."""
+        for place in filter(None, places):
+            if wildcard := re.search(r"[*?]", place):
+                candidates = self.within(folder_of(place[: wildcard.start()]))
+                found = list(filter(Patterns(["/" + place]).match, candidates))
+            else:
+                found = self.within(place)
+            if found:
+                return found
+        return []

@@ -9,25 +9,25 @@ from typing import Annotated
 
 from memoryd.errors import MemorydError
 from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.notes.links import links_to_labels
 from memoryd.notes.secrets import mask_secrets
 from memoryd.notes.tags import without_tags
 from memoryd.notes.terms import count_tokens, name_key
 from memoryd.paths import ABSTRACT_NAME
 from memoryd.protocol import Json
-from memoryd.recall.graph.arguments import a_path, from_root
+from memoryd.recall.graph.arguments import a_path
 from memoryd.recall.graph.graph import superseded
 from memoryd.recall.graph.resolver import READMES, folders_above
 from memoryd.recall.graph.shown import shown_notes, shown_title
 from memoryd.validate import between, did_you_mean
 from memoryd.wording import counted
+from memoryd.workspace.locate import from_root
 from memoryd.workspace.patterns import composed
 from memoryd.workspace.workspace import Workspace
 
 _ABOUT_TOKENS = 20
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|^(`{3,}|~{3,}).*?(?:^\1|\Z)", re.DOTALL | re.MULTILINE)
-_MARKUP = re.compile(
-    r"!\[[^\]]*\]\([^)]*\)|\]\([^)]*\)|<[^<>]*>|[*`\\]|\[(?!redacted])|(?<!\[redacted)\]|^[\s>+-]+"
-)
+_MARKUP = re.compile(r"<[^<>]*>|[*`\\]|\[(?!redacted])|(?<!\[redacted)\]|^[\s>+-]+")
 _SUMMARY = re.compile(r"""^(?:summary|description): *["']?(\w.*?)["']?$""", re.MULTILINE)
 _PARAGRAPH_END = re.compile(r"\n\s*\n|\n(?=\s*[-*+#|])|^#.*", re.MULTILINE)
 _NO_PROSE = re.compile(r"[|#]|[a-z_-]+: |Copyright")  # a table, frontmatter, a notice
@@ -183,7 +183,8 @@ class _Tree:
         for text in (own, *(self._opening(folder + name) for name in READMES)):
             summary = _SUMMARY.search(text)
             for paragraph in [summary[1]] if summary else _PARAGRAPH_END.split(text):
-                words = " ".join(_MARKUP.sub("", without_tags(paragraph)).split())
+                plain = links_to_labels(without_tags(paragraph), keep_alt_text=False)
+                words = " ".join(_MARKUP.sub("", plain).split())
                 if re.search(r"\w", words) and not _NO_PROSE.match(words):
                     return mask_secrets(re.split(r"(?<=[a-z)]{2}\.) |(?<=。)", words)[0])
         topics = re.findall(r"^- (.+?): |^Keywords: (.+)", "".join(generated), re.MULTILINE)

@@ -6,27 +6,25 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from urllib.parse import unquote
 
+from memoryd.notes.citations import link_key as link_key
 from memoryd.notes.dates import find_date
 from memoryd.notes.jsonl import is_jsonl, read_records
 from memoryd.notes.lines import Lines
+from memoryd.notes.links import InlineLink, inline_links, links_to_labels, replace_links
 from memoryd.notes.note import note_date
 from memoryd.notes.outline import read_outline
 from memoryd.notes.pieces import read_pieces
 from memoryd.notes.secrets import is_secret_label, mask_placed, without_secret_lines
 from memoryd.notes.tags import without_tags
-from memoryd.notes.terms import WORD, count_tokens, is_cjk, name_key
+from memoryd.notes.terms import WORD, count_tokens, is_cjk
 from memoryd.upkeep.abstracts.generic import is_generic, is_generic_word
 from memoryd.upkeep.abstracts.segmenter import Segment
 
 _SAMPLE_CHARS = 12_000
 _MAX_TOPIC_TOKENS = 18
 _MAX_TITLE_CHARS = 300
-_LINK = re.compile(r"\]\(<?([^()\n#>]{1,300})|\[\[([^\[\]\n|#]{1,300})")
-_NOISE = re.compile(
-    r"\]\([^()\n]*\)|\w{2,8}://\S+|<[^<>\n]{1,200}>|\[[^\[\]\n]{1,20}:[^\[\]\n]*\]|\S{1,64}@\S+"
-)
+_NOISE = re.compile(r"\w{2,8}://\S+|<[^<>\n]{1,200}>|\[[^\[\]\n]{1,20}:[^\[\]\n]*\]|\S{1,64}@\S+")
 _SPEAKER = re.compile(r"^[^\w\n]*(?:\w{1,12}[:：]){1,2}", re.MULTILINE)  # or a label: `笔记：`, `Cause:`
 _STAMPS = re.compile(
     r"\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}日?|\d{1,2}月\d{1,2}日"
@@ -47,15 +45,12 @@ class Subjects:
     day: date | None = None
     headings: dict[str, int] = field(default_factory=dict)  # with their levels
     phrases: Counter[str] = field(default_factory=Counter)
-    links: set[str] = field(default_factory=set)  # name keys of the files that it links to
-
-
-def link_key(path: str) -> str:
-    return name_key(posixpath.basename(unquote(path.strip())).removesuffix(".md"))
+    links: set[str] = field(default_factory=set)  # the link keys of the files that it links to
 
 
 def read_subjects(path: str, text: str, segment: Segment) -> Subjects:
-    subjects = Subjects(path, links={link_key(a or b) for a, b in _LINK.findall(text)})
+    subjects = Subjects(path)
+    subjects.links = {link_key(found.link.target) for found in inline_links(text) if found.link}
     if is_jsonl(path):
         records = list(read_records(text))
         days = [find_date(record.field("date", "created", "ts") or "") for record in records]
@@ -82,12 +77,18 @@ def read_subjects(path: str, text: str, segment: Segment) -> Subjects:
             if topic := topic_of(title):
                 subjects.headings.setdefault(topic, level)
         prose = "\n".join(_prose(Lines(text, outline)))[:_SAMPLE_CHARS]
-    prose = _SPEAKER.sub(" ", _NOISE.sub(" . ", without_tags(without_secret_lines(prose)).replace("\\", "")))
+    prose = without_tags(without_secret_lines(prose)).replace("\\", "")
+    prose = _SPEAKER.sub(" ", _NOISE.sub(" . ", replace_links(prose, _bracketed_label)))
     subjects.phrases.update(phrase for clause in _CLAUSE.findall(prose) for phrase in _spaced_phrases(clause))
     subjects.phrases.update(
         phrase for words in segment(_HAN.findall(prose)) for phrase in _chinese_phrases(words)
     )
     return subjects
+
+
+def _bracketed_label(link: InlineLink) -> str | None:
+    """A link's path is no subject. Its label keeps the brackets, so that no phrase runs across them."""
+    return None if link.form == "wiki" else f"[{links_to_labels(link.label)}] "
 
 
 def _prose(lines: Lines) -> Iterator[str]:
