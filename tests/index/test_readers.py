@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+import memoryd.system.child
 from memoryd.index import readers
 from memoryd.index.entry import Order, read_entry
 
@@ -10,7 +11,7 @@ from memoryd.index.entry import Order, read_entry
 @pytest.fixture
 def orders(folder, monkeypatch):
     """More than a socket holds, so that the children are still at work after the first."""
-    monkeypatch.setattr(readers, "_BUFFER_BYTES", 4096)
+    monkeypatch.setattr(memoryd.system.child, "_BUFFER_BYTES", 4096)
     monkeypatch.setattr(readers, "_WORTH_BYTES", 1000)
     folder.write({f"{n:03}.md": f"# Note {n}\n\n" + f"倒计时 lock{n} [x](a.md)\n\n" * 50 for n in range(200)})
     scan = folder.workspace.scope.scan()
@@ -19,14 +20,14 @@ def orders(folder, monkeypatch):
 
 @pytest.fixture
 def children(monkeypatch):
-    started, start = [], readers._Child
+    started, start = [], readers.Child
 
-    def recorded():
-        child = start()
+    def recorded(*arguments, **options):
+        child = start(*arguments, **options)
         started.append(child.process)
         return child
 
-    monkeypatch.setattr(readers, "_Child", recorded)
+    monkeypatch.setattr(readers, "Child", recorded)
     return started
 
 
@@ -48,7 +49,7 @@ def test_what_a_child_cannot_read_is_left_to_the_caller(orders, folder):
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_killed_or_stalled_child_costs_only_time(orders, children, blow, monkeypatch, caplog):
-    monkeypatch.setattr(readers, "_PATIENCE", 4)
+    monkeypatch.setattr(readers, "_STALL_SECONDS", 4)
     entries = readers.read_ahead(orders)
     first = next(entries)
     children[0].send_signal(blow)

@@ -1,22 +1,18 @@
 """The daemon's end of the model's process."""
 
 import contextlib
-import dataclasses
-import json
-import os
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Sequence
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Connection
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memoryd.errors import MemorydError
-from memoryd.index.model.child import OK
+from memoryd.index.model.child import serve
 from memoryd.index.model.files import Model
+from memoryd.system.child import Child
 
 Rows = NDArray[np.float32]
 
@@ -38,52 +34,42 @@ class _Line:
     def busy(self) -> bool:
         return self._turn.locked()
 
-    def ask(self, texts: Sequence[str], seconds: float) -> bytes:
+    def ask(self, texts: Sequence[str], seconds: float) -> Rows | str:
+        """Return the vectors, or an error's message."""
         deadline = time.monotonic() + seconds
         if not self._turn.acquire(timeout=seconds):
             raise TimeoutError
         try:
-            if self._abandoned and not (late := self._reply(deadline)).startswith(OK):
+            if self._abandoned and isinstance(late := self._reply(deadline), str):
                 return late
             # A process that failed to start has gone, and has left its reason to be read.
             with contextlib.suppress(ConnectionError):
-                self._connection.send_bytes(json.dumps(texts).encode())
+                self._connection.send(texts)
             return self._reply(deadline)
         finally:
             self._turn.release()
 
-    def _reply(self, deadline: float) -> bytes:
+    def _reply(self, deadline: float) -> Rows | str:
         self._abandoned = not self._connection.poll(max(0, deadline - time.monotonic()))
         if self._abandoned:
             raise TimeoutError
-        return self._connection.recv_bytes()
+        reply: Rows | str = self._connection.recv()
+        return reply
 
 
 class Embedder:
     """One process, from its start to its end. Any thread may call it."""
 
     def __init__(self, model: Model) -> None:
-        ours, theirs = zip(Pipe(), Pipe(), strict=True)
-        descriptors = [end.fileno() for end in theirs]
-        arguments = [*map(str, descriptors), json.dumps(dataclasses.asdict(model))]
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "memoryd.index.model.child", *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            pass_fds=descriptors,
-            env=os.environ | _ENVIRONMENT,
-            process_group=0,  # Ctrl-C is for the daemon, which then ends it
-        )
-        for end in theirs:
-            end.close()
-        self._queries, self._notes = map(_Line, ours)
-        self.pid = self._process.pid
+        self._child = Child(serve, model, sockets=2, environment=_ENVIRONMENT)
+        self._queries, self._notes = map(_Line, self._child.connections)
+        self.pid = self._child.process.pid
         self.warm = False  # it has answered
         self.used_at = time.monotonic()
 
     @property
     def running(self) -> bool:
-        return self._process.poll() is None
+        return self._child.process.poll() is None
 
     @property
     def idle_seconds(self) -> float:
@@ -108,10 +94,10 @@ class Embedder:
             reply = line.ask(texts, seconds)
         except (EOFError, ConnectionError):
             raise self._ended() from None
-        if not reply.startswith(OK):
-            raise MemorydError(reply[1:].decode())
+        if isinstance(reply, str):
+            raise MemorydError(reply)
         self.warm, self.used_at = True, time.monotonic()
-        return np.frombuffer(reply[1:], np.float32).reshape(len(texts), -1)
+        return reply
 
     def last_words(self) -> MemorydError:
         """Why a process that is no longer running ended."""
@@ -123,11 +109,10 @@ class Embedder:
 
     def _ended(self) -> MemorydError:
         self.stop()
-        status = self._process.returncode
+        status = self._child.process.returncode
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
         return MemorydError(f"The model's process {how}. {_RETRY}")
 
     def stop(self) -> None:
-        """It holds nothing that could be lost. The sockets close once no thread is left waiting on them."""
-        self._process.kill()
-        self._process.wait()
+        """The process holds nothing that could be lost."""
+        self._child.end()

@@ -4,12 +4,11 @@ The dictionary takes 40 MB and is needed once a night. A child process gives tha
 """
 
 import contextlib
-import json
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
 
 from memoryd.errors import MemorydError
+from memoryd.system.child import Child
 
 Segment = Callable[[list[str]], list[list[tuple[str, str]]]]
 
@@ -17,39 +16,31 @@ Segment = Callable[[list[str]], list[list[tuple[str, str]]]]
 @contextlib.contextmanager
 def segmenter() -> Iterator[Segment]:
     """A function from runs of Chinese to their (word, tag) pairs. The child starts at its first use."""
-    children: list[subprocess.Popen[str]] = []
+    child: Child | None = None
 
     def segment(runs: list[str]) -> list[list[tuple[str, str]]]:
+        nonlocal child
         if not runs:
             return []
-        if not children:
-            command = [sys.executable, "-P", "-m", __name__]
-            children.append(
-                stack.enter_context(
-                    subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-                )
-            )
-        child = children[0]
-        assert child.stdout
+        child = child or Child(_serve)
         try:
-            print(json.dumps(runs), file=child.stdin, flush=True)
-            tagged: list[list[tuple[str, str]]] = json.loads(child.stdout.readline())
-        except (OSError, ValueError) as error:
+            child.connections[0].send(runs)
+            tagged: list[list[tuple[str, str]]] = child.connections[0].recv()
+        except (EOFError, OSError) as error:
             raise MemorydError(
                 "The Chinese segmenter stopped. Run the janitor again, or reinstall memoryd."
             ) from error
         return tagged
 
-    with contextlib.ExitStack() as stack:
+    try:
         yield segment
+    finally:
+        if child:
+            child.end()
 
 
-def _serve() -> None:
+def _serve(daemon: Connection) -> None:
     import rjieba
 
-    for line in sys.stdin:
-        print(json.dumps([rjieba.tag(run) for run in json.loads(line)]), flush=True)
-
-
-if __name__ == "__main__":
-    _serve()
+    while True:
+        daemon.send([rjieba.tag(run) for run in daemon.recv()])
