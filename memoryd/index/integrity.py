@@ -1,4 +1,13 @@
-"""Tell a sound index folder from a damaged one. Tantivy reads garbled files without complaint."""
+"""Tell a sound index folder from a damaged one.
+
+Tantivy ends each file with a checksum, but does not compare it when it reads: a garbled file gives wrong
+results and no error. Its Python binding (0.27) lacks the Rust library's `validate_checksum`, so `verify`
+compares those checksums. We store none of our own.
+
+`Seals` covers what a checksum can't. Tantivy maps its files into memory, so a file that is truncated
+under a running daemon kills it with SIGBUS, and reading every file before each search would be too slow.
+A file's footer, which holds the checksum, is itself covered by none.
+"""
 
 import contextlib
 import json
