@@ -1,7 +1,9 @@
 """Workspaces for tests: with a real daemon (`Space`), or indexed in this process (`Indexed`)."""
 
+import inspect
 import json
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -46,6 +48,25 @@ def at_once(steps):
             next(steps)
         except StopIteration as done:
             return done.value
+
+
+def patched(owner, **values):
+    """Return a prelude for `Space.serve` that sets attributes of a module or a class to these values."""
+    return replaced(owner, **{name: f"pickle.loads({pickle.dumps(value)})" for name, value in values.items()})
+
+
+def replaced(owner, **expressions):
+    """As `patched`, for functions. Each value is Python source, in which `real` is the attribute as it was.
+
+    The names are checked here, so that a test fails when its target is moved or renamed.
+    """
+    address = owner.__name__ if inspect.ismodule(owner) else f"{owner.__module__}:{owner.__qualname__}"
+    lines = ["", "import pickle, pkgutil", f"owner = pkgutil.resolve_name({address!r})"]
+    for name, expression in expressions.items():
+        if not hasattr(owner, name):
+            raise AttributeError(f"{address} has no {name} to patch")
+        lines.append(f"owner.{name} = (lambda real: {expression})(owner.{name})")
+    return "\n".join(lines) + "\n"
 
 
 class Folder:
@@ -185,7 +206,10 @@ class Space(Folder):
         return [result["path"] for result in self.call("search", query=query, **params)["results"]]
 
     def serve(self, prelude="", ready=True, **options):
-        """Start `memoryd serve`. `prelude` is Python that its process runs first, to plant a fault."""
+        """Start `memoryd serve`. `prelude` is Python that its process runs first, to plant a fault.
+
+        To change a name of memoryd, build the prelude with `patched` or `replaced`.
+        """
         program = f"{prelude}\nimport sys\nfrom memoryd.cli.main import main\nsys.exit(main())"
         options.setdefault("stderr", subprocess.DEVNULL)
         options.setdefault("env", os.environ | self.variables)

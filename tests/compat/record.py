@@ -9,10 +9,12 @@ import time
 from pathlib import Path
 
 from memoryd import __version__
+from memoryd.workspace import writes
+from memoryd.workspace.journal import Journal
 
 from compat import declared, observed
 from compat.stored import pack
-from support import Space, eventually
+from support import Space, eventually, replaced
 
 HOSTS = ("git", "claude", "codex", "cursor", "opencode", "openclaw", "openspec")
 # What the user had in the files that `connect` changes.
@@ -26,17 +28,16 @@ THEIRS = {
 UNDONE, FINISHED = "memory/alice/undone.md", "memory/alice/finished.md"
 _CRASH = """
 import os
-from memoryd.workspace import journal, writes
-journal.Journal.recover = lambda self: iter(())  # which would clear away the crash before this one
-exchange = writes.exchange
-def crash(scratch, file):
+def crash(exchange, scratch, file):
     if file.endswith("finished.md"):
         exchange(scratch, file)
         with open(scratch, "a") as displaced:
             displaced.write("- written late\\n")
     os._exit(9)
-writes.exchange = crash
 """
+_CRASH += replaced(writes, exchange="lambda *files: crash(real, *files)")
+# Recovery would clear away the crash before this one.
+_CRASH += replaced(Journal, recover="lambda self: iter(())")
 
 
 def _live_in(space, home):

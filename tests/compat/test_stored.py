@@ -13,11 +13,12 @@ from pathlib import Path
 import pytest
 
 from memoryd.client import calls
+from memoryd.workspace import journal
 
 from compat.observed import NOTES
 from compat.record import FINISHED, HOSTS, THEIRS, UNDONE
 from compat.stored import RELEASES, unpack
-from support import Folder, eventually
+from support import Folder, eventually, patched
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
@@ -57,7 +58,7 @@ def test_one_interrupted_write_is_undone_and_one_finished_with_its_late_line(old
 
 
 def test_every_archive_entry_is_restored(old):
-    old.serve("import memoryd.workspace.journal as journal; journal.LATE_SECONDS = 0.01")
+    old.serve(patched(journal, LATE_SECONDS=0.01))
     eventually(lambda: "late" in old.read(FINISHED))
     archive = old.call("archive")
     assert archive["warnings"] == []

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pkgutil
 import shutil
 import socket
 from datetime import date
@@ -10,20 +9,24 @@ from pathlib import Path
 
 import pytest
 
-from memoryd.client.calls import _is_running
+from memoryd.client.calls import _is_running, call_if_running
+from memoryd.daemon import server
+from memoryd.daemon.engine import Engine
 from memoryd.errors import MemorydError
+from memoryd.index import refresh
+from memoryd.workspace.selection import Selection
 
-from support import Space, eventually
+from support import Space, eventually, patched, replaced
 
 # To a writer, a limit of no bytes on each file is a full disk. A conversation's end lifts it.
 FULL_DISK = """
 import resource as r, sys
 sys.dont_write_bytecode, limits = True, r.getrlimit(r.RLIMIT_FSIZE)
 r.setrlimit(r.RLIMIT_FSIZE, (0, limits[1]))
-import memoryd.daemon.engine as e
-conversation = e.Engine.conversation
-e.Engine.conversation = lambda *a, **k: (r.setrlimit(r.RLIMIT_FSIZE, limits), conversation(*a, **k))
 """
+FULL_DISK += replaced(
+    Engine, conversation="lambda *a, **k: r.setrlimit(r.RLIMIT_FSIZE, limits) or real(*a, **k)"
+)
 
 
 def test_on_a_full_disk_a_daemon_starts_and_serves_the_old_index(space):
@@ -99,13 +102,11 @@ def test_a_root_that_is_away_is_not_made_anew_and_keeps_its_config(space):
     assert space.log("config changed") == []
 
 
-@pytest.mark.parametrize(
-    "step", ["memoryd.workspace.selection.Selection.enter", "memoryd.index.refresh.read_entry"]
-)
-def test_a_root_that_goes_in_mid_refresh_is_no_deletion(notes, monkeypatch, step):
+@pytest.mark.parametrize(("owner", "step"), [(Selection, "enter"), (refresh, "read_entry")])
+def test_a_root_that_goes_in_mid_refresh_is_no_deletion(notes, monkeypatch, owner, step):
     notes.index({"folder/a.md": "kiwi"}).write({"folder/a.md": "kiwi mango"})
-    away, real = notes.root.with_name("away"), pkgutil.resolve_name(step)
-    monkeypatch.setattr(step, lambda *arguments: notes.root.rename(away) and real(*arguments))
+    away, real = notes.root.with_name("away"), getattr(owner, step)
+    monkeypatch.setattr(owner, step, lambda *arguments: notes.root.rename(away) and real(*arguments))
     with pytest.raises(MemorydError, match="Put the folder back"):
         notes.refresh()
     away.rename(notes.root)
@@ -150,12 +151,15 @@ def test_a_file_in_the_place_of_a_folder_of_the_state_is_cleared(space, name, ru
     assert (space.paths("kiwi"), len(space.paths("mango"))) == (["a.md"], 1)
 
 
-def test_stalled_clients_give_up_their_places(space):
-    space.write({"a.md": "kiwi"}).serve("import memoryd.daemon.server as s; s._MAX_CONNECTIONS = 2")
-    with space.connect() as half, space.connect() as deaf:
-        half.sendall(b'{"jsonrpc"')
-        deaf.sendall(b"?\n" * 2000)
-        assert space.paths("kiwi") == ["a.md"]
+@pytest.mark.parametrize("sent", [b'{"jsonrpc"', b"?\n" * 2000], ids=["half a request", "replies unread"])
+def test_a_stalled_client_gives_up_its_place(space, sent):
+    daemon = space.write({"a.md": "kiwi"}).serve(patched(server, _MAX_CONNECTIONS=1))
+    with space.connect() as stalled:
+        stalled.sendall(sent)
+        assert call_if_running(space.state, "status", {}, timeout=30)["pid"] == daemon.pid
+        with pytest.raises(ConnectionError):  # the daemon has hung up, so the place was this client's
+            stalled.sendall(b" ")
+    assert space.paths("kiwi") == ["a.md"]
 
 
 def test_clients_leave_descriptors_for_the_index(space):

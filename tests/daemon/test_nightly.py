@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from memoryd.daemon import nightly, schedule
 from memoryd.daemon.schedule import Schedule
 
-from support import eventually
+from support import eventually, patched
 
 OLD = "- [P1|expire:2020-05-01] mango\n"
 
@@ -130,7 +131,7 @@ def test_a_scheduled_runs_warnings_reach_status_and_outlast_the_daemon(space):
 
 
 def test_a_failed_run_shows_in_status_and_is_retried(space):
-    quick = "import datetime, memoryd.daemon.schedule as s, memoryd.daemon.nightly as n; s.RETRY_AFTER = datetime.timedelta(seconds=1); n._CHECK_SECONDS = 1"
+    quick = patched(schedule, RETRY_AFTER=timedelta(seconds=1)) + patched(nightly, _CHECK_SECONDS=1)
     overdue(space).write({"memory/archive": "a file in the way"}).serve(quick)
     assert last_run(space)["ok"] is False
     assert "last run failed. MEMORY.md was not tidied" in space.run("status").stdout

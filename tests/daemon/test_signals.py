@@ -5,9 +5,11 @@ import threading
 
 import pytest
 
-from support import eventually
+from memoryd.daemon import engine, watcher
 
-QUICK_SWEEPS = "import memoryd.daemon.engine as e; e.SWEEP_SECONDS = 0.2; e._AUDIT_DELAY = 0.2"
+from support import eventually, patched, replaced
+
+QUICK_SWEEPS = patched(engine, SWEEP_SECONDS=0.2, _AUDIT_DELAY=0.2)
 
 
 def pending(space, count):
@@ -15,7 +17,7 @@ def pending(space, count):
 
 
 def test_changes_are_counted_before_the_worker_gets_to_them(space):
-    busy = "import memoryd.daemon.engine as e; e._HINT_DELAY = 600"
+    busy = patched(engine, _HINT_DELAY=600)
     space.write({"a.md": "kiwi", "b.md": "fig", "c.md": "plum"}).serve(prelude=busy)
     space.write({".hidden/d.md": "lime", "code.py": "lime", "a.md": "kiwi lime", "e.md": "lime"})
     (space.root / "site.md").mkdir()
@@ -117,11 +119,8 @@ def test_searches_go_on_during_a_rebuild(space):
     ("code", "remedy"), [("ENOSPC", "max_user_watches"), ("EMFILE", "max_user_instances")]
 )
 def test_with_no_watcher_signals_work_and_answers_say_so(space, code, remedy):
-    space.serve(
-        "import errno, memoryd.daemon.watcher as w\n"
-        f"def refuse(): raise OSError(errno.{code}, 'limit reached')\n"
-        "w.Observer = refuse"
-    )
+    refuse = f"import errno\ndef refuse(): raise OSError(errno.{code}, 'limit reached')"
+    space.serve(refuse + replaced(watcher, Observer="refuse"))
     space.write({"a.md": "kiwi"}).call("save")
     answer = space.call("search", query="kiwi")
     assert (answer["pending"], len(answer["results"])) == (None, 1)
@@ -130,7 +129,7 @@ def test_with_no_watcher_signals_work_and_answers_say_so(space, code, remedy):
 
 
 def test_a_sweep_catches_a_watcher_that_died_silently(space):
-    space.serve(QUICK_SWEEPS + "\nimport memoryd.daemon.watcher as w; w.Watcher.dispatch = lambda *_: None")
+    space.serve(QUICK_SWEEPS + replaced(watcher.Watcher, dispatch="lambda *_: None"))
     space.write({"a.md": "kiwi"})
     pending(space, 1)
     eventually(lambda: "was restarted" in str(space.status()["warnings"]))

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import eventually
+from memoryd.daemon import server
+
+from support import eventually, replaced
 
 
 def request(method, **params):
@@ -73,9 +75,7 @@ def test_the_socket_is_its_owners_alone(space):
 
 
 def test_a_peer_with_another_uid_is_turned_away(space):
-    space.serve(
-        "import memoryd.daemon.server as s; uid = s.peer_uid; s.peer_uid = lambda c: uid(c) + 1", ready=False
-    )
+    space.serve(replaced(server, peer_uid="lambda connection: real(connection) + 1"), ready=False)
     eventually(lambda: os.path.exists(space.state.log) and space.log("listening"))
     with space.connect() as connection:
         assert connection.recv(1) == b""

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryd.errors import MemorydError
-from memoryd.index import entry, schema, store
+from memoryd.index import entry, indexer, schema, store
 from memoryd.index.snapshot import Sieve
 
 from support import Indexed, at_once
@@ -112,7 +112,7 @@ def test_a_file_too_fresh_to_trust_is_read_again(notes, reads, monkeypatch):
 
 
 def test_a_save_during_a_rebuild_is_served_and_survives_the_swap(notes, monkeypatch):
-    monkeypatch.setattr("memoryd.index.indexer._SLICE_SECONDS", 0)
+    monkeypatch.setattr(indexer, "_SLICE_SECONDS", 0)
     notes.index({"a.md": "one", "b.md": "two", "c.md": "three"})
     rebuild = notes.indexer.rebuild(lambda: notes.workspace)
     next(rebuild)

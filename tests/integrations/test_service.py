@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
+import memoryd
 from memoryd.daemon.supervisor import Supervisor
 from memoryd.integrations.service import systemd
 from memoryd.integrations.service.launchd import Launchd
 
-from support import MEMORYD, Folder, Space, eventually
+from support import MEMORYD, Folder, Space, eventually, patched
 
 LAUNCHD = ("--platform", "launchd")
 
@@ -90,7 +91,10 @@ def test_a_launch_agent_takes_over_is_started_by_clients_and_leaves(space, launc
 
 def test_a_service_that_keeps_starting_an_older_daemon_is_named(space, launchctl):
     space.json("service", "install", *LAUNCHD)
-    newer = "import memoryd, sys; memoryd.__version__ = '99.0'; from memoryd.cli.main import main; sys.exit(main())"
+    newer = (
+        patched(memoryd, __version__="99.0")
+        + "import runpy; runpy.run_module('memoryd', run_name='__main__')"
+    )
     done = subprocess.run(
         [sys.executable, "-c", newer, "-C", space.root, "status"], capture_output=True, text=True
     )

@@ -8,11 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from memoryd.daemon import inspection, watcher
+from memoryd.index.indexer import Indexer
 from memoryd.local.doctor import examine, machine
 from memoryd.local.doctor.explain import explain
 from memoryd.workspace import writes
 
-from support import eventually
+from support import eventually, patched, replaced
 
 
 def findings(space, status=0):
@@ -84,9 +86,7 @@ def test_a_watcher_at_its_limit_and_a_failed_night_are_faults(space):
     space.state.create()
     last = {"at": "2026-06-07T03:00:00", "ok": False, "error": "The disk was full."}
     writes.save_json(space.state.file("janitor.json"), {"last": last})
-    space.serve(
-        "import memoryd.daemon.watcher as w\ndef full(): raise OSError(28, 'no watches')\nw.Observer = full"
-    )
+    space.serve("def full(): raise OSError(28, 'no watches')" + replaced(watcher, Observer="full"))
     found = findings(space, status=1)
     assert "fs.inotify.max_user_watches=" in found["fault watcher"]["fix"]
     assert "2026-06-07 03:00 failed. The disk was full." in found["fault janitor"]["message"]
@@ -103,10 +103,8 @@ def test_a_frozen_daemon_is_a_fault_and_its_command_ends_it(space, monkeypatch):
 
 
 def test_a_stuck_worker_is_a_fault(space):
-    space.serve(
-        "import time, memoryd.daemon.inspection as i, memoryd.index.indexer as x\n"
-        "i.STUCK_SECONDS = 0.1; x.Indexer.check = lambda _: time.sleep(600)"
-    )
+    stuck = "import time" + replaced(Indexer, check="lambda _: time.sleep(600)")
+    space.serve(stuck + patched(inspection, STUCK_SECONDS=0.1))
     assert "has not moved" in findings(space, status=1)["fault index"]["message"]
 
 

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 
 from memoryd.errors import MemorydError, UsageError
+from memoryd.workspace import scope
+
+from support import patched
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
 
@@ -63,7 +66,7 @@ def test_input_past_each_limit_is_refused(space, capped):
 
 def test_too_many_files_are_refused_and_the_index_stays(space, capped, size):
     limit = size(2000, 200_000)
-    survived = capped(60, size("import memoryd.workspace.scope as s; s.MAX_FILES = 2000", ""))
+    survived = capped(60, size(patched(scope, MAX_FILES=2000), ""))
     many = space.root.parent / "many"
     for n in range(limit // 1000):
         (many / str(n)).mkdir(parents=True)

@@ -21,15 +21,16 @@ import pytest
 
 from memoryd.client.connection import Connection
 from memoryd.errors import MemorydError
+from memoryd.workspace import journal
 
 from stress.disks import fill, mount
-from support import Folder, Space
+from support import Folder, Space, patched
 
 PRIVATE = "zanzibar"  # in the name of the note that git ignores, and in each of its items
 NOTES = ("MEMORY.md", "memory/topics.md", f"memory/{PRIVATE}.md")
 ITEM = re.compile(r"begin(\d+) [^\n]*? end\1\b")
 STEPS = 15
-QUICK = "import memoryd.workspace.journal as journal; journal.LATE_SECONDS = 0.02\n"
+QUICK = patched(journal, LATE_SECONDS=0.02)
 # Like daemons on several machines, with a folder that a sync tool or a network disk shares.
 NO_LOCK = """
 import fcntl, os

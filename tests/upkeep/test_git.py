@@ -4,9 +4,10 @@ import os
 
 import pytest
 
+from memoryd.daemon import turns
 from memoryd.errors import MemorydError
 
-from support import eventually
+from support import eventually, patched
 
 OLD = "- [P1|expire:2026-05-01] old\n"
 NESTED = (
@@ -148,5 +149,5 @@ def test_a_turn_captured_during_a_rebase_is_written_after_it_even_by_the_next_da
     eventually(lambda: os.path.exists(space.state.file("turns.json")))
     space.run("stop")
     space.git(*abort)
-    space.serve("import memoryd.daemon.turns as turns; turns.RETRY_SECONDS = 0")
+    space.serve(patched(turns, RETRY_SECONDS=0))
     eventually(lambda: [log for log in space.root.glob("memory/*.md") if "kiwi import" in log.read_text()])

@@ -20,7 +20,7 @@ from memoryd.upkeep.restore import RestoreRequest, restore
 from memoryd.workspace import journal, swap, writes
 from memoryd.workspace.steps import finish
 
-from support import TODAY, Folder, at_once, eventually
+from support import TODAY, Folder, at_once, eventually, patched, replaced
 
 TAGS = [
     "",
@@ -152,7 +152,7 @@ def test_each_step_may_fail(tmp_path, monkeypatch, record_property, job, code, l
 
 
 KILL = """
-import os, signal, memoryd.workspace.writes as w
+import os, signal
 left = {step}
 def fatal(real):
     def call(*arguments):
@@ -163,9 +163,8 @@ def fatal(real):
     return call
 for name in ("link", "rename", "replace"):
     setattr(os, name, fatal(getattr(os, name)))
-w.exchange, w._write_all = fatal(w.exchange), fatal(w._write_all)
-import memoryd.workspace.journal as j; j.LATE_SECONDS = 0
 """
+KILL += replaced(writes, exchange="fatal(real)", _write_all="fatal(real)") + patched(journal, LATE_SECONDS=0)
 
 
 def test_a_daemon_may_be_killed_at_each_step(space, tmp_path, record_property):

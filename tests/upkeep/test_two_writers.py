@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memoryd.client.connection import Connection, DaemonGoneError
-from memoryd.workspace import set_aside, write_lock, writes
+from memoryd.workspace import journal, set_aside, write_lock, writes
 
-from support import Folder, at_once, eventually
+from support import Folder, at_once, eventually, patched, replaced
 
 LOG = "memory/2026-07-01.md"
-QUICK = "import memoryd.workspace.journal as journal; journal.LATE_SECONDS = 0.01\n"
+QUICK = patched(journal, LATE_SECONDS=0.01)
 # As on two machines with a synced folder.
-NO_LOCK = "import memoryd.workspace.write_lock as lock; lock._try_lock = lambda descriptor: True\n"
+NO_LOCK = replaced(write_lock, _try_lock="lambda descriptor: True")
 
 
 def expired(numbers):

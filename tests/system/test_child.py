@@ -1,0 +1,37 @@
+"""Each child here runs a method of Connection, which it can import: `recv` waits, and `send` answers."""
+
+import os
+import signal
+from multiprocessing.connection import Connection
+
+import pytest
+
+from memoryd.system.child import Child
+
+
+def test_a_child_ends_quietly_when_its_parent_has_gone(capfd):
+    reading, writing = Child(Connection.recv), Child(Connection.send, bytes(20_000_000))
+    for child in (reading, writing):
+        child.connections[0].close()
+        assert child.process.wait(30) == 0
+    assert capfd.readouterr().err == ""
+
+
+def test_a_child_that_stalls_in_the_middle_of_a_message_times_out():
+    child = Child(Connection.send, bytes(20_000_000), timeout=5)
+    try:
+        assert child.connections[0].poll(30)
+        child.process.send_signal(signal.SIGSTOP)
+        os.waitpid(child.process.pid, os.WUNTRACED)
+        with pytest.raises(BlockingIOError):
+            child.connections[0].recv()
+    finally:
+        child.end()
+
+
+def test_a_child_imports_nothing_from_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "socket.py").write_text("raise SystemExit(1)")
+    monkeypatch.chdir(tmp_path)
+    child = Child(Connection.send, "kiwi")
+    assert child.connections[0].recv() == "kiwi"
+    assert child.process.wait(30) == 0
