@@ -20,10 +20,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from memoryd.api.errors import MemorydError
+from memoryd.api.protocol import Json
 from memoryd.client import calls
-from memoryd.errors import MemorydError
-from memoryd.paths import State
-from memoryd.protocol import Json
+from memoryd.system.paths import State
 
 
 class Outcome(NamedTuple):

@@ -3,7 +3,7 @@
 __version__ = "0.2.0.dev0"
 __all__ = ["Client", "MemorydError", "UsageError"]
 
-from memoryd.errors import MemorydError, UsageError
+from memoryd.api.errors import MemorydError, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

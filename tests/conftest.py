@@ -5,7 +5,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-from memoryd.index.model.files import find_model
+from memoryd.embedding.model.files import find_model
 
 from support import MEMORYD, Folder, Indexed, Space
 

@@ -15,18 +15,18 @@ from unittest import mock
 
 from memoryd.client import calls
 from memoryd.config.load import load_config
+from memoryd.context.get import GetRequest, get
 from memoryd.index.indexer import Indexer
-from memoryd.paths import State
-from memoryd.recall.filters import SearchRequest
-from memoryd.recall.get import GetRequest, get
-from memoryd.recall.search import search
-from memoryd.upkeep.digest import DigestRequest, digest
-from memoryd.upkeep.expire import ExpireRequest, expire
-from memoryd.upkeep.janitor import JanitorRequest, run_janitor
-from memoryd.upkeep.remember import RememberRequest, remember
-from memoryd.upkeep.restore import RestoreRequest, restore
-from memoryd.workspace.journal import Journal
+from memoryd.janitor.expire import ExpireRequest, expire
+from memoryd.janitor.restore import RestoreRequest, restore
+from memoryd.janitor.run import JanitorRequest, run_janitor
+from memoryd.journal.journal import Journal
+from memoryd.search.filters import SearchRequest
+from memoryd.search.search import search
+from memoryd.system.paths import State
 from memoryd.workspace.workspace import Workspace
+from memoryd.writing.digest import DigestRequest, digest
+from memoryd.writing.remember import RememberRequest, remember
 
 TODAY = date(2026, 7, 1)
 MEMORYD = [sys.executable, "-m", "memoryd"]

@@ -6,11 +6,11 @@ import json
 import os
 from types import SimpleNamespace
 
+from memoryd.api.errors import UsageError
+from memoryd.api.protocol import TYPE_CHECKING, Json, camel_case, escaped
 from memoryd.cli.progress import Progress
 from memoryd.client.calls import call
-from memoryd.errors import UsageError
-from memoryd.paths import State, find_root
-from memoryd.protocol import TYPE_CHECKING, Json, camel_case, escaped
+from memoryd.system.paths import State, find_root
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -4,8 +4,8 @@ import argparse
 from typing import Any, NoReturn
 
 from memoryd import __version__
+from memoryd.api.protocol import escaped
 from memoryd.cli.declare import DIRECTORY, Command, declared
-from memoryd.protocol import escaped
 
 _EXAMPLE = """examples:
   memoryd init                     set up the notes in this folder

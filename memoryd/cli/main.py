@@ -3,11 +3,11 @@
 import gc
 import sys
 
+from memoryd.api.errors import MemorydError, describe
 from memoryd.cli import streams
 from memoryd.cli.declare import command_place
 from memoryd.cli.parser import parse
 from memoryd.cli.terminal import complain
-from memoryd.errors import MemorydError, describe
 
 
 def main(argv: list[str] | None = None) -> int:

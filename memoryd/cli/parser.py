@@ -6,8 +6,8 @@ read here, from the same declarations. Anything else, and so all help and every 
 
 from __future__ import annotations
 
+from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.cli.declare import Args, Command, command_place, declared
-from memoryd.protocol import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from typing import Any

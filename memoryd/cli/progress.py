@@ -3,9 +3,9 @@
 import sys
 import time
 
+from memoryd.api.protocol import Json
 from memoryd.client.calls import call_if_running
-from memoryd.paths import State
-from memoryd.protocol import Json
+from memoryd.system.paths import State
 
 _LOG_SECONDS = 2  # between lines, where one line can't be redrawn
 

@@ -3,9 +3,9 @@
 import os
 import sys
 
+from memoryd.api.protocol import CONTROLS, Json
+from memoryd.api.wording import counted, one_line
 from memoryd.cli.streams import drop_if_unwritable
-from memoryd.protocol import CONTROLS, Json
-from memoryd.wording import counted, one_line
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "path": "36", "match": "1;33"}
 # One for one, so that the offsets of highlights hold.

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any, Literal, cast
 
+from memoryd.api.errors import MemorydError
+from memoryd.api.protocol import Json, camel_case
 from memoryd.client import calls
-from memoryd.errors import MemorydError
-from memoryd.paths import State, find_root
-from memoryd.protocol import Json, camel_case
 from memoryd.results import Answer, Conversations, Loaded, Part, Refreshed, Remembered
+from memoryd.system.paths import State, find_root
 
 Day = date | str | None
 _RENEW_SECONDS = 600

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable
 
 from memoryd import __version__
+from memoryd.api.errors import MemorydError
 from memoryd.client.connection import Connection
 from memoryd.client.upgrade import older_daemon
-from memoryd.errors import MemorydError
-from memoryd.paths import State, own_command
 from memoryd.system.locks import locked
+from memoryd.system.paths import State, own_command
 
 _PATIENCE_SECONDS = 60
 _LAUNCHD_SECONDS = 10

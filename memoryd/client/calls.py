@@ -6,11 +6,11 @@ import json
 import os
 import time
 
+from memoryd.api.errors import MemorydError, StoppingError
+from memoryd.api.protocol import TYPE_CHECKING, Json
 from memoryd.client.connection import Connection, DaemonGoneError
 from memoryd.client.upgrade import older_daemon
-from memoryd.errors import MemorydError, StoppingError
-from memoryd.paths import State
-from memoryd.protocol import TYPE_CHECKING, Json
+from memoryd.system.paths import State
 
 if TYPE_CHECKING:
     from collections.abc import Callable

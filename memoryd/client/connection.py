@@ -5,10 +5,10 @@ import json
 import os
 import time
 
-from memoryd import protocol
-from memoryd.errors import MemorydError, StoppingError, UsageError
-from memoryd.paths import State, require_own
-from memoryd.protocol import Json
+from memoryd.api import protocol
+from memoryd.api.errors import MemorydError, StoppingError, UsageError
+from memoryd.api.protocol import Json
+from memoryd.system.paths import State, require_own
 
 _ERRORS = {UsageError.code: UsageError, StoppingError.code: StoppingError}
 

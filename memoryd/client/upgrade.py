@@ -3,7 +3,7 @@
 import re
 
 from memoryd import __version__
-from memoryd.paths import State
+from memoryd.system.paths import State
 
 _STAGES = {"dev": -4, "a": -3, "b": -2, "rc": -1, "post": 1}
 

@@ -7,10 +7,10 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from memoryd.api.errors import ConfigError
+from memoryd.api.validate import InvalidError, build, did_you_mean, fields_of
 from memoryd.config.schema import USER_ONLY, Config
-from memoryd.errors import ConfigError
-from memoryd.paths import CONFIG_NAME, is_within, user_config_file
-from memoryd.validate import InvalidError, build, did_you_mean, fields_of
+from memoryd.system.paths import CONFIG_NAME, is_within, user_config_file
 
 Table = dict[str, Any]
 _MAX_BYTES = 1024 * 1024

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import time
 from typing import Annotated, Literal
 
-from memoryd.protocol import ROLES
-from memoryd.validate import between, one_of
+from memoryd.api.protocol import ROLES
+from memoryd.api.validate import between, one_of
 
 # A workspace may come from a stranger's repository, so its memoryd.toml can't set these.
 USER_ONLY = (

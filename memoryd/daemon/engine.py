@@ -8,22 +8,22 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
 
+from memoryd.api.errors import MemorydError, StoppingError, describe
+from memoryd.api.protocol import Json
 from memoryd.daemon import runtime
 from memoryd.daemon.gate import Gate
-from memoryd.daemon.pending import Pending
 from memoryd.daemon.semantic import Semantic
 from memoryd.daemon.settings import Settings
+from memoryd.daemon.watch.pending import Pending
 from memoryd.daemon.worker import Worker
-from memoryd.errors import MemorydError, StoppingError, describe
 from memoryd.index.indexer import Indexer
 from memoryd.index.integrity import BadIndexError
 from memoryd.index.refresh import Changes
 from memoryd.index.snapshot import Snapshot
-from memoryd.paths import State
-from memoryd.protocol import Json
-from memoryd.workspace.steps import Steps
+from memoryd.system.paths import State
+from memoryd.system.steps import Steps
+from memoryd.system.writes import load_json, save_json
 from memoryd.workspace.workspace import Workspace
-from memoryd.workspace.writes import load_json, save_json
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 import contextlib
 import os
 
-from memoryd.errors import MemorydError
-from memoryd.paths import State
+from memoryd.api.errors import MemorydError
 from memoryd.system.locks import wait_for_lock
+from memoryd.system.paths import State
 
 
 class AlreadyRunningError(MemorydError):

@@ -12,7 +12,7 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor
 
-from memoryd.protocol import escaped
+from memoryd.api.protocol import escaped
 
 _MAX_BYTES, _OLD_FILES = 2_000_000, 3
 _PRIORITIES = {"debug": 7, "info": 6, "warning": 4}

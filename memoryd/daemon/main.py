@@ -7,22 +7,22 @@ import signal
 import sys
 
 from memoryd import __version__
+from memoryd.api.errors import MemorydError
 from memoryd.daemon import logs, runtime
 from memoryd.daemon.engine import Engine
-from memoryd.daemon.inspection import work_position
+from memoryd.daemon.handlers.inspection import work_position
 from memoryd.daemon.lock import Lock
 from memoryd.daemon.methods import Methods
 from memoryd.daemon.nightly import Nightly
 from memoryd.daemon.server import Server
 from memoryd.daemon.settings import Settings
-from memoryd.daemon.supervisor import Supervisor
+from memoryd.daemon.systemd_notify import Supervisor
 from memoryd.daemon.worker import Worker
-from memoryd.errors import MemorydError
-from memoryd.paths import State, ancestors
-from memoryd.workspace import writes
+from memoryd.system import writes
+from memoryd.system.paths import State, ancestors
+from memoryd.system.writes import read_if_there
 from memoryd.workspace.consent import Consent
 from memoryd.workspace.presence import Presence
-from memoryd.workspace.writes import read_if_there
 
 log = logging.getLogger(__name__)
 

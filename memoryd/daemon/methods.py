@@ -9,25 +9,25 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from memoryd import __version__
+from memoryd.api.errors import StoppingError, UsageError
+from memoryd.api.protocol import SIGNALS, Json
+from memoryd.api.validate import InvalidError, build, did_you_mean, one_of
+from memoryd.context.get import GetRequest, get
 from memoryd.daemon import clock
-from memoryd.daemon.agents import AgentMethods
 from memoryd.daemon.engine import Engine
-from memoryd.daemon.inspection import InspectRequest, inspect
+from memoryd.daemon.handlers.agents import AgentMethods
+from memoryd.daemon.handlers.inspection import InspectRequest, inspect
+from memoryd.daemon.handlers.structure import structure_methods
 from memoryd.daemon.nightly import Nightly
 from memoryd.daemon.rpc import UnknownMethodError
-from memoryd.daemon.structure import structure_methods
-from memoryd.errors import StoppingError, UsageError
 from memoryd.index.refresh import Changes
-from memoryd.paths import State
-from memoryd.protocol import SIGNALS, Json
-from memoryd.recall.filters import SearchRequest
-from memoryd.recall.get import GetRequest, get
-from memoryd.recall.search import search
-from memoryd.upkeep.archive import ArchiveRequest
-from memoryd.upkeep.expire import ExpireRequest
-from memoryd.upkeep.janitor import JanitorRequest
-from memoryd.upkeep.restore import RestoreRequest
-from memoryd.validate import InvalidError, build, did_you_mean, one_of
+from memoryd.janitor.expire import ExpireRequest
+from memoryd.janitor.listing import ArchiveRequest
+from memoryd.janitor.restore import RestoreRequest
+from memoryd.janitor.run import JanitorRequest
+from memoryd.search.filters import SearchRequest
+from memoryd.search.search import search
+from memoryd.system.paths import State
 
 log = logging.getLogger(__name__)
 

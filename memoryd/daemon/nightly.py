@@ -7,24 +7,24 @@ from datetime import date, datetime, timedelta
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from memoryd.api.errors import MemorydError, StoppingError, describe
+from memoryd.api.protocol import Json
 from memoryd.config.schema import clock_time
 from memoryd.daemon import clock
 from memoryd.daemon.engine import Engine
-from memoryd.daemon.ledger import LastRun, Ledger
+from memoryd.daemon.janitor_history import LastRun, Ledger
 from memoryd.daemon.schedule import CONVERSATION_PATIENCE, Schedule
-from memoryd.errors import MemorydError, StoppingError, describe
-from memoryd.paths import State
-from memoryd.protocol import Json
-from memoryd.upkeep.archive import ArchiveRequest, list_archive
-from memoryd.upkeep.digest import INSIGHTS_FOLDER, DigestRequest, digest, periods_between
-from memoryd.upkeep.expire import ExpireRequest, expire
-from memoryd.upkeep.janitor import JanitorRequest, run_janitor
-from memoryd.upkeep.restore import RestoreRequest, restore
-from memoryd.workspace import set_aside
+from memoryd.janitor.expire import ExpireRequest, expire
+from memoryd.janitor.listing import ArchiveRequest, list_archive
+from memoryd.janitor.restore import RestoreRequest, restore
+from memoryd.janitor.run import JanitorRequest, run_janitor
+from memoryd.journal import set_aside
+from memoryd.journal.journal import Journal
+from memoryd.system.paths import State
+from memoryd.system.steps import Steps
 from memoryd.workspace.consent import Consent
-from memoryd.workspace.journal import Journal
-from memoryd.workspace.steps import Steps
 from memoryd.workspace.team import Team
+from memoryd.writing.digest import INSIGHTS_FOLDER, DigestRequest, digest, periods_between
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from memoryd import protocol
+from memoryd.api import protocol
+from memoryd.api.errors import MemorydError, UsageError, describe
+from memoryd.api.protocol import Json
 from memoryd.daemon import clock
-from memoryd.errors import MemorydError, UsageError, describe
-from memoryd.protocol import Json
 
 log = logging.getLogger(__name__)
 

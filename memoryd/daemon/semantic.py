@@ -13,17 +13,17 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from memoryd.api.errors import MemorydError, StoppingError
+from memoryd.api.protocol import Json
 from memoryd.config.schema import SemanticSettings
-from memoryd.daemon.model import ModelHost
-from memoryd.errors import MemorydError, StoppingError
-from memoryd.index.model.files import Model, NoModelError
+from memoryd.embedding.model.files import Model, NoModelError
+from memoryd.embedding.runner import ModelHost
 from memoryd.index.snapshot import Snapshot
-from memoryd.protocol import Json
 
 if TYPE_CHECKING:
-    from memoryd.index.likeness import Likeness, Table
-    from memoryd.index.model.embedder import Rows
-    from memoryd.index.vectors import Vectors
+    from memoryd.embedding.model.embedder import Rows
+    from memoryd.embedding.similarity import Likeness, Table
+    from memoryd.embedding.vectors import Vectors
 
 log = logging.getLogger(__name__)
 
@@ -207,7 +207,7 @@ class Semantic:
             self._held_up = False
             return False
         if not self._vectors:
-            from memoryd.index.vectors import Vectors
+            from memoryd.embedding.vectors import Vectors
 
             self._vectors = Vectors(os.path.join(self._folder, f"{model.id}.sqlite"), snapshot)
             self._unpublished = True

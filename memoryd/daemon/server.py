@@ -10,9 +10,9 @@ import sys
 import threading
 import time
 
+from memoryd.api.errors import MemorydError, describe
+from memoryd.api.protocol import INVALID_REQUEST, MAX_REQUEST_BYTES, encode
 from memoryd.daemon.rpc import Dispatch, answer, refusal
-from memoryd.errors import MemorydError, describe
-from memoryd.protocol import INVALID_REQUEST, MAX_REQUEST_BYTES, encode
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import logging
 import math
 import threading
 
+from memoryd.api.errors import ConfigError
 from memoryd.config.load import load_config
-from memoryd.errors import ConfigError
 from memoryd.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)

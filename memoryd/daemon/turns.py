@@ -5,12 +5,12 @@ import logging
 from concurrent.futures import Future
 from datetime import datetime
 
+from memoryd.api.errors import MemorydError, describe
 from memoryd.daemon.engine import Engine
-from memoryd.errors import MemorydError, describe
-from memoryd.upkeep.capture import write_turn
-from memoryd.workspace import writes
+from memoryd.journal.journal import Journal
+from memoryd.system import writes
 from memoryd.workspace.git import GitBusyError
-from memoryd.workspace.journal import Journal
+from memoryd.writing.capture import write_turn
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, overload
 
-from memoryd.errors import MemorydError, StoppingError, describe
-from memoryd.workspace.steps import Steps
+from memoryd.api.errors import MemorydError, StoppingError, describe
+from memoryd.system.steps import Steps
 
 log = logging.getLogger(__name__)
 

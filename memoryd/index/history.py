@@ -8,8 +8,8 @@ import json
 import zlib
 from datetime import date
 
+from memoryd.system.writes import load_json, save_json
 from memoryd.workspace.workspace import Workspace
-from memoryd.workspace.writes import load_json, save_json
 
 
 class History:

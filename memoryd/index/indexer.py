@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from memoryd.errors import MemorydError, StoppingError
+from memoryd.api.errors import MemorydError, StoppingError
 from memoryd.index.history import History
 from memoryd.index.integrity import BadIndexError, Seals, verify
 from memoryd.index.refresh import Changes, reading_rules, stage
 from memoryd.index.snapshot import Snapshot
 from memoryd.index.store import Store
-from memoryd.paths import State
-from memoryd.workspace import writes
+from memoryd.system import writes
+from memoryd.system.paths import State
+from memoryd.system.steps import Steps
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.scan import Scan
-from memoryd.workspace.steps import Steps
 from memoryd.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)

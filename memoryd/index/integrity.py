@@ -18,7 +18,7 @@ import time
 import zlib
 from collections.abc import Container, Iterator
 
-from memoryd.errors import MemorydError
+from memoryd.api.errors import MemorydError
 
 _SEGMENT_FILES = ("term", "idx", "pos", "store", "fast", "fieldnorm")
 _MAGIC = 1337

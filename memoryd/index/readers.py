@@ -13,11 +13,11 @@ from collections.abc import Generator, Iterator, Sequence
 from multiprocessing.connection import Connection
 
 from memoryd import __version__
-from memoryd.index.cores import cores
-from memoryd.index.entry import Order, read_entry
+from memoryd.index.extract import Order, read_entry
 from memoryd.index.schema import FORMAT, Entry
-from memoryd.notes.terms import remember_more
 from memoryd.system.child import Child
+from memoryd.system.cores import cores
+from memoryd.text.terms import remember_more
 
 log = logging.getLogger(__name__)
 

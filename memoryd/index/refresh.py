@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from memoryd.index.entry import Order, read_entry
+from memoryd.index.extract import Order, read_entry
 from memoryd.index.readers import read_ahead
 from memoryd.index.store import Store
 from memoryd.workspace.scan import Scan

@@ -13,10 +13,10 @@ import tantivy
 from tantivy import Document
 
 from memoryd.notes.anchors import Anchor
-from memoryd.notes.dates import date_in_words
-from memoryd.notes.jsonl import is_jsonl, unescape
+from memoryd.notes.formats.jsonl import is_jsonl, unescape
 from memoryd.notes.passages import Passage
-from memoryd.notes.terms import ANALYSER
+from memoryd.text.dates import date_in_words
+from memoryd.text.terms import ANALYSER
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import Fingerprint
 

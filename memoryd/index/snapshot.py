@@ -15,8 +15,8 @@ from memoryd.index.integrity import reading
 from memoryd.index.queries import Terms, all_of, among, among_notes, any_of, between, in_a_row, only_if, term
 from memoryd.index.schema import PASSAGE_BITS, SCHEMA, Record, unpack_passage
 from memoryd.notes.citations import cited_as
-from memoryd.notes.dates import Period
 from memoryd.notes.passages import Passage
+from memoryd.text.dates import Period
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 import tantivy
 from tantivy import Query
 
-from memoryd.errors import MemorydError
+from memoryd.api.errors import MemorydError
 from memoryd.index.integrity import BadIndexError, reading, verify, why_unwritable
 from memoryd.index.schema import FORMAT, SCHEMA, Entry, Record, about_document, documents
-from memoryd.workspace import writes
+from memoryd.system import writes
 
 # Each heapful becomes a segment, and every search pays for every segment. But each commit clears a heap.
 _BUILD_HEAP_BYTES, _REFRESH_HEAP_BYTES = 160_000_000, 32_000_000

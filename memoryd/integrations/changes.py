@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from memoryd.workspace import writes
+from memoryd.system import writes
 
 
 class Change(NamedTuple):

@@ -8,11 +8,11 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from memoryd import __version__
+from memoryd.api.errors import MemorydError, describe
+from memoryd.api.protocol import REASONS, ROLES
 from memoryd.client.calls import call
-from memoryd.errors import MemorydError, describe
-from memoryd.integrations.agents.protocol import READING, WRITING
-from memoryd.paths import State
-from memoryd.protocol import REASONS, ROLES
+from memoryd.integrations.hosts.instructions import READING, WRITING
+from memoryd.system.paths import State
 
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(

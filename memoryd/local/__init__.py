@@ -1,1 +1,1 @@
-"""Commands that run in the caller's process: the one bridge from `cli` to the daemon side."""
+"""The merge drivers. Users' git settings name these modules, so they must never move."""

@@ -7,8 +7,8 @@ The scripts that `connect git` wrote name this module, so it keeps its name and 
 import sys
 from pathlib import Path
 
-from memoryd.local.merge_file import CONFLICT, merge_lines
-from memoryd.upkeep.abstracts.block import END, marked, outside_block, with_block
+from memoryd.integrations.git.merge_file import CONFLICT, merge_lines
+from memoryd.janitor.abstracts.block import END, marked, outside_block, with_block
 
 _PLACE = "\u0100"  # no Latin-1 text holds it
 

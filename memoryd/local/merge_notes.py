@@ -11,15 +11,15 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from memoryd.local.merge_file import CONFLICT, merge_lines
-from memoryd.notes.decode import decode
-from memoryd.notes.jsonl import is_jsonl
-from memoryd.notes.three_way import Versions, merge_items
-from memoryd.paths import ARCHIVE_FOLDER, SESSION_STATE, ancestors
-from memoryd.upkeep.digest import end_mark, split_at_end_mark
-from memoryd.upkeep.entries import hold_same_item
+from memoryd.integrations.git.merge_file import CONFLICT, merge_lines
+from memoryd.janitor.archive import hold_same_item
+from memoryd.journal.set_aside import lines_in, lines_of
+from memoryd.notes.formats.jsonl import is_jsonl
+from memoryd.notes.merging.three_way import Versions, merge_items
+from memoryd.system.paths import ARCHIVE_FOLDER, SESSION_STATE, ancestors
+from memoryd.text.decode import decode
 from memoryd.workspace.files import archive_files
-from memoryd.workspace.set_aside import lines_in, lines_of
+from memoryd.writing.digest import end_mark, split_at_end_mark
 
 _DECLINED = 2
 

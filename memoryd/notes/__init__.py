@@ -1,1 +1,1 @@
-"""Pure functions of text. Nothing here touches the disk or the clock."""
+"""The structure of one Markdown note: outline, items, tags, anchors and links. It reads no disk or clock."""

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from memoryd.notes.comments import replace_comments
+from memoryd.notes.formats.comments import replace_comments
 from memoryd.notes.items import Item, expiry_changes
 from memoryd.notes.lines import Lines
 from memoryd.notes.links import inline_links, replace_links
 from memoryd.notes.outline import Outline
 from memoryd.notes.tags import without_tags
-from memoryd.notes.terms import count_tokens, name_key
+from memoryd.text.terms import count_tokens, name_key
 
 _CODE = re.compile(r"`([^`\n]{1,300})`")
 _BARE = re.compile(r"[^\s`'\"()（）\[\]<>,，、;；:：。|→]+")

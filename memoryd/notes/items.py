@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Literal
 
-from memoryd.notes.comments import replace_comments
-from memoryd.notes.conflicts import find_conflicts
-from memoryd.notes.doubts import Doubts
-from memoryd.notes.jsonl import is_jsonl, read_records
+from memoryd.notes.expiry_doubts import Doubts
+from memoryd.notes.formats.comments import replace_comments
+from memoryd.notes.formats.conflicts import find_conflicts
+from memoryd.notes.formats.jsonl import is_jsonl, read_records
 from memoryd.notes.lines import LEAD, Lines
 from memoryd.notes.outline import Node, Outline, read_outline
 from memoryd.notes.tags import Tag, class_of_heading, find_tags, tag_of_fields

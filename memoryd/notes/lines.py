@@ -6,7 +6,7 @@ from functools import cached_property
 
 from memoryd.notes.outline import Node, Outline
 from memoryd.notes.tags import without_tags
-from memoryd.notes.terms import count_tokens
+from memoryd.text.terms import count_tokens
 
 _SPACE = r"[ \t\u3000\xa0]"
 _BULLET = r"(?:[-+•·●○◦▪■‣・－＊–—]|\*(?!\*)|\d{1,9}[.)、）．])"

@@ -7,13 +7,13 @@ from datetime import date
 
 from memoryd.notes.anchors import Anchor, read_anchors
 from memoryd.notes.citations import citations
-from memoryd.notes.dates import find_date
-from memoryd.notes.frontmatter import Frontmatter
+from memoryd.notes.formats.frontmatter import Frontmatter
+from memoryd.notes.formats.jsonl import is_jsonl, read_records
 from memoryd.notes.items import Policy, read_items
-from memoryd.notes.jsonl import is_jsonl, read_records
 from memoryd.notes.links import read_links
 from memoryd.notes.outline import Outline, read_outline
 from memoryd.notes.passages import Passage, jsonl_passages, markdown_passages
+from memoryd.text.dates import find_date
 
 _GENERIC_NAMES = frozenset({"readme", "index", "spec", "design", "proposal", "tasks", "skill", ".abstract"})
 _ID = re.compile(r"[A-Za-z]{2,8}[-_ ]?\d{1,5}(?![-./]?\d|[A-Za-z])")

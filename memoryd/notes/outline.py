@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import pyromark
 
-from memoryd.notes.frontmatter import Frontmatter, read_frontmatter
+from memoryd.notes.formats.frontmatter import Frontmatter, read_frontmatter
 
 Kind = Literal["heading", "paragraph", "item", "code", "row", "html", "rule"]
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from memoryd.notes.dates import find_date
+from memoryd.notes.formats.jsonl import read_records
 from memoryd.notes.items import Item, expiry_changes
-from memoryd.notes.jsonl import read_records
 from memoryd.notes.outline import Outline
+from memoryd.text.dates import find_date
 
 BLOCK_CHARS = 300
 _MAX_JOINED = 12

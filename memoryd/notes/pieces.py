@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from memoryd.notes.comments import replace_comments
+from memoryd.notes.formats.comments import replace_comments
 from memoryd.notes.items import Item, has_expired
 from memoryd.notes.lines import Lines
-from memoryd.notes.merge import split_lines
+from memoryd.notes.merging.late_edits import split_lines
 from memoryd.notes.outline import Node
-from memoryd.notes.terms import count_tokens
+from memoryd.text.terms import count_tokens
 
 _WHOLE_TOKENS = 300  # a larger block would seldom fit a share of a budget
 _LABEL_CHARS = 80

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from memoryd.notes.dates import parse_date
+from memoryd.text.dates import parse_date
 
 EXPIRY_FIELDS = (
     "expire",

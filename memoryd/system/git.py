@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 
-from memoryd.errors import MemorydError
+from memoryd.api.errors import MemorydError
 
 # Git exports these to hooks, and a process that a hook started would inherit them for life.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")

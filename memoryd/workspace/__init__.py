@@ -1,1 +1,1 @@
-"""The files of a workspace: which count, what they are, and how to read and write them safely."""
+"""The files of a workspace: which are notes, what their paths say of them, and what git knows."""

@@ -5,9 +5,16 @@ import re
 from dataclasses import dataclass, replace
 
 from memoryd.config.schema import Config
-from memoryd.notes.dates import find_date
 from memoryd.notes.items import Policy
-from memoryd.paths import ABSTRACT_NAME, ARCHIVE_FOLDER, CORE_FILES, IGNORED_ARCHIVE, MEMORY_FOLDER, is_within
+from memoryd.system.paths import (
+    ABSTRACT_NAME,
+    ARCHIVE_FOLDER,
+    CORE_FILES,
+    IGNORED_ARCHIVE,
+    MEMORY_FOLDER,
+    is_within,
+)
+from memoryd.text.dates import find_date
 from memoryd.workspace.patterns import Patterns
 
 PRIORITIES = {

@@ -7,9 +7,9 @@ it outlasts the state folder, and another repository that is put at the same pat
 import contextlib
 import os
 
-from memoryd.errors import MemorydError
-from memoryd.paths import OWN_FOLDER, State, short_hash, usual_git_folder
-from memoryd.workspace import writes
+from memoryd.api.errors import MemorydError
+from memoryd.system import writes
+from memoryd.system.paths import OWN_FOLDER, State, short_hash, usual_git_folder
 from memoryd.workspace.git import Git
 
 _MOVED = b"The consent is kept in the workspace.\n"

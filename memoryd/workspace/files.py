@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memoryd.notes.decode import Decoded, NotTextError, decode
-from memoryd.paths import ARCHIVE_FOLDER
+from memoryd.system.paths import ARCHIVE_FOLDER
+from memoryd.text.decode import Decoded, NotTextError, decode
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 100  # of folders; the standard library recurses through them

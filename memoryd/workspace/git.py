@@ -8,9 +8,9 @@ import os
 from collections.abc import Collection, Iterable
 from datetime import date
 
-from memoryd.errors import MemorydError
-from memoryd.paths import usual_git_folder, work_tree
+from memoryd.api.errors import MemorydError
 from memoryd.system.git import TIMEOUT_SECONDS, GitError, run_git
+from memoryd.system.paths import usual_git_folder, work_tree
 
 # Not REBASE_HEAD or AUTO_MERGE: they linger after the operation has ended.
 _OPERATIONS = {

@@ -3,7 +3,7 @@
 import functools
 import os
 
-from memoryd.paths import ancestors, work_tree
+from memoryd.system.paths import ancestors, work_tree
 from memoryd.workspace.files import Fingerprint, UnfitError, fingerprint_of, read_text
 from memoryd.workspace.git import Git
 from memoryd.workspace.patterns import Patterns

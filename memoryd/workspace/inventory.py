@@ -1,8 +1,8 @@
 """The files around the notes, by path alone, and which of them git sees as changed."""
 
-from memoryd.errors import MemorydError, UsageError
-from memoryd.paths import work_tree
+from memoryd.api.errors import MemorydError, UsageError
 from memoryd.system.git import GitError
+from memoryd.system.paths import work_tree
 from memoryd.workspace.files import walk
 from memoryd.workspace.git import Git
 from memoryd.workspace.patterns import Patterns

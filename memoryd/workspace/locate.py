@@ -7,9 +7,9 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from memoryd.errors import MemorydError, UsageError
-from memoryd.paths import ancestors, is_within
-from memoryd.validate import did_you_mean
+from memoryd.api.errors import MemorydError, UsageError
+from memoryd.api.validate import did_you_mean
+from memoryd.system.paths import ancestors, is_within
 from memoryd.workspace.workspace import Workspace
 
 _LINES = re.compile(r"(.+)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?", re.DOTALL)

@@ -4,9 +4,9 @@ import contextlib
 import os
 import stat
 
-from memoryd.errors import MemorydError
-from memoryd.paths import State
-from memoryd.workspace import writes
+from memoryd.api.errors import MemorydError
+from memoryd.system import writes
+from memoryd.system.paths import State
 
 
 class Presence:

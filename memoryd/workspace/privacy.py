@@ -5,8 +5,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 
-from memoryd.paths import work_tree
 from memoryd.system.git import GitError
+from memoryd.system.paths import work_tree
 from memoryd.workspace.git import Git
 from memoryd.workspace.ignore import Ignores
 from memoryd.workspace.workspace import Workspace

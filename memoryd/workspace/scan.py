@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from memoryd.paths import is_within
+from memoryd.system.paths import is_within
 from memoryd.workspace.files import Fingerprint
 
 

@@ -4,9 +4,9 @@ import os
 import stat
 from typing import NamedTuple
 
+from memoryd.api.errors import MemorydError
 from memoryd.config.schema import Config
-from memoryd.errors import MemorydError
-from memoryd.paths import ABSTRACT_NAME, is_within, user_config_file
+from memoryd.system.paths import ABSTRACT_NAME, is_within, user_config_file
 from memoryd.workspace.files import fingerprint_of
 from memoryd.workspace.presence import Presence
 from memoryd.workspace.scan import Scan

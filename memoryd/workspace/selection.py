@@ -6,7 +6,7 @@ import os
 from typing import NamedTuple
 
 from memoryd.config.schema import Config
-from memoryd.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER
+from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER
 from memoryd.workspace.files import MAX_DEPTH
 from memoryd.workspace.ignore import Ignores, Rules
 from memoryd.workspace.patterns import Patterns

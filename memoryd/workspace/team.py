@@ -2,7 +2,7 @@
 
 import re
 
-from memoryd.paths import MEMORY_FOLDER
+from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.workspace.patterns import composed
 from memoryd.workspace.workspace import Workspace
 

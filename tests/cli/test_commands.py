@@ -10,7 +10,7 @@ import pytest
 from memoryd import __version__
 from memoryd.cli.grammar import build_parser
 from memoryd.cli.parser import parse
-from memoryd.index import entry
+from memoryd.index import extract
 
 from support import MEMORYD, replaced
 
@@ -87,7 +87,7 @@ def test_failure_exits_1_and_misuse_2(space, arguments, status, words):
 
 
 def test_long_work_shows_progress(space):
-    slow = "import time" + replaced(entry, read_file="lambda file: time.sleep(0.1) or real(file)")
+    slow = "import time" + replaced(extract, read_file="lambda file: time.sleep(0.1) or real(file)")
     space.write({f"{n}.md": "x" for n in range(2)}).serve(slow)
     assert " of 35 files" in space.write({f"new{n}.md": "x" for n in range(35)}).run("save").stderr
 

@@ -15,31 +15,33 @@ from pathlib import Path
 from unittest import mock
 
 import memoryd
-from memoryd import errors, paths, protocol, results
+from memoryd import results
+from memoryd.api import errors, protocol
+from memoryd.api.validate import fields_of
 from memoryd.cli.grammar import build_parser
 from memoryd.config.schema import USER_ONLY, Config
-from memoryd.daemon.hooks import HookRequest
+from memoryd.context.get import GetRequest
+from memoryd.context.graph.export import GraphRequest
+from memoryd.context.load.load import LoadRequest
+from memoryd.context.map import MapRequest
+from memoryd.context.related import RelatedRequest
+from memoryd.daemon.handlers.hooks import HookRequest
 from memoryd.daemon.methods import ConversationRequest, IndexRequest, SignalRequest
-from memoryd.index.model.files import cache_folder
+from memoryd.embedding.model.files import cache_folder
 from memoryd.integrations.service.launchd import Launchd
 from memoryd.integrations.service.systemd import Systemd
-from memoryd.recall.check.findings import SEVERITIES
-from memoryd.recall.filters import SearchRequest
-from memoryd.recall.get import GetRequest
-from memoryd.recall.graph.export import GraphRequest
-from memoryd.recall.graph.graph import EDGES
-from memoryd.recall.graph.related import RelatedRequest
-from memoryd.recall.graph.tree import MapRequest
-from memoryd.recall.load.load import LoadRequest
-from memoryd.upkeep.archive import ArchiveRequest
-from memoryd.upkeep.digest import DigestRequest
-from memoryd.upkeep.expire import ExpireRequest
-from memoryd.upkeep.janitor import JanitorRequest
-from memoryd.upkeep.remember import RememberRequest
-from memoryd.upkeep.restore import RestoreRequest
-from memoryd.validate import fields_of
+from memoryd.janitor.expire import ExpireRequest
+from memoryd.janitor.listing import ArchiveRequest
+from memoryd.janitor.restore import RestoreRequest
+from memoryd.janitor.run import JanitorRequest
+from memoryd.links.graph import EDGES
+from memoryd.lint.findings import SEVERITIES
+from memoryd.search.filters import SearchRequest
+from memoryd.system import paths
 from memoryd.workspace.files import MAX_FILE_BYTES
 from memoryd.workspace.scope import MAX_FILES
+from memoryd.writing.digest import DigestRequest
+from memoryd.writing.remember import RememberRequest
 
 REQUESTS = {
     "archive": ArchiveRequest,
@@ -63,15 +65,15 @@ REQUESTS = {
 # Values that programs compare, and that it takes a model, a fault or some machine to see in an answer.
 # The source that gives them must still spell them. When that source moves, move its path here.
 _RARE_WORDS = {
-    "tier": ("recall/rank.py", "semantic"),
+    "tier": ("search/rank.py", "semantic"),
     "semantic.state": ("daemon/semantic.py", "building,ready,failed,missing,partial"),
     "progress.task": ("daemon/methods.py", "vectors"),
-    "get's status": ("recall/get.py", "error"),
+    "get's status": ("context/get.py", "error"),
     "included[].kind": ("recall/load", "p0,passage,state,outline,core,abstract,log,entry,map"),
-    "suggestions[].kinds": ("upkeep/suggest.py", "old,repeated,oversized"),
+    "suggestions[].kinds": ("janitor/suggest.py", "old,repeated,oversized"),
     "changes[].action": ("integrations/git/hooks.py", "move,keep"),
-    "workspaces[].daemon": ("local/housekeeping.py", "running,stopped,not answering"),
-    "doctor's severity": ("local/doctor/finding.py", "ok,hint,warning,fault"),
+    "workspaces[].daemon": ("doctor/all_workspaces.py", "running,stopped,not answering"),
+    "doctor's severity": ("doctor/finding.py", "ok,hint,warning,fault"),
 }
 
 

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from memoryd import __version__
-from memoryd.workspace import writes
-from memoryd.workspace.journal import Journal
+from memoryd.journal.journal import Journal
+from memoryd.system import writes
 
 from compat import declared, observed
 from compat.stored import pack

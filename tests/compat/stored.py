@@ -11,7 +11,7 @@ import time
 from datetime import date
 from pathlib import Path
 
-from memoryd.paths import short_hash
+from memoryd.system.paths import short_hash
 
 RELEASES = sorted(Path(__file__).with_name("releases").glob("*.*"))
 _DERIVED = re.compile(r"/state/(?!journal/|janitor\.json|conversations\.json|initialised|root$)")

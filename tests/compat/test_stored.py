@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from memoryd.client import calls
-from memoryd.workspace import journal
+from memoryd.journal import journal
 
 from compat.observed import NOTES
 from compat.record import FINISHED, HOSTS, THEIRS, UNDONE

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from memoryd.api.errors import ConfigError
+from memoryd.api.validate import build, fields_of
 from memoryd.config.load import known_keys, load_config
 from memoryd.config.schema import USER_ONLY, AreaSettings, Config
-from memoryd.errors import ConfigError
-from memoryd.validate import build, fields_of
 
 EXAMPLE = (Path(__file__).parents[2] / "config.example.toml").read_text()
 

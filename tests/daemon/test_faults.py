@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from memoryd.api.errors import MemorydError
 from memoryd.client.calls import _is_running, call_if_running
 from memoryd.daemon import server
 from memoryd.daemon.engine import Engine
-from memoryd.errors import MemorydError
 from memoryd.index import refresh
 from memoryd.workspace.selection import Selection
 

@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from memoryd.daemon import engine, watcher
+from memoryd.daemon import engine
+from memoryd.daemon.watch import watcher
 
 from support import eventually, patched, replaced
 

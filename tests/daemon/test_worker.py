@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
+from memoryd.api.errors import StoppingError
 from memoryd.daemon.worker import Worker
-from memoryd.errors import StoppingError
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 import memoryd.system.child
 from memoryd.index import readers
-from memoryd.index.entry import Order, read_entry
+from memoryd.index.extract import Order, read_entry
 
 
 @pytest.fixture

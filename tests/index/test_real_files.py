@@ -8,7 +8,7 @@ import unicodedata
 
 import pytest
 
-from memoryd.index import entry
+from memoryd.index import extract
 
 CLEAN = "---\ntitle: 部署手册\n---\n# 部署\n\n今天完成部署工作。\n\n## Rollback\n\n- kiwi 回滚只要一分钟\n"
 
@@ -126,7 +126,7 @@ def test_what_cannot_be_read_is_a_warning_and_no_deletion(notes, monkeypatch):
     notes.index({"locked/a.md": "kiwi a", "b.md": "kiwi b"}).write({"b.md": "kiwi again", "c.md": "kiwi c"})
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", denying(os.scandir, "locked"))
-        patch.setattr(entry, "read_file", denying(entry.read_file, "b.md"))
+        patch.setattr(extract, "read_file", denying(extract.read_file, "b.md"))
         assert notes.refresh().counts() == {"added": 1, "changed": 0, "removed": 0}
     assert [w.partition(" (")[0] for w in notes.indexer.warnings] == [
         "b.md: can't be read",

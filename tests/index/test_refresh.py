@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryd.errors import MemorydError
-from memoryd.index import entry, indexer, schema, store
+from memoryd.api.errors import MemorydError
+from memoryd.index import extract, indexer, schema, store
 from memoryd.index.snapshot import Sieve
 
 from support import Indexed, at_once
@@ -75,8 +75,8 @@ def test_the_incremental_index_equals_a_rebuilt_one(tmp_path, steps):
 
 @pytest.fixture
 def reads(monkeypatch):
-    reads, read_file = [], entry.read_file
-    monkeypatch.setattr(entry, "read_file", lambda file: reads.append(Path(file).name) or read_file(file))
+    reads, read_file = [], extract.read_file
+    monkeypatch.setattr(extract, "read_file", lambda file: reads.append(Path(file).name) or read_file(file))
     return reads
 
 
@@ -101,9 +101,9 @@ def test_a_touch_is_no_change(notes):
 
 
 def test_a_file_too_fresh_to_trust_is_read_again(notes, reads, monkeypatch):
-    read_file = entry.read_file
+    read_file = extract.read_file
     with monkeypatch.context() as patch:
-        patch.setattr(entry, "read_file", lambda file: read_file(file)._replace(racy=True))
+        patch.setattr(extract, "read_file", lambda file: read_file(file)._replace(racy=True))
         notes.index({"a.md": "one"})
     reads.clear()
     notes.refresh()

@@ -4,8 +4,8 @@ from datetime import date
 
 import pytest
 
-from memoryd.notes.dates import find_date
 from memoryd.notes.items import Policy, read_items
+from memoryd.text.dates import find_date
 
 CORE = Policy(created_dates=True, core=True)
 MAY = date(2026, 5, 1)

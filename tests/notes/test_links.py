@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memoryd.janitor.abstracts.subjects import read_subjects
 from memoryd.notes.anchors import find_anchors
 from memoryd.notes.citations import cited_as
 from memoryd.notes.lines import Lines
 from memoryd.notes.links import find_links, inline_links, links_to_labels, read_links, unpack_links
 from memoryd.notes.outline import read_outline
-from memoryd.upkeep.abstracts.subjects import read_subjects
 
 
 def links(text):

@@ -5,7 +5,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryd.notes.three_way import Versions, merge_items
+from memoryd.notes.merging.three_way import Versions, merge_items
 
 WORDS = "kiwi mango 部署 rollback 倒计时 canary invoice 备份 staging postgres 结算 quota".split()
 SHAPES = ["- {}\n", "- [P1|expire:2026-05-01] {}\n", "- {}\n  and a second line\n", "- {}\n  - a child\n"]

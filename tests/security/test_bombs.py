@@ -5,19 +5,19 @@ from pathlib import Path
 
 import pytest
 
-from memoryd.errors import MemorydError
-from memoryd.integrations.agents.hosts import CLAUDE
-from memoryd.integrations.agents.openspec import OPENSPEC
-from memoryd.notes.frontmatter import read_frontmatter
+from memoryd.api.errors import MemorydError
+from memoryd.context.path_arguments import a_path
+from memoryd.integrations.hosts.openspec import OPENSPEC
+from memoryd.integrations.hosts.registry import CLAUDE
+from memoryd.janitor.abstracts.generic_words import is_generic
+from memoryd.janitor.archive import Archive
+from memoryd.janitor.plan import plan_note
+from memoryd.lint.check import run_checks
+from memoryd.notes.formats.frontmatter import read_frontmatter
 from memoryd.notes.items import Policy
 from memoryd.notes.note import read_note
-from memoryd.recall.check.run import run_checks
-from memoryd.recall.graph.arguments import a_path
-from memoryd.upkeep.abstracts.generic import is_generic
-from memoryd.upkeep.entries import Archive
-from memoryd.upkeep.plan import plan_note
+from memoryd.workspace.open_note import Source
 from memoryd.workspace.patterns import Patterns
-from memoryd.workspace.source import Source
 
 from stress.fuzzing import cpu_limit
 from support import TODAY

@@ -11,8 +11,8 @@ from datetime import date
 import pytest
 from mcp import Client, StdioServerParameters
 
+from memoryd.api.errors import MemorydError
 from memoryd.cli.commands.connect import TARGETS
-from memoryd.errors import MemorydError
 
 TODAY = date.today().isoformat()
 EXPIRED = "- [P1|expire:2020-01-01] kiwi\n"

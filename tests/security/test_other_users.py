@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
+from memoryd.api.errors import MemorydError
 from memoryd.client.connection import Connection
-from memoryd.errors import MemorydError
-from memoryd.paths import State
+from memoryd.system.paths import State
 
 pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="only root can act as another user")
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memoryd.protocol import encode
+from memoryd.api.protocol import encode
 
 from stress.corpus import Corpus, ask
 from support import eventually

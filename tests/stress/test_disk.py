@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from memoryd.api.errors import MemorydError
 from memoryd.client.calls import _is_running
-from memoryd.errors import MemorydError
 
 from stress.corpus import Corpus, found
 from stress.disks import fill, mount

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from pathspec import GitIgnoreSpec
 
+from memoryd.api.errors import ConfigError, MemorydError
 from memoryd.config.load import known_keys, load_config
-from memoryd.errors import ConfigError, MemorydError
-from memoryd.integrations.agents.hosts import CLAUDE, CODEX, CURSOR, OPENCODE
-from memoryd.integrations.agents.openspec import OPENSPEC
-from memoryd.upkeep.archive import ArchiveRequest, list_archive
-from memoryd.upkeep.restore import RestoreRequest, restore
+from memoryd.integrations.hosts.openspec import OPENSPEC
+from memoryd.integrations.hosts.registry import CLAUDE, CODEX, CURSOR, OPENCODE
+from memoryd.janitor.listing import ArchiveRequest, list_archive
+from memoryd.janitor.restore import RestoreRequest, restore
 from memoryd.workspace.patterns import Patterns
 
 from stress import fuzzing

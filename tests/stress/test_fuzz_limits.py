@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from memoryd.errors import MemorydError, UsageError
+from memoryd.api.errors import MemorydError, UsageError
 from memoryd.workspace import scope
 
 from support import patched

@@ -3,24 +3,24 @@
 import contextlib
 from datetime import date
 
-from memoryd.errors import MemorydError
-from memoryd.notes.decode import NotTextError, decode
+from memoryd.api.errors import MemorydError
+from memoryd.context.load.load import LoadRequest, load
+from memoryd.janitor.abstracts.block import with_block
+from memoryd.janitor.abstracts.subjects import read_subjects
+from memoryd.janitor.archive import Archive
+from memoryd.janitor.plan import plan_note
+from memoryd.janitor.suggest import suggest
+from memoryd.lint.check import run_checks
 from memoryd.notes.items import Policy
 from memoryd.notes.note import read_note
-from memoryd.notes.secrets import mask_secrets
-from memoryd.notes.terms import located_terms, term_line
-from memoryd.recall.check.run import run_checks
-from memoryd.recall.load.load import LoadRequest, load
-from memoryd.upkeep.abstracts.block import with_block
-from memoryd.upkeep.abstracts.subjects import read_subjects
-from memoryd.upkeep.capture import as_text
-from memoryd.upkeep.digest import DigestRequest, digest
-from memoryd.upkeep.entries import Archive
-from memoryd.upkeep.findings import read_findings
-from memoryd.upkeep.plan import plan_note
-from memoryd.upkeep.suggest import suggest
+from memoryd.redaction.secrets import mask_secrets
+from memoryd.text.decode import NotTextError, decode
+from memoryd.text.terms import located_terms, term_line
 from memoryd.workspace.files import UnfitError
-from memoryd.workspace.source import Source
+from memoryd.workspace.open_note import Source
+from memoryd.writing.capture import as_text
+from memoryd.writing.digest import DigestRequest, digest
+from memoryd.writing.log_findings import read_findings
 
 from stress import fuzzing
 from support import TODAY

@@ -19,9 +19,9 @@ from datetime import date
 
 import pytest
 
+from memoryd.api.errors import MemorydError
 from memoryd.client.connection import Connection
-from memoryd.errors import MemorydError
-from memoryd.workspace import journal
+from memoryd.journal import journal
 
 from stress.disks import fill, mount
 from support import Folder, Space, patched

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from memoryd.api.errors import MemorydError
 from memoryd.daemon import engine
-from memoryd.errors import MemorydError
 
 from stress.corpus import Corpus
 from support import eventually, patched

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from memoryd.recall.get import GetRequest, get
+from memoryd.context.get import GetRequest, get
 from memoryd.workspace.locate import OutsideWorkspaceError, from_root
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memoryd.errors import MemorydError
+from memoryd.api.errors import MemorydError
 from memoryd.workspace import scope
 
 from support import Folder

@@ -2,11 +2,11 @@
 
 import sys
 
+from memoryd.api.errors import UsageError
+from memoryd.api.protocol import MAX_REQUEST_BYTES, REASONS, Json
+from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
 from memoryd.cli.terminal import remark, safe, safe_lines, warn
-from memoryd.errors import UsageError
-from memoryd.protocol import MAX_REQUEST_BYTES, REASONS, Json
-from memoryd.wording import counted
 
 _FIELDS = {
     "title": "the entry's subject",
@@ -148,6 +148,6 @@ def _mcp(args: Args) -> None:
 
 
 def _hook(args: Args) -> None:
-    from memoryd.integrations.agents.hook import run_hook
+    from memoryd.integrations.hosts.hook import run_hook
 
     run_hook(args.directory)

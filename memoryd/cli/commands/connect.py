@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from memoryd.api.protocol import TYPE_CHECKING, Json
 from memoryd.cli.declare import Args, Commands, emit, short_path, state_of
 from memoryd.cli.terminal import paint, safe
-from memoryd.protocol import TYPE_CHECKING, Json
 
 if TYPE_CHECKING:
     from typing import Any
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 # "connected" when all is in place and up to date.
 TARGETS = {
     "git": "memoryd.integrations.git.connection",
-    "claude": "memoryd.integrations.agents.hosts:CLAUDE",
-    "codex": "memoryd.integrations.agents.hosts:CODEX",
-    "cursor": "memoryd.integrations.agents.hosts:CURSOR",
-    "opencode": "memoryd.integrations.agents.hosts:OPENCODE",
-    "openclaw": "memoryd.integrations.agents.openclaw:OPENCLAW",
-    "openspec": "memoryd.integrations.agents.openspec:OPENSPEC",
+    "claude": "memoryd.integrations.hosts.registry:CLAUDE",
+    "codex": "memoryd.integrations.hosts.registry:CODEX",
+    "cursor": "memoryd.integrations.hosts.registry:CURSOR",
+    "opencode": "memoryd.integrations.hosts.registry:OPENCODE",
+    "openclaw": "memoryd.integrations.hosts.openclaw:OPENCLAW",
+    "openspec": "memoryd.integrations.hosts.openspec:OPENSPEC",
 }
 
 

@@ -3,13 +3,13 @@
 import argparse
 import time
 
+from memoryd.api.protocol import Json
+from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path
 from memoryd.cli.progress import doing
 from memoryd.cli.terminal import complain, paint, remark, safe
 from memoryd.client.calls import stop
-from memoryd.paths import State, find_root, named_root
-from memoryd.protocol import Json
-from memoryd.wording import counted
+from memoryd.system.paths import State, find_root, named_root
 
 
 def declare(commands: Commands) -> None:
@@ -31,7 +31,7 @@ def declare(commands: Commands) -> None:
 
 
 def _serve(args: Args) -> None:
-    from memoryd.local.serve import serve
+    from memoryd.cli.local.serve import serve
 
     serve(args.directory, args.on_demand, args.service)
 
@@ -47,7 +47,7 @@ def _stop(args: Args) -> int:
 
 
 def _stop_all(args: Args) -> int:
-    from memoryd.local.housekeeping import stop_all
+    from memoryd.doctor.all_workspaces import stop_all
 
     result = stop_all()
     emit(args, result, _show_stopped)
@@ -65,7 +65,7 @@ def _show_stopped(result: Json) -> None:
 
 def _status(args: Args) -> None:
     if args.all:
-        from memoryd.local.housekeeping import survey
+        from memoryd.doctor.all_workspaces import survey
 
         emit(args, {"workspaces": survey()}, _show_all)
         return

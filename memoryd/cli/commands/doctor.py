@@ -1,9 +1,9 @@
 """`doctor`."""
 
+from memoryd.api.protocol import Json
+from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path, state_of
 from memoryd.cli.terminal import paint, remark, safe
-from memoryd.protocol import Json
-from memoryd.wording import counted
 
 _STYLES = {"ok": "green", "hint": "dim", "warning": "match", "fault": "red"}
 
@@ -22,7 +22,7 @@ def declare(commands: Commands) -> None:
 
 def _doctor(args: Args) -> int:
     if args.prune:
-        from memoryd.local.housekeeping import prune
+        from memoryd.doctor.all_workspaces import prune
 
         emit(args, prune(), _show_pruned)
         return 0
@@ -30,8 +30,8 @@ def _doctor(args: Args) -> int:
     import shlex
     from dataclasses import asdict
 
-    from memoryd.local.doctor.examine import examine
-    from memoryd.local.doctor.explain import explain
+    from memoryd.doctor.examine import examine
+    from memoryd.doctor.explain import explain
 
     def question(method: str, /, **params: object) -> Json:
         return ask(args, method, **params)

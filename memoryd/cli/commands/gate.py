@@ -1,11 +1,11 @@
 """`save`, `signal` and `index`: the commands that let changes into the index."""
 
+from memoryd.api.errors import UsageError
+from memoryd.api.protocol import SIGNALS, Json
+from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
 from memoryd.cli.terminal import remark, safe, warn
 from memoryd.client.calls import call_if_running, forget_conversation
-from memoryd.errors import UsageError
-from memoryd.protocol import SIGNALS, Json
-from memoryd.wording import counted
 
 
 def declare(commands: Commands) -> None:
@@ -58,7 +58,7 @@ def _save(args: Args) -> None:
         raise UsageError("-m gives a commit's message. Add --commit.")
     result = ask(args, "save")
     if args.commit or args.push:
-        from memoryd.local.publish import publish
+        from memoryd.integrations.git.publish import publish
 
         published = publish(state_of(args).root, args.message, args.push)
         result |= published | {"warnings": published["warnings"] + result["warnings"]}

@@ -1,9 +1,9 @@
 """`janitor`, `archive`, `restore` and `expire`."""
 
+from memoryd.api.protocol import Json
+from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit
 from memoryd.cli.terminal import complain, paint, remark, safe, warn
-from memoryd.protocol import Json
-from memoryd.wording import counted
 
 _MAX_ROWS = 20
 NO_TAGS = """No note has a priority tag, so nothing expires. Tag an item like this:

@@ -5,7 +5,7 @@ import os
 from memoryd.cli.declare import Args, Commands, emit
 from memoryd.cli.terminal import remark, safe
 from memoryd.client.calls import call_if_running
-from memoryd.paths import State, current_folder, find_root, guess_root, named_root
+from memoryd.system.paths import State, current_folder, find_root, guess_root, named_root
 
 
 def declare(commands: Commands) -> None:
@@ -14,7 +14,7 @@ def declare(commands: Commands) -> None:
 
 
 def _pull(args: Args) -> None:
-    from memoryd.local.model import pull
+    from memoryd.embedding.pull import pull
 
     # The model serves every workspace, so none is needed.
     root = find_root(args.directory) if named_root(args.directory) else guess_root(current_folder())

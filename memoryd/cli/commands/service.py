@@ -1,10 +1,10 @@
 """`service`."""
 
+from memoryd.api.errors import UsageError
+from memoryd.api.protocol import Json
 from memoryd.cli.declare import Args, Commands, emit, short_path
 from memoryd.cli.terminal import paint, remark, safe
-from memoryd.errors import UsageError
-from memoryd.paths import State, find_root, named_root
-from memoryd.protocol import Json
+from memoryd.system.paths import State, find_root, named_root
 
 _PLATFORMS = {"systemd": "systemd", "launchd": "launchd", "linux": "systemd", "macos": "launchd"}
 
@@ -37,7 +37,7 @@ def _service(args: Args) -> None:
         text = manager.render()
         emit(args, {"file": manager.file, "text": text}, lambda _: print(text, end=""))
     elif args.action == "install":
-        from memoryd.local.serve import check_config
+        from memoryd.cli.local.serve import check_config
 
         check_config(root)  # here the user sees the fault; from the service, only its log would
         emit(args, control.install(state, manager), _show_status)

@@ -1,10 +1,10 @@
 """`init`."""
 
+from memoryd.api.protocol import Json
+from memoryd.api.wording import counted
 from memoryd.cli.commands.janitor import NO_TAGS
 from memoryd.cli.declare import Args, Commands, emit
 from memoryd.cli.terminal import paint, safe, warn
-from memoryd.protocol import Json
-from memoryd.wording import counted
 
 _MAX_FOLDERS = 15
 
@@ -17,7 +17,7 @@ def declare(commands: Commands) -> None:
 
 
 def _init(args: Args) -> None:
-    from memoryd.local.init import init
+    from memoryd.cli.local.init import init
 
     emit(args, init(args.directory, args.team), _show_init)
 

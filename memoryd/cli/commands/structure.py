@@ -4,12 +4,12 @@ import json
 import os
 import sys
 
+from memoryd.api.errors import UsageError
+from memoryd.api.protocol import Json, escaped
+from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit
 from memoryd.cli.terminal import paint, remark, safe, safe_lines, say_freshness
-from memoryd.errors import UsageError
-from memoryd.paths import find_root, is_within
-from memoryd.protocol import Json, escaped
-from memoryd.wording import counted
+from memoryd.system.paths import find_root, is_within
 
 _FORMATS = {".html": "html", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot", ".json": "json"}
 
@@ -112,7 +112,7 @@ def _graph(args: Args) -> None:
 
 
 def _check(args: Args) -> int:
-    from memoryd.local.check import check
+    from memoryd.cli.local.check import check
 
     paths = [_meant(args, path) or "" for path in args.paths]
     report = check(find_root(args.directory), paths, args.disable)

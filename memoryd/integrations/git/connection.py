@@ -13,12 +13,12 @@ import os
 import re
 import shlex
 
-from memoryd.errors import MemorydError
+from memoryd.api.errors import MemorydError
 from memoryd.integrations.changes import Change, Edits, read
 from memoryd.integrations.git.drivers import Drivers
 from memoryd.integrations.git.hooks import Hooks
 from memoryd.integrations.git.repository import Repository, git, repositories
-from memoryd.paths import ancestors, own_command, pinned_environment, short_hash
+from memoryd.system.paths import ancestors, own_command, pinned_environment, short_hash
 
 _WAIT_SECONDS = 1.6  # Python's start takes some of the 2 s that a hook may last
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memoryd.integrations.changes import Edits, read
 from memoryd.integrations.git.repository import Repository, git
-from memoryd.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, is_within
+from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, is_within
 
 
 class _Driver(NamedTuple):

@@ -9,10 +9,10 @@ symlinks.
 import os
 import re
 
-from memoryd.errors import MemorydError
+from memoryd.api.errors import MemorydError
 from memoryd.integrations.changes import Edits, read
 from memoryd.integrations.git.repository import Repository
-from memoryd.paths import is_within
+from memoryd.system.paths import is_within
 
 # `pull --rebase` skips post-merge, and so does the commit that ends a conflict.
 HOOKS = ("post-merge", "post-rewrite", "post-checkout", "post-commit")

@@ -3,8 +3,8 @@
 import os
 from dataclasses import dataclass
 
-from memoryd.paths import is_within, work_tree
 from memoryd.system.git import GitError, run_git
+from memoryd.system.paths import is_within, work_tree
 
 
 def git(folder: str, *arguments: str, check: bool = True) -> str:

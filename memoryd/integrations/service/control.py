@@ -4,15 +4,15 @@ import os
 import sys
 import time
 
+from memoryd.api.errors import MemorydError
+from memoryd.api.protocol import Json
 from memoryd.client import calls
 from memoryd.client.autostart import is_systemd_unit, service_name
-from memoryd.errors import MemorydError
 from memoryd.integrations.changes import Edits
 from memoryd.integrations.service.launchd import Launchd
 from memoryd.integrations.service.manager import Manager
 from memoryd.integrations.service.systemd import Systemd
-from memoryd.paths import State
-from memoryd.protocol import Json
+from memoryd.system.paths import State
 
 _START_SECONDS = 30
 

@@ -7,10 +7,10 @@ import shlex
 import sys
 import time
 
-from memoryd.errors import MemorydError
+from memoryd.api.errors import MemorydError
 from memoryd.integrations.changes import Edits
 from memoryd.integrations.service.manager import Condition, complaint, environment, instance, run, template
-from memoryd.paths import is_within, own_command
+from memoryd.system.paths import is_within, own_command
 
 _PROTECTED = (
     "~/Desktop",

@@ -6,8 +6,8 @@ import subprocess
 from typing import NamedTuple, Protocol
 
 import memoryd
-from memoryd.errors import MemorydError, describe
-from memoryd.paths import pinned_environment, short_hash
+from memoryd.api.errors import MemorydError, describe
+from memoryd.system.paths import pinned_environment, short_hash
 
 _PASSED_ON = ("PATH", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "MEMORYD_SEMANTIC")
 

@@ -5,7 +5,7 @@ import re
 
 from memoryd.integrations.changes import Edits
 from memoryd.integrations.service.manager import Condition, complaint, environment, instance, run, template
-from memoryd.paths import own_command
+from memoryd.system.paths import own_command
 
 _SYSTEMCTL = ("systemctl", "--user")
 _STATES = {"active": "running", "reloading": "running", "activating": "starting", "failed": "failed"}

@@ -1,0 +1,1 @@
+"""Operations that give an agent context: `get`, `load`, `map`, `related` and `graph`. They only read."""

@@ -1,0 +1,1 @@
+"""The socket's methods, with a file for each group."""

@@ -1,0 +1,58 @@
+"""The order of the checks. One that can't be made, for a fault found earlier, is left out."""
+
+import shlex
+from collections.abc import Iterator
+
+from memoryd.api.errors import ConfigError, MemorydError, describe
+from memoryd.api.protocol import Json
+from memoryd.client import calls
+from memoryd.config.load import load_config
+from memoryd.doctor import connections, machine, running
+from memoryd.doctor.finding import Finding
+from memoryd.system.paths import CONFIG_NAME, State, user_config_file
+from memoryd.workspace.workspace import Workspace
+
+_ANSWER_SECONDS = 10
+
+
+def examine(state: State, ask: running.Ask) -> Iterator[Finding]:
+    workspace, ignored = None, list[str]()
+    try:
+        config, ignored = load_config(state.root)
+        workspace = Workspace(state.root, config)
+    except ConfigError as error:
+        yield Finding("config", "fault", str(error), _edit_config(state, str(error)))
+    else:
+        yield from [Finding("config", "warning", text, _edit_config(state, text)) for text in ignored] or [
+            Finding("config", "ok", "valid")
+        ]
+
+    status = None
+    if workspace:
+        status, finding = _reach(state, ask)
+        yield finding
+    yield from connections.service(state, status)
+    yield from connections.hooks(state.root)
+    if workspace and status:
+        yield from running.check(workspace, ask, already_said=ignored)
+    yield from machine.watch_limits()
+    yield from machine.disks(state)
+    yield from machine.leftovers()
+
+
+def _edit_config(state: State, complaint: str) -> str:
+    users = complaint.startswith(user_config_file())
+    return running.edit(user_config_file() if users else f"{state.root}/{CONFIG_NAME}")
+
+
+def _reach(state: State, ask: running.Ask) -> tuple[Json | None, Finding]:
+    """Starts the daemon if need be, since one that can't start is a fault to find."""
+    try:
+        calls.call_if_running(state, "status", {}, _ANSWER_SECONDS)
+        status = ask("status")
+    except TimeoutError:
+        text = f"The daemon has not answered on {state.socket} in {_ANSWER_SECONDS} s."
+        return None, Finding("socket", "fault", text, f'kill -9 "$(cat {shlex.quote(state.lock)})"')
+    except (MemorydError, OSError) as error:
+        return None, Finding("socket", "fault", describe(error), running.command_in(describe(error), "serve"))
+    return status, Finding("socket", "ok", f"memoryd {status['version']} answers, pid {status['pid']}")

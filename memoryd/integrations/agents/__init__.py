@@ -1,1 +1,0 @@
-"""Agents' hosts: their config files, and the events that their hooks send."""

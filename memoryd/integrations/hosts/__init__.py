@@ -1,0 +1,1 @@
+"""The agent hosts, with a file for each: its config files, and the events that its hooks send."""

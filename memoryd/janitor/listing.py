@@ -1,0 +1,26 @@
+"""List what the janitor has moved."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from memoryd.api.protocol import Json
+from memoryd.janitor.archive import Archive, read_entry
+from memoryd.text.periods import read_period
+from memoryd.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class ArchiveRequest:
+    since: str | None = None
+
+
+def list_archive(request: ArchiveRequest, workspace: Workspace, today: date) -> Json:
+    since = read_period("since", request.since, today)[0] if request.since else date.min
+    entries, warnings = [], []
+    for path in Archive(workspace).paths.values():
+        try:
+            entries.append(read_entry(workspace, path))
+        except ValueError as error:
+            warnings.append(f"{path} is not listed: {error}.")
+    entries.sort(key=lambda entry: (entry.expired, entry.source, entry.id))
+    return {"items": [entry.summary() for entry in entries if entry.expired >= since], "warnings": warnings}

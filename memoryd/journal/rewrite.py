@@ -1,0 +1,67 @@
+"""A change to one note, as plain data, and the check that the note may be changed."""
+
+import os
+import stat
+from dataclasses import dataclass
+
+from memoryd.api.errors import MemorydError
+from memoryd.notes.formats.conflicts import find_conflicts
+from memoryd.system import writes
+from memoryd.system.paths import IGNORED_ARCHIVE, is_within
+from memoryd.text.decode import Decoded
+from memoryd.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Copy:
+    """An archive entry that must be durable before the note gives up `text`. It may be there already."""
+
+    path: str
+    data: bytes
+    text: str
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    path: str
+    before: bytes | None  # None: the note is new
+    after: bytes | None  # None: the note goes
+    copies: tuple[Copy, ...] = ()
+    removes: tuple[str, ...] = ()  # archive entries that go once the note is durable
+    like: str | None = None  # the path of the file whose mode a new note gets
+
+
+class ChangedMeanwhileError(MemorydError):
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"{path} changed while memoryd was about to write it, and was left alone. Try again."
+        )
+
+
+def prepare_archive(workspace: Workspace, entry_path: str) -> None:
+    """Before an entry that must stay out of git is written, make its folder ignore itself."""
+    if not is_within(entry_path, IGNORED_ARCHIVE):
+        return
+    if os.path.islink(workspace.file(IGNORED_ARCHIVE)):
+        raise MemorydError(
+            f"{IGNORED_ARCHIVE} is a symlink, so its files may not stay out of git. Remove it."
+        )
+    writes.make_ignored_folder(workspace.file(IGNORED_ARCHIVE))
+
+
+def why_untouchable(workspace: Workspace, path: str, decoded: Decoded, replacing: bool = False) -> str | None:
+    """Why this existing note must be left as it is. Conflict markers don't matter when `replacing` it all."""
+    file = os.path.realpath(workspace.file(path))
+    found = os.stat(file)
+    if decoded.doubt:
+        return f"{decoded.doubt}; save it as UTF-8, with LF or CRLF line ends"
+    if not replacing and find_conflicts(decoded.text):
+        return "the file has conflict markers"
+    # By the mode too, since root may write anything.
+    if not found.st_mode & stat.S_IWUSR or not os.access(file, os.W_OK):
+        return "the file is read-only"
+    if not os.access(os.path.dirname(file), os.W_OK):
+        return "its folder is read-only"
+    if found.st_nlink > 1:
+        return "the file has hard links, which a safe write would break"
+    return None

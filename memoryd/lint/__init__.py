@@ -1,0 +1,1 @@
+"""`check`: the linter. It reads the disk as it is now, and needs no index."""

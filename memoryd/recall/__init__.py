@@ -1,1 +1,0 @@
-"""Answers to questions. This package only reads."""

@@ -1,1 +1,0 @@
-"""The linter. It reads the disk as it is now, and needs no index."""

@@ -1,1 +1,0 @@
-"""How the notes and the files around them hang together."""

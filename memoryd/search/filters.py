@@ -1,0 +1,98 @@
+"""A search's options, checked, and turned into a sieve for the index."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated
+from weakref import WeakKeyDictionary
+
+from memoryd.api.errors import UsageError
+from memoryd.api.protocol import LAYERS, MAX_QUERY_CHARS, MAX_RESULTS, MODES, ROLES
+from memoryd.api.validate import between, one_of
+from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.system.paths import MEMORY_FOLDER
+from memoryd.text.periods import read_period
+from memoryd.workspace.locate import OutsideWorkspaceError, from_root
+from memoryd.workspace.patterns import Patterns, composed
+from memoryd.workspace.workspace import Workspace
+
+# An agent keeps to one filter, and applying it to every path costs more than the search.
+_last_filter: WeakKeyDictionary[Snapshot, tuple[object, frozenset[int]]] = WeakKeyDictionary()
+
+
+def _has_words(query: str) -> None:
+    if not query.strip():
+        raise ValueError("must have some words in it")
+
+
+def within_query_limit(query: str) -> None:
+    if len(query) > MAX_QUERY_CHARS:
+        raise ValueError(f"must be {MAX_QUERY_CHARS:,} characters at most")
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    query: Annotated[str, _has_words, within_query_limit]
+    max_results: Annotated[int, between(1, MAX_RESULTS)] = 5
+    min_score: Annotated[float, between(0, 1)] = 0
+    fresh: bool = False
+    path: str | None = None
+    since: str | None = None
+    until: str | None = None
+    user: str | None = None
+    role: Annotated[str, one_of(ROLES)] | None = None
+    layer: Annotated[str, one_of(LAYERS)] | None = None
+    include_archive: bool = False
+    mode: Annotated[str, one_of(MODES)] = "auto"
+    explain: bool = False
+    highlights: bool = False
+
+
+def sieve_for(request: SearchRequest, snapshot: Snapshot, workspace: Workspace, today: date) -> Sieve:
+    days = None
+    if request.since or request.until:
+        first = read_period("since", request.since, today)[0] if request.since else date.min
+        last = read_period("until", request.until, today)[1] if request.until else date.max
+        if first > last:
+            raise UsageError(f"since ({first}) is after until ({last}). Swap them.")
+        days = first, last
+    return Sieve(
+        today=None if request.include_archive else today,
+        abstracts=request.layer == "L0",
+        notes=_notes(request, snapshot, workspace),
+        days=days,
+    )
+
+
+def _notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> frozenset[int] | None:
+    if not (request.path or request.user or request.role or request.layer):
+        return None
+    key = request.path, request.user, request.role, request.layer, workspace
+    last = _last_filter.get(snapshot)
+    if not last or last[0] != key:
+        last = _last_filter[snapshot] = key, _filtered(request, snapshot, workspace)
+    return last[1]
+
+
+def _as_pattern(path: str, root: str) -> str:
+    """An absolute path into the workspace becomes a pattern from the root. Anything else is one already."""
+    if path.startswith("/"):
+        with suppress(OutsideWorkspaceError):
+            inside = from_root(path, root)
+            return f"/{inside}/" if inside and path.endswith("/") else f"/{inside}"
+    return path
+
+
+def _filtered(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> frozenset[int]:
+    paths = list(snapshot.records)
+    if request.user:
+        folder = composed(f"{MEMORY_FOLDER}/{request.user}/").casefold()
+        paths = [path for path in paths if composed(path).casefold().startswith(folder)]
+    pattern = _as_pattern(request.path or "", workspace.root)
+    if pattern not in ("", ".", "./", "/"):  # the root, which as a pattern would match nothing
+        paths = list(filter(Patterns([pattern]).match, paths))
+    if request.role:
+        paths = [path for path in paths if workspace.areas.of(path).role == request.role]
+    if request.layer:
+        paths = [path for path in paths if workspace.areas.of(path).layer == request.layer]
+    return frozenset(snapshot.records[path].number for path in paths)

@@ -1,0 +1,240 @@
+"""Writes that survive a crash and never overwrite what someone else wrote."""
+
+import contextlib
+import ctypes
+import errno
+import fcntl
+import json
+import os
+import secrets
+import shutil
+import stat
+import sys
+from typing import Any
+
+from memoryd.system.paths import ARCHIVE_FOLDER, OWN_FOLDER
+
+_AT_FDCWD = -100
+_EXCHANGE = 2  # both Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP
+_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+_IGNORE_FILE, _IGNORE_ALL = ".gitignore", b"*\n"
+
+
+def read_if_there(file: str) -> bytes | None:
+    try:
+        with open(file, "rb") as stream:
+            return stream.read()
+    except FileNotFoundError:
+        return None
+
+
+def sync(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        with contextlib.suppress(OSError):  # network disks lack it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # plain fsync stops at the drive's cache
+            return
+    os.fsync(descriptor)
+
+
+def sync_file(file: str) -> None:
+    """Make a file durable under its name, whoever wrote it."""
+    with open(file, "rb") as stream:
+        sync(stream.fileno())
+    sync_folder(os.path.dirname(file))
+
+
+def sync_folder(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def make_folders(folder: str) -> None:
+    if not os.path.isdir(folder):
+        make_folders(os.path.dirname(folder))
+        os.makedirs(folder, exist_ok=True)
+        sync_folder(os.path.dirname(folder))
+
+
+def make_ignored_folder(folder: str) -> None:
+    """Make a folder that git ignores with all that is in it, whatever the rules above it say."""
+    make_folders(folder)
+    rules = os.path.join(folder, _IGNORE_FILE)
+    if os.path.islink(rules):
+        remove(rules)
+    if read_if_there(rules) == _IGNORE_ALL:
+        return
+    # In place: git would see a scratch file. It is never emptied, since another daemon may count on it.
+    descriptor = os.open(rules, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    try:
+        _write_all(descriptor, _IGNORE_ALL)
+        os.ftruncate(descriptor, len(_IGNORE_ALL))
+    finally:
+        os.close(descriptor)
+    sync_folder(folder)
+
+
+def remove_scratch_folder(folder: str) -> None:
+    """Remove such a folder of ours, if nothing else is left in it."""
+    if not os.path.basename(folder).startswith(OWN_FOLDER) or not os.path.isdir(folder):
+        return
+    if set(os.listdir(folder)) <= {_IGNORE_FILE}:
+        remove(os.path.join(folder, _IGNORE_FILE))
+        os.rmdir(folder)
+
+
+def scratch_name(file: str) -> str:
+    """A hidden, unused name beside `file`: a rename can't cross file systems."""
+    return os.path.join(os.path.dirname(file), f".memoryd-{secrets.token_hex(6)}.tmp")
+
+
+def write_new(file: str, data: bytes, like: str | None = None) -> None:
+    """Write a file that doesn't exist yet, with the mode and, if allowed, the owner of `like`."""
+    descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if like else 0o666)
+    try:
+        if like:
+            model = os.stat(like)
+            with contextlib.suppress(PermissionError):
+                os.fchown(descriptor, model.st_uid, model.st_gid)
+            os.fchmod(descriptor, stat.S_IMODE(model.st_mode))
+        _write_all(descriptor, data)
+    except BaseException:
+        remove(file)
+        raise
+    finally:
+        os.close(descriptor)
+
+
+def append(file: str, data: bytes) -> None:
+    """Add all of `data`. If that fails, cut off what was written, unless another writer has added to it."""
+    descriptor = os.open(file, os.O_WRONLY | os.O_APPEND)
+    try:
+        written = 0
+        try:
+            while written < len(data):
+                written += os.write(descriptor, data[written:])
+            sync(descriptor)
+        except OSError:
+            end = os.lseek(descriptor, 0, os.SEEK_CUR)
+            if written and os.fstat(descriptor).st_size == end:
+                os.ftruncate(descriptor, end - written)
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def _write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
+    sync(descriptor)
+
+
+def create(file: str, data: bytes, like: str | None = None, scratch: str | None = None) -> None:
+    """Make `file` appear whole or not at all. FileExistsError if it is there."""
+    make_folders(os.path.dirname(file))
+    scratch = scratch or scratch_name(file)
+    write_new(scratch, data, like)
+    try:
+        link_new(scratch, file)
+    finally:
+        remove(scratch)
+    sync_folder(os.path.dirname(file))
+
+
+def link_new(scratch: str, file: str) -> None:
+    """Give `scratch` the name `file`. Unlike a rename, this fails if the name is taken."""
+    try:
+        os.link(scratch, file)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, *_UNSUPPORTED):  # a disk without hard links
+            raise
+        if os.path.lexists(file):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), file) from None
+        os.rename(scratch, file)
+
+
+def prune_folders(folder: str) -> None:
+    """Remove the folders in the archive that a removal has left empty."""
+    with contextlib.suppress(OSError):
+        while f"/{ARCHIVE_FOLDER}/" in folder:
+            os.rmdir(folder)
+            folder = os.path.dirname(folder)
+
+
+def remove(file: str) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(file)
+
+
+def make_way(folder: str) -> None:
+    """Remove a file that stands where one of the state's folders belongs. A folder is left as it is."""
+    if os.path.isfile(folder):
+        remove(folder)
+
+
+def clear(folder: str) -> None:
+    """Remove a folder of derived files, or whatever has taken its place."""
+    shutil.rmtree(folder, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        os.unlink(folder)
+
+
+def exchange(one: str, other: str) -> bool:
+    """Swap two files in one step. False, with nothing done, where the system or the disk can't."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    first, second = os.fsencode(one), os.fsencode(other)
+    if hasattr(libc, "renamex_np"):
+        failed = libc.renamex_np(first, second, _EXCHANGE)
+    elif hasattr(libc, "renameat2"):
+        failed = libc.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _EXCHANGE)
+    else:
+        return False
+    if failed and (code := ctypes.get_errno()) not in _UNSUPPORTED:
+        raise OSError(code, os.strerror(code), other)
+    return not failed
+
+
+def save_json(file: str, value: object) -> None:
+    replace(file, json.dumps(value).encode())
+
+
+def replace(file: str, data: bytes, like: str | None = None, mode: int | None = None) -> None:
+    """Replace a file that nobody else is writing. Notes go through the journal instead."""
+    scratch = scratch_name(file)
+    write_new(scratch, data, like)
+    try:
+        if mode is not None:
+            os.chmod(scratch, mode)
+        os.replace(scratch, file)
+    finally:
+        remove(scratch)
+    sync_folder(os.path.dirname(file))
+
+
+def overwrite(file: str, data: bytes) -> None:
+    """Write a file in place, to keep its hard links. After a crash, a scratch file beside it has `data`."""
+    scratch = scratch_name(file)
+    write_new(scratch, data, like=file)
+    try:
+        append(file, data[os.path.getsize(file) :])  # grow it first, so that a full disk leaves it unchanged
+        with open(file, "r+b") as stream:
+            stream.write(data)
+            stream.truncate()
+            sync(stream.fileno())
+    finally:
+        remove(scratch)
+
+
+def load_json(file: str) -> dict[str, Any]:
+    """One of our own state files; empty if it is missing or damaged."""
+    try:
+        with open(file, "rb") as stream:
+            value = json.load(stream)
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}

@@ -1,1 +1,0 @@
-"""Changes to the notes: the janitor, the archive and the abstracts."""

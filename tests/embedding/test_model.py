@@ -1,0 +1,133 @@
+"""The model's files, and the graph that is built from its weights."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from memoryd.api.errors import MemorydError
+from memoryd.config.schema import DEFAULT_MODEL
+from memoryd.embedding.model.embedder import Embedder
+from memoryd.embedding.model.files import cache_folder, find_model
+
+SMALL = "Xenova/all-MiniLM-L6-v2"
+
+
+def test_the_built_graph_gives_the_reference_vectors(use_model):
+    """They are the normalised first token of `AutoModel`, in float32 (transformers 5.27, torch 2.14).
+
+    The longest text has 450 tokens, well past the local attention window.
+    """
+    use_model(DEFAULT_MODEL)
+    reference = json.loads((Path(__file__).parent / "reference_vectors.json").read_text())
+    embedder = Embedder(find_model(DEFAULT_MODEL))
+    try:
+        together = embedder.notes([case["text"] for case in reference])  # with padding
+        for case, vector in zip(reference, together, strict=True):
+            assert vector @ case["vector"] >= 0.999
+            assert embedder.query(case["text"], 60) @ case["vector"] >= 0.999
+    finally:
+        embedder.stop()
+
+
+def test_a_reply_that_came_too_late_is_not_taken_for_the_next(use_model):
+    use_model(SMALL)
+    embedder = Embedder(find_model(SMALL))
+    try:
+        with pytest.raises(TimeoutError):
+            embedder.query("apples", 0)
+        assert embedder.query("a tax return", 60) @ embedder.notes(["a tax return"])[0] > 0.999
+    finally:
+        embedder.stop()
+
+
+def test_a_second_pull_needs_no_network(space, use_model, monkeypatch):
+    use_model(SMALL)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    result = space.json("model", "pull")
+    assert (result["fetched"], result["dimensions"]) == (False, 384)
+
+
+def test_a_pull_that_fails_says_why_and_leaves_no_model(space, monkeypatch):
+    pytest.importorskip("huggingface_hub")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert "Can't fetch ibm-granite" in space.run("model", "pull", status=1).stderr
+    assert space.status()["semantic"]["state"] == "off"
+
+
+def test_a_download_with_the_wrong_checksum_is_refused(monkeypatch):
+    hub = pytest.importorskip("memoryd.embedding.model.hub")
+
+    def download(_, file, revision, local_dir):
+        Path(local_dir).mkdir(exist_ok=True)
+        Path(local_dir, file).write_text("{}")
+        return Path(local_dir, file)
+
+    monkeypatch.setattr(hub.hub, "hf_hub_download", download)
+    with pytest.raises(MemorydError, match=r"config\.json arrived with the wrong checksum"):
+        hub.fetch(DEFAULT_MODEL, print)
+    assert not Path(cache_folder(DEFAULT_MODEL)).exists()
+
+
+def test_a_damaged_model_is_named_and_a_pull_repairs_it(space, use_model, monkeypatch):
+    sound = use_model(SMALL)
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    with open(Path(shutil.copytree(sound, cache_folder(SMALL)), "onnx/model.onnx"), "r+b") as graph:
+        graph.seek(50_000_000)
+        graph.write(b"garbled")
+    space.write({"a.md": "The cat needs food."})
+    assert "model.onnx is damaged. Run `memoryd model pull`." in space.run("index").stderr
+    assert space.status()["semantic"]["state"] == "failed"
+    assert "damaged" in space.run("doctor", status=1).stdout
+    answer = space.call("search", query="cat")
+    assert (answer["results"][0]["path"], answer["semantic"]["state"]) == ("a.md", "missing")
+
+    assert space.json("model", "pull")["fetched"]
+    assert space.call("index")["semantic"]["state"] == "ready"
+
+    with open(Path(cache_folder(SMALL), "tokenizer.json"), "ab") as tokenizer:
+        tokenizer.write(b" ")
+    assert "tokenizer.json is damaged" in space.run("doctor", status=1).stdout
+
+
+def test_a_model_may_be_a_folder(space, use_model, home):
+    folder = use_model(SMALL)
+    space.write({"a.md": "The cat needs food.", "b.md": "Renew the certificate."})
+    (home / "config.toml").write_text(f'semantic.model = "{home}"')
+    assert "holds no model" in space.call("index")["semantic"]["reason"]
+    (home / "config.toml").write_text(f'semantic.model = "{folder}"')
+    space.call("index")
+    assert space.paths("hungry kitten") == ["a.md"]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "1_Pooling/config.json",
+        "config_sentence_transformers.json",
+        "sentence_bert_config.json",
+        "model.onnx_data",
+    ],
+)
+def test_a_folder_is_another_model_once_any_file_that_shapes_its_vectors_changes(folder, file):
+    folder.write({"model.onnx": "graph", "tokenizer.json": "{}"})
+    ids = [find_model(str(folder.write(files).root)).id for files in ({}, {file: "{}"}, {file: "{ }"})]
+    assert len(set(ids)) == 3
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    ["", "[]", "{}", '{"graph": 5, "checksums": {}}', '{"graph": "model.onnx", "checksums": {"x": "0"}}'],
+)
+def test_a_manifest_that_does_not_vouch_for_the_model_is_damage(manifest):
+    Path(cache_folder(SMALL)).mkdir(parents=True)
+    Path(cache_folder(SMALL), "memoryd.json").write_text(manifest)
+    with pytest.raises(MemorydError, match=r"is damaged\. Run `memoryd model pull`"):
+        find_model(SMALL)
+
+
+def test_a_repository_cannot_choose_the_model(space):
+    status = space.write({"memoryd.toml": 'semantic.model = "someone/else"'}).status()
+    assert "semantic.model is ignored" in status["warnings"][0]
+    assert DEFAULT_MODEL in status["semantic"]["reason"]

@@ -1,0 +1,137 @@
+import pytest
+
+from memoryd.api.errors import ConfigError
+from memoryd.cli.local.check import check
+
+
+def found(folder, *paths):
+    findings = check(str(folder.root), list(paths), [])["findings"]
+    return [f"{f['path']}:{f['line']}: {f['code']} {f['message']}" for f in findings]
+
+
+def codes(folder):
+    return [" ".join(line.split()[:2]) for line in found(folder)]
+
+
+def test_sound_notes_raise_no_alarm(folder):
+    folder.write(
+        {
+            "MEMORY.md": "| 类别 | 关键词 | 位置 |\n|---|---|---|\n| 架构 | 部署/发布 | `d/b.md` |\n| 架构 | 锁 | `a.md` |\n\n"
+            "logs → memory/YYYY-MM-DD.md\n\n- [P0] Always.\n- [P1|expire:2099-01-01] Soon.\n",
+            "memory/2026-06-01.md": "- [P1] An urgent task.\n",
+            "a.md": "---\nverified_by: Alice\nrelated: [CI/CD, JIRA-12]\nsupersedes: ADR-1\n---\n"
+            "[a](d/b.md#whats-new-in-v50) [b](d/b.md#usage-1) [c](d/b.md#own) [d](d/b.md#old) [[b#^block]] [[b#Usage]]\n"
+            "[e](d/) [f](d/b) [g](d/b.html) [h](.github/ci.yml) [i](url) [j](/pricing) [k]({{base}}/x.md) [l](../outside.md)\n"
+            "[m](x.py#L3) `no/such.py` [[1, 2]] [[ -f x ]] [n](#)\n\n```\n[o](gone.md)\n<<<<<<< HEAD\n```\n\nTitle\n=======\n",
+            "d/b.md": '# What\'s new in v5.0?\n## Usage\n## Usage\n## Mine {#own}\n<a name="old"></a>\ntext ^block\n',
+            "d/ADR-001-tabs.md": "password: hunter22 <!-- memoryd:allow-secret -->",
+            "archive/old.md": "[a](gone.md)",
+            ".github/ci.yml": "",
+            "x.py": "",
+        }
+    )
+    assert found(folder) == []
+
+
+def test_a_broken_link_suggests_where_its_target_went(folder):
+    text = "[a](../old%20name.md)\n[b](moved.md)\n[c](deplyo-guide.md)\n[d](2026-06-07.md)\n[[old name]]\n"
+    folder.write({"old name.md": "the same text\n" * 5}).commit()
+    folder.git("mv", "old name.md", "between.md")
+    folder.commit().git("mv", "between.md", "new name.md")
+    folder.write({"d/a.md": text, "d/e/moved.md": "", "d/deploy-guide.md": "", "d/2026-06-08.md": ""})
+    assert found(folder) == [
+        "d/a.md:1: broken-link ../old name.md does not exist. It was renamed to ../new%20name.md.",
+        "d/a.md:2: broken-link moved.md does not exist. Did you mean e/moved.md?",
+        "d/a.md:3: broken-link deplyo-guide.md does not exist. Did you mean deploy-guide.md?",
+        "d/a.md:4: broken-link 2026-06-07.md does not exist.",
+        "d/a.md:5: broken-wikilink [[old name]] matches no file. Did you mean [[new name]]?",
+    ]
+
+
+def test_a_namesake_or_a_near_name_that_is_another_document_is_not_suggested(folder):
+    text = "[x](guides.md)\n[y](faq.md)\n[z](with-jdbc.md)\n[w](unguide.md)"
+    folder.write({"a/guide.md": text, "b/faq.md": "", "a/with-odbc.md": ""})
+    assert [line.endswith("does not exist.") for line in found(folder)] == [True] * 4
+
+
+def test_a_namesake_is_suggested_after_a_plain_move_or_if_its_folder_agrees(folder):
+    folder.write({"a/x.md": "[y](faq.md)\n[z](adr/one.md)", "a/faq.md": "", "b/adr/one.md": ""}).commit()
+    (folder.root / "a/faq.md").rename(folder.root / "b/faq.md")
+    assert [line.rpartition(" ")[2] for line in found(folder)] == ["../b/faq.md?", "../b/adr/one.md?"]
+
+
+def test_a_word_with_a_dot_is_not_taken_for_a_file(folder):
+    fields = "verified_by: j.smith\nrelated: [Node.js, v1.x, github.com/a/b.js]"
+    folder.write(
+        {"a.md": f"---\n{fields}\n---\nhandlers[i](event.data) $f[x](y.z)$\n![](gone.PNG)\n[s](gone.py)"}
+    )
+    assert codes(folder) == ["a.md:6: broken-link", "a.md:7: broken-link"]
+
+
+def test_a_missing_folder_is_reported_once(folder):
+    folder.write({"d/a.md": "![](img/1.png)\n![](img/x/2.png)", "d/b.md": "![](img/3.png)"})
+    [line] = found(folder)
+    assert line.startswith("d/a.md:1: missing-folder d/img/ does not exist, and 3 links in 2 notes")
+
+
+def test_a_broken_heading_suggests_the_nearest_even_in_a_note_that_was_not_named(folder):
+    folder.write({"a.md": "[x](b.md#root-causes)", "b.md": "## Root cause\n[y](gone.md)"})
+    assert found(folder, "a.md") == [
+        "a.md:1: broken-heading b.md has no heading #root-causes. Did you mean “Root cause”?"
+    ]
+
+
+def test_the_core_file_s_anchors_tags_and_size(folder):
+    core = "- deploy → a.md\n- deploy → b.md\n- 锁 → rules/locks.md\n- [P1] No date.\n- [P2|expire:2026-02-30] Bad.\n"
+    folder.write({"MEMORY.md": core + "\n" + "字" * 100, "a.md": "", "b.md": ""})
+    folder.write({"memoryd.toml": "[check]\ncore_tokens = 100"})
+    assert codes(folder) == [
+        "MEMORY.md:1: core-size",
+        "MEMORY.md:2: ambiguous-anchor",
+        "MEMORY.md:3: broken-anchor",
+        "MEMORY.md:4: undated-tag",
+        "MEMORY.md:5: bad-tag",
+    ]
+
+
+def test_traceability_conflicts_secrets_and_unreadable_files(folder):
+    folder.write(
+        {
+            "a.md": '---\nimplemented_by:\n  - here.py\n  - gone.py\n---\n```json dotdotgod\n{\n"verifiedBy": ["t/x.py"]}\n```\n',
+            "b.md": "text\n<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> topic\n",
+            "c.md": b"\0\1\2\3" * 50,
+            "memory/l.jsonl": '{"lesson": "a"}\n{"lesson": "数据库密码：Abc@2026"}\n',
+            "here.py": "",
+        }
+    )
+    assert codes(folder) == [
+        "a.md:4: broken-trace",
+        "a.md:8: broken-trace",
+        "b.md:2: conflict",
+        "c.md:1: unreadable",
+        "memory/l.jsonl:2: secret",
+    ]
+    assert "Abc" not in "".join(found(folder))
+
+
+def test_codes_can_be_switched_off_and_a_wrong_one_is_refused(folder):
+    folder.write({"a.md": "[x](gone.md) [[gone]]", "memoryd.toml": '[check]\ndisable = ["broken-link"]'})
+    assert codes(folder) == ["a.md:1: broken-wikilink"]
+    folder.write({"memoryd.toml": '[check]\ndisable = ["broken-links"]'})
+    with pytest.raises(ConfigError, match=r"Did you mean broken-link\?"):
+        found(folder)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_conflict"),
+    [
+        ("<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> topic\n", True),
+        ("<<<<<<< HEAD\r\nhalf settled\r\n", True),
+        ("```\n<<<<<<< HEAD\nan example\n>>>>>>> topic\n```\n", False),
+        (">>>>>>>\n", False),
+    ],
+)
+def test_check_and_the_janitor_agree_on_what_is_a_conflict(folder, text, is_conflict):
+    folder.write({"MEMORY.md": f"- [P1|expire:2020-01-01] old\n\n{text}"})
+    assert (codes(folder) == ["MEMORY.md:3: conflict"]) == is_conflict
+    assert (folder.janitor()["archived"] == []) == is_conflict

@@ -1,0 +1,44 @@
+import os
+
+import pytest
+
+from memoryd.api.errors import MemorydError
+from memoryd.system.paths import State, find_root
+
+
+@pytest.mark.parametrize(
+    ("files", "start", "root"),
+    [
+        ("memoryd.toml a/MEMORY.md", "a", ""),
+        ("MEMORY.md a/memory/x.md", "a", "a"),
+        (".git/HEAD MEMORY.md 笔记/memory/x.md", "笔记/memory", ""),
+        ("MEMORY.md a/.git/HEAD a/memory.md a/b/memory/x.md", "a/b", "a"),
+        ("memory/MEMORY.md", "memory", ""),
+    ],
+)
+def test_the_root_is_found_from_below(folder, monkeypatch, files, start, root):
+    folder.write(dict.fromkeys(files.split(), ""))
+    monkeypatch.chdir(folder.root / start)
+    assert find_root() == str(folder.root / root)
+
+
+def test_the_flag_beats_the_variable_and_that_beats_the_search(folder, monkeypatch):
+    folder.write({"MEMORY.md": "", "a/x": "", "b/x": ""})
+    monkeypatch.chdir(folder.root)
+    monkeypatch.setenv("MEMORYD_WORKSPACE", "a")
+    assert (find_root(), find_root("b")) == (str(folder.root / "a"), str(folder.root / "b"))
+
+
+def test_the_home_folder_is_never_guessed(home, monkeypatch):
+    (home / "memory").mkdir()
+    monkeypatch.chdir(home)
+    with pytest.raises(MemorydError, match="memoryd init"):
+        find_root()
+
+
+def test_a_long_state_path_gets_a_short_socket_whatever_the_environment(home, monkeypatch):
+    monkeypatch.setenv("MEMORYD_HOME", str(home / ("long" * 30)))
+    socket = State("/notes").socket
+    monkeypatch.setenv("TMPDIR", str(home))
+    assert State("/notes").socket == socket != State("/others").socket
+    assert len(os.fsencode(socket)) < 104
