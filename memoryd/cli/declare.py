@@ -23,7 +23,7 @@ DIRECTORY: dict[str, Any] = {
     "metavar": "DIR",
     "help": "the workspace (default: $MEMORYD_WORKSPACE, or the one around this folder)",
 }
-_GROUPS = "recall agents structure gate janitor setup model service connect daemon doctor completions"
+_GROUPS = "search agents structure gate janitor setup model service connect daemon doctor completions"
 
 
 class Command:

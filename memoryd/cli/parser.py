@@ -12,7 +12,7 @@ from memoryd.cli.declare import Args, Command, command_place, declared
 if TYPE_CHECKING:
     from typing import Any
 
-QUICK = {"search": "recall", "get": "recall", "save": "gate", "signal": "gate"}  # and where each is declared
+QUICK = {"search": "search", "get": "search", "save": "gate", "signal": "gate"}  # and where each is declared
 QUICK |= dict.fromkeys(["load", "remember", "hook"], "agents")
 
 

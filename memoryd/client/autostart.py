@@ -56,16 +56,16 @@ def _start_service(state: State) -> Connection | None:
     if not (name := service_name(state)):
         return None
     if is_systemd_unit(name):
-        command, patience = ["systemctl", "--user", "start", "--", name], 0  # it returns once we are ready
+        command, timeout = ["systemctl", "--user", "start", "--", name], 0  # it returns once we are ready
     else:
-        command, patience = ["launchctl", "kickstart", f"gui/{os.getuid()}/{name}"], _LAUNCHD_SECONDS
+        command, timeout = ["launchctl", "kickstart", f"gui/{os.getuid()}/{name}"], _LAUNCHD_SECONDS
     try:
         subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS, check=True
         )
     except (OSError, subprocess.SubprocessError):
         return None
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while not (connection := Connection.open(state)) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
     return connection

@@ -6,7 +6,7 @@ from typing import Annotated
 from memoryd.api.protocol import Json
 from memoryd.api.validate import between
 from memoryd.notes.sections import find_section
-from memoryd.workspace.files import UnfitError, read_text
+from memoryd.workspace.files import UnreadableNoteError, read_text
 from memoryd.workspace.locate import NoSuchNoteError, NotANoteError, locate
 from memoryd.workspace.workspace import Workspace
 
@@ -34,7 +34,7 @@ def get(request: GetRequest, workspace: Workspace) -> Json:
         return _refusal("not_found", request, str(error))
     except NotANoteError as error:
         return _refusal("error", request, str(error))
-    except UnfitError as error:
+    except UnreadableNoteError as error:
         return _refusal("error", request, f"{request.path} can't be shown: {error}")
     except OSError as error:
         return _refusal(

@@ -12,7 +12,7 @@ from memoryd.api.protocol import Json
 from memoryd.api.validate import between, did_you_mean
 from memoryd.api.wording import counted
 from memoryd.context.path_arguments import a_path
-from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.links.graph import superseded
 from memoryd.links.resolver import READMES, folders_above
 from memoryd.links.visible import shown_notes, shown_title
@@ -193,8 +193,8 @@ class _Tree:
     def _opening(self, path: str) -> str:
         if not (record := self._snapshot.records.get(path)):
             return ""
-        sieve = Sieve(self._today, abstracts=path.endswith(ABSTRACT_NAME))
-        passages = self._snapshot.opening(record, sieve, 3)
+        passage_filter = PassageFilter(self._today, abstracts=path.endswith(ABSTRACT_NAME))
+        passages = self._snapshot.opening(record, passage_filter, 3)
         return mask_secrets(_COMMENT.sub("", "\n\n".join(stored.passage.text for stored in passages)[:4000]))
 
 

@@ -14,7 +14,7 @@ from memoryd.daemon import runtime
 from memoryd.daemon.gate import Gate
 from memoryd.daemon.semantic import Semantic
 from memoryd.daemon.settings import Settings
-from memoryd.daemon.watch.pending import Pending
+from memoryd.daemon.watch.pending import PendingChanges
 from memoryd.daemon.worker import Worker
 from memoryd.index.indexer import Indexer
 from memoryd.index.integrity import BadIndexError
@@ -43,7 +43,7 @@ class Engine:
         self.on_conversation_end: list[Callable[[], None]] = []
         self.worker = worker
         self.indexer = Indexer(state, self.worker.stopping)
-        self.pending = Pending(lambda: self.workspace.scope, self._hinted)
+        self.pending = PendingChanges(lambda: self.workspace.scope, self._hinted)
         self.failure: str | None = None  # of the last refresh
         self._rebuilding = False
         self._conversations_file = state.conversations
@@ -169,7 +169,7 @@ class Engine:
                     outcome.append(self.indexer.refresh(self.workspace, only))
                 return outcome[0]
             except BadIndexError as error:
-                self.indexer.condemn(error)
+                self.indexer.discard_index(error)
             except (MemorydError, OSError) as error:
                 if self.indexer.snapshot is None and not isinstance(error, StoppingError):
                     self._serve_stale()

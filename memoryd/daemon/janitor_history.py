@@ -36,7 +36,7 @@ class Entries:
     notices: tuple[str, ...] = ()  # the last run's warnings and what was put back since, for `status`
 
 
-class Ledger:
+class JanitorHistory:
     def __init__(self, file: str) -> None:
         self._file = file
         self.entries = Entries()

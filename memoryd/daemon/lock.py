@@ -15,11 +15,11 @@ class AlreadyRunningError(MemorydError):
 class Lock:
     """Held until the process ends. The kernel frees it, however that happens."""
 
-    def __init__(self, state: State, patience: float) -> None:
+    def __init__(self, state: State, timeout: float) -> None:
         self._file = state.lock
         descriptor = os.open(state.lock, os.O_RDWR | os.O_CREAT, 0o600)
         # A daemon that is stopping has no socket, and still has the lock.
-        if not wait_for_lock(descriptor, patience, give_up=lambda: os.path.exists(state.socket)):
+        if not wait_for_lock(descriptor, timeout, give_up=lambda: os.path.exists(state.socket)):
             pid = os.pread(descriptor, 20, 0).decode(errors="replace").strip()
             raise AlreadyRunningError(
                 f"A daemon is already running for {state.root} (pid {pid}). End it with `memoryd stop` first."

@@ -16,7 +16,7 @@ from memoryd.daemon.methods import Methods
 from memoryd.daemon.nightly import Nightly
 from memoryd.daemon.server import Server
 from memoryd.daemon.settings import Settings
-from memoryd.daemon.systemd_notify import Supervisor
+from memoryd.daemon.systemd_notify import SystemdNotifier
 from memoryd.daemon.worker import Worker
 from memoryd.system import writes
 from memoryd.system.paths import State, ancestors
@@ -35,11 +35,11 @@ _DELETED = "its state was deleted"
 def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
     """Run in the foreground. `on_demand` is for a daemon that a client started, which leaves when idle."""
     runtime.tune()
-    supervisor = Supervisor()
+    supervisor = SystemdNotifier()
     Presence(root).require()
     state = State(root)
     state.create()
-    lock = Lock(state, patience=30 if on_demand or service else 0)
+    lock = Lock(state, timeout=30 if on_demand or service else 0)
     _leave_marks(state)
     settings = Settings(root)
     os.environ["MEMORYD_DAEMON"] = "1"  # so that the hooks of our own commits don't wait for us
@@ -91,7 +91,7 @@ def _run(
     lock: Lock,
     server: Server,
     engine: Engine,
-    supervisor: Supervisor,
+    supervisor: SystemdNotifier,
     consent: Consent,
     on_demand: bool,
 ) -> str:

@@ -112,7 +112,7 @@ class Methods:
             engine.save()
         answer = engine.read(
             lambda snapshot: search(
-                request, snapshot, engine.workspace, clock.today(), engine.semantic.likeness
+                request, snapshot, engine.workspace, clock.today(), engine.semantic.similarity
             )
         )
         if engine.workspace.config.log.queries:

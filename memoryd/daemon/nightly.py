@@ -12,7 +12,7 @@ from memoryd.api.protocol import Json
 from memoryd.config.schema import clock_time
 from memoryd.daemon import clock
 from memoryd.daemon.engine import Engine
-from memoryd.daemon.janitor_history import LastRun, Ledger
+from memoryd.daemon.janitor_history import JanitorHistory, LastRun
 from memoryd.daemon.schedule import CONVERSATION_PATIENCE, Schedule
 from memoryd.janitor.expire import ExpireRequest, expire
 from memoryd.janitor.listing import ArchiveRequest, list_archive
@@ -43,7 +43,7 @@ class Nightly:
         self.journal = Journal(state)
         self.consent = Consent(state)
         self.consent.migrate()
-        self._ledger = Ledger(state.file("janitor.json"))
+        self._ledger = JanitorHistory(state.file("janitor.json"))
         self._running = False
         self._waiting_for: str | None = None
         # A fixed offset: APScheduler's own look-up fails on zones such as TZ=CST-8. After a change of
@@ -258,7 +258,7 @@ class Nightly:
         result = yield from self._recorded(JanitorRequest(), started.date(), warnings)
         if not result["errors"]:
             self._ledger.update(done=started.date().isoformat(), failed=None, waiting=None)
-        if self._engine.indexer.worn:
+        if self._engine.indexer.needs_compaction:
             yield from self._engine.rebuild_steps()
 
     # For `status`.

@@ -17,12 +17,12 @@ from memoryd.api.errors import MemorydError, StoppingError
 from memoryd.api.protocol import Json
 from memoryd.config.schema import SemanticSettings
 from memoryd.embedding.model.files import Model, NoModelError
-from memoryd.embedding.runner import ModelHost
+from memoryd.embedding.runner import ModelRunner
 from memoryd.index.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from memoryd.embedding.model.embedder import Rows
-    from memoryd.embedding.similarity import Likeness, Table
+    from memoryd.embedding.similarity import Similarity, VectorTable
     from memoryd.embedding.vectors import Vectors
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ _TALKING = "No vectors are made during a conversation."
 class _Published(NamedTuple):
     model: Model
     snapshot: Snapshot
-    table: Table | None
+    table: VectorTable | None
     complete: bool
 
 
@@ -53,7 +53,7 @@ class Semantic:
         self._snapshot = snapshot
         self._talking = talking
         self._wake = threading.Event()
-        self._host = ModelHost(settings, self.poke)
+        self._host = ModelRunner(settings, self.poke)
         self.awaited = False  # by `index`, which shows the progress
         # The thread alone changes these.
         self._model: Model | None = None
@@ -100,7 +100,7 @@ class Semantic:
         last = self._published
         return bool(last and last.complete and last.model == model and last.snapshot is self._snapshot())
 
-    def likeness(self, text: str, patient: bool) -> tuple[Likeness | None, Json | None]:
+    def similarity(self, text: str, patient: bool) -> tuple[Similarity | None, Json | None]:
         """How like `text` the notes are, and what the answer should say if that is less than it could be.
 
         A `patient` search has nothing else to go by: it waits for the model, and fails without it.
@@ -114,7 +114,7 @@ class Semantic:
             table = self._table_of(model)
             if not (table or self._is_ready(model)):
                 raise MemorydError("The notes' vectors aren't ready yet. `memoryd index` waits for them.")
-            likeness = table.compare(self._host.embed_query(model, text, patient)) if table else None
+            similarity = table.compare(self._host.embed_query(model, text, patient)) if table else None
         except MemorydError as error:
             if patient:
                 raise MemorydError(f"Semantic search is not available. {error}") from None
@@ -123,17 +123,17 @@ class Semantic:
                 "reason": str(error),
             }
         if self._is_ready(model):
-            self._host.forgive()
-            return likeness, None
+            self._host.reset_backoff()
+            return similarity, None
         vectors = self._vectors
         share = (
             f"{vectors.covered:,} of {vectors.total:,}"
             if vectors and vectors.covered < vectors.total
             else "Not all"
         )
-        return likeness, {"state": "partial", "reason": f"{share} notes have their vectors."}
+        return similarity, {"state": "partial", "reason": f"{share} notes have their vectors."}
 
-    def _table_of(self, model: Model) -> Table | None:
+    def _table_of(self, model: Model) -> VectorTable | None:
         last = self._published
         return last.table if last and last.model == model else None
 
@@ -144,7 +144,7 @@ class Semantic:
 
     def catch_up(self) -> None:
         """Try a failed model again, and wait for every note's vectors."""
-        self._host.forgive()
+        self._host.reset_backoff()
         self.poke()
         self.awaited = True
         try:
@@ -227,7 +227,7 @@ class Semantic:
         self._held_up = idle and not vectors.complete
         if not idle:
             vectors.make(lambda texts: self._embed(model, texts))
-            self._host.forgive()
+            self._host.reset_backoff()
             self._unpublished = True
         return not idle
 

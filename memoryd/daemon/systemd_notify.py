@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 _STUCK_PERIODS = 5  # a job may wait a minute for git, or for a slow disk
 
 
-class Supervisor:
+class SystemdNotifier:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         # Taken out of the environment, so that git and its hooks don't speak in our name.

@@ -8,23 +8,23 @@ from memoryd.api.protocol import Json
 from memoryd.client import calls
 from memoryd.config.load import load_config
 from memoryd.doctor import connections, machine, running
-from memoryd.doctor.finding import Finding
+from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.system.paths import CONFIG_NAME, State, user_config_file
 from memoryd.workspace.workspace import Workspace
 
 _ANSWER_SECONDS = 10
 
 
-def examine(state: State, ask: running.Ask) -> Iterator[Finding]:
+def examine(state: State, ask: running.Ask) -> Iterator[Diagnosis]:
     workspace, ignored = None, list[str]()
     try:
         config, ignored = load_config(state.root)
         workspace = Workspace(state.root, config)
     except ConfigError as error:
-        yield Finding("config", "fault", str(error), _edit_config(state, str(error)))
+        yield Diagnosis("config", "fault", str(error), _edit_config(state, str(error)))
     else:
-        yield from [Finding("config", "warning", text, _edit_config(state, text)) for text in ignored] or [
-            Finding("config", "ok", "valid")
+        yield from [Diagnosis("config", "warning", text, _edit_config(state, text)) for text in ignored] or [
+            Diagnosis("config", "ok", "valid")
         ]
 
     status = None
@@ -45,14 +45,16 @@ def _edit_config(state: State, complaint: str) -> str:
     return running.edit(user_config_file() if users else f"{state.root}/{CONFIG_NAME}")
 
 
-def _reach(state: State, ask: running.Ask) -> tuple[Json | None, Finding]:
+def _reach(state: State, ask: running.Ask) -> tuple[Json | None, Diagnosis]:
     """Starts the daemon if need be, since one that can't start is a fault to find."""
     try:
         calls.call_if_running(state, "status", {}, _ANSWER_SECONDS)
         status = ask("status")
     except TimeoutError:
         text = f"The daemon has not answered on {state.socket} in {_ANSWER_SECONDS} s."
-        return None, Finding("socket", "fault", text, f'kill -9 "$(cat {shlex.quote(state.lock)})"')
+        return None, Diagnosis("socket", "fault", text, f'kill -9 "$(cat {shlex.quote(state.lock)})"')
     except (MemorydError, OSError) as error:
-        return None, Finding("socket", "fault", describe(error), running.command_in(describe(error), "serve"))
-    return status, Finding("socket", "ok", f"memoryd {status['version']} answers, pid {status['pid']}")
+        return None, Diagnosis(
+            "socket", "fault", describe(error), running.command_in(describe(error), "serve")
+        )
+    return status, Diagnosis("socket", "ok", f"memoryd {status['version']} answers, pid {status['pid']}")

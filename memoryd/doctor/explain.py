@@ -6,7 +6,7 @@ import re
 
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.config.load import load_config
-from memoryd.doctor.finding import Finding
+from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.doctor.running import Ask, edit, mend_file
 from memoryd.system.paths import ARCHIVE_FOLDER, CONFIG_NAME, current_folder, is_within
 from memoryd.workspace.areas import is_abstract
@@ -23,22 +23,22 @@ _RULES = {
 }
 
 
-def explain(root: str, given: str, ask: Ask) -> tuple[str, bool, Finding]:
+def explain(root: str, given: str, ask: Ask) -> tuple[str, bool, Diagnosis]:
     """The path from the root, whether it is indexed, and why."""
     workspace = Workspace(root, load_config(root)[0])
     try:
         path = from_root(_existing_file(root, given), root)
     except OutsideWorkspaceError:
         text = f"{given} is not indexed: it is outside the workspace {root}."
-        return given, False, Finding("file", "hint", text, "memoryd status --all")
+        return given, False, Diagnosis("file", "hint", text, "memoryd status --all")
     if ".git" in path.split("/"):
-        return path, False, Finding("file", "ok", f"{path} is not indexed: git's own files never are.")
+        return path, False, Diagnosis("file", "ok", f"{path} is not indexed: git's own files never are.")
     scan = workspace.scope.scan(path)
     if path in scan.files:
         return path, *_in_scope(workspace, path, ask)
     if scan.files:
         text = f"{path or root} is a folder; notes in scope: {len(scan.files):,}."
-        return path, True, Finding("file", "ok", text)
+        return path, True, Diagnosis("file", "ok", text)
     return path, False, _out_of_scope(workspace, path, scan)
 
 
@@ -52,27 +52,27 @@ def _existing_file(root: str, given: str) -> str:
     return place
 
 
-def _in_scope(workspace: Workspace, path: str, ask: Ask) -> tuple[bool, Finding]:
+def _in_scope(workspace: Workspace, path: str, ask: Ask) -> tuple[bool, Diagnosis]:
     known = ask("inspect", path=path)
     indexed = known["indexed"]
     if known["problem"]:
         text = f"{path}: {known['problem']}"
-        return indexed, Finding("file", "warning", text, mend_file(workspace, text))
+        return indexed, Diagnosis("file", "warning", text, mend_file(workspace, text))
     if not known["current"]:
         how = "is indexed, and has changed since" if indexed else "is in scope, and is not indexed yet"
-        return indexed, Finding("file", "hint", f"{path} {how}: it is pending.", "memoryd save")
+        return indexed, Diagnosis("file", "hint", f"{path} {how}: it is pending.", "memoryd save")
     text = f"{path} is indexed and up to date; passages: {known['passages']:,}."
     if is_abstract(path):
         text += " Abstracts are searched only with --layer L0."
     elif is_within(path, ARCHIVE_FOLDER):
         text += " What the janitor moved is found only with --include-archive."
-    return indexed, Finding("file", "ok", text)
+    return indexed, Diagnosis("file", "ok", text)
 
 
-def _out_of_scope(workspace: Workspace, path: str, scan: Scan) -> Finding:
+def _out_of_scope(workspace: Workspace, path: str, scan: Scan) -> Diagnosis:
     for place, problem in scan.problems.items():
         if is_within(path, place):
-            return Finding(
+            return Diagnosis(
                 "file", "warning", f"{place}: {problem}", mend_file(workspace, f"{place}: {problem}")
             )
     is_folder = os.path.isdir(workspace.file(path))
@@ -86,4 +86,4 @@ def _out_of_scope(workspace: Workspace, path: str, scan: Scan) -> Finding:
             remedy = "Take it out of that list." if rule == "index.exclude" else include
             why = f"{'it' if place == path else place} {_RULES.get(rule, rule)}. {remedy}"
     text = f"{path or workspace.root} is not indexed: {why}"
-    return Finding("file", "hint", text, edit(workspace.file(CONFIG_NAME)))
+    return Diagnosis("file", "hint", text, edit(workspace.file(CONFIG_NAME)))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memoryd.doctor import all_workspaces
-from memoryd.doctor.finding import Finding
+from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.doctor.running import raise_limit
 from memoryd.system import writes
 from memoryd.system.paths import State, ancestors
@@ -20,7 +20,7 @@ _NEARLY = 0.9
 _FULL_BYTES, _LOW_BYTES = 20_000_000, 200_000_000
 
 
-def watch_limits() -> Iterator[Finding]:
+def watch_limits() -> Iterator[Diagnosis]:
     """All of a user's programs share them. macOS, whose FSEvents has no such limits, has no /proc."""
     try:
         limits = {
@@ -32,9 +32,11 @@ def watch_limits() -> Iterator[Finding]:
     tight = [kind for kind in limits if used[kind] >= _NEARLY * limits[kind]]
     for kind in tight:
         text = f"Your programs use {used[kind]:,} of {limits[kind]:,} inotify {kind}."
-        yield Finding("limits", "warning", text, raise_limit(f"fs.inotify.max_user_{kind}", limits[kind]))
+        yield Diagnosis("limits", "warning", text, raise_limit(f"fs.inotify.max_user_{kind}", limits[kind]))
     if not tight:
-        yield Finding("limits", "ok", ", ".join(f"{used[k]:,} of {limits[k]:,} inotify {k}" for k in limits))
+        yield Diagnosis(
+            "limits", "ok", ", ".join(f"{used[k]:,} of {limits[k]:,} inotify {k}" for k in limits)
+        )
 
 
 def _inotify_in_use() -> dict[str, int]:
@@ -47,7 +49,7 @@ def _inotify_in_use() -> dict[str, int]:
     return used
 
 
-def disks(state: State) -> Iterator[Finding]:
+def disks(state: State) -> Iterator[Diagnosis]:
     home = next(filter(os.path.isdir, ancestors(state.folder)))
     one_disk = os.stat(home).st_dev == os.stat(state.root).st_dev
     # A rebuild fills a second index beside the first.
@@ -59,16 +61,16 @@ def disks(state: State) -> Iterator[Finding]:
             "The notes' disk can't swap two files in one step, so a note that is replaced at the very "
             "moment of a janitor's change could lose that edit. Look at what it changes."
         )
-        yield Finding("disk", "warning", text, "memoryd janitor --dry-run")
+        yield Diagnosis("disk", "warning", text, "memoryd janitor --dry-run")
 
 
-def _space(folder: str, holds: str, needed: int) -> Finding:
+def _space(folder: str, holds: str, needed: int) -> Diagnosis:
     free = shutil.disk_usage(folder).free
     text = f"{free / 1e6:,.0f} MB free for {holds}"
     if free >= max(needed, _LOW_BYTES):
-        return Finding("disk", "ok", text)
+        return Diagnosis("disk", "ok", text)
     fix = f"memoryd doctor --prune; df -h {shlex.quote(folder)}"
-    return Finding("disk", "fault" if free < _FULL_BYTES else "warning", f"Only {text}. Make room.", fix)
+    return Diagnosis("disk", "fault" if free < _FULL_BYTES else "warning", f"Only {text}. Make room.", fix)
 
 
 def _can_swap(folder: str) -> bool:
@@ -82,7 +84,9 @@ def _can_swap(folder: str) -> bool:
         return True  # where nothing can be written, the janitor writes nothing either
 
 
-def leftovers() -> Iterator[Finding]:
+def leftovers() -> Iterator[Diagnosis]:
     if roots := [state.root for state in all_workspaces.gone()]:
         names = roots[0] + (f" and {len(roots) - 1:,} more" if roots[1:] else "")
-        yield Finding("state", "hint", f"State is kept for what is gone: {names}.", "memoryd doctor --prune")
+        yield Diagnosis(
+            "state", "hint", f"State is kept for what is gone: {names}.", "memoryd doctor --prune"
+        )

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from memoryd.api.errors import MemorydError
 from memoryd.api.protocol import Json
-from memoryd.doctor.finding import Finding
+from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.embedding.model.files import find_model
 from memoryd.system.paths import CONFIG_NAME
 from memoryd.workspace.workspace import Workspace
@@ -30,12 +30,12 @@ def command_in(message: str, otherwise: str) -> str:
     return named[1] if named else f"memoryd {otherwise}"
 
 
-def check(workspace: Workspace, ask: Ask, already_said: list[str]) -> Iterator[Finding]:
+def check(workspace: Workspace, ask: Ask, already_said: list[str]) -> Iterator[Diagnosis]:
     try:
         inspection = ask("inspect")
         status = ask("status")
     except MemorydError as error:
-        yield Finding("index", "fault", str(error), command_in(str(error), "index --force"))
+        yield Diagnosis("index", "fault", str(error), command_in(str(error), "index --force"))
         return
     yield _watcher(status, inspection["watcher"])
     yield _index(status, inspection)
@@ -51,17 +51,17 @@ def check(workspace: Workspace, ask: Ask, already_said: list[str]) -> Iterator[F
     ]
     for text in status["warnings"]:
         if text not in said and not text.endswith(tuple(filter(None, retold))):
-            yield Finding("status", "warning", text, command_in(text, "status"))
+            yield Diagnosis("status", "warning", text, command_in(text, "status"))
 
 
-def _watcher(status: Json, warning: str | None) -> Finding:
+def _watcher(status: Json, warning: str | None) -> Diagnosis:
     if not warning:
-        return Finding("watcher", "ok", "watching")
+        return Diagnosis("watcher", "ok", "watching")
     if status["pending"] is not None:
-        return Finding("watcher", "warning", warning, "memoryd save")
+        return Diagnosis("watcher", "warning", warning, "memoryd save")
     if limit := re.search(r"fs\.inotify\.\w+", warning):
-        return Finding("watcher", "fault", warning, f"{raise_limit(limit[0])} && memoryd save")
-    return Finding("watcher", "fault", warning, "memoryd stop && memoryd status")
+        return Diagnosis("watcher", "fault", warning, f"{raise_limit(limit[0])} && memoryd save")
+    return Diagnosis("watcher", "fault", warning, "memoryd stop && memoryd status")
 
 
 def raise_limit(name: str, used: int = 0) -> str:
@@ -69,22 +69,22 @@ def raise_limit(name: str, used: int = 0) -> str:
     return f"echo {name}={value} | sudo tee -a /etc/sysctl.d/90-inotify.conf && sudo sysctl --system"
 
 
-def _index(status: Json, inspection: Json) -> Finding:
+def _index(status: Json, inspection: Json) -> Diagnosis:
     if inspection["failure"]:
-        return Finding("index", "fault", inspection["failure"], "memoryd index --force")
+        return Diagnosis("index", "fault", inspection["failure"], "memoryd index --force")
     if not (count := inspection["differing"]):
-        return Finding("index", "ok", f"matches the disk; files: {status['files']:,}")
+        return Diagnosis("index", "ok", f"matches the disk; files: {status['files']:,}")
     names = ", ".join(inspection["paths"][:3]) + (f" and {count - 3:,} more" if count > 3 else "")
-    return Finding("index", "hint", f"Changed since the last refresh: {names}.", "memoryd save")
+    return Diagnosis("index", "hint", f"Changed since the last refresh: {names}.", "memoryd save")
 
 
-def _files(workspace: Workspace, warnings: list[str]) -> Iterator[Finding]:
+def _files(workspace: Workspace, warnings: list[str]) -> Iterator[Diagnosis]:
     if not warnings:
-        yield Finding("files", "ok", "none is skipped")
+        yield Diagnosis("files", "ok", "none is skipped")
     for text in warnings[:_MAX_FILES]:
-        yield Finding("files", "warning", text, mend_file(workspace, text))
+        yield Diagnosis("files", "warning", text, mend_file(workspace, text))
     if len(warnings) > _MAX_FILES:
-        yield Finding("files", "warning", "More files have warnings.", "memoryd status")
+        yield Diagnosis("files", "warning", "More files have warnings.", "memoryd status")
 
 
 def mend_file(workspace: Workspace, warning: str) -> str:
@@ -100,7 +100,7 @@ def mend_file(workspace: Workspace, warning: str) -> str:
     return edit(workspace.file(CONFIG_NAME))  # to list it in index.exclude
 
 
-def _semantic(semantic: Json, model: str) -> Finding:
+def _semantic(semantic: Json, model: str) -> Diagnosis:
     state, why = semantic["state"], semantic.get("reason") or ""
     try:
         if state in ("building", "ready"):  # with every vector cached, nothing has read its files yet
@@ -108,34 +108,38 @@ def _semantic(semantic: Json, model: str) -> Finding:
     except MemorydError as error:
         state, why = "failed", str(error)
     if state == "failed":
-        return Finding("semantic", "fault", f"The model failed. {why}".strip(), command_in(why, "model pull"))
+        return Diagnosis(
+            "semantic", "fault", f"The model failed. {why}".strip(), command_in(why, "model pull")
+        )
     if state == "off" and re.search(r"MEMORYD_SEMANTIC|semantic\.enabled", why):
-        return Finding("semantic", "ok", f"switched off: {why}")
+        return Diagnosis("semantic", "ok", f"switched off: {why}")
     if state == "off":
-        return Finding(
+        return Diagnosis(
             "semantic",
             "hint",
             f"Off: search goes by words alone. {why}".strip(),
             command_in(why, "model pull"),
         )
-    return Finding("semantic", "ok", state)
+    return Diagnosis("semantic", "ok", state)
 
 
-def _janitor(workspace: Workspace, janitor: Json) -> Iterator[Finding]:
+def _janitor(workspace: Workspace, janitor: Json) -> Iterator[Diagnosis]:
     last = janitor["lastRun"]
     when = last and last["at"][:16].replace("T", " ")
     if last and not last["ok"]:
-        yield Finding("janitor", "fault", f"Its run of {when} failed. {last['error']}", "memoryd janitor")
+        yield Diagnosis("janitor", "fault", f"Its run of {when} failed. {last['error']}", "memoryd janitor")
     elif not workspace.config.janitor.enabled:
-        yield Finding("janitor", "hint", "janitor.enabled is false.", edit(workspace.file(CONFIG_NAME)))
+        yield Diagnosis("janitor", "hint", "janitor.enabled is false.", edit(workspace.file(CONFIG_NAME)))
     elif not janitor["scheduled"]:
-        yield Finding("janitor", "hint", "Not scheduled on this machine.", "memoryd init")
+        yield Diagnosis("janitor", "hint", "Not scheduled on this machine.", "memoryd init")
     elif janitor["waitingFor"]:
-        yield Finding("janitor", "hint", f"Due, and waiting for {janitor['waitingFor']}.", "memoryd janitor")
+        yield Diagnosis(
+            "janitor", "hint", f"Due, and waiting for {janitor['waitingFor']}.", "memoryd janitor"
+        )
     else:
         ran = f"last ran {when}" if last else "has not run yet"
-        yield Finding("janitor", "ok", f"{ran}; next at {janitor['nextRun'][:16].replace('T', ' ')}")
+        yield Diagnosis("janitor", "ok", f"{ran}; next at {janitor['nextRun'][:16].replace('T', ' ')}")
     if paths := janitor["uncommitted"]:
         git, names = f"git -C {shlex.quote(workspace.root)}", shlex.join(paths)
         commit = f"{git} add -- {names} && {git} commit -m 'Tidy the memory' -- {names}"
-        yield Finding("janitor", "hint", "Its changes are not committed, and can stop a pull.", commit)
+        yield Diagnosis("janitor", "hint", "Its changes are not committed, and can stop a pull.", commit)

@@ -24,7 +24,7 @@ _COLD_SECONDS, _WARM_SECONDS, _PATIENT_SECONDS = 0.25, 2, 60  # that a search wa
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 5, 1800
 
 
-class ModelHost:
+class ModelRunner:
     """Any thread may call it. `changed` hears of another model, and of a process that has started."""
 
     def __init__(self, settings: Callable[[], SemanticSettings], changed: Callable[[], None]) -> None:
@@ -48,7 +48,7 @@ class ModelHost:
                 if model != self._model:
                     self._model = model
                     self._dismiss()
-                    self.forgive()
+                    self.reset_backoff()
                     self._changed()
 
     def _find(self) -> Model:
@@ -136,7 +136,7 @@ class ModelHost:
                 self._retry_seconds = min(4 * self._retry_seconds, _LAST_RETRY_SECONDS)
             self._dismiss()
 
-    def forgive(self) -> None:
+    def reset_backoff(self) -> None:
         with self._lock:
             self.failure, self._retry_at, self._retry_seconds = None, 0, _FIRST_RETRY_SECONDS
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memoryd.embedding.model.embedder import Rows
-from memoryd.index.schema import PASSAGE_BITS, Record
-from memoryd.index.snapshot import Sieve, Snapshot, Stored
+from memoryd.index.schema import PASSAGE_BITS, IndexRecord
+from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
 
 Packed = NDArray[np.int8]
 
@@ -24,7 +24,7 @@ _RUNNER_UP = 0.75  # what comes this near to a match is one too
 
 @dataclass
 class NoteVectors:
-    record: Record
+    record: IndexRecord
     places: NDArray[np.int64]  # for each gist: its passage's id, its first block, and how many it has
     numbers: Packed  # its vectors, end to end
 
@@ -35,7 +35,7 @@ def _unit(rows: Packed | Rows) -> Rows:
     return wide
 
 
-class Table:
+class VectorTable:
     """The vectors as they were at one moment. `notes` must be in order of their numbers."""
 
     def __init__(self, notes: Sequence[NoteVectors], sentences: Packed, gibberish: Packed) -> None:
@@ -64,23 +64,23 @@ class Table:
         products /= self._lengths
         return products
 
-    def compare(self, vector: Rows) -> "Likeness":
+    def compare(self, vector: Rows) -> "Similarity":
         query = self._centred(vector)
         senseless = float(np.sort(self._gibberish @ query)[-3:].mean())
         values = (self._products(query) - self._mean @ query) / self._centred_lengths
         floor, best = max(_MIN_MATCH, _OVER_GIBBERISH * senseless), float(values.max())
-        return Likeness(self, values, min(floor, _RUNNER_UP * best) if best >= floor else floor)
+        return Similarity(self, values, min(floor, _RUNNER_UP * best) if best >= floor else floor)
 
 
-class Likeness:
+class Similarity:
     """Of one query. The table may be older than the snapshot: a note that was read since has none."""
 
-    def __init__(self, table: Table, values: Rows, floor: float) -> None:
+    def __init__(self, table: VectorTable, values: Rows, floor: float) -> None:
         self._table = table
         self._values = values
         self.floor = floor  # what a block needs to be a match with none of the query's words
 
-    def nearest(self, snapshot: Snapshot, sieve: Sieve, limit: int) -> list[Stored]:
+    def nearest(self, snapshot: Snapshot, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
         """The passages with the likest gists, of those that reach the floor and pass the sieve."""
         rows = np.flatnonzero(self._values >= self.floor)
         ids = list(dict.fromkeys(self._table.ids[rows[np.argsort(-self._values[rows])]].tolist()))
@@ -88,15 +88,15 @@ class Likeness:
         start, count = 0, 2 * limit
         while start < len(ids) and len(admitted) < limit:
             some = [n for n in ids[start : start + count] if self._is_current(n, snapshot)]
-            admitted += filter(snapshot.sift(some, sieve).__contains__, some)
+            admitted += filter(snapshot.sift(some, passage_filter).__contains__, some)
             start, count = start + count, 4 * count
-        return snapshot.by_id(admitted[:limit], sieve)
+        return snapshot.by_id(admitted[:limit], passage_filter)
 
     def _is_current(self, passage: int, snapshot: Snapshot) -> bool:
         record = self._table.records[passage >> PASSAGE_BITS]
         return snapshot.records.get(record.path) is record
 
-    def of(self, stored: Stored) -> dict[int, float]:
+    def of(self, stored: StoredPassage) -> dict[int, float]:
         """For each block of a passage that has a vector, by where the block starts."""
         table, starts = self._table, [0, *stored.passage.ends]
         if table.records.get(stored.record.number) is not stored.record:

@@ -7,10 +7,10 @@ import numpy as np
 
 from memoryd.embedding.model.background import GIBBERISH, SENTENCES
 from memoryd.embedding.model.embedder import Rows
-from memoryd.embedding.similarity import NoteVectors, Table
+from memoryd.embedding.similarity import NoteVectors, VectorTable
 from memoryd.embedding.vector_cache import VectorCache, key_of
-from memoryd.index.schema import Record, searched_text
-from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.index.schema import IndexRecord, searched_text
+from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.embedding_inputs import gists
 from memoryd.workspace.areas import is_abstract
 
@@ -31,9 +31,9 @@ class Vectors:
         self._cache = VectorCache(file)
         self._yardsticks = self._cache.get(_YARDSTICKS)
         self._notes: dict[int, NoteVectors] = {}
-        self._lacking: dict[int, Record] = {}  # notes that were read, and lack some vectors
-        self._unread: list[Record] = []  # the newest is last
-        self._in_hand: list[Record] = []
+        self._lacking: dict[int, IndexRecord] = {}  # notes that were read, and lack some vectors
+        self._unread: list[IndexRecord] = []  # the newest is last
+        self._in_hand: list[IndexRecord] = []
         self._wanted: dict[bytes, str] = {}  # by the notes in hand
         self._pruned = False
         self.follow(snapshot)
@@ -51,7 +51,7 @@ class Vectors:
         self._in_hand, self._wanted = [], {}
         self.total = sum(bool(record.passages) for record in records.values())
 
-    def _age(self, record: Record) -> tuple[int, int]:
+    def _age(self, record: IndexRecord) -> tuple[int, int]:
         day, modified = self.snapshot.date_of(record), record.fingerprint[1]
         return day.toordinal() if day else _EPOCH + modified // (86_400 * 10**9), modified
 
@@ -97,11 +97,11 @@ class Vectors:
         self._cache.put(made)
         return made
 
-    def _read(self, record: Record) -> dict[bytes, str]:
+    def _read(self, record: IndexRecord) -> dict[bytes, str]:
         """Note the vectors that it has, and return the texts that have none."""
         places, texts = [], {}
         for stored in self.snapshot.opening(
-            record, Sieve(abstracts=is_abstract(record.path)), record.passages
+            record, PassageFilter(abstracts=is_abstract(record.path)), record.passages
         ):
             for gist in gists(stored.passage):
                 text = searched_text(record.path, gist.text)
@@ -119,7 +119,7 @@ class Vectors:
             self._lacking.pop(record.number, None)
         return {key: text for key, text in texts.items() if key not in found}
 
-    def table(self) -> Table | None:
+    def table(self) -> VectorTable | None:
         notes = [self._notes[n] for n in sorted(self._notes) if len(self._notes[n].places)]
         if not notes or len(self._yardsticks) < len(_YARDSTICKS):
             return None
@@ -127,7 +127,7 @@ class Vectors:
             np.array([np.frombuffer(self._yardsticks[key_of(text)], np.int8) for text in texts])
             for texts in (SENTENCES, GIBBERISH)
         )
-        return Table(notes, sentences, gibberish)
+        return VectorTable(notes, sentences, gibberish)
 
     def close(self) -> None:
         self._cache.close()

@@ -5,12 +5,12 @@ import logging
 from dataclasses import replace
 from typing import NamedTuple
 
-from memoryd.index.schema import Entry, Record, Row, context_of, pack_passage, searched_text
+from memoryd.index.schema import ExtractedNote, IndexRecord, Row, context_of, pack_passage, searched_text
 from memoryd.notes.items import Policy
 from memoryd.notes.note import Note, read_note
 from memoryd.text.terms import chunks_of, line_of, name_key, spellings, term_line
 from memoryd.workspace.areas import is_archive_entry
-from memoryd.workspace.files import Contents, Fingerprint, UnfitError, read_file, text_of
+from memoryd.workspace.files import Contents, Fingerprint, UnreadableNoteError, read_file, text_of
 
 log = logging.getLogger(__name__)
 
@@ -25,18 +25,18 @@ class Order(NamedTuple):
     policy: Policy | None
 
 
-def read_entry(order: Order) -> Entry:
+def read_entry(order: Order) -> ExtractedNote:
     """OSError if the file can't be read. One that is no note gives an entry that says why."""
-    record = Record(order.path, order.number, order.fingerprint)
+    record = IndexRecord(order.path, order.number, order.fingerprint)
     try:
         contents = read_file(order.file)
         record = replace(record, fingerprint=contents.fingerprint, racy=contents.racy)
         return _entry(*_parse(record, contents, order.policy))
-    except UnfitError as error:
-        return Entry(replace(record, problem=f"skipped: {error}"), [], [])
+    except UnreadableNoteError as error:
+        return ExtractedNote(replace(record, problem=f"skipped: {error}"), [], [])
 
 
-def _parse(record: Record, contents: Contents, policy: Policy | None) -> tuple[Record, Note]:
+def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tuple[IndexRecord, Note]:
     decoded = text_of(contents.data)
     try:
         note = read_note(record.path, decoded.plain, policy)
@@ -44,7 +44,7 @@ def _parse(record: Record, contents: Contents, policy: Policy | None) -> tuple[R
         if isinstance(error, KeyboardInterrupt | SystemExit):
             raise
         log.exception("parser failed", extra={"path": record.path})
-        raise UnfitError(
+        raise UnreadableNoteError(
             f"memoryd failed to parse it ({type(error).__name__}). Please report this."
         ) from error
     return replace(
@@ -61,7 +61,7 @@ def _parse(record: Record, contents: Contents, policy: Policy | None) -> tuple[R
     ), note
 
 
-def _entry(record: Record, note: Note) -> Entry:
+def _entry(record: IndexRecord, note: Note) -> ExtractedNote:
     archived = is_archive_entry(record.path)
     rows: list[Row] = []
     distinct: set[str] = set()
@@ -85,4 +85,4 @@ def _entry(record: Record, note: Note) -> Entry:
     ]
     for field, names in (("name", note.names), ("alias", note.ids)):
         fields += [(field, key) for key in set(map(name_key, names)) if key]
-    return Entry(record, rows, fields + [("cites", key) for key in note.cites])
+    return ExtractedNote(record, rows, fields + [("cites", key) for key in note.cites])

@@ -50,19 +50,19 @@ class Indexer:
             try:
                 self._store = Store.open(self._folder) if os.path.exists(self._folder) else None
             except BadIndexError as error:
-                self.condemn(error)
+                self.discard_index(error)
             if self._store:
                 self.generation = self._store.about["generation"]
         return self._store is not None
 
     @property
-    def worn(self) -> bool:
+    def needs_compaction(self) -> bool:
         """BM25 counts deleted documents, and only a rebuild is sure to drop them."""
         if self._store is None:
             return False
         return bool(self._store.about["rewritten"] > _WORN_SHARE * len(self._store.records))
 
-    def condemn(self, why: BadIndexError) -> None:
+    def discard_index(self, why: BadIndexError) -> None:
         log.warning("rebuilding the index", extra={"reason": str(why)})
         self.close()
         self._store = self.snapshot = None
@@ -73,7 +73,7 @@ class Indexer:
             if self._store:
                 verify(self._folder)
         except BadIndexError as error:
-            self.condemn(error)
+            self.discard_index(error)
 
     def check_seals(self) -> None:
         """As `check`, but only what is new since the last look is read."""
@@ -81,7 +81,7 @@ class Indexer:
             if self.snapshot:
                 self.seals.verify()
         except BadIndexError as error:
-            self.condemn(error)
+            self.discard_index(error)
 
     def refresh(self, workspace: Workspace, only: Collection[str] = ()) -> Changes:
         """Index what changed, or `only` these files, in one commit. BadIndexError if the index is damaged."""

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 
 from memoryd import __version__
 from memoryd.index.extract import Order, read_entry
-from memoryd.index.schema import FORMAT, Entry
+from memoryd.index.schema import FORMAT, ExtractedNote
 from memoryd.system.child import Child
 from memoryd.system.cores import cores
 from memoryd.text.terms import remember_more
@@ -27,7 +27,7 @@ _STALL_SECONDS = 20  # saves queue behind a child that has stalled
 _CODE = __version__, FORMAT  # an upgrade may replace the package under a running daemon
 
 
-def read_ahead(orders: Sequence[Order]) -> Generator[Entry | None]:
+def read_ahead(orders: Sequence[Order]) -> Generator[ExtractedNote | None]:
     """For each order its entry, or None if the caller must read it."""
     worth_it = sum(order.fingerprint[0] for order in orders) >= _WORTH_BYTES
     count = min(_MAX_CHILDREN, cores(), len(orders)) if worth_it else 0
@@ -47,8 +47,8 @@ def read_ahead(orders: Sequence[Order]) -> Generator[Entry | None]:
             child.end()
 
 
-def _receive(child: Child) -> Entry | None:
-    entry: Entry | None = None
+def _receive(child: Child) -> ExtractedNote | None:
+    entry: ExtractedNote | None = None
     if not child.connections[0].closed:
         with _giving_up_on_failure(child):
             entry = child.connections[0].recv()

@@ -52,7 +52,7 @@ SCHEMA = _schema()
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class IndexRecord:
     """What is remembered of one file, indexed or skipped."""
 
     path: str
@@ -73,7 +73,7 @@ class Record:
         return _pack([getattr(self, name) for name in self.__slots__])
 
     @classmethod
-    def unpack(cls, stored: bytes) -> "Record":
+    def unpack(cls, stored: bytes) -> "IndexRecord":
         fields = dict(zip(cls.__slots__, json.loads(stored), strict=True))
         fields["fingerprint"] = tuple(fields["fingerprint"])
         fields["day"] = _day(fields["day"])
@@ -88,10 +88,10 @@ class Record:
 Row = tuple[bytes, str, str, list[str], int, int]
 
 
-class Entry(NamedTuple):
+class ExtractedNote(NamedTuple):
     """One note, ready for the index."""
 
-    record: Record
+    record: IndexRecord
     rows: list[Row]
     fields: list[tuple[str, str]]  # of the note's own document
 
@@ -122,7 +122,7 @@ def searched_text(path: str, text: str) -> str:
     return unescape(text) if is_jsonl(path) else text
 
 
-def context_of(record: Record, passage: Passage) -> str:
+def context_of(record: IndexRecord, passage: Passage) -> str:
     """The words around a passage that say what it is about."""
     name = record.path.rpartition("/")[2].rpartition(".")[0]
     day = passage.day or record.day
@@ -130,7 +130,7 @@ def context_of(record: Record, passage: Passage) -> str:
     return " ".join(labels) + (" " + date_in_words(day) if day else "")
 
 
-def documents(entry: Entry) -> Iterator[Document]:
+def documents(entry: ExtractedNote) -> Iterator[Document]:
     record, rows, fields = entry
     kind = "abstract" if is_abstract(record.path) else "passage"
     whole = _document("note", record.pack(), record.number)

@@ -13,14 +13,14 @@ from tantivy import Query
 
 from memoryd.index.integrity import reading
 from memoryd.index.queries import Terms, all_of, among, among_notes, any_of, between, in_a_row, only_if, term
-from memoryd.index.schema import PASSAGE_BITS, SCHEMA, Record, unpack_passage
+from memoryd.index.schema import PASSAGE_BITS, SCHEMA, IndexRecord, unpack_passage
 from memoryd.notes.citations import cited_as
 from memoryd.notes.passages import Passage
 from memoryd.text.dates import Period
 
 
 @dataclass(frozen=True)
-class Sieve:
+class PassageFilter:
     """Which passages a search may see."""
 
     today: date | None = None  # hide what is archived or has expired by this day
@@ -34,15 +34,15 @@ class Sieve:
         return "abstract" if self.abstracts else "passage"
 
 
-class Stored(NamedTuple):
+class StoredPassage(NamedTuple):
     id: int
-    record: Record
+    record: IndexRecord
     passage: Passage
 
 
 class Snapshot:
     def __init__(
-        self, searcher: tantivy.Searcher, records: Mapping[str, Record], git_dates: Mapping[str, date]
+        self, searcher: tantivy.Searcher, records: Mapping[str, IndexRecord], git_dates: Mapping[str, date]
     ) -> None:
         self._searcher = searcher
         self._git_dates = git_dates
@@ -50,7 +50,7 @@ class Snapshot:
         self.records = records
 
     @cached_property
-    def _numbered(self) -> dict[int, Record]:
+    def _numbered(self) -> dict[int, IndexRecord]:
         return {record.number: record for record in self.records.values()}
 
     @cached_property
@@ -82,7 +82,7 @@ class Snapshot:
                 notes.setdefault(day, []).append(record.number)
         return notes
 
-    def date_of(self, record: Record, passage: Passage | None = None) -> date | None:
+    def date_of(self, record: IndexRecord, passage: Passage | None = None) -> date | None:
         return (passage and passage.day) or record.day or self._git_dates.get(record.path)
 
     def _frequency(self, field: str, value: str) -> int:
@@ -92,11 +92,11 @@ class Snapshot:
     def has_term(self, word: str) -> bool:
         return self._frequency("body", word) > 0 or self._frequency("context", word) > 0
 
-    def rarity(self, word: str) -> float:
+    def idf(self, word: str) -> float:
         """BM25's inverse document frequency, over passages."""
-        return self.rarity_of(self._frequency("body", word) or self._frequency("context", word))
+        return self.idf_for_count(self._frequency("body", word) or self._frequency("context", word))
 
-    def rarity_of(self, count: int) -> float:
+    def idf_for_count(self, count: int) -> float:
         count = min(count, self.passage_count)
         return math.log(1 + (self.passage_count - count + 0.5) / (count + 0.5))
 
@@ -130,29 +130,35 @@ class Snapshot:
                 return {}
             return {word: n for word, n in self._searcher.terms_with_prefix("spelling", "") if piece in word}
 
-    def named(self, field: str, key: str, limit: int) -> list[Record]:
+    def named(self, field: str, key: str, limit: int) -> list[IndexRecord]:
         """The notes with this `name` or `alias`."""
         found = self._notes(term(field, key), limit) if self._frequency(field, key) else []
         return [record for record, _ in found]
 
-    def best_notes(self, terms: Terms, sieve: Sieve, limit: int) -> list[tuple[Record, float]]:
+    def best_notes(
+        self, terms: Terms, passage_filter: PassageFilter, limit: int
+    ) -> list[tuple[IndexRecord, float]]:
         """Notes by BM25 over their whole text, which finds words that stand far apart."""
-        conditions = [among_notes(sieve.notes)] if sieve.notes is not None else []
+        conditions = [among_notes(passage_filter.notes)] if passage_filter.notes is not None else []
         return self._notes(only_if(terms.in_notes, conditions), limit)
 
-    def best_passages(self, terms: Terms, sieve: Sieve, limit: int) -> list[Stored]:
-        return self._passages(self._sifted(terms.in_passages, sieve), limit)
+    def best_passages(self, terms: Terms, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
+        return self._passages(self._sifted(terms.in_passages, passage_filter), limit)
 
-    def newest_passages(self, terms: Terms, sieve: Sieve, days: Period, limit: int) -> list[Stored]:
+    def newest_passages(
+        self, terms: Terms, passage_filter: PassageFilter, days: Period, limit: int
+    ) -> list[StoredPassage]:
         """Of those from these days that have every term. Dates that only git knows don't count."""
         if self._last_day < days[0].toordinal():
             return []
         query = all_of(terms.all_in_passages, between("day", days[0].toordinal(), days[1].toordinal()))
-        return self._passages(self._sifted(query, sieve), limit, "day")
+        return self._passages(self._sifted(query, passage_filter), limit, "day")
 
-    def best_of_note(self, record: Record, terms: Terms, sieve: Sieve, limit: int) -> list[Stored]:
+    def best_of_note(
+        self, record: IndexRecord, terms: Terms, passage_filter: PassageFilter, limit: int
+    ) -> list[StoredPassage]:
         within = only_if(terms.roughly_in_passages, [term("note", record.number)])
-        return self._passages(self._sifted(within, replace(sieve, notes=None)), limit)
+        return self._passages(self._sifted(within, replace(passage_filter, notes=None)), limit)
 
     def _hidden_by(self, today: date | None) -> Query | None:
         """What is archived, or has expired by this day. None if nothing is, which spares a search."""
@@ -172,41 +178,43 @@ class Snapshot:
             return set()
         return {record.path for record, _ in self._notes(hidden, self._count(hidden))}
 
-    def opening(self, record: Record, sieve: Sieve, limit: int) -> list[Stored]:
+    def opening(self, record: IndexRecord, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
         """A note's first passages, of those that the sieve lets through."""
-        return self._passages(self._sifted(term("note", record.number), sieve), limit, "id")
+        return self._passages(self._sifted(term("note", record.number), passage_filter), limit, "id")
 
-    def first_passages(self, sieve: Sieve, limit: int) -> list[Stored]:
-        return self._passages(self._sifted(term("kind", sieve.kind), sieve), limit, "id")
+    def first_passages(self, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
+        return self._passages(self._sifted(term("kind", passage_filter.kind), passage_filter), limit, "id")
 
-    def under_heading(self, key: str, sieve: Sieve, limit: int) -> list[Stored]:
+    def under_heading(self, key: str, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
         if not self._frequency("heading", key):
             return []
-        return self._passages(self._sifted(term("heading", key), sieve), limit, "id")
+        return self._passages(self._sifted(term("heading", key), passage_filter), limit, "id")
 
-    def by_id(self, ids: Collection[int], sieve: Sieve) -> list[Stored]:
-        return self._passages(self._sifted(among("id", ids), sieve), len(ids)) if ids else []
+    def by_id(self, ids: Collection[int], passage_filter: PassageFilter) -> list[StoredPassage]:
+        return self._passages(self._sifted(among("id", ids), passage_filter), len(ids)) if ids else []
 
-    def sift(self, ids: Collection[int], sieve: Sieve) -> set[int]:
+    def sift(self, ids: Collection[int], passage_filter: PassageFilter) -> set[int]:
         """Those of these passages that the sieve lets through, without fetching them."""
         with reading():
-            hits = self._searcher.search(self._sifted(among("id", ids), sieve), len(ids) or 1, False).hits
+            hits = self._searcher.search(
+                self._sifted(among("id", ids), passage_filter), len(ids) or 1, False
+            ).hits
             return {int(n or 0) for n in self._searcher.fast_field_values("id", [at for _, at in hits])}
 
-    def _sifted(self, query: Query, sieve: Sieve) -> Query:
+    def _sifted(self, query: Query, passage_filter: PassageFilter) -> Query:
         conditions, unless = [], []
-        if sieve.abstracts:
+        if passage_filter.abstracts:
             conditions.append(term("kind", "abstract"))
         elif self._has_abstracts:
             unless.append(term("kind", "abstract"))
-        if (hidden := self._hidden_by(sieve.today)) is not None:
+        if (hidden := self._hidden_by(passage_filter.today)) is not None:
             unless.append(hidden)
-        if sieve.notes is not None:
-            conditions.append(among_notes(sieve.notes))
-        if sieve.days:
-            conditions.append(self._dated([sieve.days]))
-        if sieve.within:
-            conditions.append(self._dated(sieve.within))
+        if passage_filter.notes is not None:
+            conditions.append(among_notes(passage_filter.notes))
+        if passage_filter.days:
+            conditions.append(self._dated([passage_filter.days]))
+        if passage_filter.within:
+            conditions.append(self._dated(passage_filter.within))
         return only_if(query, conditions, unless)
 
     def _dated(self, periods: Collection[Period]) -> Query:
@@ -219,13 +227,15 @@ class Snapshot:
         ]
         return any_of([*ranges, all_of(between("day", 0, 0), among("note", by_git))] if by_git else ranges)
 
-    def _notes(self, query: Query, limit: int) -> list[tuple[Record, float]]:
+    def _notes(self, query: Query, limit: int) -> list[tuple[IndexRecord, float]]:
         with reading():
             hits = self._searcher.search(query, limit, False).hits
             numbers = self._searcher.fast_field_values("note", [address for _, address in hits])
         return [(self._numbered[int(n or 0)], score) for n, (score, _) in zip(numbers, hits, strict=True)]
 
-    def _passages(self, query: Query, limit: int, by: Literal["id", "day"] | None = None) -> list[Stored]:
+    def _passages(
+        self, query: Query, limit: int, by: Literal["id", "day"] | None = None
+    ) -> list[StoredPassage]:
         """The best first, or in reading order, or the newest first."""
         order = tantivy.Order.Asc if by == "id" else tantivy.Order.Desc
         with reading():
@@ -233,7 +243,7 @@ class Snapshot:
             addresses = [address for _, address in found.hits]
             ids = self._searcher.fast_field_values("id", addresses)
             return [
-                Stored(
+                StoredPassage(
                     int(n),
                     self._numbered[int(n) >> PASSAGE_BITS],
                     unpack_passage(self._searcher.doc(address)["stored"][0]),

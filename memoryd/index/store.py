@@ -11,7 +11,7 @@ from tantivy import Query
 
 from memoryd.api.errors import MemorydError
 from memoryd.index.integrity import BadIndexError, reading, verify, why_unwritable
-from memoryd.index.schema import FORMAT, SCHEMA, Entry, Record, about_document, documents
+from memoryd.index.schema import FORMAT, SCHEMA, ExtractedNote, IndexRecord, about_document, documents
 from memoryd.system import writes
 
 # Each heapful becomes a segment, and every search pays for every segment. But each commit clears a heap.
@@ -25,11 +25,11 @@ class Store:
         self._index = tantivy.Index(SCHEMA, folder)
         self._index.config_reader("manual")  # the default lags behind a commit
         self._writer: tantivy.IndexWriter | None = None
-        self._staged: dict[str, Record | None] = {}
+        self._staged: dict[str, IndexRecord | None] = {}
         self.folder = folder
         self.searcher = self._index.searcher()
         self.about: dict[str, Any] = next(map(json.loads, self._stored("about")), {})
-        self.records: dict[str, Record] = {}
+        self.records: dict[str, IndexRecord] = {}
         self._last_number = 0
 
     @classmethod
@@ -46,7 +46,7 @@ class Store:
             store = cls(folder)
             if store.about.get("format") != FORMAT:
                 raise BadIndexError("it was written by another version")
-            store.records = {record.path: record for record in map(Record.unpack, store._stored("note"))}
+            store.records = {record.path: record for record in map(IndexRecord.unpack, store._stored("note"))}
         if store.searcher.num_docs != 1 + sum(1 + record.passages for record in store.records.values()):
             raise BadIndexError("it lacks some of its documents")
         store._last_number = max((record.number for record in store.records.values()), default=0)
@@ -67,7 +67,7 @@ class Store:
     def has_changes(self) -> bool:
         return bool(self._staged)
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: ExtractedNote) -> None:
         record, made = entry.record, list(documents(entry))
         with self._writing() as writer:
             if record.path in self.records or record.path in self._staged:

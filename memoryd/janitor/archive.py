@@ -17,8 +17,8 @@ from memoryd.notes.merging.late_edits import line_end
 from memoryd.system.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE
 from memoryd.text.decode import Decoded
 from memoryd.workspace.areas import ARCHIVE_ENTRY
-from memoryd.workspace.files import UnfitError, archive_files, read_file, read_text
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.files import UnreadableNoteError, archive_files, read_file, read_text
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.patterns import composed
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.workspace import Workspace
@@ -28,7 +28,7 @@ _HEADER = re.compile(r"<!-- memoryd:archived (\{.*\}) -->[ \t]*\r?\n")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ArchiveEntry:
     id: str
     source: str
     expired: date
@@ -82,19 +82,19 @@ def hold_same_item(one: str, other: str) -> bool:
     return _plain(_HEADER.sub("", one, 1)) == _plain(_HEADER.sub("", other, 1))
 
 
-def read_entry(workspace: Workspace, path: str) -> Entry:
+def read_entry(workspace: Workspace, path: str) -> ArchiveEntry:
     """ValueError, which says why, if the file is no entry that this version can read."""
     place = ARCHIVE_ENTRY.fullmatch(path)
     if not place:
         raise ValueError("it is not where an entry would be")
     try:
         text = read_text(workspace.scope.writable(path)).text
-    except (OSError, UnfitError, MemorydError) as error:
+    except (OSError, UnreadableNoteError, MemorydError) as error:
         raise ValueError(f"it can't be read ({describe(error)})") from error
     if place["source"]:
         month = date(int(place["year"]), int(place["month"]), 1)
         expired = _whole_file_expiry(workspace, month, place["source"], text)
-        return Entry(place["id"], place["source"], expired, text, whole=True, folder=place["folder"])
+        return ArchiveEntry(place["id"], place["source"], expired, text, whole=True, folder=place["folder"])
     try:
         header = _HEADER.match(text)
         about = json.loads(header[1] if header else "")
@@ -111,7 +111,7 @@ def read_entry(workspace: Workspace, path: str) -> Entry:
     except (ValueError, LookupError, TypeError, RecursionError):
         raise ValueError("its first line is not memoryd's header") from None
     body = text[header.end() if header else 0 :]
-    return Entry(place["id"], source, expired, body, headings, parent, folder=place["folder"])
+    return ArchiveEntry(place["id"], source, expired, body, headings, parent, folder=place["folder"])
 
 
 def _whole_file_expiry(workspace: Workspace, month: date, source: str, text: str) -> date:
@@ -134,8 +134,8 @@ class Archive:
         self.paths = {match["id"]: match[0] for match in map(ARCHIVE_ENTRY.fullmatch, paths) if match}
 
     def admit(
-        self, source: Source, text: str, expired: date, offset: int | None, again: bool = True
-    ) -> tuple[Entry, Copy]:
+        self, source: OpenNote, text: str, expired: date, offset: int | None, again: bool = True
+    ) -> tuple[ArchiveEntry, Copy]:
         """The entry for the item at `offset` (None for the whole file), and the file that must hold it.
 
         With `again`, an entry with the same text from the same place serves once more: a merge or a stale
@@ -145,7 +145,7 @@ class Archive:
         named = f"{composed(source.path)}\0{_plain(text)}\0"
         for number in itertools.count(self._taken[named]):
             name = hashlib.sha256(f"{named}{number}".encode()).hexdigest()[:12]
-            entry = Entry(name, source.path, expired, text, *place, whole=offset is None)
+            entry = ArchiveEntry(name, source.path, expired, text, *place, whole=offset is None)
             if name in self._claimed:
                 self._taken[named] += number == self._taken[named]
                 continue
@@ -160,7 +160,7 @@ class Archive:
             entry = replace(entry, folder=IGNORED_ARCHIVE)
         return entry, Copy(entry.path, entry.content(source.decoded), text)
 
-    def _same(self, entry: Entry) -> tuple[Entry, Copy] | None:
+    def _same(self, entry: ArchiveEntry) -> tuple[ArchiveEntry, Copy] | None:
         path = self.paths[entry.id]
         try:
             there = read_entry(self._workspace, path)

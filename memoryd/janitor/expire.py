@@ -15,7 +15,7 @@ from memoryd.system.paths import ARCHIVE_FOLDER, is_within
 from memoryd.system.steps import Steps
 from memoryd.text.terms import count_tokens
 from memoryd.workspace.locate import Address, locate
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.workspace import Workspace
 
 
@@ -25,7 +25,7 @@ class ExpireRequest:
 
 
 def expire(request: ExpireRequest, workspace: Workspace, journal: Journal, today: date) -> Steps[Json]:
-    workspace.git.require_quiet()
+    workspace.git.require_no_operation()
     yield from journal.recover()
     with journal.lock:  # there is no second try: in a changed note, the address could mean other text
         result = _move(request, workspace, journal, today)
@@ -39,7 +39,7 @@ def _move(request: ExpireRequest, workspace: Workspace, journal: Journal, today:
         raise MemorydError(
             f"{address.path} is in the archive already. `memoryd archive` lists what is there."
         )
-    source = Source.to_change(workspace, address.path)
+    source = OpenNote.to_change(workspace, address.path)
     start, end = _span(source, address)
     for item in source.items:
         if item.tag.priority == 0 and item.start < end and start < item.end:
@@ -60,7 +60,7 @@ def _move(request: ExpireRequest, workspace: Workspace, journal: Journal, today:
     }
 
 
-def _span(source: Source, address: Address) -> tuple[int, int]:
+def _span(source: OpenNote, address: Address) -> tuple[int, int]:
     lines = source.lines
     if address.heading:
         try:

@@ -14,7 +14,7 @@ from memoryd.system import writes
 from memoryd.system.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE, is_within, work_tree
 from memoryd.system.steps import Steps
 from memoryd.workspace.areas import is_abstract, is_archive_entry
-from memoryd.workspace.files import UnfitError, read_text
+from memoryd.workspace.files import UnreadableNoteError, read_text
 from memoryd.workspace.git import Git
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.workspace import Workspace
@@ -46,7 +46,7 @@ def _quoted_notes(workspace: Workspace, path: str) -> list[str]:
     try:
         text = read_text(workspace.file(path)).text
         beside = os.listdir(os.path.dirname(workspace.file(path)))
-    except (OSError, UnfitError):
+    except (OSError, UnreadableNoteError):
         return []
     if not is_abstract(path):
         return sorted(filter(workspace.scope.trusts, quoted_logs(text)))

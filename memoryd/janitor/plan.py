@@ -10,7 +10,7 @@ from memoryd.janitor.archive import Archive, first_line
 from memoryd.journal.rewrite import Copy, Rewrite
 from memoryd.notes.items import Item, has_expired
 from memoryd.notes.tags import respell
-from memoryd.workspace.open_note import Source, spliced
+from memoryd.workspace.open_note import OpenNote, spliced
 from memoryd.workspace.workspace import Workspace
 
 SOON = timedelta(days=7)
@@ -29,7 +29,7 @@ class Plan:
 Planner = Callable[[Archive], Plan]  # reads one file as it is now, so it may be called again
 
 
-def plan_note(workspace: Workspace, source: Source, archive: Archive, today: date, stamp: bool) -> Plan:
+def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: date, stamp: bool) -> Plan:
     plan = Plan(tags=len(source.items))
     due, undated = [], []
     for item in source.items:
@@ -69,7 +69,7 @@ def plan_note(workspace: Workspace, source: Source, archive: Archive, today: dat
     return plan
 
 
-def _about(source: Source, item: Item) -> Json:
+def _about(source: OpenNote, item: Item) -> Json:
     line = source.lines.number_at(item.start) + 1
     return {"source": source.path, "line": line, "firstLine": first_line(source.text[item.start : item.end])}
 

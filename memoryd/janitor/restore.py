@@ -10,7 +10,7 @@ from datetime import date
 from memoryd.api.errors import MemorydError, UsageError, describe
 from memoryd.api.protocol import Json
 from memoryd.api.validate import did_you_mean
-from memoryd.janitor.archive import Archive, Entry, read_entry
+from memoryd.janitor.archive import Archive, ArchiveEntry, read_entry
 from memoryd.janitor.renew import renew
 from memoryd.janitor.run import changed_paths
 from memoryd.journal.journal import Journal
@@ -25,7 +25,7 @@ from memoryd.system.steps import Steps
 from memoryd.text.decode import Decoded
 from memoryd.text.periods import read_day
 from memoryd.workspace.files import read_file, text_of
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.workspace import Workspace
 from memoryd.writing.insert import BULLET, inserted
 
@@ -47,7 +47,7 @@ def restore(request: RestoreRequest, workspace: Workspace, journal: Journal, tod
         raise UsageError("pin keeps an item for ever, so it takes no date. Give one of pin and until.")
     if until and until < today:
         raise UsageError(f"until is {until}, in the past: the next night would take the item again.")
-    workspace.git.require_quiet()
+    workspace.git.require_no_operation()
     yield from journal.recover()
     paths = Archive(workspace).paths
     entries = dict(_find(workspace, paths, wanted) for wanted in (request.id, *request.more))
@@ -88,7 +88,7 @@ def _restore_one(
     workspace: Workspace,
     journal: Journal,
     entry_path: str,
-    entry: Entry,
+    entry: ArchiveEntry,
     today: date,
     until: date | None,
     pin: bool,
@@ -103,14 +103,14 @@ def _restore_one(
     elif entry.whole:
         raise MemorydError(f"{path} exists, and restore never overwrites. Move it away, then restore again.")
     else:
-        source = Source.to_change(workspace, path)
+        source = OpenNote.to_change(workspace, path)
         whole, place = _put_back(source, entry, text)
         rewrite, line = source.rewritten(whole, removes=(entry_path,)), whole.count("\n", 0, place) + 1
     journal.apply(workspace, rewrite)
     return rewrite, {"id": entry.id, "path": path, "line": line, "expires": expires and expires.isoformat()}
 
 
-def _stored(workspace: Workspace, entry_path: str, entry: Entry) -> Decoded:
+def _stored(workspace: Workspace, entry_path: str, entry: ArchiveEntry) -> Decoded:
     """The entry's file, provided that its text can go back with no byte garbled."""
     try:
         data = read_file(workspace.file(entry_path)).data
@@ -125,7 +125,7 @@ def _stored(workspace: Workspace, entry_path: str, entry: Entry) -> Decoded:
     return stored
 
 
-def _find(workspace: Workspace, paths: dict[str, str], wanted: str) -> tuple[str, Entry]:
+def _find(workspace: Workspace, paths: dict[str, str], wanted: str) -> tuple[str, ArchiveEntry]:
     wanted = wanted.strip().lower()
     matches = [path for name, path in paths.items() if len(wanted) >= _MIN_PREFIX and name.startswith(wanted)]
     if len(matches) != 1:
@@ -139,7 +139,7 @@ def _find(workspace: Workspace, paths: dict[str, str], wanted: str) -> tuple[str
         raise MemorydError(f"{matches[0]} can't be restored: {error}. Move its text back by hand.") from None
 
 
-def _destination(workspace: Workspace, entry: Entry) -> str:
+def _destination(workspace: Workspace, entry: ArchiveEntry) -> str:
     """An entry may come from a stranger's repository, so its word on the source is checked."""
     if not workspace.scope.selection.admits(entry.source) or is_within(entry.source, ARCHIVE_FOLDER):
         raise MemorydError(
@@ -163,7 +163,7 @@ def _indented(text: str, like: str) -> str:
     return "".join(_indent(like) * bool(line.strip()) + line for line in split_lines(text))
 
 
-def _put_back(source: Source, entry: Entry, text: str) -> tuple[str, int]:
+def _put_back(source: OpenNote, entry: ArchiveEntry, text: str) -> tuple[str, int]:
     """The note with `text` in it, and the offset of `text`."""
     note, end = source.text, line_end(source.text or text)
     text = text.replace("\r\n", "\n").replace("\n", end)
@@ -208,7 +208,7 @@ def _number(item: str) -> int:
     return int(match[1]) if match else 0
 
 
-def _parent(source: Source, entry: Entry, around: list[Node]) -> Node | None:
+def _parent(source: OpenNote, entry: ArchiveEntry, around: list[Node]) -> Node | None:
     """The item that it was nested in, unless that is to expire."""
     expiring = {item.start for item in source.items if item.expires}
     items = (node for node in around if entry.parent and node.kind == "item" and node.start not in expiring)
@@ -217,7 +217,7 @@ def _parent(source: Source, entry: Entry, around: list[Node]) -> Node | None:
     )
 
 
-def _under_heading(source: Source, entry: Entry, section: bool) -> tuple[int, int]:
+def _under_heading(source: OpenNote, entry: ArchiveEntry, section: bool) -> tuple[int, int]:
     """The span of the text under the entry's heading; the note's end if that heading is gone."""
     note, lines = source.text, source.lines
     headings = [node for node in source.outline.nodes if node.opens_section]

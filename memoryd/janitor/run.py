@@ -21,8 +21,8 @@ from memoryd.notes.merging.late_edits import split_lines
 from memoryd.system.paths import CORE_FILES
 from memoryd.system.steps import Steps
 from memoryd.text.periods import read_day
-from memoryd.workspace.files import UnfitError, text_of
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.files import UnreadableNoteError, text_of
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
@@ -51,7 +51,7 @@ def run_janitor(
         return {"today": today.isoformat(), "suggestions": suggest(workspace, today)}
     if request.dry_run or journal is None:
         return (yield from _Run(request, workspace, None, today).steps())
-    workspace.git.require_quiet()
+    workspace.git.require_no_operation()
     yield from journal.recover()
     return (yield from _Run(request, workspace, journal, today).steps())
 
@@ -108,11 +108,11 @@ class _Run:
 
     def _plan_note(self, path: str, archive: Archive) -> Plan:
         try:
-            source = Source(self._workspace, path)
+            source = OpenNote(self._workspace, path)
             return plan_note(self._workspace, source, archive, self._today, self._request.stamp)
         except FileNotFoundError:
             return Plan()
-        except (UnfitError, PermissionError) as error:
+        except (UnreadableNoteError, PermissionError) as error:
             self._result["warnings"].append(f"{path} was not read: {describe(error).rstrip('.')}.")
             return Plan()
 

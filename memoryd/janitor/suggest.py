@@ -14,7 +14,7 @@ from memoryd.notes.tags import without_tags
 from memoryd.system.paths import CORE_FILES
 from memoryd.text.dates import find_date
 from memoryd.text.terms import count_tokens, name_key
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.workspace import Workspace
 
 _OVERSIZED_TOKENS = 500
@@ -26,12 +26,12 @@ def suggest(workspace: Workspace, today: date) -> list[Json]:
     """Last section first, so that running the commands in order moves no line that a later one names."""
     found: list[Json] = []
     for path in CORE_FILES:
-        if source := Source.if_there(workspace, path):
+        if source := OpenNote.if_there(workspace, path):
             found += reversed(list(_of_note(source, today, workspace.config.janitor.p1_days)))
     return found
 
 
-def _of_note(source: Source, today: date, old_days: int) -> Iterator[Json]:
+def _of_note(source: OpenNote, today: date, old_days: int) -> Iterator[Json]:
     sections = list(source.outline.sections(len(source.text)))
     titles = Counter(name_key(without_tags(heading.title)) for heading, _ in sections)
     protected = [

@@ -24,7 +24,7 @@ from memoryd.notes.tags import without_tags
 from memoryd.system import writes
 from memoryd.system.paths import ARCHIVE_FOLDER, OWN_FOLDER, is_within
 from memoryd.workspace.areas import is_archive_entry
-from memoryd.workspace.files import UnfitError, archive_files, read_file, read_text
+from memoryd.workspace.files import UnreadableNoteError, archive_files, read_file, read_text
 from memoryd.workspace.workspace import Workspace
 
 _FORMAT = 1
@@ -55,7 +55,7 @@ def lines_of(text: str) -> Counter[str]:
 def lines_in(file: str) -> Counter[str]:
     try:
         return lines_of(read_text(file).text)
-    except (FileNotFoundError, NotADirectoryError, UnfitError):
+    except (FileNotFoundError, NotADirectoryError, UnreadableNoteError):
         return Counter()
 
 
@@ -100,7 +100,9 @@ def put_back(workspace: Workspace) -> list[str]:
     review = _Review(workspace)
     for name in sorted(os.listdir(folder)):
         # A copy that can't be read is left as it is. It may be a newer version's, or a stranger's.
-        with contextlib.suppress(ValueError, RecursionError, UnfitError, MemorydError, FileNotFoundError):
+        with contextlib.suppress(
+            ValueError, RecursionError, UnreadableNoteError, MemorydError, FileNotFoundError
+        ):
             if name.endswith(_SUFFIX) and not os.path.islink(f"{folder}/{name}"):
                 review.check(f"{folder}/{name}")
     return review.returned

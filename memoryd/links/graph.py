@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 
 from memoryd.api.protocol import Json
-from memoryd.index.schema import Record
+from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot
 from memoryd.links.file_roles import PACKAGES, file_role, likeliest_source, source_names
 from memoryd.links.resolver import READMES, Resolver, folded, folder_of, folders_above
@@ -67,7 +67,7 @@ def superseded(snapshot: Snapshot, root: str) -> frozenset[str]:
     return known
 
 
-def _resolver(root: str, paths: Collection[str], notes: Mapping[str, Record]) -> Resolver:
+def _resolver(root: str, paths: Collection[str], notes: Mapping[str, IndexRecord]) -> Resolver:
     return Resolver(root, paths, lambda: ((path, note.ids) for path, note in notes.items()))
 
 
@@ -75,7 +75,7 @@ class Graph:
     """Not for two threads at once."""
 
     def __init__(self) -> None:
-        self.notes: dict[str, Record] = {}
+        self.notes: dict[str, IndexRecord] = {}
         self.outgoing: dict[str, Edges] = {}
         self.incoming: dict[str, Edges] = {}
         self.resolver = Resolver("", ())
@@ -155,7 +155,7 @@ class Graph:
         return found
 
     @staticmethod
-    def _ids(notes: Mapping[str, Record], path: str) -> tuple[str, ...]:
+    def _ids(notes: Mapping[str, IndexRecord], path: str) -> tuple[str, ...]:
         return notes[path].ids if path in notes else ()
 
     def _unsettled(self, moved: set[str], renamed: bool) -> Iterator[str]:

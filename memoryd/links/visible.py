@@ -5,8 +5,8 @@ import weakref
 from dataclasses import replace
 from datetime import date
 
-from memoryd.index.schema import Record
-from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.index.schema import IndexRecord
+from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.items import has_expired
 from memoryd.notes.links import read_links
 from memoryd.notes.outline import read_outline
@@ -15,16 +15,16 @@ from memoryd.redaction.secrets import mask_secrets
 from memoryd.workspace.areas import is_abstract, is_archive_entry
 from memoryd.workspace.workspace import Workspace
 
-_known: weakref.WeakKeyDictionary[Snapshot, tuple[date, dict[str, Record]]] = weakref.WeakKeyDictionary()
+_known: weakref.WeakKeyDictionary[Snapshot, tuple[date, dict[str, IndexRecord]]] = weakref.WeakKeyDictionary()
 
 
-def shown_title(note: Record) -> str:
+def shown_title(note: IndexRecord) -> str:
     """One line of printable text: a NUL ends a dot file."""
     title = mask_secrets(without_tags(note.title).strip() or note.title)
     return " ".join("".join(char if char.isprintable() else " " for char in title).split())
 
 
-def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[str, Record]:
+def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[str, IndexRecord]:
     """As they will be once the janitor has moved what is due. Cached, so not to be changed."""
     if (known := _known.get(snapshot)) and known[0] == today:
         return known[1]
@@ -40,8 +40,8 @@ def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[s
     return notes
 
 
-def _unexpired(note: Record, snapshot: Snapshot, today: date) -> Record | None:
-    passages = [stored.passage for stored in snapshot.opening(note, Sieve(), note.passages)]
+def _unexpired(note: IndexRecord, snapshot: Snapshot, today: date) -> IndexRecord | None:
+    passages = [stored.passage for stored in snapshot.opening(note, PassageFilter(), note.passages)]
     due = [passage for passage in passages if has_expired(passage.expires, today)]
     kept = [passage for passage in passages if not has_expired(passage.expires, today)]
     if not kept:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from memoryd.api.errors import UsageError
 from memoryd.api.protocol import Json
 from memoryd.links.resolver import Resolver
-from memoryd.lint.findings import SEVERITIES, Finding
+from memoryd.lint.findings import SEVERITIES, LintFinding
 from memoryd.lint.headings import Headings
 from memoryd.lint.links import LinkChecker
 from memoryd.lint.text import check_text
@@ -19,7 +19,7 @@ from memoryd.notes.outline import Outline, read_outline
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.system.paths import CORE_FILES, is_within
 from memoryd.workspace.areas import is_abstract
-from memoryd.workspace.files import UnfitError, read_text
+from memoryd.workspace.files import UnreadableNoteError, read_text
 from memoryd.workspace.inventory import files_on_disk
 from memoryd.workspace.locate import from_root
 from memoryd.workspace.workspace import Workspace
@@ -34,7 +34,7 @@ def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collectio
     notes = sorted(path for path in scan.files if any(is_within(path, place) for place in wanted))
     findings = set(_Run(workspace, scan.files).findings(notes))
     findings |= {
-        Finding(path, 1, "unreadable", problem)
+        LintFinding(path, 1, "unreadable", problem)
         for path, problem in scan.problems.items()
         if any(is_within(path, place) for place in wanted)
     }
@@ -47,7 +47,7 @@ def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collectio
     return {"ok": ok, "files": len(notes), "findings": shown}
 
 
-def _harmless(finding: Finding) -> str:
+def _harmless(finding: LintFinding) -> str:
     """A message quotes its note, and ends up in the log of a CI run."""
     return mask_secrets(finding.message).replace("\n", " ")
 
@@ -60,15 +60,15 @@ class _Run:
         self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, self._ids)
         self._note_resolver = Resolver(workspace.root, notes, self._ids)
 
-    def findings(self, paths: list[str]) -> Iterator[Finding]:
+    def findings(self, paths: list[str]) -> Iterator[LintFinding]:
         checker = LinkChecker(self._workspace, self._resolver, self._headings_of)
         links: list[tuple[str, Link]] = []
         for path in paths:
             try:
                 lines = self._read(path)
-            except (UnfitError, OSError) as error:
+            except (UnreadableNoteError, OSError) as error:
                 why = f"{error.strerror}. Check its permissions." if isinstance(error, OSError) else error
-                yield Finding(path, 1, "unreadable", f"skipped: {why}")
+                yield LintFinding(path, 1, "unreadable", f"skipped: {why}")
                 continue
             yield from check_text(path, lines, self._workspace)
             if is_jsonl(path) or is_abstract(path):
@@ -89,7 +89,7 @@ class _Run:
         if path not in self._headings:
             try:
                 self._headings[path] = Headings(self._read(path)) if path in self._notes else None
-            except (UnfitError, OSError):
+            except (UnreadableNoteError, OSError):
                 self._headings[path] = None
         return self._headings[path]
 
@@ -97,7 +97,7 @@ class _Run:
         for path in self._notes:
             try:
                 text = read_text(self._workspace.file(path)).plain
-            except (UnfitError, OSError):
+            except (UnreadableNoteError, OSError):
                 continue
             # Its frontmatter and its title are enough.
             yield path, read_note(path, text[: read_frontmatter(text).end + 300]).ids

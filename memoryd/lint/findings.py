@@ -19,7 +19,7 @@ SEVERITIES = {
 }
 
 
-class Finding(NamedTuple):
+class LintFinding(NamedTuple):
     path: str
     line: int
     code: str

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from memoryd.api.wording import counted
 from memoryd.links.file_roles import file_role
 from memoryd.links.resolver import Resolver, folder_of, folders_above, joined
-from memoryd.lint.findings import Finding
+from memoryd.lint.findings import LintFinding
 from memoryd.lint.headings import Headings
 from memoryd.lint.moved_files import Suggester
 from memoryd.notes.anchors import find_anchors
@@ -39,16 +39,16 @@ class LinkChecker:
         self._resolver = resolver
         self._headings = headings
         self._suggester = Suggester(resolver, workspace.git)
-        self._into_missing: dict[str, list[Finding]] = defaultdict(list)
+        self._into_missing: dict[str, list[LintFinding]] = defaultdict(list)
 
-    def links(self, links: list[tuple[str, Link]]) -> Iterator[Finding]:
+    def links(self, links: list[tuple[str, Link]]) -> Iterator[LintFinding]:
         for path, link in links:
             # Backticks and capitals hold much else than paths and ids.
             if link.kind not in ("path", "id") and not _PLACEHOLDER.search(link.target):
                 yield from self._link(path, link, self._resolver.resolve(link, path))
         yield from self._missing_folders()
 
-    def _link(self, path: str, link: Link, found: list[str]) -> Iterator[Finding]:
+    def _link(self, path: str, link: Link, found: list[str]) -> Iterator[LintFinding]:
         if found:
             if link.heading and found[0].endswith(MARKDOWN) and not _PLACEHOLDER.search(link.heading):
                 yield from self._heading(path, link, found[0])
@@ -58,11 +58,13 @@ class LinkChecker:
             # [[1, 2]] is a matrix, and [[ -f x ]] or [[:alpha:]] is shell.
             if re.search(r"[^\W\d]", link.target) and not re.search(r'^-|[":=]', link.target):
                 hint = self._wiki_hint(link.target) or " Write the note, or mend the link."
-                yield Finding(path, link.line, "broken-wikilink", f"[[{link.target}]] matches no file.{hint}")
+                yield LintFinding(
+                    path, link.line, "broken-wikilink", f"[[{link.target}]] matches no file.{hint}"
+                )
         else:
             yield from self._markdown_link(path, link)
 
-    def _missing_folders(self) -> Iterator[Finding]:
+    def _missing_folders(self) -> Iterator[LintFinding]:
         """Several links into a folder that isn't there are one problem."""
         for folder, findings in self._into_missing.items():
             if len(findings) == 1:
@@ -75,7 +77,7 @@ class LinkChecker:
             )
             yield findings[0]._replace(code="missing-folder", message=message)
 
-    def anchors(self, path: str, lines: Lines, notes: Resolver) -> Iterator[Finding]:
+    def anchors(self, path: str, lines: Lines, notes: Resolver) -> Iterator[LintFinding]:
         """Check a core file's anchors. As in a search, they are resolved among the notes alone."""
         rows = lines.text.split("\n")
         first: dict[str, tuple[int, str, list[str]]] = {}
@@ -91,7 +93,7 @@ class LinkChecker:
                         message = (
                             f"“{word}” points to {target} here, and to {other} on line {line}. Keep one."
                         )
-                        yield Finding(path, number, "ambiguous-anchor", message)
+                        yield LintFinding(path, number, "ambiguous-anchor", message)
                 continue
             file = target.partition("#")[0]
             places = [joined("", file), joined(folder_of(path), file)]
@@ -99,16 +101,18 @@ class LinkChecker:
             is_path = file.endswith((*MARKDOWN, ".jsonl", "/")) and "](" not in rows[number - 1]
             if is_path and not self._may_exist(file, places):
                 message = f"“{words[0]}” points to {file}, which does not exist.{self._hint(places)}"
-                yield Finding(path, number, "broken-anchor", message)
+                yield LintFinding(path, number, "broken-anchor", message)
 
-    def _heading(self, path: str, link: Link, note: str) -> Iterator[Finding]:
+    def _heading(self, path: str, link: Link, note: str) -> Iterator[LintFinding]:
         if (headings := self._headings(note)) and not headings.has(link.heading):
             near = headings.closest(link.heading)
             hint = f" Did you mean “{near}”?" if near else ""
             where = "this note" if note == path else note
-            yield Finding(path, link.line, "broken-heading", f"{where} has no heading #{link.heading}.{hint}")
+            yield LintFinding(
+                path, link.line, "broken-heading", f"{where} has no heading #{link.heading}.{hint}"
+            )
 
-    def _trace(self, path: str, link: Link) -> Iterator[Finding]:
+    def _trace(self, path: str, link: Link) -> Iterator[LintFinding]:
         target = link.target
         # `verified_by: Alice`, `related: [CI/CD]` and a ticket's number name no file.
         is_id = link.kind.startswith("supersede") and _ID.fullmatch(target)
@@ -120,9 +124,9 @@ class LinkChecker:
         places = [joined(base, target) for base in bases]
         if not self._may_exist(target, places):
             hint = self._wiki_hint(target) if link.wiki else self._hint(places)
-            yield Finding(path, link.line, "broken-trace", f"{link.kind}: {target} does not exist.{hint}")
+            yield LintFinding(path, link.line, "broken-trace", f"{link.kind}: {target} does not exist.{hint}")
 
-    def _markdown_link(self, path: str, link: Link) -> Iterator[Finding]:
+    def _markdown_link(self, path: str, link: Link) -> Iterator[LintFinding]:
         target = link.target
         if target.startswith("/"):
             is_file = target.endswith(MARKDOWN)  # anything else may be a route of a site
@@ -135,7 +139,7 @@ class LinkChecker:
         if target.startswith("/"):
             places.sort(key=lambda place: -len(self._deepest_folder(place)))
         message = f"{target} does not exist.{self._hint(places, path if target[0] != '/' else None)}"
-        finding = Finding(path, link.line, "broken-link", message)
+        finding = LintFinding(path, link.line, "broken-link", message)
         present = self._deepest_folder(places[0])
         if present == folder_of(places[0]):
             yield finding

@@ -18,13 +18,13 @@ _MARKUP = re.compile(
 _WORD = re.compile(r"[^\W\d_]{2}")
 
 
-class Gist(NamedTuple):
+class EmbeddingInput(NamedTuple):
     first: int  # of the passage's blocks
     blocks: int
     text: str
 
 
-def gists(passage: Passage) -> Iterator[Gist]:
+def gists(passage: Passage) -> Iterator[EmbeddingInput]:
     # A date or an hour says nothing of the subject, and would make all of a day's lines alike.
     named = [heading[:_MAX_HEADING_CHARS] for heading in passage.headings if _WORD.search(heading)]
     labels = dict.fromkeys(named[:1] + named[-1:])
@@ -34,5 +34,5 @@ def gists(passage: Passage) -> Iterator[Gist]:
         if count_tokens(text) >= _MIN_TOKENS or end == len(passage.text):
             if _WORD.search(text):
                 lead = [label for label in labels if start or label not in passage.opens]
-                yield Gist(first, last - first, "\n".join([*lead, text]))
+                yield EmbeddingInput(first, last - first, "\n".join([*lead, text]))
             first, start = last, end

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from memoryd.index.snapshot import Sieve, Snapshot, Stored
+from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
 from memoryd.notes.formats.jsonl import is_jsonl, unescape
 
 
 class Block:
     __slots__ = ("after", "before", "searched", "start", "stored", "text")
 
-    def __init__(self, stored: Stored, start: int, text: str) -> None:
+    def __init__(self, stored: StoredPassage, start: int, text: str) -> None:
         self.stored = stored
         self.start = start
         self.text = self.searched = text
@@ -40,26 +40,26 @@ class Block:
 
 
 class Blocks:
-    def __init__(self, snapshot: Snapshot, sieve: Sieve) -> None:
+    def __init__(self, snapshot: Snapshot, passage_filter: PassageFilter) -> None:
         self._snapshot = snapshot
-        self._sieve = sieve
+        self._filter = passage_filter
         self._by_passage: dict[int, list[Block]] = {}
 
-    def of(self, passages: Iterable[Stored]) -> list[tuple[Stored, list[Block]]]:
+    def of(self, passages: Iterable[StoredPassage]) -> list[tuple[StoredPassage, list[Block]]]:
         """Each passage once, with its blocks. Those beside it in its section are fetched for context."""
         wanted = {stored.id: stored for stored in passages}
         beside = {n - 1 for n, stored in wanted.items() if not stored.passage.first}
         beside |= {n + 1 for n, stored in wanted.items() if not stored.passage.last}
         beside = beside.difference(wanted, self._by_passage)
-        for stored in [*wanted.values(), *self._snapshot.by_id(beside, self._sieve)]:
+        for stored in [*wanted.values(), *self._snapshot.by_id(beside, self._filter)]:
             if stored.id not in self._by_passage:
                 self._add(stored)
         return [(stored, self._by_passage[n]) for n, stored in wanted.items()]
 
-    def within(self, stored: Stored) -> list[Block]:
+    def within(self, stored: StoredPassage) -> list[Block]:
         return self.of([stored])[0][1]
 
-    def _add(self, stored: Stored) -> None:
+    def _add(self, stored: StoredPassage) -> None:
         passage, start = stored.passage, 0
         blocks = self._by_passage[stored.id] = []
         earlier = not passage.first and self._by_passage.get(stored.id - 1)

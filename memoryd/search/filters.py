@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from memoryd.api.errors import UsageError
 from memoryd.api.protocol import LAYERS, MAX_QUERY_CHARS, MAX_RESULTS, MODES, ROLES
 from memoryd.api.validate import between, one_of
-from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.text.periods import read_period
 from memoryd.workspace.locate import OutsideWorkspaceError, from_root
@@ -48,7 +48,9 @@ class SearchRequest:
     highlights: bool = False
 
 
-def sieve_for(request: SearchRequest, snapshot: Snapshot, workspace: Workspace, today: date) -> Sieve:
+def filter_for(
+    request: SearchRequest, snapshot: Snapshot, workspace: Workspace, today: date
+) -> PassageFilter:
     days = None
     if request.since or request.until:
         first = read_period("since", request.since, today)[0] if request.since else date.min
@@ -56,7 +58,7 @@ def sieve_for(request: SearchRequest, snapshot: Snapshot, workspace: Workspace, 
         if first > last:
             raise UsageError(f"since ({first}) is after until ({last}). Swap them.")
         days = first, last
-    return Sieve(
+    return PassageFilter(
         today=None if request.include_archive else today,
         abstracts=request.layer == "L0",
         notes=_notes(request, snapshot, workspace),

@@ -16,7 +16,7 @@ _MAX_STAND_INS = 4
 _INFLECTIONS = ("s", "ed", "ing", "ly")
 
 
-def with_stand_ins(query: Query, snapshot: Snapshot) -> tuple[Terms, frozenset[str]]:
+def with_fuzzy_terms(query: Query, snapshot: Snapshot) -> tuple[Terms, frozenset[str]]:
     """The query's terms, with stand-ins for those that the index lacks, and which the stand-ins are."""
     terms = query.terms
     words = [w for w in query.words if MIN_SPELLED_CHARS <= len(w) <= 64 and w.isalnum() and not w.isdigit()]
@@ -35,9 +35,9 @@ def with_stand_ins(query: Query, snapshot: Snapshot) -> tuple[Terms, frozenset[s
         if stems and own not in stems:
             weights.pop(own, None)
             weights = dict.fromkeys(stems, _WEIGHT) | weights
-    stand_ins = [term for term in weights if term not in terms.weights]
-    needed = [term for term in terms.needed if term in weights] + stand_ins
-    return replace(terms, weights=weights, needed=needed), frozenset(stand_ins)
+    fuzzy_terms = [term for term in weights if term not in terms.weights]
+    needed = [term for term in terms.needed if term in weights] + fuzzy_terms
+    return replace(terms, weights=weights, needed=needed), frozenset(fuzzy_terms)
 
 
 def _one_edit_from(word: str) -> Iterator[str]:

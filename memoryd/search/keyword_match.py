@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from memoryd.index.schema import context_of
-from memoryd.index.snapshot import Snapshot, Stored
+from memoryd.index.snapshot import Snapshot, StoredPassage
 from memoryd.search.blocks import Block
 from memoryd.search.query import Query
-from memoryd.text.term_counter import Phrase, Tally
+from memoryd.text.term_counter import Phrase, TermCounter
 
 Counts = dict[str, int]
 
@@ -34,7 +34,7 @@ class _Found(dict[Block, Counts]):
         return counts
 
 
-class Matcher:
+class KeywordMatcher:
     def __init__(self, query: Query, snapshot: Snapshot, dated: bool) -> None:
         """`dated` says that some notes are from the time that the query names."""
         asked = query.terms
@@ -49,9 +49,9 @@ class Matcher:
             if snapshot.has_term(term) or term in self._forms.values()
         }
         needed = [term for term in asked.needed if term in weights]
-        self._worth = {term: weight * snapshot.rarity(term) for term, weight in weights.items()}
+        self._worth = {term: weight * snapshot.idf(term) for term, weight in weights.items()}
         for form, term in self._forms.items():
-            self._worth[term] = min(self._worth[term], weights[term] * snapshot.rarity(form))
+            self._worth[term] = min(self._worth[term], weights[term] * snapshot.idf(form))
         self.information: float = sum(self._worth.values())  # how much the query's words can tell
         # A word that no note has doesn't empty the answer, but the answer is less of one.
         absent = [t for t in asked.needed if t not in weights and not (dated and t in query.time_terms)]
@@ -59,7 +59,7 @@ class Matcher:
         counted = {term: term for term in weights} | self._forms
         for line, weight in asked.synonyms.items():
             self._worth[line] = weight * min(
-                self.total, snapshot.rarity_of(snapshot.count_phrase(line)) * len(line.split())
+                self.total, snapshot.idf_for_count(snapshot.count_phrase(line)) * len(line.split())
             )
         weights |= {form: weights[term] for form, term in self._forms.items()}
         phrases, phrase = query.phrases, asked.phrase
@@ -72,11 +72,11 @@ class Matcher:
             (phrase, {counted[term] for term in phrase.terms if term in counted})
             for phrase in map(Phrase, phrases)
         ]
-        self._count = _counter(Tally(counted), asked.synonyms)
+        self._count = _counter(TermCounter(counted), asked.synonyms)
         self._in_passages: dict[int, Counts] = {}
         self.found: Mapping[Block, Counts] = _Found(self._count)
 
-    def context(self, stored: Stored) -> Counts:
+    def context(self, stored: StoredPassage) -> Counts:
         """The terms in a passage's headings, and in its note's name, title, tags and date."""
         if (counts := self._in_passages.get(stored.id)) is None:
             counts = self._in_passages[stored.id] = self._count(context_of(stored.record, stored.passage))
@@ -160,7 +160,7 @@ class Matcher:
         return score * (_K1 + 1) / self.total
 
 
-def _counter(tally: Tally, synonyms: Iterable[str]) -> Callable[[str], Counts]:
+def _counter(tally: TermCounter, synonyms: Iterable[str]) -> Callable[[str], Counts]:
     phrases = {line: Phrase(line) for line in synonyms}
 
     def count(text: str) -> Counts:

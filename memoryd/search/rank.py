@@ -9,16 +9,16 @@ import re
 from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING, NamedTuple
 
-from memoryd.index.snapshot import Sieve, Snapshot, Stored
+from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
 from memoryd.search.blocks import Block, Blocks
 from memoryd.search.candidates import find_candidates
-from memoryd.search.keyword_match import Matcher
+from memoryd.search.keyword_match import KeywordMatcher
 from memoryd.search.query import Query
-from memoryd.search.semantic_match import Meaning
-from memoryd.search.static_boosts import Standing
+from memoryd.search.semantic_match import SemanticMatcher
+from memoryd.search.static_boosts import StaticBoosts
 
 if TYPE_CHECKING:
-    from memoryd.embedding.similarity import Likeness
+    from memoryd.embedding.similarity import Similarity
 
 _WEIGHTS = {"block": 0.3, "closeness": 0.33, "neighbourhood": 0.25, "question": 0.2, "note": 0.2}
 _WEIGHTS |= {"meaning": 1.0, "nearby": 0.3}
@@ -41,7 +41,7 @@ _TELLS_WHEN = re.compile(
 )
 
 
-class Hit(NamedTuple):
+class ScoredBlock(NamedTuple):
     block: Block
     score: float
     tier: str
@@ -62,7 +62,7 @@ class _Setting(NamedTuple):
     note: float
     covered: float  # how much of the query its note has
     timeliness: float
-    standing: Mapping[str, float]
+    boosts: Mapping[str, float]
 
 
 class _Draft(NamedTuple):
@@ -86,32 +86,38 @@ class Ranker:
     def __init__(
         self,
         snapshot: Snapshot,
-        standing: Standing,
+        boosts: StaticBoosts,
         blocks: Blocks,
         query: Query,
         exact_first: bool = False,
-        likeness: "Likeness | None" = None,
+        similarity: "Similarity | None" = None,
     ) -> None:
         self._snapshot = snapshot
-        self._standing = standing
+        self._boosts = boosts
         self._blocks = blocks
         self._query = query
         self._periods = query.periods if query.periods and snapshot.count_within(query.periods) else ()
-        self._matcher = Matcher(query, snapshot, dated=bool(self._periods))
+        self._matcher = KeywordMatcher(query, snapshot, dated=bool(self._periods))
         self._coverage_power = _COVERAGE_POWER if query.keywords else _SENTENCE_COVERAGE_POWER
         self._phrase_factor = _PHRASE_FACTOR ** (2 if exact_first else 1)
         self._period_weight = _PERIOD_ALONE_WEIGHT if query.time_alone else _PERIOD_WEIGHT
-        self._likeness = likeness
-        self._meaning = likeness and Meaning(likeness, self._matcher.information)
+        self._similarity = similarity
+        self._meaning = similarity and SemanticMatcher(similarity, self._matcher.information)
         # Of the last ranking.
         self._drafts: dict[Block, _Draft] = {}
-        self._hits: dict[Block, Hit] = {}
+        self._hits: dict[Block, ScoredBlock] = {}
 
-    def rank(self, sieve: Sieve, wanted: int) -> list[Hit]:
+    def rank(self, passage_filter: PassageFilter, wanted: int) -> list[ScoredBlock]:
         """Matching blocks, best first; enough of them for `wanted` results."""
         matcher, meaning = self._matcher, self._meaning
         passages, notes = find_candidates(
-            self._snapshot, self._standing, matcher.terms, self._periods, self._likeness, sieve, wanted
+            self._snapshot,
+            self._boosts,
+            matcher.terms,
+            self._periods,
+            self._similarity,
+            passage_filter,
+            wanted,
         )
         candidates = self._blocks.of(passages)
         in_note: dict[int, set[str]] = {}  # the terms in a note's candidates
@@ -122,7 +128,7 @@ class Ranker:
         for stored, blocks in candidates:
             covered = matcher.share(in_note[stored.record.number])
             note, timeliness = notes.get(stored.record.number, 0) * covered, self._timeliness_of(stored)
-            setting = _Setting(note, covered, timeliness, self._standing.factors(stored))
+            setting = _Setting(note, covered, timeliness, self._boosts.factors(stored))
             for block in blocks:
                 if self._matches_words(block, timeliness) or (meaning and meaning.matches(block)):
                     self._drafts[block] = self._draft(block, setting)
@@ -146,7 +152,7 @@ class Ranker:
             "label": _LABEL_FACTOR if matcher.has_label(block) else 1,
             "opening": 1 if block.before else _OPENING_FACTOR,
             "when": _WHEN_FACTOR if self._query.asks_when and _TELLS_WHEN.search(block.text) else 1,
-            **setting.standing,
+            **setting.boosts,
         }
         evidence = self._by_words(matcher.rough_measures(block), setting)
         if self._meaning:
@@ -159,7 +165,7 @@ class Ranker:
             evidence * setting.covered**self._coverage_power + self._period_weight * setting.timeliness
         )
 
-    def _hit(self, block: Block) -> Hit:
+    def _hit(self, block: Block) -> ScoredBlock:
         if hit := self._hits.get(block):
             return hit
         matcher, (_, setting, factors) = self._matcher, self._drafts[block]
@@ -175,12 +181,12 @@ class Ranker:
         measures["coverage"] = setting.covered
         raw = (by_words + by_meaning) * math.prod(factors.values())
         matched = matcher.found[block] | matcher.context(block.stored)
-        hit = self._hits[block] = Hit(
+        hit = self._hits[block] = ScoredBlock(
             block, raw / (raw + _HALF_SCORE), tier, matched.keys(), measures, factors
         )
         return hit
 
-    def _timeliness_of(self, stored: Stored) -> float:
+    def _timeliness_of(self, stored: StoredPassage) -> float:
         """1 for a passage from the time that the query names, fading with each day outside it."""
         if not self._query.periods:
             return 0

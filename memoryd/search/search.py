@@ -9,24 +9,24 @@ from typing import TYPE_CHECKING
 
 from memoryd.api.protocol import Json
 from memoryd.index.queries import Terms
-from memoryd.index.schema import Record
-from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.index.schema import IndexRecord
+from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.items import has_expired
 from memoryd.search.blocks import Block, Blocks
-from memoryd.search.filters import SearchRequest, sieve_for
-from memoryd.search.fuzzy import with_stand_ins
-from memoryd.search.name_match import Names
+from memoryd.search.filters import SearchRequest, filter_for
+from memoryd.search.fuzzy import with_fuzzy_terms
+from memoryd.search.name_match import NameMatcher
 from memoryd.search.query import parse_query
-from memoryd.search.rank import Hit, Ranker
+from memoryd.search.rank import Ranker, ScoredBlock
 from memoryd.search.snippets import Shown, Snippet, grow, highlights
-from memoryd.search.static_boosts import Standing
+from memoryd.search.static_boosts import StaticBoosts
 from memoryd.search.synonyms import synonyms_for
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.files import fingerprint_of
 from memoryd.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memoryd.embedding.similarity import Likeness
+    from memoryd.embedding.similarity import Similarity
 
 _KEYWORD_CEILING = 0.92  # below every title hit
 _SHARPNESS = 4  # scores lie close together, and a snippet should still grow toward the better block
@@ -43,7 +43,7 @@ class Answer:
 
 # Gives a query's likeness to the notes, and what the answer should say if there is none or it is partial.
 # With True it waits for the model, and raises if there is none.
-Compare = Callable[[str, bool], tuple["Likeness | None", Json | None]]
+Compare = Callable[[str, bool], tuple["Similarity | None", Json | None]]
 
 
 def search(
@@ -75,26 +75,26 @@ class _Search:
         self._snapshot = snapshot
         self._workspace = workspace
         self._today = today
-        self._sieve = sieve_for(request, snapshot, workspace, today)
+        self._filter = filter_for(request, snapshot, workspace, today)
         query = parse_query(request.query.encode(errors="replace").decode(), today)
-        terms, self._stand_ins = with_stand_ins(query, snapshot)
-        self._terms = replace(terms, synonyms=synonyms_for(query, snapshot, self._sieve))
+        terms, self._fuzzy_terms = with_fuzzy_terms(query, snapshot)
+        self._terms = replace(terms, synonyms=synonyms_for(query, snapshot, self._filter))
         self._query = query
-        self._standing = Standing(snapshot, workspace, today)
+        self._boosts = StaticBoosts(snapshot, workspace, today)
         self._promise: Callable[[Block], float] = lambda _: 0  # its score, beside the best one's
         self._on_disk: dict[str, str] = {}
 
     def answer(self) -> Answer:
-        chosen, hidden = self._choose(self._sieve), 0
-        if self._sieve.today and self._snapshot.hides_any(self._terms, self._today):
-            hidden = sum(self._is_hidden(hit) for hit, _ in self._choose(replace(self._sieve, today=None)))
+        chosen, hidden = self._choose(self._filter), 0
+        if self._filter.today and self._snapshot.hides_any(self._terms, self._today):
+            hidden = sum(self._is_hidden(hit) for hit, _ in self._choose(replace(self._filter, today=None)))
         changed = {path for path, state in self._on_disk.items() if state != "same"}
         return Answer(
             [self._result(hit, snippet) for hit, snippet in chosen], hidden, changed, self._shortfall
         )
 
     @cached_property
-    def _likeness(self) -> "Likeness | None":
+    def _similarity(self) -> "Similarity | None":
         """Asked for only when anchors and titles haven't filled the answer."""
         mode, query = self._request.mode, self._query
         # A phrase in quotes is about words, and a date alone is about nothing.
@@ -102,30 +102,30 @@ class _Search:
         if not self._compare or mode == "keyword" or (mode == "auto" and literal):
             return None
         text = self._request.query.encode(errors="replace").decode().strip()
-        likeness, self._shortfall = self._compare(text, mode == "semantic")
-        return likeness
+        similarity, self._shortfall = self._compare(text, mode == "semantic")
+        return similarity
 
-    def _hits(self, sieve: Sieve) -> Iterator[Hit]:
-        snapshot, standing, query = self._snapshot, self._standing, self._query
-        blocks = Blocks(snapshot, sieve)
-        names = Names(snapshot, standing, sieve, blocks, query)
+    def _hits(self, passage_filter: PassageFilter) -> Iterator[ScoredBlock]:
+        snapshot, boosts, query = self._snapshot, self._boosts, self._query
+        blocks = Blocks(snapshot, passage_filter)
+        names = NameMatcher(snapshot, boosts, passage_filter, blocks, query)
         by_words = self._request.mode != "semantic"
         if by_words and not query.terms.exact:
             yield from names.anchor_hits()
             yield from names.title_hits()
         ranker = Ranker(
             snapshot,
-            standing,
+            boosts,
             blocks,
             replace(query, terms=self._terms if by_words else Terms({}, ())),
             names.listed,
-            self._likeness,
+            self._similarity,
         )
         found = 0
         # Copies and deleted files can use up the candidates, so look further while that finds more.
         wanted = self._request.max_results
         for width in (wanted, *(width for width in _WIDER if width > 2 * wanted)):
-            hits = ranker.rank(sieve, width)
+            hits = ranker.rank(passage_filter, width)
             if len(hits) <= found:
                 return
             found = len(hits)
@@ -134,15 +134,15 @@ class _Search:
                 hit._replace(score=hit.score * _KEYWORD_CEILING, tier=self._tier(hit)) for hit in hits
             )
 
-    def _tier(self, hit: Hit) -> str:
-        guessed = hit.matched & self._stand_ins
+    def _tier(self, hit: ScoredBlock) -> str:
+        guessed = hit.matched & self._fuzzy_terms
         by_guess = guessed and (hit.matched - guessed).isdisjoint(self._terms.needed)
         return "fulltext" if by_guess and hit.tier == "keyword" else hit.tier
 
-    def _choose(self, sieve: Sieve) -> list[tuple[Hit, Snippet]]:
-        chosen: list[tuple[Hit, Snippet]] = []
+    def _choose(self, passage_filter: PassageFilter) -> list[tuple[ScoredBlock, Snippet]]:
+        chosen: list[tuple[ScoredBlock, Snippet]] = []
         shown = Shown()
-        for hit in self._hits(sieve):
+        for hit in self._hits(passage_filter):
             record = hit.block.stored.record
             if hit.score < self._request.min_score:
                 break
@@ -156,7 +156,7 @@ class _Search:
                 break
         return chosen
 
-    def _state(self, record: Record) -> str:
+    def _state(self, record: IndexRecord) -> str:
         if record.path not in self._on_disk:
             try:
                 same = fingerprint_of(os.stat(self._workspace.file(record.path))) == record.fingerprint
@@ -171,11 +171,11 @@ class _Search:
     def _marked(self) -> set[str]:
         return {*self._terms.needed, *self._query.forms, *" ".join(self._terms.synonyms).split()}
 
-    def _is_hidden(self, hit: Hit) -> bool:
+    def _is_hidden(self, hit: ScoredBlock) -> bool:
         _, record, passage = hit.block.stored
         return is_archive_entry(record.path) or has_expired(passage.expires, self._today)
 
-    def _result(self, hit: Hit, snippet: Snippet) -> Json:
+    def _result(self, hit: ScoredBlock, snippet: Snippet) -> Json:
         _, record, passage = hit.block.stored
         area = self._workspace.areas.of(record.path)
         day = self._snapshot.date_of(record, passage)
@@ -190,7 +190,7 @@ class _Search:
             "title": record.title,
             "heading": passage.headings[-1] if passage.headings else None,
             "role": area.role,
-            "freshness": "stale" if self._is_hidden(hit) or self._standing.is_stale(record.path) else "fresh",
+            "freshness": "stale" if self._is_hidden(hit) or self._boosts.is_stale(record.path) else "fresh",
             "layer": area.layer,
             "date": day.isoformat() if day else None,
         }

@@ -6,7 +6,7 @@ Each is a factor near 1, so it reorders near-equals and never hides the one note
 import math
 from datetime import date
 
-from memoryd.index.snapshot import Snapshot, Stored
+from memoryd.index.snapshot import Snapshot, StoredPassage
 from memoryd.links.graph import note_resolver, superseded
 from memoryd.workspace.workspace import Workspace
 
@@ -17,7 +17,7 @@ _RECENCY_GAIN, _HALF_LIFE_DAYS = 0.08, 45
 _RECENT_DAYS = 365  # after that, the gain is too small to reorder anything
 
 
-class Standing:
+class StaticBoosts:
     def __init__(self, snapshot: Snapshot, workspace: Workspace, today: date) -> None:
         self._snapshot = snapshot
         self._superseded = superseded(snapshot, workspace.root)
@@ -34,7 +34,7 @@ class Standing:
         stale = _STALE_FACTOR if area.freshness == "stale" or path in self._superseded else 1
         return math.exp2((area.priority - 50) / _PRIORITY_POINTS) * stale
 
-    def factors(self, stored: Stored) -> dict[str, float]:
+    def factors(self, stored: StoredPassage) -> dict[str, float]:
         _, record, passage = stored
         links = min(self._snapshot.citers(record.path), _MANY_LINKS)
         day = self._snapshot.date_of(record, passage)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from memoryd.index.schema import Record
-from memoryd.index.snapshot import Sieve, Snapshot
+from memoryd.index.schema import IndexRecord
+from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.anchors import Anchor
 from memoryd.notes.items import has_expired
 from memoryd.search.query import Query
@@ -19,17 +19,19 @@ _COMMON_SHARE, _COMMON_PASSAGES = 0.03, 5  # a word is common when it is in more
 _GRAMMAR = re.compile(f"{QUESTION_WORDS.pattern}|[{''.join(sorted(PARTICLES))}]")
 
 
-def live_anchors(snapshot: Snapshot, sieve: Sieve) -> Iterator[tuple[Record, Anchor]]:
+def live_anchors(snapshot: Snapshot, passage_filter: PassageFilter) -> Iterator[tuple[IndexRecord, Anchor]]:
     for core in filter(None, map(snapshot.records.get, CORE_FILES)):
         for anchor in core.anchors:
-            if not (sieve.today and has_expired(anchor.expires, sieve.today)):
+            if not (passage_filter.today and has_expired(anchor.expires, passage_filter.today)):
                 yield core, anchor
 
 
-def synonyms_for(query: Query, snapshot: Snapshot, sieve: Sieve) -> dict[str, float]:
+def synonyms_for(query: Query, snapshot: Snapshot, passage_filter: PassageFilter) -> dict[str, float]:
     """Term lines, with their weights. A bare list of anchor words names many things, and gives none."""
     anchors = [
-        anchor for _, anchor in live_anchors(snapshot, sieve) if anchor.target and len(anchor.words) > 1
+        anchor
+        for _, anchor in live_anchors(snapshot, passage_filter)
+        if anchor.target and len(anchor.words) > 1
     ]
     if query.terms.exact or not anchors:
         return {}

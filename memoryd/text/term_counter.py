@@ -23,7 +23,7 @@ def _if_usual(text: str) -> str | None:
     return None if _UNUSUAL.search(text) else text
 
 
-class Tally:
+class TermCounter:
     def __init__(self, names: Mapping[str, str]) -> None:
         """`names` gives the terms to count, each with the name that it is counted under."""
         self._names = names

@@ -18,7 +18,7 @@ CLOCK_TICK_NS = 12_000_000  # the kernel stamps files by a clock that may lag th
 _COARSE_TICK_NS = 2_000_000_000  # FAT, HFS+ and some network disks
 
 
-class UnfitError(Exception):
+class UnreadableNoteError(Exception):
     """The file is no note, and won't be one until it changes. The message follows its path."""
 
 
@@ -38,7 +38,7 @@ def read_file(file: str, limit: int | None = MAX_FILE_BYTES) -> Contents:
     try:
         found = os.fstat(descriptor)
         if not stat.S_ISREG(found.st_mode):
-            raise UnfitError("it is not a regular file. Remove or rename it.")
+            raise UnreadableNoteError("it is not a regular file. Remove or rename it.")
         if abs(time.time_ns() - found.st_ctime_ns) < CLOCK_TICK_NS:
             # Waiting out the kernel's tick is cheaper than reading the file again at the next refresh.
             time.sleep(CLOCK_TICK_NS / 1e9)
@@ -50,7 +50,7 @@ def read_file(file: str, limit: int | None = MAX_FILE_BYTES) -> Contents:
     finally:
         os.close(descriptor)
     if data is None or (limit and len(data) > limit):
-        raise UnfitError("it is larger than 8 MB. Split it, or list it in index.exclude.")
+        raise UnreadableNoteError("it is larger than 8 MB. Split it, or list it in index.exclude.")
     return Contents(data, fingerprint_of(found), racy)
 
 
@@ -58,7 +58,7 @@ def text_of(data: bytes) -> Decoded:
     try:
         return decode(data)
     except NotTextError:
-        raise UnfitError("it is binary, not text. Rename it, or list it in index.exclude.") from None
+        raise UnreadableNoteError("it is binary, not text. Rename it, or list it in index.exclude.") from None
 
 
 def read_text(file: str) -> Decoded:

@@ -119,7 +119,7 @@ class Git:
         found = zip(files, marks.values(), strict=False)
         return next((name for file, name in found if os.path.exists(file)), None)
 
-    def require_quiet(self, so: str = "no note was changed") -> None:
+    def require_no_operation(self, so: str = "no note was changed") -> None:
         if operation := self.operation(or_command=True):
             raise GitBusyError(operation, so)
 

@@ -4,7 +4,7 @@ import functools
 import os
 
 from memoryd.system.paths import ancestors, work_tree
-from memoryd.workspace.files import Fingerprint, UnfitError, fingerprint_of, read_text
+from memoryd.workspace.files import Fingerprint, UnreadableNoteError, fingerprint_of, read_text
 from memoryd.workspace.git import Git
 from memoryd.workspace.patterns import Patterns
 
@@ -64,7 +64,7 @@ class Ignores:
                     return None  # nor does git follow one in the work tree
                 lines = read_text(file).text.splitlines()
                 self._read[file] = fingerprint, Patterns(line for line in lines if not line.startswith("./"))
-        except (OSError, UnfitError):
+        except (OSError, UnreadableNoteError):
             return None
         return self._read[file][1]
 

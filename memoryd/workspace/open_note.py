@@ -16,11 +16,11 @@ from memoryd.notes.pieces import Piece, read_pieces
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import mask_placed
 from memoryd.text.decode import Decoded
-from memoryd.workspace.files import UnfitError, read_file, text_of
+from memoryd.workspace.files import UnreadableNoteError, read_file, text_of
 from memoryd.workspace.workspace import Workspace
 
 
-class Source:
+class OpenNote:
     """A note's bytes, text and structure. One that is yet to be written has `data` None."""
 
     def __init__(
@@ -38,21 +38,21 @@ class Source:
         self.policy = workspace.areas.policy(path)
 
     @classmethod
-    def if_there(cls, workspace: Workspace, path: str, masked: bool = False) -> "Source | None":
+    def if_there(cls, workspace: Workspace, path: str, masked: bool = False) -> "OpenNote | None":
         """None unless it is a readable note in scope."""
         try:
             return cls(workspace, path, masked) if path in workspace.scope.scan(path).files else None
-        except (OSError, UnfitError):
+        except (OSError, UnreadableNoteError):
             return None
 
     @classmethod
-    def to_change(cls, workspace: Workspace, path: str, replacing: bool = False) -> "Source":
+    def to_change(cls, workspace: Workspace, path: str, replacing: bool = False) -> "OpenNote":
         """For a command that names its note: whatever stands in the way is an error."""
         workspace.scope.writable(path)
         try:
             source = cls(workspace, path)
             why = why_untouchable(workspace, path, source.decoded, replacing)
-        except UnfitError as error:
+        except UnreadableNoteError as error:
             why = str(error).rstrip(".")
         if why:
             raise MemorydError(f"{path} was left alone: {why}.")
@@ -109,9 +109,9 @@ class Source:
             :200
         ]
 
-    def without(self, start: int, end: int) -> "Source":
+    def without(self, start: int, end: int) -> "OpenNote":
         """This note less a span, for a further edit. A rewrite of it still starts from the bytes on disk."""
-        rest = Source(self._workspace, self.path, opening=self.text[:start] + self.text[end:])
+        rest = OpenNote(self._workspace, self.path, opening=self.text[:start] + self.text[end:])
         rest.data, rest.decoded = self.data, replace(self.decoded, text=rest.text)
         return rest
 

@@ -12,8 +12,8 @@ from memoryd.notes.items import Item
 from memoryd.notes.outline import read_outline
 from memoryd.system.paths import CORE_FILES
 from memoryd.text.terms import CJK
-from memoryd.workspace.files import MAX_FILE_BYTES, UnfitError, text_of
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.files import MAX_FILE_BYTES, UnreadableNoteError, text_of
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 from memoryd.writing.insert import inserted, safe_place
@@ -24,18 +24,18 @@ _MARGIN_BYTES = 1024 * 1024
 _STAMP = re.compile(r"## \d\d:\d\d ?(?P<title>.*)")
 
 
-def open_note(workspace: Workspace, path: str, opening: str, replacing: bool = False) -> Source:
+def open_note(workspace: Workspace, path: str, opening: str, replacing: bool = False) -> OpenNote:
     """The note. If there is none, it is one that starts with `opening`, and its first change creates it."""
     if not workspace.scope.selection.admits(path):
         raise MemorydError(
             f"{path} is out of scope, so what is written there could not be found. See index.exclude."
         )
     if not os.path.exists(workspace.scope.writable(path)):
-        return Source(workspace, path, opening=opening)
-    return Source.to_change(workspace, path, replacing)
+        return OpenNote(workspace, path, opening=opening)
+    return OpenNote.to_change(workspace, path, replacing)
 
 
-def open_with_room(workspace: Workspace, path: str, opening: str, text: str) -> Source:
+def open_with_room(workspace: Workspace, path: str, opening: str, text: str) -> OpenNote:
     """The first of `NAME.md`, `NAME-2.md` and so on that has room for `text`, and doesn't expire whole."""
     stem, suffix = os.path.splitext(path)
     # The same margin for every short text keeps the entries in order: none goes back to an earlier file.
@@ -50,19 +50,19 @@ def open_with_room(workspace: Workspace, path: str, opening: str, text: str) -> 
     return note
 
 
-def add(workspace: Workspace, journal: Journal, source: Source, text: str, place: int | None = None) -> int:
+def add(workspace: Workspace, journal: Journal, source: OpenNote, text: str, place: int | None = None) -> int:
     """Put `text` into the note, at its end unless `place` says otherwise. Returns the text's first line."""
     whole, start = inserted(source, text, len(source.text) if place is None else place)
     return write(workspace, journal, source, whole) + whole.count("\n", 0, start) + 1
 
 
-def write(workspace: Workspace, journal: Journal, source: Source, text: str, *copies: Copy) -> int:
+def write(workspace: Workspace, journal: Journal, source: OpenNote, text: str, *copies: Copy) -> int:
     """Make `text` the note's text. Returns how many lines others have added before an appended part."""
     rewrite = source.rewritten(text, copies)
     assert rewrite.after is not None
     try:
         readable = not text_of(rewrite.after).doubt
-    except UnfitError:
+    except UnreadableNoteError:
         readable = False
     if not readable:
         raise MemorydError(
@@ -80,7 +80,7 @@ def log_path(team: Team, day: date) -> str:
     return f"{team.log_folder}/{day.isoformat()}.md"
 
 
-def open_log(workspace: Workspace, team: Team, day: date, text: str) -> Source:
+def open_log(workspace: Workspace, team: Team, day: date, text: str) -> OpenNote:
     """The day's log that `text` is to go into."""
     return open_with_room(workspace, log_path(team, day), f"# {day.isoformat()}\n", text)
 
@@ -91,7 +91,7 @@ def _ends_the_file(item: Item) -> bool:
 
 
 def add_to_log(
-    workspace: Workspace, journal: Journal, log: Source, now: datetime, body: str, title: str = ""
+    workspace: Workspace, journal: Journal, log: OpenNote, now: datetime, body: str, title: str = ""
 ) -> int:
     """Returns the body's first line.
 
@@ -104,7 +104,7 @@ def add_to_log(
     return add(workspace, journal, log, f"{heading}\n\n{body}") + 2
 
 
-def repeat_in_log(log: Source, body: str, title: str) -> int | None:
+def repeat_in_log(log: OpenNote, body: str, title: str) -> int | None:
     """The line of the log's last entry, if that has this body and title.
 
     An earlier one is no repeat: what was said in between may have changed the facts.
@@ -145,7 +145,7 @@ def writes_chinese(workspace: Workspace, team: Team, today: date, fallback: str)
     listed = workspace.scope.trusts(folder) and os.path.isdir(workspace.file(folder))
     names = os.listdir(workspace.file(folder)) if listed else []
     paths = [*CORE_FILES, *(f"{folder}/{name}" for name in sorted(n for n in names if n[0].isdigit())[-2:])]
-    sources = filter(None, (Source.if_there(workspace, path) for path in paths))
+    sources = filter(None, (OpenNote.if_there(workspace, path) for path in paths))
     sample = " ".join(piece.text for source in sources for piece in source.pieces(today))
     for text in (sample, f"{sample} {fallback}"):
         chinese, others = len(_CJK.findall(text)), len(re.findall("[A-Za-z]{2,}", text))

@@ -21,13 +21,13 @@ from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.text.dates import find_date
 from memoryd.text.periods import read_period
 from memoryd.text.terms import name_key
-from memoryd.workspace.files import UnfitError, read_text
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.files import UnreadableNoteError, read_text
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 from memoryd.writing import daily_log
-from memoryd.writing.log_findings import Finding, read_findings
+from memoryd.writing.log_findings import LogFinding, read_findings
 
 INSIGHTS_FOLDER = f"{MEMORY_FOLDER}/insights"
 _BEGIN = "<!-- memoryd:digest -->"
@@ -89,7 +89,7 @@ def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today
 
 def _logs(
     workspace: Workspace, first: date, last: date, digest_path: str
-) -> tuple[list[tuple[Source, date]], list[str]]:
+) -> tuple[list[tuple[OpenNote, date]], list[str]]:
     """The period's logs that the digest may quote, and a warning if git ignores some and not the digest."""
     areas = workspace.areas
     paths = (p for p in workspace.scope.scan().files if areas.of(p).role == "log" and not areas.of(p).private)
@@ -101,7 +101,7 @@ def _logs(
     privacy = Privacy(workspace, [digest_path, *(path for _, path in dated)])
     withheld = [path for _, path in dated if privacy.would_leak(path, digest_path)]
     usable = [(day, path) for day, path in dated if path not in withheld]
-    logs = [(log, day) for day, path in usable if (log := Source.if_there(workspace, path, masked=True))]
+    logs = [(log, day) for day, path in usable if (log := OpenNote.if_there(workspace, path, masked=True))]
     if not withheld:
         return logs, []
     return logs, [
@@ -110,7 +110,7 @@ def _logs(
     ]
 
 
-def _generated_findings(text: str) -> Iterator[Finding]:
+def _generated_findings(text: str) -> Iterator[LogFinding]:
     """The findings that an earlier run wrote into this digest."""
     old = _BLOCK.search(text)
     if not old:
@@ -127,7 +127,7 @@ def _generated_findings(text: str) -> Iterator[Finding]:
             path = posixpath.normpath(posixpath.join(INSIGHTS_FOLDER, unquote(cited["link"])))
             if field in _ORDER:
                 day = find_date(cited["day"]) or date.min
-                yield Finding(subject, field, cited["value"], path, int(cited["line"]), day)
+                yield LogFinding(subject, field, cited["value"], path, int(cited["line"]), day)
 
 
 def quoted_logs(text: str) -> set[str]:
@@ -135,7 +135,7 @@ def quoted_logs(text: str) -> set[str]:
     return {finding.path for finding in _generated_findings(text)}
 
 
-def _orphans(workspace: Workspace, text: str, found: list[Finding]) -> Iterator[Finding]:
+def _orphans(workspace: Workspace, text: str, found: list[LogFinding]) -> Iterator[LogFinding]:
     """The digest's findings whose logs were deleted or emptied. It may be their only record."""
     said = {(finding.field, finding.value) for finding in found}  # even in a log that was moved
     live_logs = {finding.path for finding in found}
@@ -151,12 +151,12 @@ def _words_of(workspace: Workspace, path: str) -> str:
     """A log's text, in the form in which names are compared. Empty if it is gone."""
     try:
         lines = read_text(workspace.file(path)).text.split("\n") if workspace.scope.trusts(path) else []
-    except (OSError, UnfitError):
+    except (OSError, UnreadableNoteError):
         return ""
     return "\n".join(map(name_key, lines))
 
 
-def _by_subject(findings: list[Finding]) -> dict[str, list[Finding]]:
+def _by_subject(findings: list[LogFinding]) -> dict[str, list[LogFinding]]:
     """Without repeats, and without the follow-ups that a later tick or a later day's success has closed."""
     ticked = {name_key(finding.value) for finding in findings if finding.field == "done"}
     succeeded = {
@@ -165,7 +165,7 @@ def _by_subject(findings: list[Finding]) -> dict[str, list[Finding]]:
         if f.subject and f.field == "outcome" and is_success(f.value)
     }
     names: dict[str, str] = {}
-    subjects: dict[str, dict[tuple[str, str], Finding]] = {}
+    subjects: dict[str, dict[tuple[str, str], LogFinding]] = {}
     for finding in findings:
         key = name_key(finding.subject)
         closed = name_key(finding.value) in ticked or finding.day < succeeded.get(key, date.min)
@@ -177,7 +177,7 @@ def _by_subject(findings: list[Finding]) -> dict[str, list[Finding]]:
     return {s: sorted(subjects[s].values(), key=lambda finding: _ORDER.index(finding.field)) for s in ordered}
 
 
-def _lines(subjects: dict[str, list[Finding]], chinese: bool) -> list[str]:
+def _lines(subjects: dict[str, list[LogFinding]], chinese: bool) -> list[str]:
     lines = []
     for subject, findings in subjects.items():
         lines += ["", f"## {subject or _OTHER[chinese]}", ""]

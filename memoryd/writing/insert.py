@@ -4,13 +4,13 @@ import re
 
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.merging.late_edits import line_end
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 
 BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 _HEADING = re.compile(r"(#{1,6})\s")
 
 
-def inserted(source: Source, text: str, place: int) -> tuple[str, int]:
+def inserted(source: OpenNote, text: str, place: int) -> tuple[str, int]:
     """The note with `text` at or before `place`, which starts a line, and the offset of `text`."""
     note, end = source.text, line_end(source.text or text)
     text = text.replace("\r\n", "\n").replace("\n", end)
@@ -37,7 +37,7 @@ def inserted(source: Source, text: str, place: int) -> tuple[str, int]:
     return head + text + tail, len(head)
 
 
-def safe_place(source: Source, place: int, level: int) -> int:
+def safe_place(source: OpenNote, place: int, level: int) -> int:
     """Outside an unclosed fence, and outside an expiring section, unless a heading of `level` ends that."""
     if source.outline.unclosed_fence is not None:
         place = min(place, source.outline.unclosed_fence)

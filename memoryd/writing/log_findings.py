@@ -14,7 +14,7 @@ from memoryd.notes.pieces import Piece
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import mask_secrets, without_secret_lines
 from memoryd.text.dates import find_date
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 
 _TASK = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*\[(?P<mark>[ xX])\]\s*(?P<value>.+)")
 _LEAD = re.compile(r"^(?:[\s│├└─|*+•-]|\d+[.)、]\s)+")
@@ -27,7 +27,7 @@ _MAX_CHARS, _WRAPPED_CHARS = 300, 2000
 _SUBJECT_CHARS = 60
 
 
-class Finding(NamedTuple):
+class LogFinding(NamedTuple):
     subject: str
     field: str  # outcome, cause, fix, rule, next; or done, for a follow-up that was ticked
     value: str
@@ -55,7 +55,7 @@ def _plain(text: str) -> str:
     return text if len(text) <= _MAX_CHARS else text[: _MAX_CHARS - 1] + "…"
 
 
-def read_findings(log: Source, day: date, today: date) -> Iterator[Finding]:
+def read_findings(log: OpenNote, day: date, today: date) -> Iterator[LogFinding]:
     for (start, titles), pieces in itertools.groupby(log.pieces(today), lambda p: (p.section, p.titles)):
         fields = [read_field(_TIME.sub("", title)) for title in titles]
         # `### Cause: …` is about the heading above it, if that names a subject.
@@ -69,7 +69,7 @@ def read_findings(log: Source, day: date, today: date) -> Iterator[Finding]:
         for about, name, said, number in [(subject, field, value, start), *found]:
             name = "done" if name == "next" and _TICKED.match(said) else name
             if name not in ("", "files") and not _NOTHING.fullmatch(said := _plain(said)):
-                yield Finding(_plain(about), name, said, log.path, number, dated)
+                yield LogFinding(_plain(about), name, said, log.path, number, dated)
 
 
 def _subject(title: str) -> str:

@@ -22,7 +22,7 @@ from memoryd.redaction.secrets import mask_secrets, reportable_secrets
 from memoryd.system.paths import CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.text.stopwords import ENGLISH
 from memoryd.text.terms import is_cjk, terms
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
@@ -200,7 +200,7 @@ class _Writer:
     def to_state(self) -> Json:
         workspace = self._workspace
         places = (SESSION_STATE, posixpath.basename(SESSION_STATE))  # some agents keep it at the root
-        path = next((place for place in places if Source.if_there(workspace, place)), SESSION_STATE)
+        path = next((place for place in places if OpenNote.if_there(workspace, place)), SESSION_STATE)
         state = daily_log.open_note(workspace, path, "", replacing=True)
         parts = (
             f"# {self._title}" if self._title else "",
@@ -234,7 +234,7 @@ def _opening(text: str) -> str:
     return line if len(line) <= _TITLE_CHARS else re.sub(r" [!-~]*$", "", line[: _TITLE_CHARS + 1])
 
 
-def _section_in_core(core: Source, priority: int) -> tuple[int, int] | None:
+def _section_in_core(core: OpenNote, priority: int) -> tuple[int, int] | None:
     """The span of the text under the heading for this priority, or else under our own."""
     headings = [node for node in core.outline.nodes if node.opens_section]
     fitting = [h for h in headings if class_of_heading(h.title) == priority]
@@ -245,7 +245,7 @@ def _section_in_core(core: Source, priority: int) -> tuple[int, int] | None:
     return start, next((h.start for h in headings if h.start > start), len(core.text))
 
 
-def _twin(core: Source, section: tuple[int, int] | None, priority: int, item: str) -> Item | None:
+def _twin(core: OpenNote, section: tuple[int, int] | None, priority: int, item: str) -> Item | None:
     """The item in `section` that has this priority and, but for its dates, the text of `item`."""
     start, end = section or (0, 0)
     for other in reversed(core.items):
@@ -262,7 +262,7 @@ def _twin(core: Source, section: tuple[int, int] | None, priority: int, item: st
 
 
 def _same_elsewhere(
-    core: Source, section: tuple[int, int] | None, similar: list[Json], priority: int, expires: date | None
+    core: OpenNote, section: tuple[int, int] | None, similar: list[Json], priority: int, expires: date | None
 ) -> Json | None:
     """An equal item that the user has filed under another heading, if it makes a new one needless.
 
@@ -295,7 +295,7 @@ def _bare(item: str) -> str:
     return re.sub(r"^(?:[-*] )+", "", daily_log.one_line(without_tags(item)))
 
 
-def _similar(core: Source, text: str, children: str, now: datetime) -> list[Json]:
+def _similar(core: OpenNote, text: str, children: str, now: datetime) -> list[Json]:
     """The live items that share most of their words with `text`, the closest first."""
     words, scored = _words(text), []
     for piece in core.pieces(now.date()):

@@ -22,7 +22,7 @@ def test_the_benchmark_fills_every_row_and_leaves_the_notes_alone(tmp_path):
         "--samples=3",
         "--idle=0.1",
     ]
-    said = subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True, timeout=120)
+    said = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True, timeout=120)
     for row in (
         "`search`",
         "a search over",

@@ -69,11 +69,11 @@ _RARE_WORDS = {
     "semantic.state": ("daemon/semantic.py", "building,ready,failed,missing,partial"),
     "progress.task": ("daemon/methods.py", "vectors"),
     "get's status": ("context/get.py", "error"),
-    "included[].kind": ("recall/load", "p0,passage,state,outline,core,abstract,log,entry,map"),
+    "included[].kind": ("context/load", "p0,passage,state,outline,core,abstract,log,entry,map"),
     "suggestions[].kinds": ("janitor/suggest.py", "old,repeated,oversized"),
     "changes[].action": ("integrations/git/hooks.py", "move,keep"),
     "workspaces[].daemon": ("doctor/all_workspaces.py", "running,stopped,not answering"),
-    "doctor's severity": ("doctor/finding.py", "ok,hint,warning,fault"),
+    "doctor's severity": ("doctor/diagnosis.py", "ok,hint,warning,fault"),
 }
 
 

@@ -9,14 +9,16 @@ from hypothesis import strategies as st
 
 from memoryd.api.errors import MemorydError
 from memoryd.index import extract, indexer, schema, store
-from memoryd.index.snapshot import Sieve
+from memoryd.index.snapshot import PassageFilter
 
 from support import Indexed, at_once
 
 
 def passages(notes):
     snapshot = notes.indexer.snapshot
-    found = [s for record in snapshot.records.values() for s in snapshot.opening(record, Sieve(), 1000)]
+    found = [
+        s for record in snapshot.records.values() for s in snapshot.opening(record, PassageFilter(), 1000)
+    ]
     documents = snapshot._searcher.num_docs  # so that no orphan goes unseen
     return documents, sorted((s.record.path, s.record.title, repr(s.passage)) for s in found)
 

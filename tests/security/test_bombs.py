@@ -16,7 +16,7 @@ from memoryd.lint.check import run_checks
 from memoryd.notes.formats.frontmatter import read_frontmatter
 from memoryd.notes.items import Policy
 from memoryd.notes.note import read_note
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.patterns import Patterns
 
 from stress.fuzzing import cpu_limit
@@ -40,7 +40,7 @@ def test_many_wildcards_do_not_backtrack(piece, path):
 
 def test_many_equal_items_under_one_parent_each_get_an_id(folder):
     workspace = folder.write({"MEMORY.md": "- parent\n" + f"  {EXPIRED}" * 4000}).workspace
-    plan = plan_note(workspace, Source(workspace, "MEMORY.md"), Archive(workspace), TODAY, stamp=False)
+    plan = plan_note(workspace, OpenNote(workspace, "MEMORY.md"), Archive(workspace), TODAY, stamp=False)
     assert len({item["id"] for item in plan.archived}) == 4000
 
 
@@ -50,7 +50,7 @@ def test_comments_with_crlf_do_not_stall_the_search_for_frontmatter():
 
 def test_a_list_of_any_depth_can_be_quoted(folder):
     stairs = "".join(f"{'  ' * n}- step\n" for n in range(1100))
-    pieces = Source(folder.write({"a.md": stairs}).workspace, "a.md").pieces(TODAY)
+    pieces = OpenNote(folder.write({"a.md": stairs}).workspace, "a.md").pieces(TODAY)
     assert "\n".join(piece.text for piece in pieces) + "\n" == stairs
 
 

@@ -16,8 +16,8 @@ from memoryd.notes.note import read_note
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.text.decode import NotTextError, decode
 from memoryd.text.terms import located_terms, term_line
-from memoryd.workspace.files import UnfitError
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.files import UnreadableNoteError
+from memoryd.workspace.open_note import OpenNote
 from memoryd.writing.capture import as_text
 from memoryd.writing.digest import DigestRequest, digest
 from memoryd.writing.log_findings import read_findings
@@ -47,7 +47,7 @@ def readers(folder):
     workspace = folder.workspace
 
     def source():
-        return Source(workspace, "MEMORY.md")
+        return OpenNote(workspace, "MEMORY.md")
 
     return {
         "index": lambda text: (read_note("MEMORY.md", text, Policy(core=True)), term_line(text)),
@@ -92,7 +92,7 @@ def test_every_operation_takes_any_notes(notes, rng, size, tally):
             notes.index(files)
             assert [w for w in notes.indexer.warnings if "failed to parse" in w] == []
             for reader in readers(notes).values():
-                with contextlib.suppress(UnfitError):
+                with contextlib.suppress(UnreadableNoteError):
                     reader(files["MEMORY.md"])
             for query in filter(str.strip, (fuzzing.text(rng, 5) for _ in range(8))):
                 with fuzzing.blaming(query):
@@ -109,7 +109,7 @@ def slow_readers(folder, make):
 
     slow = []
     for name, reader in readers(folder).items():
-        with contextlib.suppress(UnfitError), fuzzing.blaming(make(100)):
+        with contextlib.suppress(UnreadableNoteError), fuzzing.blaming(make(100)):
             slow += [name] * fuzzing.outgrows(reader, written, 12_000, floor=0.015)
     return slow
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryd.text import term_counter
-from memoryd.text.term_counter import Phrase, Tally
+from memoryd.text.term_counter import Phrase, TermCounter
 from memoryd.text.terms import is_cjk, term_line, terms
 
 PIECES = "倒 计 时 計 時 哈 哈哈 备份 の ｶ 한 lock Locks maxResults max_results max- ＡＢ é e\u0301 ① 07 ， 。 — 😀 _ - . \n".split(
@@ -17,7 +17,9 @@ texts = st.lists(st.sampled_from([*PIECES, " "]), max_size=12).map("".join)
 @given(texts, texts)
 def test_a_tally_counts_what_the_analyser_would_give(query, text):
     wanted = terms(query)
-    assert Tally({term: term for term in wanted})(text) == Counter(t for t in terms(text) if t in wanted)
+    assert TermCounter({term: term for term in wanted})(text) == Counter(
+        t for t in terms(text) if t in wanted
+    )
 
 
 @given(texts, texts, texts, texts, st.booleans())

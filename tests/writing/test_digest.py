@@ -1,6 +1,6 @@
 import pytest
 
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 from memoryd.writing.digest import periods_between
 from memoryd.writing.log_findings import read_findings
 
@@ -127,7 +127,7 @@ def test_the_nightly_job_digests_what_it_missed(space):
     ],
 )
 def test_findings_are_read_as_people_write_them(folder, log, findings):
-    found = read_findings(Source(folder.write({LOG: log}).workspace, LOG), TODAY, TODAY)
+    found = read_findings(OpenNote(folder.write({LOG: log}).workspace, LOG), TODAY, TODAY)
     assert [" ".join(finding[:3]) for finding in found] == findings
 
 

@@ -8,7 +8,7 @@ import tomli_w
 
 from memoryd.api.errors import MemorydError
 from memoryd.api.protocol import Json
-from memoryd.cli.local.join_team import enrol
+from memoryd.cli.local.join_team import join_team
 from memoryd.config.load import load_config
 from memoryd.config.schema import Config
 from memoryd.janitor.run import JanitorRequest, run_janitor
@@ -50,7 +50,7 @@ def init(directory: str | None, team: bool) -> Json:
     root = _choose_root(directory)
     load_config(root)  # a broken config stops it before anything is made
     created = _lay_out(root)
-    member = enrol(Workspace(root, load_config(root)[0]), created) if team else None
+    member = join_team(Workspace(root, load_config(root)[0]), created) if team else None
     config, warnings = load_config(root)
     state = State(root)
     state.create()

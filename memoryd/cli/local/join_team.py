@@ -20,7 +20,7 @@ _TEAM_HEADER = re.compile(r"^[ \t]*\[ *team *\].*\n?", re.MULTILINE)
 _TEAM_KEYS = re.compile(r"^[ \t]*(?:members *= *\[[^\]]*\]|janitor *=).*\n?", re.MULTILINE)
 
 
-def enrol(workspace: Workspace, created: list[str]) -> Json:
+def join_team(workspace: Workspace, created: list[str]) -> Json:
     user, team = user_name(workspace) or "", workspace.config.team
     try:
         folder_name(user)

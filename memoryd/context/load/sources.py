@@ -16,7 +16,7 @@ from memoryd.redaction.secrets import mask_secrets
 from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.text.dates import find_date
 from memoryd.text.terms import count_tokens
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
@@ -58,10 +58,10 @@ class Sources:
             {os.path.realpath(self._workspace.file(path)): path for path in reversed(paths)}.values()
         )[::-1]
 
-    def _read(self, path: str) -> Source | None:
-        return Source.if_there(self._workspace, path, self._masked) if self.may_show(path) else None
+    def _read(self, path: str) -> OpenNote | None:
+        return OpenNote.if_there(self._workspace, path, self._masked) if self.may_show(path) else None
 
-    def _pieces(self, source: Source | None) -> list[Piece]:
+    def _pieces(self, source: OpenNote | None) -> list[Piece]:
         pieces = source.pieces(self._today) if source else []
         return [
             replace(p, text=self._mask(p.text.replace("\r", "")), heading=self._mask(p.heading))

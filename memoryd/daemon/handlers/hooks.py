@@ -17,7 +17,7 @@ from memoryd.daemon.engine import Engine
 from memoryd.daemon.turns import TurnQueue
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.search.query import parse_query
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.open_note import OpenNote
 from memoryd.writing.capture import quote_turn
 
 _MAX_CONVERSATIONS = 200
@@ -109,7 +109,7 @@ class Hooks:
 
     def _masked_snippet(self, hit: Json) -> str:
         """A snippet may lack a value's label, so its note decides. Empty if the note no longer has it."""
-        source = Source.if_there(self._engine.workspace, hit["path"])
+        source = OpenNote.if_there(self._engine.workspace, hit["path"])
         text = source.decoded.plain if source else ""
         line = len(text) - len(text.split("\n", hit["startLine"] - 1)[-1])
         start = text.find(hit["snippet"], 0 if hit.get("stale") else line)

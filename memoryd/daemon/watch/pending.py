@@ -20,7 +20,7 @@ _MAX_HINTS = 1000  # past this, one sweep is cheaper
 _MAX_GLANCES = 20  # hints that an answer checks for itself
 
 
-class Pending:
+class PendingChanges:
     """Events are only hints: a path is pending once its stat differs.
 
     All but `hint`, `count` and `warning` runs on the worker.

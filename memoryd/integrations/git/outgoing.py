@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from memoryd.redaction.secrets import find_secrets, reportable_secrets
-from memoryd.workspace.files import UnfitError, read_text, text_of
+from memoryd.workspace.files import UnreadableNoteError, read_text, text_of
 from memoryd.workspace.git import Git
 
 # A changed file in `git log --raw -z`: its modes, its old versions and its new one, and its path.
@@ -19,7 +19,7 @@ def in_uncommitted(git: Git, paths: list[str]) -> list[str]:
     for path in paths:
         try:
             secrets = _secrets(read_text(f"{git.root}/{path}").text)
-        except (OSError, UnfitError):  # it was deleted, or it is no text
+        except (OSError, UnreadableNoteError):  # it was deleted, or it is no text
             continue
         committed = git.read_objects([f"HEAD:./{path}"]).values() if secrets else []
         known = {value for data in committed for value in _secrets_in_blob(data)}
@@ -62,7 +62,7 @@ def _allowed_now(git: Git, path: str) -> set[str]:
     """The values that the note, as it is now, marks as no secrets."""
     try:
         text = read_text(f"{git.root}/{path}").text
-    except (OSError, UnfitError):
+    except (OSError, UnreadableNoteError):
         return set()
     return {text[secret.start : secret.end] for secret in find_secrets(text)} - set(_secrets(text))
 
@@ -75,7 +75,7 @@ def _blobs(git: Git, names: list[str]) -> Iterator[tuple[str, bytes]]:
 def _secrets_in_blob(data: bytes) -> dict[str, str]:
     try:
         return _secrets(text_of(data).text)
-    except UnfitError:
+    except UnreadableNoteError:
         return {}
 
 

@@ -28,7 +28,7 @@ def publish(root: str, message: str | None, push: bool) -> Json:
         raise MemorydError(
             f"The notes are indexed, but {root} is not in a git repository. Run `git init` there."
         )
-    git.require_quiet("nothing was committed")
+    git.require_no_operation("nothing was committed")
     for command in workspace.config.save.before:
         # Its output is not our result, so it goes to standard error.
         if status := subprocess.run(

@@ -141,8 +141,8 @@ class _Phrases:
 
     def _rarity(self, key: str) -> float:
         """Rare in the workspace, and longer where it is a pair."""
-        rarity = math.log(1 + self._background.notes / self._background.phrases[key])
-        return rarity * (1.8 if self._is_pair(key) else 1)
+        idf = math.log(1 + self._background.notes / self._background.phrases[key])
+        return idf * (1.8 if self._is_pair(key) else 1)
 
     def topics(self) -> Iterator[tuple[str, list[str]]]:
         """Phrases that a few notes dwell on."""

@@ -24,8 +24,8 @@ from memoryd.system.paths import (
     is_within,
 )
 from memoryd.workspace.areas import is_abstract
-from memoryd.workspace.files import UnfitError, read_text, text_of
-from memoryd.workspace.open_note import Source
+from memoryd.workspace.files import UnreadableNoteError, read_text, text_of
+from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.patterns import Patterns, composed
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team
@@ -95,7 +95,7 @@ def _text(workspace: Workspace, path: str, planned: Mapping[str, bytes | None]) 
             return read_text(workspace.file(path)).plain
         data = planned[path]
         return None if data is None else text_of(data).plain
-    except (FileNotFoundError, PermissionError, UnfitError):
+    except (FileNotFoundError, PermissionError, UnreadableNoteError):
         return None  # `status` has the warning
 
 
@@ -110,12 +110,12 @@ def _plan(
     folder = composed(posixpath.dirname(path))
     try:
         if os.path.islink(workspace.file(path)):
-            raise UnfitError("it is a symlink")
+            raise UnreadableNoteError("it is a symlink")
         if not os.path.lexists(workspace.scope.writable(path)):
             return Plan(Rewrite(path, None, compose(folder, notes, background, room("")).encode()))
-        source = Source(workspace, path)
+        source = OpenNote(workspace, path)
         why = source.untouchable
-    except (UnfitError, MemorydError, PermissionError, IsADirectoryError) as error:
+    except (UnreadableNoteError, MemorydError, PermissionError, IsADirectoryError) as error:
         why = str(error)
     if why:
         return Plan(kept=[{"source": path, "line": 1, "firstLine": "", "reason": f"not regenerated: {why}"}])

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import memoryd
-from memoryd.daemon.systemd_notify import Supervisor
+from memoryd.daemon.systemd_notify import SystemdNotifier
 from memoryd.integrations.service import systemd
 from memoryd.integrations.service.launchd import Launchd
 
@@ -151,7 +151,7 @@ def test_the_ping_stops_when_the_worker_or_the_socket_hangs(systemd_ear, monkeyp
     monkeypatch.setenv("NOTIFY_SOCKET", systemd_ear.getsockname())
     monkeypatch.setenv("WATCHDOG_USEC", "60000000")
     now = 0
-    supervisor = Supervisor(clock=lambda: now)
+    supervisor = SystemdNotifier(clock=lambda: now)
     systemd_ear.setblocking(False)
 
     def pings(position, answers=True):

@@ -3,7 +3,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     # A hint is a part that isn't set up, and a warning one that works less than fully.
     severity: Literal["ok", "hint", "warning", "fault"]
