@@ -9,24 +9,29 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import Future, wait
 from datetime import date, datetime
 from pathlib import Path
 from unittest import mock
 
+from memoryd.api.context import GetRequest
+from memoryd.api.janitor import ExpireRequest, JanitorRequest, RestoreRequest
+from memoryd.api.problems import as_warnings
+from memoryd.api.search import SearchRequest
+from memoryd.api.writing import DigestRequest, RememberRequest
 from memoryd.client import calls
 from memoryd.config.load import load_config
-from memoryd.context.get import GetRequest, get
+from memoryd.context.get import get
 from memoryd.index.indexer import Indexer
-from memoryd.janitor.expire import ExpireRequest, expire
-from memoryd.janitor.restore import RestoreRequest, restore
-from memoryd.janitor.run import JanitorRequest, run_janitor
+from memoryd.janitor.expire import expire
+from memoryd.janitor.restore import restore
+from memoryd.janitor.run import run_janitor
 from memoryd.journal.journal import Journal
-from memoryd.search.filters import SearchRequest
 from memoryd.search.search import search
 from memoryd.system.paths import State
 from memoryd.workspace.workspace import Workspace
-from memoryd.writing.digest import DigestRequest, digest
-from memoryd.writing.remember import RememberRequest, remember
+from memoryd.writing.digest import digest
+from memoryd.writing.remember import remember
 
 TODAY = date(2026, 7, 1)
 MEMORYD = [sys.executable, "-m", "memoryd"]
@@ -45,9 +50,11 @@ def at_once(steps):
     """Run a long job to its end, skipping its waits."""
     while True:
         try:
-            next(steps)
+            pause = next(steps)
         except StopIteration as done:
             return done.value
+        if isinstance(pause, Future):
+            wait([pause])
 
 
 def patched(owner, **values):
@@ -162,6 +169,10 @@ class Indexed(Folder):
     def index(self, files):
         self.write(files).refresh()
         return self
+
+    @property
+    def warnings(self):
+        return as_warnings(self.indexer.problems)
 
     def answer(self, query, today=TODAY, **options):
         return search(SearchRequest(query, **options), self.indexer.snapshot, self._workspace, today)

@@ -2,10 +2,14 @@
 
 
 class MemorydError(Exception):
-    """The request was sound, and could not be carried out."""
+    """The request was valid, but could not be carried out. `fix` is a shell command that would help."""
 
     code = -32000
     exit_status = 1
+
+    def __init__(self, *message: object, fix: str | None = None) -> None:
+        super().__init__(*message)
+        self.fix = fix
 
 
 class UsageError(MemorydError):

@@ -5,6 +5,7 @@ import json
 MAX_REQUEST_BYTES = 1024 * 1024
 MAX_QUERY_CHARS = 4000
 MAX_RESULTS = 100
+MAX_FILES = 200_000
 MAX_SNIPPET_CHARS = 700
 
 SIGNALS = ("save", "git-pull", "conversation-start", "conversation-end")

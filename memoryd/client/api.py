@@ -8,10 +8,48 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any, Literal, cast
 
+from memoryd.api.context import (
+    GET,
+    GRAPH,
+    LOAD,
+    MAP,
+    RELATED,
+    GetResult,
+    GraphResult,
+    LoadResult,
+    MapResult,
+    RelatedResult,
+)
 from memoryd.api.errors import MemorydError
+from memoryd.api.janitor import (
+    ARCHIVE,
+    EXPIRE,
+    JANITOR,
+    RESTORE,
+    ArchiveResult,
+    ExpireResult,
+    JanitorResult,
+    RestoreResult,
+)
+from memoryd.api.operation import Operation, Result
 from memoryd.api.protocol import Json, camel_case
+from memoryd.api.search import SEARCH, SearchResult
+from memoryd.api.signals import (
+    CONVERSATION_END,
+    CONVERSATION_START,
+    GIT_PULL,
+    HOOK,
+    INDEX,
+    SAVE,
+    SIGNAL,
+    ConversationResult,
+    HookResult,
+    RefreshResult,
+    SignalResult,
+)
+from memoryd.api.status import STATUS, StatusResult
+from memoryd.api.writing import DIGEST, REMEMBER, DigestResult, RememberResult
 from memoryd.client import calls
-from memoryd.results import Answer, Conversations, Loaded, Part, Refreshed, Remembered
 from memoryd.system.paths import State, find_root
 
 Day = date | str | None
@@ -33,9 +71,13 @@ class Client:
         """Any socket method, with its params as the socket spells them."""
         return calls.call(self._state, method, params or {})
 
-    def _ask(self, method: str, arguments: dict[str, Any]) -> Any:
-        given = ((name, value) for name, value in arguments.items() if name != "self")
-        return self.call(method, {camel_case(n): str(v) if isinstance(v, date) else v for n, v in given})
+    def _ask(self, operation: Operation[Any, Result], arguments: dict[str, Any]) -> Result:
+        """Send the arguments of one of the methods below, whose names are those of the request's fields."""
+        params = {}
+        for name, value in arguments.items():
+            if name != "self":
+                params[camel_case(name)] = str(value) if isinstance(value, date) else value
+        return cast(Result, self.call(operation.name, params))
 
     def search(
         self,
@@ -54,23 +96,23 @@ class Client:
         mode: Literal["auto", "keyword", "semantic"] = "auto",
         explain: bool = False,
         highlights: bool = False,
-    ) -> Answer:
-        return cast(Answer, self._ask("search", locals()))
+    ) -> SearchResult:
+        return self._ask(SEARCH, locals())
 
-    def get(self, path: str, *, from_: int | None = None, lines: int | None = None) -> Part:
-        return cast(Part, self._ask("get", locals()))
+    def get(self, path: str, *, from_: int | None = None, lines: int | None = None) -> GetResult:
+        return self._ask(GET, locals())
 
-    def load(self, question: str | None = None, *, budget: int = 2000, shared: bool = False) -> Loaded:
-        return cast(Loaded, self._ask("load", locals()))
+    def load(self, question: str | None = None, *, budget: int = 2000, shared: bool = False) -> LoadResult:
+        return self._ask(LOAD, locals())
 
     def related(
         self, paths: Sequence[str] = (), *, changed: str | None = None, max_results: int = 10
-    ) -> Json:
+    ) -> RelatedResult:
         """`changed` is a git ref, such as "HEAD": start from what differs from it."""
-        return cast(Json, self._ask("related", locals()))
+        return self._ask(RELATED, locals())
 
-    def map(self, path: str = ".", *, depth: int = 3, budget: int = 1500) -> Json:
-        return cast(Json, self._ask("map", locals()))
+    def map(self, path: str = ".", *, depth: int = 3, budget: int = 1500) -> MapResult:
+        return self._ask(MAP, locals())
 
     def graph(
         self,
@@ -78,8 +120,8 @@ class Client:
         *,
         format: Literal["html", "mermaid", "dot", "json"] = "json",
         max_nodes: int | None = None,
-    ) -> Json:
-        return cast(Json, self._ask("graph", locals()))
+    ) -> GraphResult:
+        return self._ask(GRAPH, locals())
 
     def remember(
         self,
@@ -96,29 +138,29 @@ class Client:
         because: Sequence[Literal["decision", "reuse", "loss", "verifiable"]] = (),
         lesson: bool = False,
         state: bool = False,
-    ) -> Remembered:
-        return cast(Remembered, self._ask("remember", locals()))
+    ) -> RememberResult:
+        return self._ask(REMEMBER, locals())
 
-    def digest(self, period: Literal["week", "month"] = "week", date: Day = None) -> Json:
-        return cast(Json, self._ask("digest", locals()))
+    def digest(self, period: Literal["week", "month"] = "week", date: Day = None) -> DigestResult:
+        return self._ask(DIGEST, locals())
 
-    def save(self) -> Refreshed:
-        return cast(Refreshed, self.call("save"))
+    def save(self) -> RefreshResult:
+        return self._ask(SAVE, {})
 
-    def git_pull(self) -> Refreshed:
-        return cast(Refreshed, self.call("git-pull"))
+    def git_pull(self) -> RefreshResult:
+        return self._ask(GIT_PULL, {})
 
-    def index(self, *, force: bool = False) -> Refreshed:
-        return cast(Refreshed, self._ask("index", locals()))
+    def index(self, *, force: bool = False) -> RefreshResult:
+        return self._ask(INDEX, locals())
 
-    def signal(self, name: str, *, id: str = "default") -> Json:
-        return cast(Json, self._ask("signal", locals()))
+    def signal(self, name: str, *, id: str = "default") -> SignalResult:
+        return self._ask(SIGNAL, locals())
 
-    def conversation_start(self, id: str = "default") -> Conversations:
-        return cast(Conversations, self._ask("conversation-start", locals()))
+    def conversation_start(self, id: str = "default") -> ConversationResult:
+        return self._ask(CONVERSATION_START, locals())
 
-    def conversation_end(self, id: str = "default") -> Conversations:
-        return cast(Conversations, self._ask("conversation-end", locals()))
+    def conversation_end(self, id: str = "default") -> ConversationResult:
+        return self._ask(CONVERSATION_END, locals())
 
     @contextlib.contextmanager
     def conversation(self, id: str | None = None) -> Iterator[str]:
@@ -141,9 +183,9 @@ class Client:
             if calls.call_if_running(self._state, "conversation-end", {"id": name}) is None:
                 calls.forget_conversation(self._state, name)
 
-    def hook(self, event: str, *, id: str = "default", text: str = "", turn: str = "") -> Json:
+    def hook(self, event: str, *, id: str = "default", text: str = "", turn: str = "") -> HookResult:
         """Pass on an event of a host that `connect` doesn't know. The answer's `context` is to inject."""
-        return cast(Json, self._ask("hook", locals()))
+        return self._ask(HOOK, locals())
 
     def janitor(
         self,
@@ -153,21 +195,23 @@ class Client:
         stamp: bool = False,
         suggest: bool = False,
         adopt: bool = False,
-    ) -> Json:
-        return cast(Json, self._ask("janitor", locals()))
+    ) -> JanitorResult:
+        return self._ask(JANITOR, locals())
 
-    def archive(self, *, since: Day = None) -> Json:
-        return cast(Json, self._ask("archive", locals()))
+    def archive(self, *, since: Day = None) -> ArchiveResult:
+        return self._ask(ARCHIVE, locals())
 
-    def restore(self, id: str, *, pin: bool = False, until: Day = None, more: Sequence[str] = ()) -> Json:
+    def restore(
+        self, id: str, *, pin: bool = False, until: Day = None, more: Sequence[str] = ()
+    ) -> RestoreResult:
         """`more` are further ids to restore in the same call."""
-        return cast(Json, self._ask("restore", locals()))
+        return self._ask(RESTORE, locals())
 
-    def expire(self, address: str) -> Json:
-        return cast(Json, self._ask("expire", locals()))
+    def expire(self, address: str) -> ExpireResult:
+        return self._ask(EXPIRE, locals())
 
-    def status(self) -> Json:
-        return self.call("status")
+    def status(self) -> StatusResult:
+        return self._ask(STATUS, {})
 
     def stop(self) -> bool:
         """End the daemon, and wait until it has gone. False if none was running."""

@@ -33,7 +33,8 @@ def start_daemon(state: State, stop: Callable[[State], object]) -> Connection:
             connection.close()
             raise MemorydError(
                 f"The service {service_name(state)} keeps starting memoryd {version}, and this is "
-                f"{__version__}. Run `memoryd service install` to point it at this one."
+                f"{__version__}. Run `memoryd service install` to point it at this one.",
+                fix="memoryd service install",
             )
         return connection
 

@@ -87,7 +87,8 @@ def stop(state: State) -> int | None:
     while _is_running(pid):
         if time.monotonic() > deadline:
             raise MemorydError(
-                f"The daemon has not stopped in {_STOP_SECONDS} s. End it with `kill -9 {pid}`."
+                f"The daemon has not stopped in {_STOP_SECONDS} s. End it with `kill -9 {pid}`.",
+                fix=f"kill -9 {pid}",
             )
         time.sleep(0.005)
     return pid

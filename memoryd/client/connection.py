@@ -77,8 +77,10 @@ class Connection:
 
     def receive(self) -> Json:
         reply = json.loads(self._line())
-        if "error" in reply:
-            raise _ERRORS.get(reply["error"]["code"], MemorydError)(reply["error"]["message"])
+        if refusal := reply.get("error"):
+            error = _ERRORS.get(refusal["code"], MemorydError)(refusal["message"])
+            error.fix = refusal.get("data", {}).get("fix")
+            raise error
         result: Json = reply["result"]
         return result
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memoryd.api.errors import ConfigError
+from memoryd.api.problems import Problem, edit_command
 from memoryd.api.validate import InvalidError, build, did_you_mean, fields_of
 from memoryd.config.schema import USER_ONLY, Config
 from memoryd.system.paths import CONFIG_NAME, is_within, user_config_file
@@ -16,7 +17,7 @@ Table = dict[str, Any]
 _MAX_BYTES = 1024 * 1024
 
 
-def load_config(root: str, shared: bool = True) -> tuple[Config, list[str]]:
+def load_config(root: str, shared: bool = True) -> tuple[Config, list[Problem]]:
     """The settings for `root`, and warnings about keys that were ignored.
 
     Later sources win: the user's file, the workspace's, then the user's `[workspace."PATH"]` table.
@@ -30,16 +31,17 @@ def load_config(root: str, shared: bool = True) -> tuple[Config, list[str]]:
     theirs = read_table(shared_file) if shared else {}
     sources = [(user_file, user, True), (shared_file, theirs, False), (user_file, own, True)]
     merged: Table = {}
-    warnings: list[str] = []
+    problems: list[Problem] = []
     for file, table, trusted in sources:
         try:
-            warnings += [f"{file}: {warning}" for warning in _drop_unusable(table, Config, "", trusted)]
+            for message in _drop_unusable(table, Config, "", trusted):
+                problems.append(Problem("config-ignored", message, file, edit_command(file)))
             build(Config, table)
         except InvalidError as error:
-            raise ConfigError(f"{file}: {error}") from None
+            raise ConfigError(f"{file}: {error}", fix=edit_command(file)) from None
         for key, value in table.items():
             merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
-    return build(Config, merged), warnings
+    return build(Config, merged), problems
 
 
 def _require_inside(file: str, root: str, trusted: object) -> None:
@@ -48,7 +50,8 @@ def _require_inside(file: str, root: str, trusted: object) -> None:
     if not any(is_within(os.path.realpath(file), os.path.realpath(place)) for place in (root, *named)):
         raise ConfigError(
             f"{file} is a symlink that leaves the workspace. "
-            f"Remove it, or add its target to trusted_paths in {user_config_file()}."
+            f"Remove it, or add its target to trusted_paths in {user_config_file()}.",
+            fix=edit_command(file),
         )
 
 
@@ -60,16 +63,22 @@ def read_table(file: str) -> Table:
     if not os.path.exists(file):
         return {}
     if not os.path.isfile(file) or os.path.getsize(file) > _MAX_BYTES:
-        raise ConfigError(f"{file} is not a regular file of 1 MB or less. Replace or remove it.")
+        raise ConfigError(
+            f"{file} is not a regular file of 1 MB or less. Replace or remove it.", fix=edit_command(file)
+        )
     try:
         with open(file, "rb") as stream:
             return tomllib.loads(_decode(stream.read()))
     except OSError as error:
-        raise ConfigError(f"{file} can't be read: {error.strerror}. Check its permissions.") from None
+        raise ConfigError(
+            f"{file} can't be read: {error.strerror}. Check its permissions.", fix=edit_command(file)
+        ) from None
     except UnicodeError:
-        raise ConfigError(f"{file} is not UTF-8. Save it again as UTF-8.") from None
+        raise ConfigError(f"{file} is not UTF-8. Save it again as UTF-8.", fix=edit_command(file)) from None
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{file} is not valid TOML: {error}. Correct that line.") from None
+        raise ConfigError(
+            f"{file} is not valid TOML: {error}. Correct that line.", fix=edit_command(file)
+        ) from None
 
 
 def _decode(data: bytes) -> str:
@@ -80,7 +89,8 @@ def _decode(data: bytes) -> str:
 def _own_table(tables: Any, root: str, file: str) -> Table:
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise ConfigError(
-            f'{file}: workspace must hold one table for each path: [workspace."/path/to/notes"].'
+            f'{file}: workspace must hold one table for each path: [workspace."/path/to/notes"].',
+            fix=edit_command(file),
         )
     named = (
         t for p, t in tables.items() if "\0" not in p and os.path.realpath(os.path.expanduser(p)) == root

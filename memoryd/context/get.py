@@ -1,10 +1,8 @@
 """Read a part of a note, from the disk as it is now."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from typing import Literal
 
-from memoryd.api.protocol import Json
-from memoryd.api.validate import between
+from memoryd.api.context import GetRequest, GetResult
 from memoryd.notes.sections import find_section
 from memoryd.workspace.files import UnreadableNoteError, read_text
 from memoryd.workspace.locate import NoSuchNoteError, NotANoteError, locate
@@ -13,17 +11,8 @@ from memoryd.workspace.workspace import Workspace
 DEFAULT_LINES = 120
 DEFAULT_CHARS = 20_000
 
-Line = Annotated[int, between(1, 100_000_000)]
 
-
-@dataclass(frozen=True)
-class GetRequest:
-    path: str
-    from_: Line | None = None
-    lines: Line | None = None
-
-
-def get(request: GetRequest, workspace: Workspace) -> Json:
+def get(request: GetRequest, workspace: Workspace) -> GetResult:
     try:
         address = locate(workspace, request.path)
         text = read_text(workspace.file(address.path)).plain
@@ -51,7 +40,7 @@ def get(request: GetRequest, workspace: Workspace) -> Json:
     if cut:  # at a line's end, unless one line is all of it
         part = part[:DEFAULT_CHARS].rpartition("\n")[0] or part[:DEFAULT_CHARS]
         count = part.count("\n") + 1
-    result: Json = {"status": "ok", "path": address.path, "text": part, "from": first, "lines": count}
+    result: GetResult = {"status": "ok", "path": address.path, "text": part, "from": first, "lines": count}
     if cut or first + count <= end:
         result["truncated"] = True
     if first + count <= end:
@@ -59,7 +48,7 @@ def get(request: GetRequest, workspace: Workspace) -> Json:
     return result
 
 
-def _refusal(status: str, request: GetRequest, why: str) -> Json:
+def _refusal(status: Literal["not_found", "error"], request: GetRequest, why: str) -> GetResult:
     return {
         "status": status,
         "path": request.path,

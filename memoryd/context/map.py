@@ -5,13 +5,11 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Annotated
 
+from memoryd.api.context import MapEntry, MapRequest, NoteMap
 from memoryd.api.errors import MemorydError
-from memoryd.api.protocol import Json
-from memoryd.api.validate import between, did_you_mean
+from memoryd.api.validate import did_you_mean
 from memoryd.api.wording import counted
-from memoryd.context.path_arguments import a_path
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.links.graph import superseded
 from memoryd.links.resolver import READMES, folders_above
@@ -34,20 +32,13 @@ _NO_PROSE = re.compile(r"[|#]|[a-z_-]+: |Copyright")  # a table, frontmatter, a 
 _GENERATED = re.compile(r"^\d+ notes?(?:, newest \S+)?$", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class MapRequest:
-    path: Annotated[str, a_path] = "."
-    depth: Annotated[int, between(1, 20)] = 3
-    budget: Annotated[int, between(50, 100_000)] = 1500
-
-
 @dataclass(eq=False)
 class _Entry:
     path: str  # a folder's ends in a slash, and the root's is empty
     notes: list[str]
     parent: "_Entry | None" = None
     children: list["_Entry"] = field(default_factory=list)
-    facts: Json | None = None
+    facts: MapEntry | None = None
 
     @property
     def is_folder(self) -> bool:
@@ -59,7 +50,7 @@ def shallow_map(snapshot: Snapshot, workspace: Workspace, budget: int, today: da
     return _Tree(snapshot, workspace, today, folders_only=True).fold("", 2, budget)[0]
 
 
-def map_notes(request: MapRequest, snapshot: Snapshot, workspace: Workspace, today: date) -> Json:
+def map_notes(request: MapRequest, snapshot: Snapshot, workspace: Workspace, today: date) -> NoteMap:
     tree = _Tree(snapshot, workspace, today)
     text, entries = tree.fold(
         tree.folder(from_root(request.path, workspace.root)), request.depth, request.budget
@@ -87,7 +78,7 @@ class _Tree:
             raise MemorydError(f"{path} is not a folder with notes in it.{hint}")
         return folders[composed(path)] + "/"
 
-    def fold(self, folder: str, depth: int, budget: int) -> tuple[str, list[Json]]:
+    def fold(self, folder: str, depth: int, budget: int) -> tuple[str, list[MapEntry]]:
         """Level by level, each folder in turn shows its next entry, until the budget is spent."""
         top = _Entry(folder, [path for path in self._notes if path.startswith(folder)])
         wanted, level = [top], [top]
@@ -129,7 +120,7 @@ class _Tree:
         weight = day.toordinal() if day else len(entry.notes)
         return area.role != "core", not entry.is_folder, stale, -area.priority, -weight, entry.path
 
-    def _draw(self, top: _Entry, shown: set[_Entry]) -> tuple[str, list[Json]]:
+    def _draw(self, top: _Entry, shown: set[_Entry]) -> tuple[str, list[MapEntry]]:
         lines, entries = [], []
 
         def draw(entry: _Entry, indent: str) -> None:
@@ -159,7 +150,7 @@ class _Tree:
         draw(top, "")
         return "\n".join(lines), entries
 
-    def _describe(self, entry: _Entry) -> Json:
+    def _describe(self, entry: _Entry) -> MapEntry:
         areas = [self._areas.of(path) for path in entry.notes]
         roles = Counter(area.role for area in areas)
         stale = entry.path in self._superseded or {area.freshness for area in areas} == {"stale"}

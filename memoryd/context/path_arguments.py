@@ -8,11 +8,6 @@ from memoryd.notes.links import Link
 from memoryd.workspace.locate import from_root
 
 
-def a_path(path: str) -> None:
-    if not path.strip() or len(path) > 4096 or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in path):
-        raise ValueError("must be a path in the workspace, such as src/lock.py")
-
-
 def files_meant(written: str, graph: Graph) -> list[str]:
     """A file, a folder's files, or the note with this name or id; else a path that the graph lacks."""
     resolver, path = graph.resolver, from_root(written, graph.workspace.root)

@@ -5,15 +5,14 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
+from memoryd.api.context import RelatedFile, RelatedFiles, RelatedRequest
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import MAX_RESULTS, Json
-from memoryd.api.validate import between
+from memoryd.api.protocol import MAX_RESULTS
 from memoryd.api.wording import one_line
-from memoryd.context.path_arguments import a_path, files_meant, no_such_file
+from memoryd.context.path_arguments import files_meant, no_such_file
 from memoryd.links.graph import BY_PLACE, EDGES, Graph
 from memoryd.notes.links import DECLARED
 from memoryd.workspace.inventory import changed_files
@@ -29,18 +28,6 @@ _SIBLING_FACTOR = 0.55  # or a spec's other sources would push its decisions off
 _LOG_FACTOR = 0.7  # for each log after the first, or a busy file would list nothing else
 _PRIORITY_POINTS = 300  # that double a score, so an area only reorders near-equals
 _TOP_FACTOR = (1 + _SUPPORT_GAIN) * math.exp2(50 / _PRIORITY_POINTS)
-
-
-def _a_ref(ref: str) -> None:
-    if not ref or ref.startswith("-") or not ref.isprintable() or len(ref) > 300:
-        raise ValueError("must be a commit, a branch or a range, such as HEAD or main")
-
-
-@dataclass(frozen=True)
-class RelatedRequest:
-    paths: tuple[Annotated[str, a_path], ...] = ()
-    changed: Annotated[str, _a_ref] | None = None
-    max_results: Annotated[int, between(1, MAX_RESULTS)] = 10
 
 
 class Step(NamedTuple):
@@ -59,7 +46,7 @@ class Reached(NamedTuple):
     chain: tuple[Step, ...]
 
 
-def related(request: RelatedRequest, graph: Graph) -> Json:
+def related(request: RelatedRequest, graph: Graph) -> RelatedFiles:
     if not request.paths and not request.changed:
         raise UsageError("Name a path, or ask for what git reports as changed (--changed).")
     named = {path: written for written in request.paths for path in files_meant(written, graph)}
@@ -68,9 +55,9 @@ def related(request: RelatedRequest, graph: Graph) -> Json:
     for path, written in named.items():
         if path in walk.unknown and not os.path.lexists(graph.workspace.file(path)):
             raise no_such_file(written, path, graph)
-    results = [
-        graph.describe(path)
-        | {
+    results: list[RelatedFile] = [
+        {
+            **graph.describe(path),
             "score": round(score, 3),
             "reason": f"{chain[0].start} " + ", which ".join(f"{step.words} {step.end}" for step in chain),
             "chain": [
@@ -158,7 +145,7 @@ def _strongest(reached: dict[str, Reached], count: int) -> list[tuple[str, Reach
     return heapq.nsmallest(count, reached.items(), key=lambda pair: (-pair[1].score, pair[0]))
 
 
-def _text(results: list[Json], any_seed: bool) -> str:
+def _text(results: list[RelatedFile], any_seed: bool) -> str:
     lines = []
     for result in results:
         stale = " · stale" if result["freshness"] == "stale" else ""

@@ -8,47 +8,100 @@ from datetime import date, datetime
 from typing import Annotated, Any
 
 from memoryd.api.errors import describe
+from memoryd.api.janitor import JanitorRun
+from memoryd.api.problems import Problem
+from memoryd.api.status import LastJanitorRun
 from memoryd.api.validate import InvalidError, build, fields_of
+from memoryd.daemon import clock
 from memoryd.system.writes import load_json, save_json
 
 log = logging.getLogger(__name__)
+
+_MAX_NOTICES = 20
 
 Moment = Annotated[str, datetime.fromisoformat]
 
 
 @dataclass(frozen=True)
 class LastRun:
+    """The outcome of one run."""
+
     at: Moment
     ok: bool
     archived: int = 0
     kept: int = 0
     error: str | None = None
 
+    def to_json(self) -> LastJanitorRun:
+        return {
+            "at": self.at,
+            "ok": self.ok,
+            "archived": self.archived,
+            "kept": self.kept,
+            "error": self.error,
+        }
+
 
 @dataclass(frozen=True)
 class Entries:
-    since: Moment | None = None
-    done: Annotated[str, date.fromisoformat] | None = None
-    failed: Moment | None = None
-    waiting: Moment | None = None  # since when a due run has stood back for conversations
+    """The contents of janitor.json."""
+
+    since: Moment | None = None  # when the nightly job was first scheduled
+    done: Annotated[str, date.fromisoformat] | None = None  # the day of the last nightly run that succeeded
+    failed: Moment | None = None  # when a nightly run started that has not succeeded
+    waiting: Moment | None = None  # since when a due run has waited for conversations to end
     last: LastRun | None = None
-    changed: tuple[str, ...] = ()  # paths that we wrote, and git may not have yet
-    notices: tuple[str, ...] = ()  # the last run's warnings and what was put back since, for `status`
+    changed: tuple[str, ...] = ()  # paths that we wrote, and that may not be committed yet
+    notices: tuple[str, ...] = ()  # the warnings of the last run and since, for `status`
 
 
 class JanitorHistory:
+    """Keeps `Entries` in a file. A damaged file counts as an empty history."""
+
     def __init__(self, file: str) -> None:
         self._file = file
         self.entries = Entries()
+        known = {key: value for key, value in load_json(file).items() if key in fields_of(Entries)}
         with contextlib.suppress(InvalidError):
-            self.entries = build(
-                Entries, {k: v for k, v in load_json(file).items() if k in fields_of(Entries)}
-            )
+            self.entries = build(Entries, known)
+
+    @property
+    def failure(self) -> Problem | None:
+        """The problem to report if the last run failed."""
+        last = self.entries.last
+        if last is None or last.ok:
+            return None
+        return Problem(
+            "janitor-failed", f"The janitor's last run failed. {last.error}", fix="memoryd janitor"
+        )
+
+    @property
+    def notices(self) -> list[Problem]:
+        """The warnings of the last run. Nobody watches a nightly run, so `status` shows them."""
+        return [Problem("janitor-notice", text, fix="memoryd janitor") for text in self.entries.notices]
+
+    def record_run(self, run: JanitorRun, other_warnings: list[str]) -> None:
+        error = " ".join(run["errors"][:3]) or None
+        last = LastRun(
+            clock.wall_time().isoformat(), not error, len(run["archived"]), len(run["kept"]), error
+        )
+        notices = tuple(dict.fromkeys(run["warnings"] + other_warnings))
+        self.update(last=last, notices=notices[:_MAX_NOTICES])
+        log.info("janitor ran", extra={"archived": last.archived, "kept": last.kept, "error": error})
+
+    def record_failure(self, error: Exception) -> None:
+        self.update(last=LastRun(clock.wall_time().isoformat(), ok=False, error=describe(error)))
+
+    def add_notices(self, notices: list[str], changed_paths: list[str]) -> None:
+        """Record a change that was made between two runs."""
+        newest_first = (*notices, *self.entries.notices)
+        self.update(changed=(*self.entries.changed, *changed_paths), notices=newest_first[:_MAX_NOTICES])
 
     def update(self, **entries: Any) -> None:
-        before, self.entries = self.entries, dataclasses.replace(self.entries, **entries)
+        before = self.entries
+        self.entries = dataclasses.replace(before, **entries)
         try:
             if self.entries != before:
                 save_json(self._file, dataclasses.asdict(self.entries))
-        except OSError as error:  # they hold in memory, and the janitor is safe to run again
+        except OSError as error:  # the entries stay in memory, and it is safe to run the janitor again
             log.warning("can't record the janitor's run", extra={"error": describe(error)})

@@ -9,11 +9,8 @@ import sys
 from memoryd import __version__
 from memoryd.api.errors import MemorydError
 from memoryd.daemon import logs, runtime
-from memoryd.daemon.engine import Engine
-from memoryd.daemon.handlers.inspection import work_position
+from memoryd.daemon.assembly import Daemon
 from memoryd.daemon.lock import Lock
-from memoryd.daemon.methods import Methods
-from memoryd.daemon.nightly import Nightly
 from memoryd.daemon.server import Server
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.systemd_notify import SystemdNotifier
@@ -21,7 +18,6 @@ from memoryd.daemon.worker import Worker
 from memoryd.system import writes
 from memoryd.system.paths import State, ancestors
 from memoryd.system.writes import read_if_there
-from memoryd.workspace.consent import Consent
 from memoryd.workspace.presence import Presence
 
 log = logging.getLogger(__name__)
@@ -58,29 +54,23 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
             orders.put(_DELETED)
         return held
 
-    engine = Engine(state, settings, Worker(may_work=owns_state))
-    engine.on_config.append(lambda: logs.set_level(engine.workspace.config.log.level))
-    nightly = Nightly(state, engine, on_demand)
-    methods = Methods(state, engine, nightly, lambda: orders.put("stop"))
-    server = Server(state.socket, methods.dispatch)
+    settings.on_change.append(lambda: logs.set_level(settings.workspace.config.log.level))
+    daemon = Daemon(state, settings, Worker(may_work=owns_state), on_demand, stop=lambda: orders.put("stop"))
+    server = Server(state.socket, daemon.router.dispatch)
     try:
-        nightly.recover()
-        start_up = engine.start()
-        methods.unreported = start_up if on_demand else None
-        nightly.start()
+        daemon.start()
         server.start()
         log.info(
             "listening",
             extra={"root": root, "socket": state.socket, "pid": os.getpid(), "version": __version__},
         )
         supervisor.tell("READY=1")
-        reason = _run(orders, lock, server, engine, supervisor, nightly.consent, on_demand)
+        reason = _run(orders, lock, server, daemon, supervisor, on_demand)
         log.info("stopping", extra={"reason": reason})
     finally:
         supervisor.tell("STOPPING=1")
         server.close()
-        nightly.stop()
-        engine.stop()
+        daemon.stop()
         server.drain()
     if service and reason == _DELETED:
         raise MemorydError(f"The state in {state.folder} was deleted. The service starts again, to renew it.")
@@ -90,9 +80,8 @@ def _run(
     orders: queue.SimpleQueue[str],
     lock: Lock,
     server: Server,
-    engine: Engine,
+    daemon: Daemon,
     supervisor: SystemdNotifier,
-    consent: Consent,
     on_demand: bool,
 ) -> str:
     """Wait for a reason to stop."""
@@ -101,27 +90,26 @@ def _run(
         try:
             if (order := orders.get(timeout=min(_TICK_SECONDS, supervisor.ping_seconds))) != _RELOAD:
                 return order
-            engine.reload_config()
-            engine.worker.submit("index", engine.refresh_steps, merge=True)
+            daemon.reload()
         except queue.Empty:
             pass
         if not (lock.held and server.reachable):
             return _DELETED
-        supervisor.ping_if_well(server.answers, work_position(engine))
-        if on_demand and engine.workspace.scope.presence.why_away():
+        supervisor.ping_if_well(server.answers, daemon.refresher.work_position())
+        if on_demand and daemon.settings.workspace.scope.presence.why_away():
             return "the workspace is gone"
         was_resting, resting = resting, server.idle_seconds > _REST_SECONDS
         if resting and not was_resting:
             runtime.release()
-        if on_demand and _has_idled(server.idle_seconds, engine, consent):
+        if on_demand and _has_idled(server.idle_seconds, daemon):
             return "idle"
 
 
-def _has_idled(seconds: float, engine: Engine, consent: Consent) -> bool:
-    settings = engine.settings
-    if seconds <= settings.idle_seconds(trusted=False) or engine.conversations():
+def _has_idled(seconds: float, daemon: Daemon) -> bool:
+    settings = daemon.settings
+    if seconds <= settings.idle_seconds(trusted=False) or daemon.gate.conversations():
         return False
-    return seconds > settings.idle_seconds(trusted=consent.is_given())
+    return seconds > settings.idle_seconds(trusted=daemon.consent.is_given())
 
 
 def _leave_marks(state: State) -> None:

@@ -1,284 +1,151 @@
-"""Runs upkeep on the worker, each night and on request, with the index following."""
+"""Start the janitor each night, or as soon after its time as nothing is in the way."""
 
-import logging
-from collections.abc import Callable
-from dataclasses import asdict
 from datetime import date, datetime, timedelta
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from memoryd.api.errors import MemorydError, StoppingError, describe
-from memoryd.api.protocol import Json
+from memoryd.api.problems import Problem
+from memoryd.api.status import JanitorStatus
 from memoryd.config.schema import clock_time
 from memoryd.daemon import clock
-from memoryd.daemon.engine import Engine
-from memoryd.daemon.janitor_history import JanitorHistory, LastRun
-from memoryd.daemon.schedule import CONVERSATION_PATIENCE, Schedule
-from memoryd.janitor.expire import ExpireRequest, expire
-from memoryd.janitor.listing import ArchiveRequest, list_archive
-from memoryd.janitor.restore import RestoreRequest, restore
-from memoryd.janitor.run import JanitorRequest, run_janitor
-from memoryd.journal import set_aside
-from memoryd.journal.journal import Journal
-from memoryd.system.paths import State
+from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.janitor_history import JanitorHistory
+from memoryd.daemon.janitor_job import JanitorJob
+from memoryd.daemon.schedule import MAX_CONVERSATION_WAIT, Schedule
+from memoryd.daemon.settings import Settings
+from memoryd.daemon.worker import Worker
 from memoryd.system.steps import Steps
 from memoryd.workspace.consent import Consent
-from memoryd.workspace.team import Team
-from memoryd.writing.digest import INSIGHTS_FOLDER, DigestRequest, digest, periods_between
-
-log = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 60
-_MAX_NOTICES = 20
-
-
-def _moment(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text).replace(tzinfo=None) if text else None
 
 
 class Nightly:
-    def __init__(self, state: State, engine: Engine, on_demand: bool) -> None:
-        self._engine = engine
+    """Decides when the nightly job runs. A daemon that a client started needs the consent of `init`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        worker: Worker,
+        gate: Gatekeeper,
+        job: JanitorJob,
+        history: JanitorHistory,
+        consent: Consent,
+        on_demand: bool,
+    ) -> None:
+        self._settings = settings
+        self._worker = worker
+        self._gate = gate
+        self._job = job
+        self._history = history
+        self._consent = consent
         self._on_demand = on_demand
-        self.journal = Journal(state)
-        self.consent = Consent(state)
-        self.consent.migrate()
-        self._ledger = JanitorHistory(state.file("janitor.json"))
-        self._running = False
         self._waiting_for: str | None = None
-        # A fixed offset: APScheduler's own look-up fails on zones such as TZ=CST-8. After a change of
-        # offset its alarm is off, and the check each minute starts the run instead.
+        # APScheduler's own look-up fails on zones such as TZ=CST-8, so it gets a fixed offset. When the
+        # offset changes, its alarm rings at the wrong time, and the check each minute starts the run.
         self._scheduler = BackgroundScheduler(
             timezone=datetime.now().astimezone().tzinfo,
             job_defaults={"misfire_grace_time": None, "coalesce": True},
         )
 
-    def recover(self) -> None:
-        """Finish or undo the writes that a crash interrupted."""
-        self._engine.worker.submit("recover", self.journal.recover)
-        self._engine.worker.submit("put back", self._put_back_steps)
-
     def start(self) -> None:
-        self._scheduler.add_job(self.check_soon, "interval", seconds=_CHECK_SECONDS)
+        self._scheduler.add_job(self._check_soon, "interval", seconds=_CHECK_SECONDS)
         self._scheduler.start()
-        self._engine.on_config.append(self._set_alarm)
-        self._engine.on_conversation_end.append(self.check_soon)
+        self._settings.on_change.append(self._set_alarm)
+        self._gate.on_conversation_end.append(self._check_soon)
         self._set_alarm()
 
     def stop(self) -> None:
         if self._scheduler.running:
             self._scheduler.shutdown(wait=False)
 
+    @property
+    def notices(self) -> list[Problem]:
+        return self._history.notices
+
+    def status(self) -> JanitorStatus:
+        entries = self._history.entries
+        reason = self._why_unscheduled()
+        next_run = None
+        if reason is None:
+            now = clock.wall_time()
+            next_run = max(self._schedule(now).next_run(now), now).isoformat()
+        return {
+            "scheduled": reason is None,
+            "reason": reason,
+            "nextRun": next_run,
+            "waitingFor": self._waiting_for,
+            "lastRun": entries.last.to_json() if entries.last else None,
+            "uncommitted": self._settings.workspace.git.uncommitted(entries.changed),
+        }
+
     def _set_alarm(self) -> None:
-        at = clock_time(self._engine.workspace.config.janitor.at)
+        at = clock_time(self._settings.workspace.config.janitor.at)
         moment = {"hour": at.hour, "minute": at.minute, "second": at.second}
-        self._scheduler.add_job(self.check_soon, "cron", id="nightly", replace_existing=True, **moment)
-        self.check_soon()
+        self._scheduler.add_job(self._check_soon, "cron", id="nightly", replace_existing=True, **moment)
+        self._check_soon()
 
-    # On request.
+    def _check_soon(self) -> None:
+        self._worker.submit("nightly", self._run_if_due_steps, merge=True)
 
-    def janitor(self, request: JanitorRequest) -> Json:
-        today = clock.today()
-        if request.changes_nothing:
-            return self._by_hand("plan", lambda: self._janitor_steps(request, today))
-        return self._by_hand("janitor", lambda: self._recorded(request, today, []))
+    def _run_if_due_steps(self) -> Steps[None]:
+        if not self._may_run_now():
+            return
+        self._settings.reload()  # a pull may have switched the janitor off
+        if not self._may_run_now():
+            return
+        started = clock.wall_time()
+        # Mark the run as failed until it succeeds. Then a crash, or a second check, waits for the retry.
+        self._history.update(failed=started.isoformat())
+        last_night = self._schedule(started).done or started.date() - timedelta(1)
+        yield from self._job.night_steps(last_night, started.date())
 
-    def expire(self, request: ExpireRequest) -> Json:
-        today = clock.today()
-        return self._by_hand(
-            "expire", lambda: self._writing(expire(request, self._engine.workspace, self.journal, today))
-        )
+    def _may_run_now(self) -> bool:
+        now = clock.wall_time()
+        self._waiting_for = None
+        if self._why_unscheduled():
+            return False
+        schedule = self._schedule(now)
+        self._history.update(since=schedule.since.isoformat())
+        if self._job.must_wait or not schedule.is_due(now):
+            return False
+        self._waiting_for = self._obstacle(now)
+        return self._waiting_for is None
 
-    def restore(self, request: RestoreRequest) -> Json:
-        today = clock.today()
-        return self._by_hand(
-            "restore", lambda: self._writing(restore(request, self._engine.workspace, self.journal, today))
-        )
-
-    def digest(self, request: DigestRequest) -> Json:
-        today = clock.today()
-        return self._by_hand("digest", lambda: self._writing(self._digest_steps(request, today)))
-
-    def archive(self, request: ArchiveRequest) -> Json:
-        notices = self.put_back()
-        result = list_archive(request, self._engine.workspace, clock.today())
-        return result | {"warnings": notices + result["warnings"]}
-
-    def put_back(self) -> list[str]:
-        """Archive again what a stale editor has taken out of a note since its restore. Says what it did."""
-        if not set_aside.has_any(self._engine.workspace):
-            return []
-        return self._engine.worker.submit("put back", self._put_back_steps).result()
-
-    def _put_back_steps(self) -> Steps[list[str]]:
-        try:
-            with self.journal.lock:
-                returned = set_aside.put_back(self._engine.workspace)
-        except OSError as error:
-            return [
-                f"Restored items were not checked against their notes: {describe(error)}. Check the disk."
-            ]
-        notices = [
-            f"{path} is back in the archive, since its text has left the note. If an editor saved an old "
-            "version of the note, restore it again."
-            for path in returned
-        ]
-        if returned:
-            entries = self._ledger.entries
-            self._ledger.update(
-                changed=(*entries.changed, *returned), notices=(*notices, *entries.notices)[:_MAX_NOTICES]
-            )
-        yield None
-        return notices
-
-    def _digest_steps(self, request: DigestRequest, today: date) -> Steps[Json]:
-        result = digest(request, self._engine.workspace, self.journal, today)
-        if result["changedPaths"]:
-            yield from self.journal.settle()
-        return result
-
-    def _auto_digest_steps(self, since: date, today: date) -> Steps[list[str]]:
-        """Digest each week and month since the last run, so that downtime leaves no gap. Gives warnings."""
-        workspace = self._engine.workspace
-        warnings: list[str] = []
-        if workspace.config.digest.auto and Team(workspace).may_tidy(INSIGHTS_FOLDER):
-            for request in periods_between(since, today):
-                try:
-                    warnings += (yield from self._writing(self._digest_steps(request, today)))["warnings"]
-                except (MemorydError, OSError) as error:  # the janitor must run all the same
-                    log.warning("digest failed", extra={"error": describe(error)})
-                    warnings.append(f"A digest was not written. {describe(error)}")
-        return warnings
-
-    def _by_hand(self, name: str, steps: Callable[[], Steps[Json]]) -> Json:
-        self._engine.reload_config()
-        return self._engine.worker.submit(name, steps).result()
-
-    def _janitor_steps(self, request: JanitorRequest, today: date) -> Steps[Json]:
-        return run_janitor(request, self._engine.workspace, self.journal, today)
-
-    def _writing(self, steps: Steps[Json]) -> Steps[Json]:
-        """Run one change to the notes at a time, then refresh."""
-        while self._running:
-            yield 0.05
-        self._running = True
-        try:
-            notices = yield from self._put_back_steps()
-            result = yield from steps
-            # Again, since another daemon may have just removed an entry that this change counts on.
-            notices += yield from self._put_back_steps()
-        finally:
-            self._running = False
-        changed = {*self._ledger.entries.changed, *result["changedPaths"]}
-        self._ledger.update(changed=tuple(self._engine.workspace.git.uncommitted(changed)))
-        yield from self._engine.refresh_steps()
-        return result | {"warnings": notices + result.get("warnings", [])}
-
-    def _recorded(self, request: JanitorRequest, today: date, warnings: list[str]) -> Steps[Json]:
-        """Run the janitor, and keep its outcome for `status`, with the `warnings` of the steps before it."""
-        try:
-            result = yield from self._writing(self._janitor_steps(request, today))
-        except Exception as error:
-            if not isinstance(error, StoppingError):
-                self._ledger.update(
-                    last=LastRun(clock.wall_time().isoformat(), ok=False, error=describe(error))
-                )
-            raise
-        error_text = " ".join(result["errors"][:3]) or None
-        last = LastRun(
-            clock.wall_time().isoformat(),
-            not error_text,
-            len(result["archived"]),
-            len(result["kept"]),
-            error_text,
-        )
-        self._ledger.update(
-            last=last, notices=tuple(dict.fromkeys(result["warnings"] + warnings))[:_MAX_NOTICES]
-        )
-        log.info("janitor ran", extra={"archived": last.archived, "kept": last.kept, "error": error_text})
-        self._engine.trim_soon()
-        return result
-
-    # Each night.
-
-    def check_soon(self) -> None:
-        self._engine.worker.submit("nightly", self._nightly_steps, merge=True)
+    def _obstacle(self, now: datetime) -> str | None:
+        """Return what a run that is due must wait for, if anything."""
+        waiting_since = _moment(self._history.entries.waiting) or now
+        if self._gate.conversations() and abs(now - waiting_since) < MAX_CONVERSATION_WAIT:
+            self._history.update(waiting=waiting_since.isoformat())
+            return "a conversation to end"
+        git = self._settings.workspace.git
+        if operation := git.operation(or_command=True):
+            return f"a git {operation} to end"
+        if git.is_detached():
+            return "git's HEAD to be on a branch"
+        return None
 
     def _why_unscheduled(self) -> str | None:
-        if not self._engine.workspace.config.janitor.enabled:
+        if not self._settings.workspace.config.janitor.enabled:
             return "janitor.enabled is false"
-        if not self._on_demand or self.consent.is_given():
+        if not self._on_demand or self._consent.is_given():
             return None
-        if self.consent.since():
+        if self._consent.since():
             return "this is not the folder where `memoryd init` was run; run it again to schedule it"
         return "run `memoryd init` here, or `memoryd serve`, to schedule it"
 
     def _schedule(self, now: datetime) -> Schedule:
-        entries = self._ledger.entries
+        entries = self._history.entries
         since = _moment(entries.since)
-        if not since and (initialised := self.consent.since()):
+        if not since and (initialised := self._consent.since()):
             since = datetime.fromtimestamp(int(initialised))
         return Schedule(
-            at=clock_time(self._engine.workspace.config.janitor.at),
+            at=clock_time(self._settings.workspace.config.janitor.at),
             since=since or now,
             done=date.fromisoformat(entries.done) if entries.done else None,
             failed=_moment(entries.failed),
         )
 
-    def _is_time(self) -> bool:
-        now, self._waiting_for = clock.wall_time(), None
-        if self._why_unscheduled():
-            return False
-        schedule = self._schedule(now)
-        self._ledger.update(since=schedule.since.isoformat())
-        if self._running or not schedule.is_due(now):
-            return False
-        waiting = _moment(self._ledger.entries.waiting) or now
-        if self._engine.conversations() and abs(now - waiting) < CONVERSATION_PATIENCE:
-            self._ledger.update(waiting=waiting.isoformat())
-            self._waiting_for = "a conversation to end"
-        elif operation := self._engine.workspace.git.operation(or_command=True):
-            self._waiting_for = f"a git {operation} to end"
-        elif self._engine.workspace.git.is_detached():
-            self._waiting_for = "git's HEAD to be on a branch"
-        return not self._waiting_for
 
-    def _nightly_steps(self) -> Steps[None]:
-        if not self._is_time():
-            return
-        self._engine.reload_config()  # a pull may have switched the janitor off
-        if not self._is_time():
-            return
-        started = clock.wall_time()
-        # Marked as failed first: then a crash, or a second check meanwhile, waits for the retry.
-        self._ledger.update(failed=started.isoformat())
-        warnings = yield from self._auto_digest_steps(
-            self._schedule(started).done or started.date() - timedelta(1), started.date()
-        )
-        result = yield from self._recorded(JanitorRequest(), started.date(), warnings)
-        if not result["errors"]:
-            self._ledger.update(done=started.date().isoformat(), failed=None, waiting=None)
-        if self._engine.indexer.needs_compaction:
-            yield from self._engine.rebuild_steps()
-
-    # For `status`.
-
-    @property
-    def warning(self) -> str | None:
-        last = self._ledger.entries.last
-        return f"The janitor's last run failed. {last.error}" if last and not last.ok else None
-
-    @property
-    def notices(self) -> list[str]:
-        return list(self._ledger.entries.notices)
-
-    def status(self) -> Json:
-        entries, why, now = self._ledger.entries, self._why_unscheduled(), clock.wall_time()
-        return {
-            "scheduled": not why,
-            "reason": why,
-            "nextRun": None if why else max(self._schedule(now).next_run(now), now).isoformat(),
-            "waitingFor": self._waiting_for,
-            "lastRun": entries.last and asdict(entries.last),
-            "uncommitted": self._engine.workspace.git.uncommitted(entries.changed),
-        }
+def _moment(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text).replace(tzinfo=None) if text else None

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from memoryd.api import protocol
@@ -14,7 +14,7 @@ from memoryd.daemon import clock
 
 log = logging.getLogger(__name__)
 
-Dispatch = Callable[[str, Json], Json]
+Dispatch = Callable[[str, Json], Mapping[str, object]]
 _MAX_BATCH = 100
 _CHUNK_BYTES = 1024 * 1024
 
@@ -23,8 +23,12 @@ class UnknownMethodError(UsageError):
     code = protocol.METHOD_NOT_FOUND
 
 
-def refusal(request_id: object, code: int, message: str) -> Json:
-    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
+def refusal(request_id: object, code: int, message: str, fix: str | None = None) -> Json:
+    """Return an error reply. `fix` is a shell command that would help."""
+    error: Json = {"code": code, "message": message}
+    if fix:
+        error["data"] = {"fix": fix}
+    return {"jsonrpc": "2.0", "id": request_id, "error": error}
 
 
 def answer(line: bytes, dispatch: Dispatch) -> tuple[Iterator[bytes], bool]:
@@ -81,9 +85,9 @@ def _call(request: Any, dispatch: Dispatch) -> Json | None:
         if not isinstance(params, dict):
             raise UsageError('params must be an object, such as {"query": "…"}.')
         with clock.calling_from(_utc_offset(request)):
-            reply = {"jsonrpc": "2.0", "id": request_id, "result": dispatch(method, params)}
+            reply: Json = {"jsonrpc": "2.0", "id": request_id, "result": dispatch(method, params)}
     except MemorydError as error:
-        reply = refusal(request_id, error.code, str(error))
+        reply = refusal(request_id, error.code, str(error), error.fix)
     except OSError as error:
         reply = refusal(
             request_id, MemorydError.code, f"{describe(error)}. Check the disk and its permissions."

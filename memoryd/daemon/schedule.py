@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 RETRY_AFTER = timedelta(minutes=15)
-CONVERSATION_PATIENCE = timedelta(hours=6)
+MAX_CONVERSATION_WAIT = timedelta(hours=6)
 _DAY = timedelta(days=1)
 
 

@@ -14,7 +14,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from memoryd.api.errors import MemorydError, StoppingError
-from memoryd.api.protocol import Json
+from memoryd.api.problems import Problem
+from memoryd.api.search import SemanticGap
+from memoryd.api.status import SemanticStatus
 from memoryd.config.schema import SemanticSettings
 from memoryd.embedding.model.files import Model, NoModelError
 from memoryd.embedding.runner import ModelRunner
@@ -47,14 +49,15 @@ class Semantic:
         folder: str,
         settings: Callable[[], SemanticSettings],
         snapshot: Callable[[], Snapshot | None],
-        talking: Callable[[], bool],
+        in_conversation: Callable[[], bool],
     ) -> None:
         self._folder = folder
         self._snapshot = snapshot
-        self._talking = talking
-        self._wake = threading.Event()
-        self._host = ModelRunner(settings, self.poke)
-        self.awaited = False  # by `index`, which shows the progress
+        self._in_conversation = in_conversation
+        self._woken = threading.Event()
+        self._progressed = threading.Condition()  # the thread notifies it after each step
+        self._runner = ModelRunner(settings, self.wake)
+        self.is_awaited = False  # by `index`, which shows the progress
         # The thread alone changes these.
         self._model: Model | None = None
         self._vectors: Vectors | None = None
@@ -65,65 +68,73 @@ class Semantic:
         self._thread = threading.Thread(target=self._run, name="vectors", daemon=True)
         self._thread.start()
 
-    def poke(self) -> None:
+    def wake(self) -> None:
         """The index, the settings or the gate may have changed."""
-        self._wake.set()
+        self._woken.set()
 
     def stop(self) -> None:
-        self._host.stop()
-        self.poke()
+        self._runner.stop()
+        self.wake()
         self._thread.join()
 
     # For requests.
 
-    def status(self) -> Json:
+    def status(self) -> SemanticStatus:
         try:
-            model = self._host.model()
+            model = self._runner.model()
+        except NoModelError as error:
+            return _with_cause({"state": "off"}, error)
         except MemorydError as error:
-            return {"state": "off" if isinstance(error, NoModelError) else "failed", "reason": str(error)}
-        failure, ready = self._host.failure, self._is_ready(model)
+            return _with_cause({"state": "failed"}, error)
         vectors = self._vectors if self._model == model else None
-        reason = failure or (_TALKING if self._held_up and not ready and self._talking() else None)
-        return {
-            "state": "failed" if failure else "ready" if ready else "building",
+        status: SemanticStatus = {
+            "state": "ready" if self._is_ready(model) else "building",
             "model": model.name,
             "coverage": {"done": vectors.covered if vectors else 0, "total": vectors.total if vectors else 0},
             "embedded": self._embedded,
-            "pid": self._host.pid,
-        } | ({"reason": reason} if reason else {})
+            "pid": self._runner.pid,
+        }
+        if failure := self._runner.failure:
+            return _with_cause({**status, "state": "failed"}, failure)
+        if status["state"] == "building" and self._held_up and self._in_conversation():
+            status["reason"] = _TALKING
+        return status
 
-    def warning(self) -> str | None:
+    def problem(self) -> Problem | None:
         status = self.status()
-        return f"Search goes by keyword alone. {status['reason']}" if status["state"] == "failed" else None
+        if status["state"] != "failed":
+            return None
+        return Problem(
+            "model-failed", f"Search goes by keyword alone. {status['reason']}", fix=status.get("fix")
+        )
 
     def _is_ready(self, model: Model) -> bool:
         last = self._published
         return bool(last and last.complete and last.model == model and last.snapshot is self._snapshot())
 
-    def similarity(self, text: str, patient: bool) -> tuple[Similarity | None, Json | None]:
+    def similarity(self, text: str, patient: bool) -> tuple[Similarity | None, SemanticGap | None]:
         """How like `text` the notes are, and what the answer should say if that is less than it could be.
 
         A `patient` search has nothing else to go by: it waits for the model, and fails without it.
         """
         try:
-            model = self._host.model()
-            if self._host.resting:
-                raise MemorydError(self._host.failure)
+            model = self._runner.model()
+            if self._runner.resting:
+                raise MemorydError(str(self._runner.failure))
             if patient:
                 self._wait(lambda: self._table_of(model) is not None, _LOAD_SECONDS)
             table = self._table_of(model)
             if not (table or self._is_ready(model)):
                 raise MemorydError("The notes' vectors aren't ready yet. `memoryd index` waits for them.")
-            similarity = table.compare(self._host.embed_query(model, text, patient)) if table else None
+            similarity = table.compare(self._runner.embed_query(model, text, patient)) if table else None
         except MemorydError as error:
             if patient:
                 raise MemorydError(f"Semantic search is not available. {error}") from None
-            return None, None if isinstance(error, NoModelError) else {
-                "state": "missing",
-                "reason": str(error),
-            }
+            if isinstance(error, NoModelError):
+                return None, None
+            return None, {"state": "missing", "reason": str(error)}
         if self._is_ready(model):
-            self._host.reset_backoff()
+            self._runner.reset_backoff()
             return similarity, None
         vectors = self._vectors
         share = (
@@ -139,56 +150,63 @@ class Semantic:
 
     def expect_searches(self) -> None:
         """A conversation is starting: its first search should find the model warm."""
-        if (last := self._published) and last.table and not self._host.resting:
-            self._host.start(last.model)
+        if (last := self._published) and last.table and not self._runner.resting:
+            self._runner.start(last.model)
 
     def catch_up(self) -> None:
         """Try a failed model again, and wait for every note's vectors."""
-        self._host.reset_backoff()
-        self.poke()
-        self.awaited = True
+        self._runner.reset_backoff()
+        self.wake()
+        self.is_awaited = True
         try:
             self._wait(lambda: False, float("inf"))
         finally:
-            self.awaited = False
+            self.is_awaited = False
         if self.status()["state"] == "ready":
             with contextlib.suppress(MemorydError):  # `status` will tell
-                self._host.embed_query(self._host.model(), "warm up", patient=True)
+                self._runner.embed_query(self._runner.model(), "warm up", patient=True)
 
     def _wait(self, enough: Callable[[], bool], seconds: float) -> None:
         """Wait, but only while vectors are on their way."""
         deadline = time.monotonic() + seconds
-        while not enough() and time.monotonic() < deadline:
-            status = self.status()
-            if status["state"] != "building" or "reason" in status or not self._snapshot():
-                return
-            if self._host.stopping:
-                raise StoppingError
-            time.sleep(0.02)
+        with self._progressed:
+            while not enough() and time.monotonic() < deadline:
+                status = self.status()
+                if status["state"] != "building" or "reason" in status or not self._snapshot():
+                    return
+                if self._runner.stopping:
+                    raise StoppingError
+                self._progressed.wait(_TICK_SECONDS)
 
     # The thread.
 
     def _run(self) -> None:
-        host = self._host
-        while not host.stopping:
-            self._wake.clear()
+        runner = self._runner
+        while not runner.stopping:
+            self._woken.clear()
             try:
-                if not host.resting and self._step():
+                if not runner.resting and self._step():
+                    self._announce_progress()
                     time.sleep(_BREATH_SECONDS)
                     continue
-                host.tend()
+                runner.tend()
             except StoppingError:
                 continue
             except MemorydError as error:
-                host.fail(error)
+                runner.fail(error)
             except Exception as error:
                 log.exception("vectors failed")
-                host.fail(
+                runner.fail(
                     MemorydError(f"Making vectors failed ({type(error).__name__}). Please report this.")
                 )
                 self._take_up(None)
-            self._wake.wait(_TICK_SECONDS if host.pid or host.resting or self._held_up else None)
+            self._announce_progress()
+            self._woken.wait(_TICK_SECONDS if runner.pid or runner.resting or self._held_up else None)
         self._take_up(None)
+
+    def _announce_progress(self) -> None:
+        with self._progressed:
+            self._progressed.notify_all()
 
     def _take_up(self, model: Model | None) -> None:
         if self._vectors:
@@ -200,7 +218,7 @@ class Semantic:
         """Do a little. False if there is nothing to do for now."""
         model, snapshot = None, self._snapshot()
         with contextlib.suppress(MemorydError):
-            model = self._host.model()
+            model = self._runner.model()
         if model != self._model:
             self._take_up(model)
         if not (model and snapshot):
@@ -218,7 +236,7 @@ class Semantic:
         if vectors.recall():
             self._unpublished = True
             return True
-        idle = vectors.complete or self._talking()
+        idle = vectors.complete or self._in_conversation()
         if self._unpublished and (idle or time.monotonic() >= self._publish_at):
             started = time.monotonic()
             self._published = _Published(model, snapshot, vectors.table(), vectors.complete)
@@ -227,11 +245,18 @@ class Semantic:
         self._held_up = idle and not vectors.complete
         if not idle:
             vectors.make(lambda texts: self._embed(model, texts))
-            self._host.reset_backoff()
+            self._runner.reset_backoff()
             self._unpublished = True
         return not idle
 
     def _embed(self, model: Model, texts: Sequence[str]) -> Rows:
-        rows = self._host.embed_notes(model, texts)
+        rows = self._runner.embed_notes(model, texts)
         self._embedded += len(texts)
         return rows
+
+
+def _with_cause(status: SemanticStatus, error: MemorydError) -> SemanticStatus:
+    status["reason"] = str(error)
+    if error.fix:
+        status["fix"] = error.fix
+    return status

@@ -6,7 +6,8 @@ from concurrent.futures import Future
 from datetime import datetime
 
 from memoryd.api.errors import MemorydError, describe
-from memoryd.daemon.engine import Engine
+from memoryd.daemon.settings import Settings
+from memoryd.daemon.worker import Worker
 from memoryd.journal.journal import Journal
 from memoryd.system import writes
 from memoryd.workspace.git import GitBusyError
@@ -20,9 +21,10 @@ RETRY_SECONDS = 5
 class TurnQueue:
     """Only the worker touches the queue."""
 
-    def __init__(self, file: str, engine: Engine, journal: Journal) -> None:
+    def __init__(self, file: str, settings: Settings, worker: Worker, journal: Journal) -> None:
         self._file = file
-        self._engine = engine
+        self._settings = settings
+        self._worker = worker
         self._journal = journal
         self._waiting: list[tuple[datetime, str]] = []
         with contextlib.suppress(LookupError, TypeError, ValueError):  # there is no file, or it is damaged
@@ -37,16 +39,16 @@ class TurnQueue:
             self._waiting.append((at, quote))
             self._write()
 
-        return self._engine.worker.submit("capture", job)
+        return self._worker.submit("capture", job)
 
     def _retry_later(self) -> None:
-        self._engine.worker.submit("waiting turns", self._write, merge=True, delay=RETRY_SECONDS)
+        self._worker.submit("waiting turns", self._write, merge=True, delay=RETRY_SECONDS)
 
     def _write(self) -> None:
         while self._waiting:
             at, quote = self._waiting[0]
             try:
-                write_turn(quote, self._engine.workspace, self._journal, at)
+                write_turn(quote, self._settings.workspace, self._journal, at)
             except (GitBusyError, OSError):  # these pass: the operation ends, or the disk gets room
                 self._retry_later()
                 writes.save_json(

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(eq=False)
 class _Job:
     name: str
     start: Callable[[], Any]
@@ -27,6 +27,8 @@ class _Job:
 
 
 class Worker:
+    """Runs jobs one step at a time. A job is a plain function, or one that returns `Steps`."""
+
     def __init__(self, may_work: Callable[[], bool] = lambda: True) -> None:
         """Once `may_work` is false, jobs end as they do at a stop, so that clients ask the next daemon."""
         self._may_work = may_work
@@ -35,6 +37,7 @@ class Worker:
         self._queue: list[tuple[float, int, _Job]] = []
         self._order = itertools.count()
         self._unstarted: dict[str, _Job] = {}
+        self._parked: set[_Job] = set()  # those that wait for a future
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
         self._thread.start()
@@ -46,8 +49,8 @@ class Worker:
 
     @overload
     def submit(
-        self, name: str, start: Callable[[], None], merge: bool = ..., delay: float = ...
-    ) -> Future[None]: ...
+        self, name: str, start: Callable[[], T], merge: bool = ..., delay: float = ...
+    ) -> Future[T]: ...
 
     def submit(
         self, name: str, start: Callable[[], Any], merge: bool = False, delay: float = 0
@@ -77,6 +80,17 @@ class Worker:
             heapq.heappush(self._queue, (time.monotonic() + delay, next(self._order), job))
             self._changed.notify()
 
+    def _park(self, job: _Job, awaited: Future[Any]) -> None:
+        with self._changed:
+            self._parked.add(job)
+        awaited.add_done_callback(lambda _: self._resume(job))
+
+    def _resume(self, job: _Job) -> None:
+        with self._changed:
+            if job in self._parked:  # it is not, if the worker has stopped
+                self._parked.remove(job)
+                self._push(job, 0)
+
     def _next(self) -> _Job | None:
         with self._changed:
             while not self.stopping.is_set():
@@ -94,7 +108,10 @@ class Worker:
             self.step = number
             self._step(job)
             self.step = None
-        for _, _, job in self._queue:
+        with self._changed:
+            unfinished = [*(job for _, _, job in self._queue), *self._parked]
+            self._parked.clear()
+        for job in unfinished:
             if job.steps:
                 job.steps.close()
             job.future.set_exception(StoppingError())
@@ -108,7 +125,11 @@ class Worker:
                 if not isinstance(outcome, Generator):
                     raise StopIteration(outcome)
                 job.steps = outcome
-            self._push(job, next(job.steps) or 0)
+            pause = next(job.steps)
+            if isinstance(pause, Future):
+                self._park(job, pause)
+            else:
+                self._push(job, pause or 0)
         except StopIteration as done:
             job.future.set_result(done.value)
         except BaseException as raised:  # the worker outlives any job, and Tantivy's panics are no Exceptions

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from memoryd.api.errors import MemorydError
-from memoryd.api.protocol import Json
+from memoryd.api.status import StatusResult
 from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.integrations.git import connection
 from memoryd.integrations.service import control
@@ -13,7 +13,7 @@ from memoryd.system.paths import State, work_tree
 _INSTALL = "memoryd service install"
 
 
-def service(state: State, daemon: Json | None) -> Iterator[Diagnosis]:
+def service(state: State, daemon: StatusResult | None) -> Iterator[Diagnosis]:
     found = control.status(state, control.manager_for(state))
     name = found["name"]
     if found["unavailable"]:

@@ -4,28 +4,29 @@ import shlex
 from collections.abc import Iterator
 
 from memoryd.api.errors import ConfigError, MemorydError, describe
-from memoryd.api.protocol import Json
+from memoryd.api.status import StatusResult
 from memoryd.client import calls
 from memoryd.config.load import load_config
 from memoryd.doctor import connections, machine, running
 from memoryd.doctor.diagnosis import Diagnosis
-from memoryd.system.paths import CONFIG_NAME, State, user_config_file
+from memoryd.system.paths import State
 from memoryd.workspace.workspace import Workspace
 
 _ANSWER_SECONDS = 10
 
 
 def examine(state: State, ask: running.Ask) -> Iterator[Diagnosis]:
-    workspace, ignored = None, list[str]()
+    workspace = None
     try:
-        config, ignored = load_config(state.root)
+        config, problems = load_config(state.root)
         workspace = Workspace(state.root, config)
     except ConfigError as error:
-        yield Diagnosis("config", "fault", str(error), _edit_config(state, str(error)))
+        yield Diagnosis("config", "fault", str(error), error.fix)
     else:
-        yield from [Diagnosis("config", "warning", text, _edit_config(state, text)) for text in ignored] or [
-            Diagnosis("config", "ok", "valid")
-        ]
+        for problem in problems:
+            yield Diagnosis("config", "warning", str(problem), problem.fix)
+        if not problems:
+            yield Diagnosis("config", "ok", "valid")
 
     status = None
     if workspace:
@@ -34,18 +35,13 @@ def examine(state: State, ask: running.Ask) -> Iterator[Diagnosis]:
     yield from connections.service(state, status)
     yield from connections.hooks(state.root)
     if workspace and status:
-        yield from running.check(workspace, ask, already_said=ignored)
+        yield from running.check(workspace, ask)
     yield from machine.watch_limits()
     yield from machine.disks(state)
     yield from machine.leftovers()
 
 
-def _edit_config(state: State, complaint: str) -> str:
-    users = complaint.startswith(user_config_file())
-    return running.edit(user_config_file() if users else f"{state.root}/{CONFIG_NAME}")
-
-
-def _reach(state: State, ask: running.Ask) -> tuple[Json | None, Diagnosis]:
+def _reach(state: State, ask: running.Ask) -> tuple[StatusResult | None, Diagnosis]:
     """Starts the daemon if need be, since one that can't start is a fault to find."""
     try:
         calls.call_if_running(state, "status", {}, _ANSWER_SECONDS)
@@ -55,6 +51,6 @@ def _reach(state: State, ask: running.Ask) -> tuple[Json | None, Diagnosis]:
         return None, Diagnosis("socket", "fault", text, f'kill -9 "$(cat {shlex.quote(state.lock)})"')
     except (MemorydError, OSError) as error:
         return None, Diagnosis(
-            "socket", "fault", describe(error), running.command_in(describe(error), "serve")
+            "socket", "fault", describe(error), getattr(error, "fix", None) or "memoryd serve"
         )
     return status, Diagnosis("socket", "ok", f"memoryd {status['version']} answers, pid {status['pid']}")

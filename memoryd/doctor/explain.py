@@ -5,9 +5,11 @@ import os
 import re
 
 from memoryd.api.errors import MemorydError, UsageError
+from memoryd.api.problems import edit_command
+from memoryd.api.status import FileInspection
 from memoryd.config.load import load_config
 from memoryd.doctor.diagnosis import Diagnosis
-from memoryd.doctor.running import Ask, edit, mend_file
+from memoryd.doctor.running import Ask
 from memoryd.system.paths import ARCHIVE_FOLDER, CONFIG_NAME, current_folder, is_within
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.locate import OutsideWorkspaceError, from_root
@@ -53,11 +55,11 @@ def _existing_file(root: str, given: str) -> str:
 
 
 def _in_scope(workspace: Workspace, path: str, ask: Ask) -> tuple[bool, Diagnosis]:
-    known = ask("inspect", path=path)
+    known: FileInspection = ask("inspect", path=path)
     indexed = known["indexed"]
     if known["problem"]:
         text = f"{path}: {known['problem']}"
-        return indexed, Diagnosis("file", "warning", text, mend_file(workspace, text))
+        return indexed, Diagnosis("file", "warning", text, known["fix"])
     if not known["current"]:
         how = "is indexed, and has changed since" if indexed else "is in scope, and is not indexed yet"
         return indexed, Diagnosis("file", "hint", f"{path} {how}: it is pending.", "memoryd save")
@@ -72,9 +74,7 @@ def _in_scope(workspace: Workspace, path: str, ask: Ask) -> tuple[bool, Diagnosi
 def _out_of_scope(workspace: Workspace, path: str, scan: Scan) -> Diagnosis:
     for place, problem in scan.problems.items():
         if is_within(path, place):
-            return Diagnosis(
-                "file", "warning", f"{place}: {problem}", mend_file(workspace, f"{place}: {problem}")
-            )
+            return Diagnosis("file", "warning", str(problem), problem.fix)
     is_folder = os.path.isdir(workspace.file(path))
     pattern = "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path) + "/" * is_folder
     include = f"To index it, add {json.dumps(pattern, ensure_ascii=False)} to index.include."
@@ -86,4 +86,4 @@ def _out_of_scope(workspace: Workspace, path: str, scan: Scan) -> Diagnosis:
             remedy = "Take it out of that list." if rule == "index.exclude" else include
             why = f"{'it' if place == path else place} {_RULES.get(rule, rule)}. {remedy}"
     text = f"{path or workspace.root} is not indexed: {why}"
-    return Diagnosis("file", "hint", text, edit(workspace.file(CONFIG_NAME)))
+    return Diagnosis("file", "hint", text, edit_command(workspace.file(CONFIG_NAME)))

@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from memoryd.api.problems import raise_limit_command
 from memoryd.doctor import all_workspaces
 from memoryd.doctor.diagnosis import Diagnosis
-from memoryd.doctor.running import raise_limit
 from memoryd.system import writes
 from memoryd.system.paths import State, ancestors
 
@@ -32,7 +32,9 @@ def watch_limits() -> Iterator[Diagnosis]:
     tight = [kind for kind in limits if used[kind] >= _NEARLY * limits[kind]]
     for kind in tight:
         text = f"Your programs use {used[kind]:,} of {limits[kind]:,} inotify {kind}."
-        yield Diagnosis("limits", "warning", text, raise_limit(f"fs.inotify.max_user_{kind}", limits[kind]))
+        yield Diagnosis(
+            "limits", "warning", text, raise_limit_command(f"fs.inotify.max_user_{kind}", limits[kind])
+        )
     if not tight:
         yield Diagnosis(
             "limits", "ok", ", ".join(f"{used[k]:,} of {limits[k]:,} inotify {k}" for k in limits)

@@ -1,75 +1,64 @@
 """What the running daemon can tell: its watcher, its index, the model and the janitor."""
 
-import os
-import re
 import shlex
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 from memoryd.api.errors import MemorydError
-from memoryd.api.protocol import Json
+from memoryd.api.problems import Problem, edit_command
+from memoryd.api.status import IndexInspection, JanitorStatus, SemanticStatus, StatusResult
 from memoryd.doctor.diagnosis import Diagnosis
-from memoryd.embedding.model.files import find_model
+from memoryd.embedding.model.files import PULL_COMMAND, find_model
 from memoryd.system.paths import CONFIG_NAME
 from memoryd.workspace.workspace import Workspace
 
 _MAX_FILES = 10
+_FILE_CODES = ("skipped", "unreadable", "partly-read", "unused-pattern")
+# Each of these has a check of its own. Any other problem is shown as it is, so that none is missed.
+_CHECKED_CODES = (
+    *_FILE_CODES,
+    "more",
+    "config-ignored",
+    "watcher",
+    "refresh-failed",
+    "model-failed",
+    "janitor-failed",
+)
 
 
 class Ask(Protocol):
-    def __call__(self, method: str, /, **params: object) -> Json: ...
+    """Calls a method of the daemon."""
+
+    def __call__(self, method: str, /, **params: object) -> Any: ...
 
 
-def edit(file: str) -> str:
-    return f"${{EDITOR:-vi}} {shlex.quote(file)}"
-
-
-def command_in(message: str, otherwise: str) -> str:
-    """Our messages give their remedy between backticks."""
-    named = re.search(r"`((?:memoryd|pipx?|uv|kill) [^`]+)`", message)
-    return named[1] if named else f"memoryd {otherwise}"
-
-
-def check(workspace: Workspace, ask: Ask, already_said: list[str]) -> Iterator[Diagnosis]:
+def check(workspace: Workspace, ask: Ask) -> Iterator[Diagnosis]:
     try:
-        inspection = ask("inspect")
-        status = ask("status")
+        inspection: IndexInspection = ask("inspect")
+        status: StatusResult = ask("status")
     except MemorydError as error:
-        yield Diagnosis("index", "fault", str(error), command_in(str(error), "index --force"))
+        yield Diagnosis("index", "fault", str(error), error.fix or "memoryd index --force")
         return
-    yield _watcher(status, inspection["watcher"])
+    problems = [Problem(**problem) for problem in status["problems"]]
+    yield _watcher(status, problems)
     yield _index(status, inspection)
-    yield from _files(workspace, inspection["skipped"])
+    yield from _files([problem for problem in problems if problem.code in _FILE_CODES])
     yield _semantic(status["semantic"], workspace.config.semantic.model)
     yield from _janitor(workspace, status["janitor"])
-    # Whatever else `status` warns of, so that no warning is missed here.
-    said = {*already_said, *inspection["skipped"], inspection["watcher"], inspection["failure"]}
-    retold = [
-        (status["janitor"]["lastRun"] or {}).get("error"),
-        status["semantic"].get("reason"),
-        "have warnings.",
-    ]
-    for text in status["warnings"]:
-        if text not in said and not text.endswith(tuple(filter(None, retold))):
-            yield Diagnosis("status", "warning", text, command_in(text, "status"))
+    for problem in problems:
+        if problem.code not in _CHECKED_CODES:
+            yield Diagnosis("status", "warning", str(problem), problem.fix or "memoryd status")
 
 
-def _watcher(status: Json, warning: str | None) -> Diagnosis:
-    if not warning:
+def _watcher(status: StatusResult, problems: list[Problem]) -> Diagnosis:
+    problem = next((problem for problem in problems if problem.code == "watcher"), None)
+    if problem is None:
         return Diagnosis("watcher", "ok", "watching")
-    if status["pending"] is not None:
-        return Diagnosis("watcher", "warning", warning, "memoryd save")
-    if limit := re.search(r"fs\.inotify\.\w+", warning):
-        return Diagnosis("watcher", "fault", warning, f"{raise_limit(limit[0])} && memoryd save")
-    return Diagnosis("watcher", "fault", warning, "memoryd stop && memoryd status")
+    can_count_changes = status["pending"] is not None
+    return Diagnosis("watcher", "warning" if can_count_changes else "fault", problem.message, problem.fix)
 
 
-def raise_limit(name: str, used: int = 0) -> str:
-    value = max(2 * used, 1_048_576 if name.endswith("watches") else 1024)
-    return f"echo {name}={value} | sudo tee -a /etc/sysctl.d/90-inotify.conf && sudo sysctl --system"
-
-
-def _index(status: Json, inspection: Json) -> Diagnosis:
+def _index(status: StatusResult, inspection: IndexInspection) -> Diagnosis:
     if inspection["failure"]:
         return Diagnosis("index", "fault", inspection["failure"], "memoryd index --force")
     if not (count := inspection["differing"]):
@@ -78,59 +67,41 @@ def _index(status: Json, inspection: Json) -> Diagnosis:
     return Diagnosis("index", "hint", f"Changed since the last refresh: {names}.", "memoryd save")
 
 
-def _files(workspace: Workspace, warnings: list[str]) -> Iterator[Diagnosis]:
-    if not warnings:
+def _files(problems: list[Problem]) -> Iterator[Diagnosis]:
+    if not problems:
         yield Diagnosis("files", "ok", "none is skipped")
-    for text in warnings[:_MAX_FILES]:
-        yield Diagnosis("files", "warning", text, mend_file(workspace, text))
-    if len(warnings) > _MAX_FILES:
+    for problem in problems[:_MAX_FILES]:
+        yield Diagnosis("files", "warning", str(problem), problem.fix)
+    if len(problems) > _MAX_FILES:
         yield Diagnosis("files", "warning", "More files have warnings.", "memoryd status")
 
 
-def mend_file(workspace: Workspace, warning: str) -> str:
-    """The command for a warning of the form `PATH: what is wrong`."""
-    paths = (warning[: colon.start()] for colon in re.finditer(": ", warning))
-    path = next((path for path in paths if os.path.lexists(workspace.file(path))), None)
-    if path and "Check its permissions" in warning:
-        return f"chmod u+rX {shlex.quote(workspace.file(path))} && memoryd save"
-    if path and not warning.startswith(f"{path}: skipped"):
-        return edit(workspace.file(path))
-    if users_file := re.search(r"trusted_paths in (.+)\.$", warning):
-        return edit(users_file[1])
-    return edit(workspace.file(CONFIG_NAME))  # to list it in index.exclude
-
-
-def _semantic(semantic: Json, model: str) -> Diagnosis:
-    state, why = semantic["state"], semantic.get("reason") or ""
+def _semantic(semantic: SemanticStatus, model: str) -> Diagnosis:
+    state, why, fix = semantic["state"], semantic.get("reason", ""), semantic.get("fix")
     try:
         if state in ("building", "ready"):  # with every vector cached, nothing has read its files yet
             find_model(model).verify()
     except MemorydError as error:
-        state, why = "failed", str(error)
+        state, why, fix = "failed", str(error), error.fix
     if state == "failed":
-        return Diagnosis(
-            "semantic", "fault", f"The model failed. {why}".strip(), command_in(why, "model pull")
-        )
-    if state == "off" and re.search(r"MEMORYD_SEMANTIC|semantic\.enabled", why):
+        return Diagnosis("semantic", "fault", f"The model failed. {why}", fix or PULL_COMMAND)
+    if state == "off" and fix is None:
         return Diagnosis("semantic", "ok", f"switched off: {why}")
     if state == "off":
-        return Diagnosis(
-            "semantic",
-            "hint",
-            f"Off: search goes by words alone. {why}".strip(),
-            command_in(why, "model pull"),
-        )
+        return Diagnosis("semantic", "hint", f"Off: search goes by words alone. {why}", fix)
     return Diagnosis("semantic", "ok", state)
 
 
-def _janitor(workspace: Workspace, janitor: Json) -> Iterator[Diagnosis]:
+def _janitor(workspace: Workspace, janitor: JanitorStatus) -> Iterator[Diagnosis]:
     last = janitor["lastRun"]
     when = last and last["at"][:16].replace("T", " ")
     if last and not last["ok"]:
         yield Diagnosis("janitor", "fault", f"Its run of {when} failed. {last['error']}", "memoryd janitor")
     elif not workspace.config.janitor.enabled:
-        yield Diagnosis("janitor", "hint", "janitor.enabled is false.", edit(workspace.file(CONFIG_NAME)))
-    elif not janitor["scheduled"]:
+        yield Diagnosis(
+            "janitor", "hint", "janitor.enabled is false.", edit_command(workspace.file(CONFIG_NAME))
+        )
+    elif janitor["nextRun"] is None:
         yield Diagnosis("janitor", "hint", "Not scheduled on this machine.", "memoryd init")
     elif janitor["waitingFor"]:
         yield Diagnosis(

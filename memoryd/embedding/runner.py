@@ -34,7 +34,7 @@ class ModelRunner:
         self._model: Model | None = None
         self._embedder: Embedder | None = None
         self._retry_at, self._retry_seconds = 0.0, _FIRST_RETRY_SECONDS
-        self.failure: str | None = None
+        self.failure: MemorydError | None = None
         self.stopping = False
 
     def model(self) -> Model:
@@ -94,7 +94,7 @@ class ModelRunner:
         except (MemorydError, OSError) as error:
             with self._lock:
                 if isinstance(error, StoppingError) or embedder is not self._embedder:  # we ended it
-                    raise StoppingError(self.failure or "The model is being changed.") from None
+                    raise StoppingError(str(self.failure or "The model is being changed.")) from None
                 self.fail(error)
             raise MemorydError(describe(error)) from None
 
@@ -130,8 +130,8 @@ class ModelRunner:
         """Try again later, and later each time. Once is enough for one failure."""
         with self._lock:
             if not self.resting:
-                self.failure = describe(error)
-                log.warning("model failed", extra={"error": self.failure})
+                self.failure = MemorydError(describe(error), fix=getattr(error, "fix", None))
+                log.warning("model failed", extra={"error": describe(error)})
                 self._retry_at = time.monotonic() + self._retry_seconds
                 self._retry_seconds = min(4 * self._retry_seconds, _LAST_RETRY_SECONDS)
             self._dismiss()

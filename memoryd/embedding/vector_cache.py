@@ -74,7 +74,8 @@ class VectorCache:
                 self._remove()
             raise MemorydError(
                 f"Can't use the vectors in {self._file}: {error}. "
-                "Check the disk's free space and permissions, then run `memoryd index`."
+                "Check the disk's free space and permissions, then run `memoryd index`.",
+                fix="memoryd index",
             ) from error
 
     def _open(self) -> sqlite3.Connection:

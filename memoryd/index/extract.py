@@ -33,7 +33,7 @@ def read_entry(order: Order) -> ExtractedNote:
         record = replace(record, fingerprint=contents.fingerprint, racy=contents.racy)
         return _entry(*_parse(record, contents, order.policy))
     except UnreadableNoteError as error:
-        return ExtractedNote(replace(record, problem=f"skipped: {error}"), [], [])
+        return ExtractedNote(replace(record, problem=str(error)), [], [])
 
 
 def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tuple[IndexRecord, Note]:

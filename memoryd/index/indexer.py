@@ -8,16 +8,18 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from memoryd.api.errors import MemorydError, StoppingError
+from memoryd.api.problems import Problem, edit_command
 from memoryd.index.history import History
 from memoryd.index.integrity import BadIndexError, Seals, verify
 from memoryd.index.refresh import Changes, reading_rules, stage
+from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot
 from memoryd.index.store import Store
 from memoryd.system import writes
 from memoryd.system.paths import State
 from memoryd.system.steps import Steps
 from memoryd.workspace.areas import is_abstract
-from memoryd.workspace.scan import Scan
+from memoryd.workspace.scan import Scan, skipped
 from memoryd.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ class Indexer:
         self.snapshot: Snapshot | None = None
         self.scan = Scan()  # of the last refresh
         self.progress: Changes | None = None
-        self.warnings: list[str] = []
+        self.problems: list[Problem] = []
 
     @property
     def usable(self) -> bool:
@@ -135,7 +137,7 @@ class Indexer:
         assert self._store is not None
         self.scan = self.last_scan()
         self._publish(self._store, workspace, Changes())
-        self.warnings = []  # they come of a real scan
+        self.problems = []  # they come of a real scan
 
     def close(self) -> None:
         if self._store:
@@ -172,7 +174,16 @@ class Indexer:
         self._history.update(workspace)
         self.snapshot = Snapshot(store.searcher, store.records, self._history.dates)
         self.files = sum(bool(r.digest) and not is_abstract(path) for path, r in store.records.items())
-        problems = {path: record.problem for path, record in store.records.items() if record.problem}
-        problems |= self.scan.problems | changes.unreadable
-        self.warnings = workspace.scope.selection.idle_patterns(self.scan)
-        self.warnings += [f"{path}: {problem}" for path, problem in sorted(problems.items())]
+        by_path = {
+            path: _problem_of(record, workspace) for path, record in store.records.items() if record.problem
+        }
+        by_path |= self.scan.problems | changes.unreadable
+        unused_patterns = workspace.scope.selection.idle_patterns(self.scan)
+        self.problems = unused_patterns + [by_path[path] for path in sorted(by_path)]
+
+
+def _problem_of(record: IndexRecord, workspace: Workspace) -> Problem:
+    assert record.problem
+    if not record.digest:
+        return skipped(workspace.root, record.path, record.problem)
+    return Problem("partly-read", record.problem, record.path, edit_command(workspace.file(record.path)))

@@ -39,7 +39,10 @@ def reading() -> Iterator[None]:
         yield
     except BaseException as error:
         if isinstance(error, ValueError | OSError) or type(error).__name__ == "PanicException":
-            raise BadIndexError(f"The index can't be read ({error}). Run `memoryd index --force`.") from error
+            raise BadIndexError(
+                f"The index can't be read ({error}). Run `memoryd index --force`.",
+                fix="memoryd index --force",
+            ) from error
         raise
 
 

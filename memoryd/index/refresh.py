@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from memoryd.api.problems import Problem
 from memoryd.index.extract import Order, read_entry
 from memoryd.index.readers import read_ahead
 from memoryd.index.store import Store
-from memoryd.workspace.scan import Scan
+from memoryd.workspace.scan import Scan, unreadable
 from memoryd.workspace.workspace import Workspace
 
 
@@ -18,7 +19,7 @@ class Changes:
     removed: int = 0
     read: int = 0
     to_read: int = 0
-    unreadable: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, Problem] = field(default_factory=dict)
 
     def count(self, was: str, now: str) -> None:
         """Count one note, by its digest before and after. It has none while it is absent or skipped."""
@@ -63,7 +64,7 @@ def stage(store: Store, workspace: Workspace, scan: Scan, changes: Changes) -> I
                 gone += [order.path] if old else []
             except OSError as error:
                 # Not a deletion: macOS answers EPERM for a protected folder. Its passages stay.
-                changes.unreadable[order.path] = f"can't be read ({error.strerror}). Check its permissions."
+                changes.unreadable[order.path] = unreadable(workspace.root, order.path, error)
             else:
                 store.put(entry)
                 changes.count(old.digest if old else "", entry.record.digest)

@@ -21,7 +21,7 @@ from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever the same note would give other documents.
-FORMAT = f"7, {ANALYSER}"
+FORMAT = f"8, {ANALYSER}"
 
 PASSAGE_BITS = 24  # a passage's id is its note's number, then its own
 

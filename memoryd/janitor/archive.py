@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from memoryd.api.errors import MemorydError, describe
-from memoryd.api.protocol import Json
+from memoryd.api.janitor import EntrySummary
+from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import Copy
 from memoryd.notes.items import Policy, read_items
 from memoryd.notes.merging.late_edits import line_end
@@ -18,7 +19,6 @@ from memoryd.system.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE
 from memoryd.text.decode import Decoded
 from memoryd.workspace.areas import ARCHIVE_ENTRY
 from memoryd.workspace.files import UnreadableNoteError, archive_files, read_file, read_text
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.patterns import composed
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.workspace import Workspace
@@ -56,7 +56,7 @@ class ArchiveEntry:
         header = json.dumps(about, ensure_ascii=False).replace("--", r"-\u002d").replace(">", r"\u003e")
         return f"<!-- memoryd:archived {header} -->{line_end(self.text)}{self.text}".encode()
 
-    def summary(self) -> Json:
+    def summary(self) -> EntrySummary:
         return {
             "id": self.id,
             "expires": self.expired.isoformat(),

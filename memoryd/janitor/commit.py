@@ -2,7 +2,7 @@
 
 import os
 
-from memoryd.api.protocol import Json
+from memoryd.api.janitor import JanitorRun
 from memoryd.janitor.abstracts.block import outside_block
 from memoryd.journal.rewrite import Rewrite
 from memoryd.system.git import GitError
@@ -23,7 +23,7 @@ class Commit:
     def _real(self, path: str) -> str:
         return os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
 
-    def make(self, rewrites: list[Rewrite], result: Json) -> Steps[str | None]:
+    def make(self, rewrites: list[Rewrite], result: JanitorRun) -> Steps[str | None]:
         """The new commit. What stands in the way goes into the result's warnings."""
         git = self._workspace.git
         groups = [[self._real(r.path), *(self._real(c.path) for c in r.copies)] for r in rewrites]

@@ -1,30 +1,26 @@
 """Archive one section or item now, tagged or not."""
 
-from dataclasses import dataclass
 from datetime import date
 
 from memoryd.api.errors import MemorydError, UsageError
-from memoryd.api.protocol import Json
+from memoryd.api.janitor import ExpireRequest, ExpireResult
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.exposure import unshared_warning
 from memoryd.janitor.run import changed_paths
 from memoryd.journal.journal import Journal
+from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.sections import sections_named
 from memoryd.system.paths import ARCHIVE_FOLDER, is_within
 from memoryd.system.steps import Steps
 from memoryd.text.terms import count_tokens
 from memoryd.workspace.locate import Address, locate
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class ExpireRequest:
-    address: str
-
-
-def expire(request: ExpireRequest, workspace: Workspace, journal: Journal, today: date) -> Steps[Json]:
+def expire(
+    request: ExpireRequest, workspace: Workspace, journal: Journal, today: date
+) -> Steps[ExpireResult]:
     workspace.git.require_no_operation()
     yield from journal.recover()
     with journal.lock:  # there is no second try: in a changed note, the address could mean other text
@@ -33,7 +29,7 @@ def expire(request: ExpireRequest, workspace: Workspace, journal: Journal, today
     return result
 
 
-def _move(request: ExpireRequest, workspace: Workspace, journal: Journal, today: date) -> Json:
+def _move(request: ExpireRequest, workspace: Workspace, journal: Journal, today: date) -> ExpireResult:
     address = locate(workspace, request.address)
     if is_within(address.path, ARCHIVE_FOLDER):
         raise MemorydError(
@@ -53,7 +49,8 @@ def _move(request: ExpireRequest, workspace: Workspace, journal: Journal, today:
     rewrite = source.rewritten(source.text[:start] + source.text[end:], [copy])
     warning = unshared_warning(archive.privacy, source.path, entry.path)
     journal.apply(workspace, rewrite)
-    return entry.summary() | {
+    return {
+        **entry.summary(),
         "tokens": count_tokens(text),
         "changedPaths": changed_paths([rewrite]),
         "warnings": [warning] if warning else [],

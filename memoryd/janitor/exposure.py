@@ -2,23 +2,17 @@
 
 import contextlib
 import os
-import posixpath
-import re
 from dataclasses import dataclass, field
 
 from memoryd.api.errors import MemorydError
-from memoryd.janitor.abstracts.block import outside_block
 from memoryd.janitor.archive import Archive, read_entry
 from memoryd.journal.rewrite import prepare_archive
 from memoryd.system import writes
-from memoryd.system.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE, is_within, work_tree
+from memoryd.system.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE, work_tree
 from memoryd.system.steps import Steps
-from memoryd.workspace.areas import is_abstract, is_archive_entry
-from memoryd.workspace.files import UnreadableNoteError, read_text
 from memoryd.workspace.git import Git
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.workspace import Workspace
-from memoryd.writing.digest import INSIGHTS_FOLDER, quoted_logs
 
 _ENTRIES_A_STEP = 100
 
@@ -29,31 +23,6 @@ class Audit:
     warnings: list[str] = field(default_factory=list)
 
 
-def exposed_files(workspace: Workspace, paths: list[str]) -> dict[str, str]:
-    """Those of `paths` that would publish text of a note that git ignores, each with such a note."""
-    entries = _sources(workspace, list(filter(is_archive_entry, paths)))
-    quoted = {path: [source] for path, source in entries.items()}
-    quoted |= {path: _quoted_notes(workspace, path) for path in paths if not is_archive_entry(path)}
-    pairs = [(path, source) for path, sources in quoted.items() for source in sources]
-    privacy = Privacy(workspace, [path for pair in pairs for path in pair])
-    return {path: source for path, source in pairs if privacy.would_leak(source, path)}
-
-
-def _quoted_notes(workspace: Workspace, path: str) -> list[str]:
-    """The notes that a digest quotes, or that an abstract names."""
-    if not (is_abstract(path) or is_within(path, INSIGHTS_FOLDER)) or not workspace.scope.trusts(path):
-        return []
-    try:
-        text = read_text(workspace.file(path)).text
-        beside = os.listdir(os.path.dirname(workspace.file(path)))
-    except (OSError, UnreadableNoteError):
-        return []
-    if not is_abstract(path):
-        return sorted(filter(workspace.scope.trusts, quoted_logs(text)))
-    named = set(re.split(r"[:,] |\r?\n", text)) - set(re.split(r"[:,] |\r?\n", outside_block(text)))
-    return [posixpath.join(posixpath.dirname(path), name) for name in sorted(named.intersection(beside))]
-
-
 def audit_archive(workspace: Workspace) -> Steps[Audit]:
     """Hide the entries of notes that git has come to ignore, and warn of what only the user can put right."""
     if not work_tree(os.path.realpath(workspace.file(ARCHIVE_FOLDER))):
@@ -61,7 +30,7 @@ def audit_archive(workspace: Workspace) -> Steps[Audit]:
     paths = list(Archive(workspace).paths.values())
     sources: dict[str, str] = {}
     for start in range(0, len(paths), _ENTRIES_A_STEP):
-        sources |= _sources(workspace, paths[start : start + _ENTRIES_A_STEP])
+        sources |= entry_sources(workspace, paths[start : start + _ENTRIES_A_STEP])
         yield None
     privacy = Privacy(workspace, [*sources, *sources.values()])
     audit = Audit()
@@ -91,7 +60,7 @@ def unshared_warning(privacy: Privacy, source: str, entry_path: str) -> str | No
     return None
 
 
-def _sources(workspace: Workspace, paths: list[str]) -> dict[str, str]:
+def entry_sources(workspace: Workspace, paths: list[str]) -> dict[str, str]:
     sources = {}
     for path in paths:
         with contextlib.suppress(ValueError):  # `archive` names the entries that can't be read

@@ -1,20 +1,14 @@
 """List what the janitor has moved."""
 
-from dataclasses import dataclass
 from datetime import date
 
-from memoryd.api.protocol import Json
+from memoryd.api.janitor import ArchiveRequest, ArchiveResult
 from memoryd.janitor.archive import Archive, read_entry
 from memoryd.text.periods import read_period
 from memoryd.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class ArchiveRequest:
-    since: str | None = None
-
-
-def list_archive(request: ArchiveRequest, workspace: Workspace, today: date) -> Json:
+def list_archive(request: ArchiveRequest, workspace: Workspace, today: date) -> ArchiveResult:
     since = read_period("since", request.since, today)[0] if request.since else date.min
     entries, warnings = [], []
     for path in Archive(workspace).paths.values():

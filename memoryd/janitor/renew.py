@@ -4,13 +4,13 @@ import json
 import re
 from datetime import date
 
+from memoryd.journal.open_note import spliced
 from memoryd.notes.formats.frontmatter import read_frontmatter
 from memoryd.notes.items import Item, Policy, has_expired, read_items
 from memoryd.notes.lines import Lines
 from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.outline import read_outline
 from memoryd.notes.tags import EXPIRY_FIELDS, respell, spell
-from memoryd.workspace.open_note import spliced
 
 _KEY = r"^[\"']?(?:{})[\"']?[ \t]*[:：].*\n"
 _EXPIRY_LINE = re.compile(_KEY.format("|".join(EXPIRY_FIELDS)), re.IGNORECASE | re.MULTILINE)

@@ -4,16 +4,17 @@ import functools
 import os
 import re
 import unicodedata
-from dataclasses import dataclass
 from datetime import date
 
 from memoryd.api.errors import MemorydError, UsageError, describe
-from memoryd.api.protocol import Json
+from memoryd.api.janitor import RestoredItem, RestoreRequest, RestoreResult
 from memoryd.api.validate import did_you_mean
 from memoryd.janitor.archive import Archive, ArchiveEntry, read_entry
 from memoryd.janitor.renew import renew
 from memoryd.janitor.run import changed_paths
+from memoryd.journal.insert import BULLET, inserted
 from memoryd.journal.journal import Journal
+from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import Rewrite
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.items import Policy
@@ -25,23 +26,15 @@ from memoryd.system.steps import Steps
 from memoryd.text.decode import Decoded
 from memoryd.text.periods import read_day
 from memoryd.workspace.files import read_file, text_of
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.workspace import Workspace
-from memoryd.writing.insert import BULLET, inserted
 
 _MIN_PREFIX = 4
 _TABLE_RULE = re.compile(r"(?:[ :|]*+-[ :|-]*+\r?\n)?")  # under a table's first row
 
 
-@dataclass(frozen=True)
-class RestoreRequest:
-    id: str
-    pin: bool = False
-    until: str | None = None
-    more: tuple[str, ...] = ()  # further ids
-
-
-def restore(request: RestoreRequest, workspace: Workspace, journal: Journal, today: date) -> Steps[Json]:
+def restore(
+    request: RestoreRequest, workspace: Workspace, journal: Journal, today: date
+) -> Steps[RestoreResult]:
     until = read_day("until", request.until) if request.until else None
     if until and request.pin:
         raise UsageError("pin keeps an item for ever, so it takes no date. Give one of pin and until.")
@@ -51,7 +44,7 @@ def restore(request: RestoreRequest, workspace: Workspace, journal: Journal, tod
     yield from journal.recover()
     paths = Archive(workspace).paths
     entries = dict(_find(workspace, paths, wanted) for wanted in (request.id, *request.more))
-    restored: list[Json] = []
+    restored: list[RestoredItem] = []
     errors: list[str] = []
     rewrites: list[Rewrite] = []
     # A parent expires no sooner than its child, and must be back first for the child to go under it.
@@ -77,7 +70,13 @@ def restore(request: RestoreRequest, workspace: Workspace, journal: Journal, tod
     yield from journal.settle()
     order = [entry.id for entry in entries.values()]
     restored.sort(key=lambda item: order.index(item["id"]))
-    return restored[0] | {"restored": restored, "errors": errors, "changedPaths": changed_paths(rewrites)}
+    return {
+        **restored[0],
+        "restored": restored,
+        "errors": errors,
+        "changedPaths": changed_paths(rewrites),
+        "warnings": [],
+    }
 
 
 def _line_count(data: bytes | None) -> int:
@@ -92,7 +91,7 @@ def _restore_one(
     today: date,
     until: date | None,
     pin: bool,
-) -> tuple[Rewrite, Json]:
+) -> tuple[Rewrite, RestoredItem]:
     path = _destination(workspace, entry)
     stored = _stored(workspace, entry_path, entry)
     text = entry.text if entry.whole else _dedented(entry.text)
@@ -107,7 +106,12 @@ def _restore_one(
         whole, place = _put_back(source, entry, text)
         rewrite, line = source.rewritten(whole, removes=(entry_path,)), whole.count("\n", 0, place) + 1
     journal.apply(workspace, rewrite)
-    return rewrite, {"id": entry.id, "path": path, "line": line, "expires": expires and expires.isoformat()}
+    return rewrite, {
+        "id": entry.id,
+        "path": path,
+        "line": line,
+        "expires": expires.isoformat() if expires else None,
+    }
 
 
 def _stored(workspace: Workspace, entry_path: str, entry: ArchiveEntry) -> Decoded:

@@ -4,51 +4,34 @@ import difflib
 import functools
 import os
 from collections import Counter
-from dataclasses import dataclass
 from datetime import date
 
 from memoryd.api.errors import MemorydError, describe
-from memoryd.api.protocol import Json
+from memoryd.api.janitor import JanitorRequest, JanitorRun
 from memoryd.janitor.abstracts.folders import plan_abstracts
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.commit import Commit
 from memoryd.janitor.exposure import audit_archive
 from memoryd.janitor.plan import Plan, Planner, plan_note
-from memoryd.janitor.suggest import suggest
 from memoryd.journal.journal import Journal
+from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import ChangedMeanwhileError, Rewrite
 from memoryd.notes.merging.late_edits import split_lines
 from memoryd.system.paths import CORE_FILES
 from memoryd.system.steps import Steps
 from memoryd.text.periods import read_day
 from memoryd.workspace.files import UnreadableNoteError, text_of
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 _MAX_DIFF_WORK = 1_000_000  # difflib goes through the lines once for each change
 
 
-@dataclass(frozen=True)
-class JanitorRequest:
-    dry_run: bool = False
-    today: str | None = None
-    stamp: bool = False
-    suggest: bool = False
-    adopt: bool = False
-
-    @property
-    def changes_nothing(self) -> bool:
-        return self.dry_run or self.suggest
-
-
 def run_janitor(
     request: JanitorRequest, workspace: Workspace, journal: Journal | None, today: date
-) -> Steps[Json]:
+) -> Steps[JanitorRun]:
     """A dry run needs no journal."""
     today = read_day("today", request.today) if request.today else today
-    if request.suggest:
-        return {"today": today.isoformat(), "suggestions": suggest(workspace, today)}
     if request.dry_run or journal is None:
         return (yield from _Run(request, workspace, None, today).steps())
     workspace.git.require_no_operation()
@@ -67,11 +50,22 @@ class _Run:
         self._team = Team(workspace)
         self._archive = Archive(workspace)
         self._done: list[Rewrite] = []
-        self._result: Json = {"today": today.isoformat(), "dryRun": journal is None, "tags": 0}
-        self._result |= {key: [] for key in ("archived", "stamped", "soon", "kept", "abstracts", "errors")}
-        self._result["warnings"] = self._team.warnings()
+        self._result: JanitorRun = {
+            "today": today.isoformat(),
+            "dryRun": journal is None,
+            "tags": 0,
+            "archived": [],
+            "stamped": [],
+            "soon": [],
+            "kept": [],
+            "abstracts": [],
+            "errors": [],
+            "warnings": self._team.warnings(),
+            "changedPaths": [],
+            "commit": None,
+        }
 
-    def steps(self) -> Steps[Json]:
+    def steps(self) -> Steps[JanitorRun]:
         workspace, result = self._workspace, self._result
         paths = list(workspace.scope.scan().files)
         commit = Commit(workspace, paths) if self._journal and workspace.config.janitor.commit else None
@@ -128,8 +122,11 @@ class _Run:
             return False
         if plan.rewrite:
             self._done.append(plan.rewrite)
-        for key in ("archived", "stamped", "soon", "kept", "tags"):
-            self._result[key] += getattr(plan, key)
+        self._result["archived"] += plan.archived
+        self._result["stamped"] += plan.stamped
+        self._result["soon"] += plan.soon
+        self._result["kept"] += plan.kept
+        self._result["tags"] += plan.tags
         return plan.rewrite is not None
 
     def _write(self, journal: Journal, planner: Planner) -> Plan:

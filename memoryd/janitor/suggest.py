@@ -6,15 +6,16 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 
-from memoryd.api.protocol import Json
+from memoryd.api.janitor import JanitorRequest, Suggestion, Suggestions
+from memoryd.journal.open_note import OpenNote
 from memoryd.notes.items import has_expired
 from memoryd.notes.merging.late_edits import split_lines
 from memoryd.notes.outline import Node
 from memoryd.notes.tags import without_tags
 from memoryd.system.paths import CORE_FILES
 from memoryd.text.dates import find_date
+from memoryd.text.periods import read_day
 from memoryd.text.terms import count_tokens, name_key
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.workspace import Workspace
 
 _OVERSIZED_TOKENS = 500
@@ -22,16 +23,18 @@ _MIN_TOKENS = 10
 _REPEATED_SHARE = 0.7
 
 
-def suggest(workspace: Workspace, today: date) -> list[Json]:
+def suggest(request: JanitorRequest, workspace: Workspace, today: date) -> Suggestions:
     """Last section first, so that running the commands in order moves no line that a later one names."""
-    found: list[Json] = []
+    if request.today:
+        today = read_day("today", request.today)
+    found: list[Suggestion] = []
     for path in CORE_FILES:
         if source := OpenNote.if_there(workspace, path):
             found += reversed(list(_of_note(source, today, workspace.config.janitor.p1_days)))
-    return found
+    return {"today": today.isoformat(), "suggestions": found}
 
 
-def _of_note(source: OpenNote, today: date, old_days: int) -> Iterator[Json]:
+def _of_note(source: OpenNote, today: date, old_days: int) -> Iterator[Suggestion]:
     sections = list(source.outline.sections(len(source.text)))
     titles = Counter(name_key(without_tags(heading.title)) for heading, _ in sections)
     protected = [

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 
-from memoryd.api.protocol import Json
+from memoryd.api.context import GraphNode
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot
 from memoryd.links.file_roles import PACKAGES, file_role, likeliest_source, source_names
@@ -125,7 +125,7 @@ class Graph:
     def is_stale(self, path: str) -> bool:
         return path in self._stale or self.workspace.areas.of(path).freshness == "stale"
 
-    def describe(self, path: str) -> Json:
+    def describe(self, path: str) -> GraphNode:
         note = self.notes.get(path)
         return {
             "path": path,

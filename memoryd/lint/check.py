@@ -34,7 +34,7 @@ def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collectio
     notes = sorted(path for path in scan.files if any(is_within(path, place) for place in wanted))
     findings = set(_Run(workspace, scan.files).findings(notes))
     findings |= {
-        LintFinding(path, 1, "unreadable", problem)
+        LintFinding(path, 1, "unreadable", problem.message)
         for path, problem in scan.problems.items()
         if any(is_within(path, place) for place in wanted)
     }

@@ -1,14 +1,11 @@
 """A search's options, checked, and turned into a sieve for the index."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
-from typing import Annotated
 from weakref import WeakKeyDictionary
 
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import LAYERS, MAX_QUERY_CHARS, MAX_RESULTS, MODES, ROLES
-from memoryd.api.validate import between, one_of
+from memoryd.api.search import SearchRequest
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.text.periods import read_period
@@ -18,34 +15,6 @@ from memoryd.workspace.workspace import Workspace
 
 # An agent keeps to one filter, and applying it to every path costs more than the search.
 _last_filter: WeakKeyDictionary[Snapshot, tuple[object, frozenset[int]]] = WeakKeyDictionary()
-
-
-def _has_words(query: str) -> None:
-    if not query.strip():
-        raise ValueError("must have some words in it")
-
-
-def within_query_limit(query: str) -> None:
-    if len(query) > MAX_QUERY_CHARS:
-        raise ValueError(f"must be {MAX_QUERY_CHARS:,} characters at most")
-
-
-@dataclass(frozen=True)
-class SearchRequest:
-    query: Annotated[str, _has_words, within_query_limit]
-    max_results: Annotated[int, between(1, MAX_RESULTS)] = 5
-    min_score: Annotated[float, between(0, 1)] = 0
-    fresh: bool = False
-    path: str | None = None
-    since: str | None = None
-    until: str | None = None
-    user: str | None = None
-    role: Annotated[str, one_of(ROLES)] | None = None
-    layer: Annotated[str, one_of(LAYERS)] | None = None
-    include_archive: bool = False
-    mode: Annotated[str, one_of(MODES)] = "auto"
-    explain: bool = False
-    highlights: bool = False
 
 
 def filter_for(

@@ -7,13 +7,13 @@ from datetime import date
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from memoryd.api.protocol import Json
+from memoryd.api.search import SearchHit, SearchRequest, SemanticGap
 from memoryd.index.queries import Terms
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.items import has_expired
 from memoryd.search.blocks import Block, Blocks
-from memoryd.search.filters import SearchRequest, filter_for
+from memoryd.search.filters import filter_for
 from memoryd.search.fuzzy import with_fuzzy_terms
 from memoryd.search.name_match import NameMatcher
 from memoryd.search.query import parse_query
@@ -35,15 +35,15 @@ _WIDER = (20, 80, 320, 1280)  # results to rank for, when the first candidates d
 
 @dataclass(frozen=True)
 class Answer:
-    results: list[Json]
+    results: list[SearchHit]
     hidden: int  # hits left out as archived or expired
     changed: set[str]  # files found to differ from the index on the way
-    semantic: Json | None  # why that tier is missing from it, in whole or in part
+    semantic: SemanticGap | None  # why that tier is missing from it, in whole or in part
 
 
 # Gives a query's likeness to the notes, and what the answer should say if there is none or it is partial.
 # With True it waits for the model, and raises if there is none.
-Compare = Callable[[str, bool], tuple["Similarity | None", Json | None]]
+Compare = Callable[[str, bool], tuple["Similarity | None", SemanticGap | None]]
 
 
 def search(
@@ -70,7 +70,7 @@ class _Search:
         compare: Compare | None,
     ) -> None:
         self._compare = compare
-        self._shortfall: Json | None = None
+        self._shortfall: SemanticGap | None = None
         self._request = request
         self._snapshot = snapshot
         self._workspace = workspace
@@ -175,11 +175,11 @@ class _Search:
         _, record, passage = hit.block.stored
         return is_archive_entry(record.path) or has_expired(passage.expires, self._today)
 
-    def _result(self, hit: ScoredBlock, snippet: Snippet) -> Json:
+    def _result(self, hit: ScoredBlock, snippet: Snippet) -> SearchHit:
         _, record, passage = hit.block.stored
         area = self._workspace.areas.of(record.path)
         day = self._snapshot.date_of(record, passage)
-        result: Json = {
+        result: SearchHit = {
             "path": record.path,
             "startLine": snippet.start_line,
             "endLine": snippet.end_line,

@@ -3,25 +3,53 @@
 import threading
 import time
 from collections.abc import Callable, Generator
-from concurrent.futures import Future
-from typing import TypeVar
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
 
 T = TypeVar("T")
-_POLL_SECONDS = 0.02
 
-# It yields None where others may have a turn, or the seconds that it has to wait.
-Steps = Generator[float | None, None, T]
+# A job yields None to let others have a turn, a number to wait that many seconds, or a future to wait for it.
+Steps = Generator[float | Future[Any] | None, None, T]
 
 
 def finish(steps: Steps[T]) -> T:
-    """Run to the end, for a caller with nothing else to do."""
+    """Run a job to its end, for a caller with nothing else to do."""
     while True:
         try:
-            if seconds := next(steps):
-                time.sleep(seconds)
+            pause = next(steps)
         except StopIteration as done:
             result: T = done.value
             return result
+        if isinstance(pause, Future):
+            wait([pause])
+        elif pause:
+            time.sleep(pause)
+
+
+class StepLock:
+    """A lock for jobs that take turns on one thread. A job that has to wait lets the others run."""
+
+    def __init__(self) -> None:
+        self._released: Future[None] | None = None
+
+    @property
+    def is_held(self) -> bool:
+        return self._released is not None
+
+    def wait(self) -> Steps[None]:
+        """Wait until no job holds the lock."""
+        while self._released is not None:
+            yield self._released
+
+    def holding(self, steps: Steps[T]) -> Steps[T]:
+        """Run `steps` with the lock held."""
+        yield from self.wait()
+        released = self._released = Future()
+        try:
+            return (yield from steps)
+        finally:
+            self._released = None
+            released.set_result(None)
 
 
 def in_thread(work: Callable[[], T]) -> Steps[T]:
@@ -35,6 +63,5 @@ def in_thread(work: Callable[[], T]) -> Steps[T]:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()  # a daemon thread, so that a stop doesn't wait for it
-    while not outcome.done():
-        yield _POLL_SECONDS
+    yield outcome
     return outcome.result()

@@ -1,12 +1,12 @@
 """The files around the notes, by path alone, and which of them git sees as changed."""
 
 from memoryd.api.errors import MemorydError, UsageError
+from memoryd.api.protocol import MAX_FILES
 from memoryd.system.git import GitError
 from memoryd.system.paths import work_tree
 from memoryd.workspace.files import walk
 from memoryd.workspace.git import Git
 from memoryd.workspace.patterns import Patterns
-from memoryd.workspace.scope import MAX_FILES
 from memoryd.workspace.selection import is_installed
 from memoryd.workspace.workspace import Workspace
 

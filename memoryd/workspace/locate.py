@@ -70,7 +70,7 @@ def locate(workspace: Workspace, written: str) -> Address:
     scan = workspace.scope.scan(folder)
     for place, problem in scan.problems.items():
         if is_within(folder, place):  # the same words whether or not the file is there
-            raise NotANoteError(f"{place}: {problem}")
+            raise NotANoteError(str(problem))
     beside = [p for p in scan.files if posixpath.dirname(p) == folder]
     hint = did_you_mean(posixpath.join(folder, name), beside[:2000], 0.8)
     raise NoSuchNoteError(
@@ -94,8 +94,8 @@ def _require_note(workspace: Workspace, path: str) -> None:
         return
     if os.path.isdir(workspace.file(path)) or not scan:
         raise NotANoteError(f"{path} is a folder. Name a note in it.")
-    for place, problem in scan.problems.items():
-        raise NotANoteError(f"{place}: {problem}")
+    for problem in scan.problems.values():
+        raise NotANoteError(str(problem))
     why = next(iter(scan.left_out.values()), "not Markdown")
     remedy = "Take it out of index.exclude" if why == "index.exclude" else "Name it in index.include"
     raise NotANoteError(f"{path} is not in scope ({why}). {remedy} to serve it.")

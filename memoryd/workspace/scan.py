@@ -1,18 +1,31 @@
 """What one walk over the workspace found."""
 
+import shlex
 from dataclasses import dataclass, field
 
-from memoryd.system.paths import is_within
+from memoryd.api.problems import Problem, edit_command
+from memoryd.system.paths import CONFIG_NAME, is_within
 from memoryd.workspace.files import Fingerprint
 
 
 @dataclass
 class Scan:
     files: dict[str, Fingerprint] = field(default_factory=dict)
-    problems: dict[str, str] = field(default_factory=dict)  # by path: why it was skipped, and the remedy
+    problems: dict[str, Problem] = field(default_factory=dict)  # by path
     unreadable: list[str] = field(default_factory=list)  # what is in these is unknown, not gone
     linked: list[str] = field(default_factory=list)  # symlinks, behind which no watcher sees
     left_out: dict[str, str] = field(default_factory=dict)  # folders and notes, and by which rule
 
     def hides(self, path: str) -> bool:
         return any(is_within(path, folder) for folder in self.unreadable)
+
+
+def skipped(root: str, path: str, why: str) -> Problem:
+    """Describe a file or folder that can't be a note. Listing it in index.exclude ends the warning."""
+    return Problem("skipped", f"skipped: {why}", path, edit_command(f"{root}/{CONFIG_NAME}"))
+
+
+def unreadable(root: str, path: str, error: OSError) -> Problem:
+    """Describe a file or folder that the system refuses to read."""
+    fix = f"chmod u+rX {shlex.quote(f'{root}/{path}')} && memoryd save"
+    return Problem("unreadable", f"can't be read ({error.strerror}). Check its permissions.", path, fix)

@@ -2,17 +2,18 @@
 
 import os
 import stat
+from dataclasses import replace
 from typing import NamedTuple
 
 from memoryd.api.errors import MemorydError
+from memoryd.api.problems import edit_command
+from memoryd.api.protocol import MAX_FILES
 from memoryd.config.schema import Config
 from memoryd.system.paths import ABSTRACT_NAME, is_within, user_config_file
 from memoryd.workspace.files import fingerprint_of
 from memoryd.workspace.presence import Presence
-from memoryd.workspace.scan import Scan
+from memoryd.workspace.scan import Scan, skipped, unreadable
 from memoryd.workspace.selection import Folder, Selection
-
-MAX_FILES = 200_000
 
 
 class _Choice(NamedTuple):
@@ -125,7 +126,7 @@ class Scope:
     def _unreadable(self, path: str, error: OSError, scan: Scan) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             scan.unreadable.append(path)
-            scan.problems[path] = f"can't be read ({error.strerror}). Check its permissions."
+            scan.problems[path] = unreadable(self.root, path, error)
 
     def _choose(self, folder: Folder, names: list[str]) -> _Choice:
         choice = _Choice(folder, names, {}, Scan())
@@ -136,7 +137,9 @@ class Scope:
                     path.encode()
                     choice.wanted[name] = path
                 except UnicodeEncodeError:
-                    choice.skipped.problems[path] = "skipped: its name is not UTF-8. Rename it."
+                    choice.skipped.problems[path] = skipped(
+                        self.root, path, "its name is not UTF-8. Rename it."
+                    )
         return choice
 
     def _take(self, choice: _Choice, scan: Scan) -> None:
@@ -152,7 +155,9 @@ class Scope:
             if stat.S_ISREG(found.st_mode):
                 scan.files[path] = fingerprint_of(found)
             else:
-                scan.problems[path] = "skipped: it is not a regular file. Remove or rename it."
+                scan.problems[path] = skipped(
+                    self.root, path, "it is not a regular file. Remove or rename it."
+                )
 
     def _follow(self, folder: Folder, name: str, scan: Scan, followed: set[str]) -> int:
         """The kind of file that a symlink leads to, or 0 if it is not to be followed."""
@@ -168,10 +173,13 @@ class Scope:
         if not os.path.exists(self.file(path)):
             problem = "the symlink is dangling or loops. Mend or remove it."
         elif not self._is_trusted(target):
-            problem = (
+            config = user_config_file()
+            why = (
                 "the symlink leaves the workspace. "
-                f"To follow it, add its target to trusted_paths in {user_config_file()}."
+                f"To follow it, add its target to trusted_paths in {config}."
             )
+            scan.problems[path] = replace(skipped(self.root, path, why), fix=edit_command(config))
+            return 0
         elif is_folder and is_within(os.path.realpath(self.file(folder.prefix)), target):
             problem = "the symlink loops back to a folder above it. Remove it, or list it in index.exclude."
         elif is_folder and folder.behind_link and target in followed:
@@ -182,5 +190,5 @@ class Scope:
             followed.add(target)
             scan.linked.append(path)
             return stat.S_IFDIR if is_folder else stat.S_IFREG
-        scan.problems[path] = "skipped: " + problem
+        scan.problems[path] = skipped(self.root, path, problem)
         return 0

@@ -5,12 +5,13 @@ import functools
 import os
 from typing import NamedTuple
 
+from memoryd.api.problems import Problem, edit_command
 from memoryd.config.schema import Config
-from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER
+from memoryd.system.paths import ABSTRACT_NAME, CONFIG_NAME, CORE_FILES, MEMORY_FOLDER
 from memoryd.workspace.files import MAX_DEPTH
 from memoryd.workspace.ignore import Ignores, Rules
 from memoryd.workspace.patterns import Patterns
-from memoryd.workspace.scan import Scan
+from memoryd.workspace.scan import Scan, skipped
 
 MARKDOWN = (".md", ".markdown")
 
@@ -55,7 +56,10 @@ class Selection:
     def enter(self, parent: Folder, name: str, scan: Scan) -> Folder | None:
         prefix = f"{parent.prefix}{name}/"
         if prefix.count("/") > MAX_DEPTH:
-            scan.problems[prefix[:-1]] = f"skipped: it lies over {MAX_DEPTH} folders deep. Move it up."
+            path = prefix[:-1]
+            scan.problems[path] = skipped(
+                self._root, path, f"it lies over {MAX_DEPTH} folders deep. Move it up."
+            )
             return None
         if self._exclude.lines and self._excluded(prefix) and not self._may_return(name):
             scan.left_out[prefix] = "index.exclude"
@@ -100,7 +104,7 @@ class Selection:
         if rule:
             scan.left_out[path] = rule
         elif "\n" in path:  # answers, abstracts and digests are read by lines, and it could forge one
-            scan.problems[path] = "skipped: its name has a line break. Rename it."
+            scan.problems[path] = skipped(self._root, path, "its name has a line break. Rename it.")
             return False
         return not rule
 
@@ -114,12 +118,17 @@ class Selection:
             folder = folder and self.enter(folder, step, Scan())
         return folder is not None and self.wants(folder, name, Scan())
 
-    def idle_patterns(self, scan: Scan) -> list[str]:
+    def idle_patterns(self, scan: Scan) -> list[Problem]:
         """A warning for each pattern that matched nothing in a scan of the whole workspace."""
         excluded = [path for path, rule in scan.left_out.items() if rule == "index.exclude"]
         checks = (("include", self._include, list(scan.files)), ("exclude", self._exclude, excluded))
+        fix = edit_command(f"{self._root}/{CONFIG_NAME}")
         return [
-            f"index.{key} pattern {line!r} matches no note. Correct or remove it."
+            Problem(
+                "unused-pattern",
+                f"index.{key} pattern {line!r} matches no note. Correct or remove it.",
+                fix=fix,
+            )
             for key, patterns, paths in checks
             for line in patterns.lines
             if not line.startswith("!") and not any(map(Patterns([line]).match, paths))

@@ -6,17 +6,17 @@ import re
 from datetime import date, datetime
 
 from memoryd.api.errors import MemorydError
+from memoryd.journal.insert import inserted, safe_place
 from memoryd.journal.journal import Journal
+from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import Copy
 from memoryd.notes.items import Item
 from memoryd.notes.outline import read_outline
 from memoryd.system.paths import CORE_FILES
 from memoryd.text.terms import CJK
 from memoryd.workspace.files import MAX_FILE_BYTES, UnreadableNoteError, text_of
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
-from memoryd.writing.insert import inserted, safe_place
 
 _CJK = re.compile(f"[{CJK}]")
 _ENOUGH_WORDS = 20

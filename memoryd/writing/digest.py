@@ -7,22 +7,21 @@ import posixpath
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Literal
 from urllib.parse import quote, unquote
 
-from memoryd.api.protocol import Json
 from memoryd.api.wording import counted
+from memoryd.api.writing import DigestRequest, DigestResult
 from memoryd.journal.journal import Journal
+from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.log_fields import field_of_label, is_success, labelled
 from memoryd.notes.merging.late_edits import line_end
 from memoryd.system.paths import MEMORY_FOLDER
+from memoryd.system.steps import Steps
 from memoryd.text.dates import find_date
 from memoryd.text.periods import read_period
 from memoryd.text.terms import name_key
 from memoryd.workspace.files import UnreadableNoteError, read_text
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
@@ -43,19 +42,23 @@ _OTHER = ("Other", "其他")
 _ORDER = ("outcome", "cause", "fix", "rule", "next")
 
 
-@dataclass(frozen=True)
-class DigestRequest:
-    period: Literal["week", "month"] = "week"
-    date: str | None = None
-
-
 def periods_between(first: date, last: date) -> list[DigestRequest]:
     days = [last - timedelta(n) for n in range(min(max((last - first).days, 1), 366) + 1)]
     weeks = [DigestRequest("week", str(day - timedelta(day.weekday()))) for day in days]
     return list(dict.fromkeys([*weeks, *(DigestRequest("month", str(day.replace(day=1))) for day in days)]))
 
 
-def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today: date) -> Json:
+def digest_steps(
+    request: DigestRequest, workspace: Workspace, journal: Journal, today: date
+) -> Steps[DigestResult]:
+    """Write the digest, and merge back what another writer added to its file meanwhile."""
+    result = digest(request, workspace, journal, today)
+    if result["changedPaths"]:
+        yield from journal.settle()
+    return result
+
+
+def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today: date) -> DigestResult:
     day = read_period("date", request.date, today)[0] if request.date else today
     if request.period == "week":
         first = day - timedelta(day.weekday())
@@ -66,12 +69,20 @@ def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today
     path = f"{INSIGHTS_FOLDER}/{name}.md"
     logs, warnings = _logs(workspace, first, last, path)
     found = [finding for log, dated in logs for finding in read_findings(log, dated, today)]
-    result: Json = {"path": path, "from": first.isoformat(), "to": last.isoformat(), "logs": len(logs)}
-    result |= {"subjects": 0, "entries": 0, "changedPaths": [], "warnings": warnings}
+    result: DigestResult = {
+        "path": path,
+        "from": first.isoformat(),
+        "to": last.isoformat(),
+        "logs": len(logs),
+        "subjects": 0,
+        "entries": 0,
+        "changedPaths": [],
+        "warnings": warnings,
+    }
     if not _by_subject(found) and not os.path.lexists(workspace.file(path)):
         return result | {"path": None}
 
-    def write() -> Json:
+    def write() -> DigestResult:
         note = daily_log.open_note(workspace, path, f"# {name} ({first} – {last})\n\n")
         findings = sorted([*found, *_orphans(workspace, note.text, found)], key=lambda finding: finding.day)
         subjects = _by_subject(findings)
@@ -81,8 +92,11 @@ def digest(request: DigestRequest, workspace: Workspace, journal: Journal, today
         )
         if text != note.text:
             journal.apply(workspace, note.rewritten(text))
-        counts = {"subjects": len(subjects), "entries": sum(map(len, subjects.values()))}
-        return result | counts | {"changedPaths": [path] if text != note.text else []}
+        return result | {
+            "subjects": len(subjects),
+            "entries": sum(map(len, subjects.values())),
+            "changedPaths": [path] if text != note.text else [],
+        }
 
     return journal.retrying(write)
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from memoryd.janitor.abstracts.generic_words import is_generic
 from memoryd.janitor.abstracts.subjects import topic_of
+from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.log_fields import is_bare_outcome, read_field
 from memoryd.notes.links import links_to_labels
 from memoryd.notes.pieces import Piece
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import mask_secrets, without_secret_lines
 from memoryd.text.dates import find_date
-from memoryd.workspace.open_note import OpenNote
 
 _TASK = re.compile(r"\s*(?:[-*+]|\d+[.)])\s*\[(?P<mark>[ xX])\]\s*(?P<value>.+)")
 _LEAD = re.compile(r"^(?:[\s│├└─|*+•-]|\d+[.)、]\s)+")

@@ -4,15 +4,14 @@ import json
 import os
 import posixpath
 import re
-from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Annotated, Literal
 
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.protocol import REASONS, Json
-from memoryd.api.validate import one_of
+from memoryd.api.writing import RememberRequest, RememberResult, SimilarItem
 from memoryd.janitor.archive import Archive
 from memoryd.journal.journal import Journal
+from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.conflicts import defuse_conflict_markers
 from memoryd.notes.formats.jsonl import read_records
 from memoryd.notes.formats.log_fields import labelled
@@ -22,52 +21,31 @@ from memoryd.redaction.secrets import mask_secrets, reportable_secrets
 from memoryd.system.paths import CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.text.stopwords import ENGLISH
 from memoryd.text.terms import is_cjk, terms
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 from memoryd.writing import daily_log
 
-_MAX_CHARS = 100_000
 _TITLE_CHARS = 40
 _SIMILAR_SHARE = 0.6
 
 
-def _writable(text: str) -> None:
-    if not text.strip() or len(text) > _MAX_CHARS:
-        raise ValueError(f"must be 1 to {_MAX_CHARS:,} characters")
-    if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text):
-        raise ValueError("must be text, in UTF-8")
+def _fields_of(request: RememberRequest) -> dict[str, str]:
+    """Return the labelled fields that were given, in the order in which an entry has them."""
+    fields = {
+        "outcome": request.outcome,
+        "cause": request.cause,
+        "fix": request.fix,
+        "files": ", ".join(f"`{daily_log.one_line(file)}`" for file in request.files),
+        "rule": request.rule,
+        "next": request.next,
+    }
+    return {name: value for name, value in fields.items() if value}
 
 
-Text = Annotated[str, _writable]
-
-
-@dataclass(frozen=True)
-class RememberRequest:
-    text: Text
-    title: Text | None = None
-    outcome: Literal["ok", "failed"] | None = None
-    cause: Text | None = None
-    fix: Text | None = None
-    files: tuple[Text, ...] = ()
-    rule: Text | None = None
-    next: Text | None = None
-    priority: Literal["P0", "P1", "P2"] | None = None
-    because: tuple[Annotated[str, one_of(REASONS)], ...] = ()
-    lesson: bool = False
-    state: bool = False
-
-    @property
-    def fields(self) -> dict[str, str]:
-        files = ", ".join(f"`{daily_log.one_line(file)}`" for file in self.files)
-        given = {"outcome": self.outcome, "cause": self.cause, "fix": self.fix, "files": files}
-        return {
-            name: value for name, value in (given | {"rule": self.rule, "next": self.next}).items() if value
-        }
-
-
-def remember(request: RememberRequest, workspace: Workspace, journal: Journal, now: datetime) -> Json:
+def remember(
+    request: RememberRequest, workspace: Workspace, journal: Journal, now: datetime
+) -> RememberResult:
     if sum(map(bool, (request.priority, request.lesson, request.state))) > 1:
         raise UsageError("Give one of priority, lesson and state: each is a different place to write.")
     if request.because and not request.priority:
@@ -82,9 +60,9 @@ def remember(request: RememberRequest, workspace: Workspace, journal: Journal, n
     else:
         write = writer.to_log
     result = journal.retrying(write)
-    said = "\n".join([request.title or "", request.text, *request.fields.values()])
+    said = "\n".join([request.title or "", request.text, *_fields_of(request).values()])
     warnings = _secret_warnings(said, f"{result['path']}:{result['line']}")
-    return result | {"warnings": warnings + result.get("warnings", [])}
+    return result | {"warnings": warnings + result["warnings"]}
 
 
 def _secret_warnings(said: str, place: str) -> list[str]:
@@ -95,10 +73,17 @@ def _secret_warnings(said: str, place: str) -> list[str]:
     ]
 
 
-def _result(path: str, line: int, text: str, written: bool) -> Json:
+def _result(path: str, line: int, text: str, written: bool) -> RememberResult:
     """`text` is what stands at `line`."""
     last = line + text.rstrip().count("\n")
-    return {"path": path, "line": line, "endLine": last, "written": written, "changedPaths": [path]}
+    return {
+        "path": path,
+        "line": line,
+        "endLine": last,
+        "written": written,
+        "changedPaths": [path],
+        "warnings": [],
+    }
 
 
 class _Writer:
@@ -106,6 +91,7 @@ class _Writer:
         self, request: RememberRequest, workspace: Workspace, journal: Journal, now: datetime
     ) -> None:
         self._request = request
+        self._fields = _fields_of(request)
         self._workspace = workspace
         self._team = Team(workspace)  # once, since it may ask git
         self._journal = journal
@@ -119,19 +105,19 @@ class _Writer:
         )
 
     def _field_lines(self) -> str:
-        chinese = bool(self._request.fields) and self._chinese
-        return "".join(daily_log.bullet(labelled(*field, chinese)) for field in self._request.fields.items())
+        chinese = bool(self._fields) and self._chinese
+        return "".join(daily_log.bullet(labelled(*field, chinese)) for field in self._fields.items())
 
-    def to_log(self) -> Json:
+    def to_log(self) -> RememberResult:
         body = daily_log.bullet(self._request.text) + self._field_lines()
-        title = self._title or (_opening(self._request.text) if self._request.fields else "")
+        title = self._title or (_opening(self._request.text) if self._fields else "")
         log = daily_log.open_log(self._workspace, self._team, self._now.date(), title + body)
         if line := daily_log.repeat_in_log(log, body, title):
             return _result(log.path, line, body, written=False)
         line = daily_log.add_to_log(self._workspace, self._journal, log, self._now, body, title)
         return _result(log.path, line, body, written=True)
 
-    def to_core(self) -> Json:
+    def to_core(self) -> RememberResult:
         request, workspace, today = self._request, self._workspace, self._now.date()
         assert request.priority
         priority = int(request.priority[1])
@@ -175,16 +161,16 @@ class _Writer:
                 + 2
             )
         return _result(path, line, item, True) | {
-            "expires": expires and expires.isoformat(),
+            "expires": expires.isoformat() if expires else None,
             "similar": similar,
         }
 
-    def to_lessons(self) -> Json:
+    def to_lessons(self) -> RememberResult:
         request, team = self._request, self._team
         lesson: Json = {
             "title": self._title,
             "lesson": request.text.strip(),
-            **request.fields,
+            **self._fields,
             "files": list(request.files),
         }
         lesson = {name: value for name, value in lesson.items() if value}
@@ -197,7 +183,7 @@ class _Writer:
                 return _result(lessons.path, last.line, text, written=False)
         return _result(lessons.path, daily_log.add(self._workspace, self._journal, lessons, text), text, True)
 
-    def to_state(self) -> Json:
+    def to_state(self) -> RememberResult:
         workspace = self._workspace
         places = (SESSION_STATE, posixpath.basename(SESSION_STATE))  # some agents keep it at the root
         path = next((place for place in places if OpenNote.if_there(workspace, place)), SESSION_STATE)
@@ -262,8 +248,12 @@ def _twin(core: OpenNote, section: tuple[int, int] | None, priority: int, item: 
 
 
 def _same_elsewhere(
-    core: OpenNote, section: tuple[int, int] | None, similar: list[Json], priority: int, expires: date | None
-) -> Json | None:
+    core: OpenNote,
+    section: tuple[int, int] | None,
+    similar: list[SimilarItem],
+    priority: int,
+    expires: date | None,
+) -> SimilarItem | None:
     """An equal item that the user has filed under another heading, if it makes a new one needless.
 
     It doesn't if it expires sooner, or if something on its subject stands below it or was remembered since.
@@ -295,9 +285,10 @@ def _bare(item: str) -> str:
     return re.sub(r"^(?:[-*] )+", "", daily_log.one_line(without_tags(item)))
 
 
-def _similar(core: OpenNote, text: str, children: str, now: datetime) -> list[Json]:
+def _similar(core: OpenNote, text: str, children: str, now: datetime) -> list[SimilarItem]:
     """The live items that share most of their words with `text`, the closest first."""
-    words, scored = _words(text), []
+    words = _words(text)
+    scored: list[tuple[float, int, SimilarItem]] = []
     for piece in core.pieces(now.date()):
         theirs = _words(piece.text)
         share = len(words & theirs) / max((len(words) * len(theirs)) ** 0.5, 1)

@@ -17,31 +17,22 @@ from unittest import mock
 import memoryd
 from memoryd import results
 from memoryd.api import errors, protocol
+from memoryd.api.context import GetRequest, GraphRequest, LoadRequest, MapRequest, RelatedRequest
+from memoryd.api.janitor import ArchiveRequest, ExpireRequest, JanitorRequest, RestoreRequest
+from memoryd.api.protocol import MAX_FILES
+from memoryd.api.search import SearchRequest
+from memoryd.api.signals import ConversationRequest, HookRequest, IndexRequest, SignalRequest
 from memoryd.api.validate import fields_of
+from memoryd.api.writing import DigestRequest, RememberRequest
 from memoryd.cli.grammar import build_parser
 from memoryd.config.schema import USER_ONLY, Config
-from memoryd.context.get import GetRequest
-from memoryd.context.graph.export import GraphRequest
-from memoryd.context.load.load import LoadRequest
-from memoryd.context.map import MapRequest
-from memoryd.context.related import RelatedRequest
-from memoryd.daemon.handlers.hooks import HookRequest
-from memoryd.daemon.methods import ConversationRequest, IndexRequest, SignalRequest
 from memoryd.embedding.model.files import cache_folder
 from memoryd.integrations.service.launchd import Launchd
 from memoryd.integrations.service.systemd import Systemd
-from memoryd.janitor.expire import ExpireRequest
-from memoryd.janitor.listing import ArchiveRequest
-from memoryd.janitor.restore import RestoreRequest
-from memoryd.janitor.run import JanitorRequest
 from memoryd.links.graph import EDGES
 from memoryd.lint.findings import SEVERITIES
-from memoryd.search.filters import SearchRequest
 from memoryd.system import paths
 from memoryd.workspace.files import MAX_FILE_BYTES
-from memoryd.workspace.scope import MAX_FILES
-from memoryd.writing.digest import DigestRequest
-from memoryd.writing.remember import RememberRequest
 
 REQUESTS = {
     "archive": ArchiveRequest,
@@ -67,7 +58,7 @@ REQUESTS = {
 _RARE_WORDS = {
     "tier": ("search/rank.py", "semantic"),
     "semantic.state": ("daemon/semantic.py", "building,ready,failed,missing,partial"),
-    "progress.task": ("daemon/methods.py", "vectors"),
+    "progress.task": ("api/status.py", "vectors"),
     "get's status": ("context/get.py", "error"),
     "included[].kind": ("context/load", "p0,passage,state,outline,core,abstract,log,entry,map"),
     "suggestions[].kinds": ("janitor/suggest.py", "old,repeated,oversized"),

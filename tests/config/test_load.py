@@ -63,7 +63,7 @@ def test_a_mistake_names_the_file_and_the_key(folder, text, message):
 def test_a_key_from_a_newer_version_is_only_a_warning(folder):
     config, (warning,) = load(folder, "[telepathy]\nrange = 3\n[watch]\ndebounce_ms = 7")
     assert config.watch.debounce_ms == 7
-    assert "telepathy is not a setting" in warning
+    assert "telepathy is not a setting" in warning.message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -74,7 +74,7 @@ def test_windows_may_have_saved_it(folder, encoding):
 def test_a_repository_cannot_set_what_is_the_users_alone(folder):
     config, warnings = load(folder, 'trusted_paths = ["/"]\n[janitor]\ncommit = true')
     assert config == Config()
-    assert [w.split(": ")[1].split()[0] for w in warnings] == ["trusted_paths", "janitor.commit"]
+    assert [w.message.split()[0] for w in warnings] == ["trusted_paths", "janitor.commit"]
 
 
 def test_the_workspace_beats_the_user_and_the_users_own_table_beats_both(folder, home):

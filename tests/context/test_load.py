@@ -4,7 +4,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memoryd.context.load.load import LoadRequest, load
+from memoryd.api.context import LoadRequest
+from memoryd.context.load.load import load
 from memoryd.text.terms import count_tokens
 
 from support import TODAY

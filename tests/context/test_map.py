@@ -1,7 +1,8 @@
 import pytest
 
+from memoryd.api.context import MapRequest
 from memoryd.api.errors import MemorydError
-from memoryd.context.map import MapRequest, map_notes, shallow_map
+from memoryd.context.map import map_notes, shallow_map
 from memoryd.text.terms import count_tokens
 
 from support import TODAY

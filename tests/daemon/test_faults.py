@@ -12,7 +12,7 @@ import pytest
 from memoryd.api.errors import MemorydError
 from memoryd.client.calls import _is_running, call_if_running
 from memoryd.daemon import server
-from memoryd.daemon.engine import Engine
+from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.index import refresh
 from memoryd.workspace.selection import Selection
 
@@ -25,7 +25,7 @@ sys.dont_write_bytecode, limits = True, r.getrlimit(r.RLIMIT_FSIZE)
 r.setrlimit(r.RLIMIT_FSIZE, (0, limits[1]))
 """
 FULL_DISK += replaced(
-    Engine, conversation="lambda *a, **k: r.setrlimit(r.RLIMIT_FSIZE, limits) or real(*a, **k)"
+    Gatekeeper, start_conversation="lambda *a, **k: r.setrlimit(r.RLIMIT_FSIZE, limits) or real(*a, **k)"
 )
 
 

@@ -5,12 +5,11 @@ import threading
 
 import pytest
 
-from memoryd.daemon import engine
-from memoryd.daemon.watch import watcher
+from memoryd.daemon.watch import follower, watcher
 
 from support import eventually, patched, replaced
 
-QUICK_SWEEPS = patched(engine, SWEEP_SECONDS=0.2, _AUDIT_DELAY=0.2)
+QUICK_SWEEPS = patched(follower, SWEEP_SECONDS=0.2, _AUDIT_DELAY=0.2)
 
 
 def pending(space, count):
@@ -18,7 +17,7 @@ def pending(space, count):
 
 
 def test_changes_are_counted_before_the_worker_gets_to_them(space):
-    busy = patched(engine, _HINT_DELAY=600)
+    busy = patched(follower, _HINT_DELAY=600)
     space.write({"a.md": "kiwi", "b.md": "fig", "c.md": "plum"}).serve(prelude=busy)
     space.write({".hidden/d.md": "lime", "code.py": "lime", "a.md": "kiwi lime", "e.md": "lime"})
     (space.root / "site.md").mkdir()

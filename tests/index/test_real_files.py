@@ -39,7 +39,7 @@ def test_a_note_is_indexed_like_its_clean_twin(notes, data):
     notes.index({"a.md": data})
     assert found() == clean == ("部署手册", "Rollback", 10, "- kiwi 回滚只要一分钟")
     is_guessed = data in (CLEAN.encode("utf-16-le"), CLEAN.encode("gb18030"))
-    assert ["was read as" in warning for warning in notes.indexer.warnings] == [True] * is_guessed
+    assert ["was read as" in warning for warning in notes.warnings] == [True] * is_guessed
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_note_is_indexed_like_its_clean_twin(notes, data):
 )
 def test_a_guessed_encoding_is_indexed_with_a_warning(notes, text, encoding, query):
     assert notes.index({"a.md": text.encode(encoding)}).search(query)[0]["snippet"] == text
-    assert encoding.upper() in notes.indexer.warnings[0]
+    assert encoding.upper() in notes.warnings[0]
 
 
 def test_odd_names(notes):
@@ -72,7 +72,7 @@ def test_a_megabyte_line_and_an_empty_file(notes):
     notes.index({"long.md": "words " * 100_000 + "kiwi " + "x" * 500_000, "empty.md": ""})
     (result,) = notes.search("kiwi")
     assert "kiwi" in result["snippet"]
-    assert (result["startLine"], result["endLine"], notes.indexer.files, notes.indexer.warnings) == (
+    assert (result["startLine"], result["endLine"], notes.indexer.files, notes.warnings) == (
         1,
         1,
         2,
@@ -87,7 +87,7 @@ def test_jsonl_is_searched_by_line_and_a_bad_line_is_named(notes):
         (1, "2026-02-03"),
         (3, None),
     ]
-    assert "ops.jsonl: line 2 is not valid JSON" in notes.indexer.warnings[0]
+    assert "ops.jsonl: line 2 is not valid JSON" in notes.warnings[0]
 
 
 def test_each_bad_file_is_named_with_its_cause_and_stops_no_other(notes):
@@ -106,7 +106,7 @@ def test_each_bad_file_is_named_with_its_cause_and_stops_no_other(notes):
     }
     assert notes.index({}).paths("kiwi") == ["good.md"]
     assert notes.indexer.files == 1
-    for warning, (name, cause) in zip(notes.indexer.warnings, causes.items(), strict=True):
+    for warning, (name, cause) in zip(notes.warnings, causes.items(), strict=True):
         assert warning.startswith(f"{name}: skipped")
         assert cause in warning
 
@@ -128,10 +128,10 @@ def test_what_cannot_be_read_is_a_warning_and_no_deletion(notes, monkeypatch):
         patch.setattr(os, "scandir", denying(os.scandir, "locked"))
         patch.setattr(extract, "read_file", denying(extract.read_file, "b.md"))
         assert notes.refresh().counts() == {"added": 1, "changed": 0, "removed": 0}
-    assert [w.partition(" (")[0] for w in notes.indexer.warnings] == [
+    assert [w.partition(" (")[0] for w in notes.warnings] == [
         "b.md: can't be read",
         "locked: can't be read",
     ]
     assert len(notes.paths("kiwi")) == 3
     assert notes.index({}).paths("again") == ["b.md"]
-    assert notes.indexer.warnings == []
+    assert notes.warnings == []

@@ -4,7 +4,10 @@ import stat
 
 import pytest
 
-from support import Folder
+from memoryd.api.janitor import JanitorRequest
+from memoryd.janitor.suggest import suggest
+
+from support import TODAY, Folder
 
 OLD = "- [P1|expire:2026-05-01] old 旧闻\n  - child\n"
 CORE = f"# Memory\n\n## Projects\n\n- [P0] keep\n{OLD}- [P2|expire:2026-07-01] last day\n"
@@ -157,7 +160,7 @@ def test_suggestions_name_old_repeated_and_oversized_sections(folder):
         f"## Rules\n\n{rule}\n## Big\n\n{big}\n\n## Forever (P0)\n\n{big}\n\n## Sprint 2026-06-20\n\nStill fresh in everybody's mind.\n"
     )
     before = folder.write({"MEMORY.md": core}).tree()
-    found = folder.janitor(suggest=True)["suggestions"]
+    found = suggest(JanitorRequest(), folder.workspace, TODAY)["suggestions"]
     assert [(s["kinds"], s["command"]) for s in found] == [
         (["oversized"], "memoryd expire 'MEMORY.md#Big'"),
         (["repeated"], "memoryd expire MEMORY.md:12"),

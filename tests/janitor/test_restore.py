@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 from memoryd.api.errors import MemorydError
-from memoryd.janitor.expire import ExpireRequest, expire
-from memoryd.janitor.listing import ArchiveRequest, list_archive
-from memoryd.janitor.restore import RestoreRequest, restore
+from memoryd.api.janitor import ArchiveRequest, ExpireRequest, RestoreRequest
+from memoryd.janitor.expire import expire
+from memoryd.janitor.listing import list_archive
+from memoryd.janitor.restore import restore
 
 from support import TODAY, at_once
 

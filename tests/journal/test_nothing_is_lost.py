@@ -14,9 +14,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryd.api.errors import MemorydError
+from memoryd.api.janitor import JanitorRequest, RestoreRequest
 from memoryd.client.connection import Connection, DaemonGoneError
-from memoryd.janitor.restore import RestoreRequest, restore
-from memoryd.janitor.run import JanitorRequest, run_janitor
+from memoryd.janitor.restore import restore
+from memoryd.janitor.run import run_janitor
 from memoryd.journal import journal, swap
 from memoryd.system import writes
 from memoryd.system.steps import finish

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memoryd.api.context import GraphRequest, RelatedRequest
 from memoryd.api.errors import MemorydError, UsageError
-from memoryd.context.graph.export import GraphRequest, export
-from memoryd.context.related import RelatedRequest, related
+from memoryd.context.graph.export import export
+from memoryd.context.related import related
 from memoryd.links.graph import Graph, superseded
 
 from support import TODAY, Indexed

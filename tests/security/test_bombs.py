@@ -12,11 +12,11 @@ from memoryd.integrations.hosts.registry import CLAUDE
 from memoryd.janitor.abstracts.generic_words import is_generic
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.plan import plan_note
+from memoryd.journal.open_note import OpenNote
 from memoryd.lint.check import run_checks
 from memoryd.notes.formats.frontmatter import read_frontmatter
 from memoryd.notes.items import Policy
 from memoryd.notes.note import read_note
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.patterns import Patterns
 
 from stress.fuzzing import cpu_limit

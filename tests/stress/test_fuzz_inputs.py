@@ -10,11 +10,12 @@ import pytest
 from pathspec import GitIgnoreSpec
 
 from memoryd.api.errors import ConfigError, MemorydError
+from memoryd.api.janitor import ArchiveRequest, RestoreRequest
 from memoryd.config.load import known_keys, load_config
 from memoryd.integrations.hosts.openspec import OPENSPEC
 from memoryd.integrations.hosts.registry import CLAUDE, CODEX, CURSOR, OPENCODE
-from memoryd.janitor.listing import ArchiveRequest, list_archive
-from memoryd.janitor.restore import RestoreRequest, restore
+from memoryd.janitor.listing import list_archive
+from memoryd.janitor.restore import restore
 from memoryd.workspace.patterns import Patterns
 
 from stress import fuzzing

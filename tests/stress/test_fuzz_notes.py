@@ -3,13 +3,16 @@
 import contextlib
 from datetime import date
 
+from memoryd.api.context import LoadRequest
 from memoryd.api.errors import MemorydError
-from memoryd.context.load.load import LoadRequest, load
+from memoryd.api.writing import DigestRequest
+from memoryd.context.load.load import load
 from memoryd.janitor.abstracts.block import with_block
 from memoryd.janitor.abstracts.subjects import read_subjects
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.plan import plan_note
 from memoryd.janitor.suggest import suggest
+from memoryd.journal.open_note import OpenNote
 from memoryd.lint.check import run_checks
 from memoryd.notes.items import Policy
 from memoryd.notes.note import read_note
@@ -17,9 +20,8 @@ from memoryd.redaction.secrets import mask_secrets
 from memoryd.text.decode import NotTextError, decode
 from memoryd.text.terms import located_terms, term_line
 from memoryd.workspace.files import UnreadableNoteError
-from memoryd.workspace.open_note import OpenNote
 from memoryd.writing.capture import as_text
-from memoryd.writing.digest import DigestRequest, digest
+from memoryd.writing.digest import digest
 from memoryd.writing.log_findings import read_findings
 
 from stress import fuzzing
@@ -90,7 +92,7 @@ def test_every_operation_takes_any_notes(notes, rng, size, tally):
         files = {path: note(rng) + note(rng) for path in PATHS}
         with fuzzing.blaming(files):
             notes.index(files)
-            assert [w for w in notes.indexer.warnings if "failed to parse" in w] == []
+            assert [w for w in notes.warnings if "failed to parse" in w] == []
             for reader in readers(notes).values():
                 with contextlib.suppress(UnreadableNoteError):
                     reader(files["MEMORY.md"])

@@ -19,7 +19,6 @@ FITTING = {}  # for each class of characters, some that are in it
 # Where a pattern never gets a text longer than this, it need only be quick at that length.
 BOUNDED = {
     "integrations.git.connection": 5000,  # a script of ours
-    "doctor.running.mend_file": 5000,  # a warning of ours
     "notes.anchors._PATH": 300,  # it takes a line end to slow it, and a word has none
     "notes.tags._EXPIRY": 300,  # a tag
     "notes.tags._FIELD": 300,

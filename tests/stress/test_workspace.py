@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from memoryd.api.errors import MemorydError
-from memoryd.daemon import engine
+from memoryd.daemon.watch import follower
 
 from stress.corpus import Corpus
 from support import eventually, patched
@@ -52,7 +52,7 @@ def test_a_root_that_is_renamed_and_put_back_loses_nothing(space, rng, size, tal
 def test_changes_whose_events_overflowed_are_still_counted(space, rng, tally):
     corpus = Corpus(space, rng, 30)
     # With no sweep to fall back on, the count can come from the notice of the overflow alone.
-    daemon = space.serve(patched(engine, SWEEP_SECONDS=1e9))
+    daemon = space.serve(patched(follower, SWEEP_SECONDS=1e9))
     events = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1000
     daemon.send_signal(signal.SIGSTOP)
     os.waitpid(daemon.pid, os.WUNTRACED)

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from memoryd.context.get import GetRequest, get
+from memoryd.api.context import GetRequest
+from memoryd.context.get import get
 from memoryd.workspace.locate import OutsideWorkspaceError, from_root
 
 

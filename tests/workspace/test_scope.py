@@ -86,7 +86,7 @@ def test_a_symlink_leaves_the_root_only_into_trusted_paths(folder, home):
     (folder.root / "in").symlink_to("real")
     scan = folder.workspace.scope.scan()
     assert set(scan.files) == {"real/b.md", "in/b.md"}
-    assert "trusted_paths" in scan.problems["out"]
+    assert "trusted_paths" in scan.problems["out"].message
     (home / "config.toml").write_text(f'trusted_paths = ["{folder.root.parent}/outside"]')
     assert "out/a.md" in folder.workspace.scope.scan().files
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memoryd.workspace.open_note import OpenNote
+from memoryd.journal.open_note import OpenNote
 from memoryd.writing.digest import periods_between
 from memoryd.writing.log_findings import read_findings
 

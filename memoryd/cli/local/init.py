@@ -7,11 +7,13 @@ from datetime import date
 import tomli_w
 
 from memoryd.api.errors import MemorydError
+from memoryd.api.janitor import JanitorRequest
+from memoryd.api.problems import as_warnings
 from memoryd.api.protocol import Json
 from memoryd.cli.local.join_team import join_team
 from memoryd.config.load import load_config
 from memoryd.config.schema import Config
-from memoryd.janitor.run import JanitorRequest, run_janitor
+from memoryd.janitor.run import run_janitor
 from memoryd.system import writes
 from memoryd.system.paths import (
     ARCHIVE_FOLDER,
@@ -51,7 +53,7 @@ def init(directory: str | None, team: bool) -> Json:
     load_config(root)  # a broken config stops it before anything is made
     created = _lay_out(root)
     member = join_team(Workspace(root, load_config(root)[0]), created) if team else None
-    config, warnings = load_config(root)
+    config, problems = load_config(root)
     state = State(root)
     state.create()
     Consent(state).give()
@@ -63,7 +65,8 @@ def init(directory: str | None, team: bool) -> Json:
     folders = (
         path.partition("/")[0] + "/" if "/" in path else "./" for path in scan.files if not is_abstract(path)
     )
-    warnings += workspace.scope.selection.idle_patterns(scan) + night["warnings"]
+    problems += workspace.scope.selection.idle_patterns(scan)
+    skipped = [scan.problems[path] for path in sorted(scan.problems)]
     return {
         "root": root,
         "created": created,
@@ -72,7 +75,7 @@ def init(directory: str | None, team: bool) -> Json:
         "hiddenFolders": _hidden_with_markdown(workspace, scan),
         "firstNight": {"enabled": config.janitor.enabled, "at": config.janitor.at}
         | {key: night[key] for key in ("archived", "abstracts", "kept", "tags")},
-        "warnings": warnings + [f"{path}: {problem}" for path, problem in sorted(scan.problems.items())],
+        "warnings": as_warnings(problems) + night["warnings"] + as_warnings(skipped),
     }
 
 

@@ -3,18 +3,14 @@
 import json
 import os
 import re
-from dataclasses import dataclass
 from importlib.resources import files
-from typing import Annotated, Literal
 
-from memoryd.api.protocol import Json
-from memoryd.api.validate import between
-from memoryd.context.path_arguments import a_path, files_meant, no_such_file
+from memoryd.api.context import GraphEdge, GraphExport, GraphNode, GraphRequest
+from memoryd.context.path_arguments import files_meant, no_such_file
 from memoryd.context.related import Walk
 from memoryd.links.graph import BY_PLACE, EDGES, Graph
 from memoryd.notes.links import DECLARED
 from memoryd.workspace.locate import from_root
-from memoryd.workspace.scope import MAX_FILES
 
 COLOURS = {
     "core": "#e5484d",
@@ -40,27 +36,20 @@ _MERMAID_SYNTAX = re.compile(r"[^\w .,/-]|_|^-|(?<=\d)\.(?= )|(?<=direction) ")
 _NEIGHBOURS = 60
 
 
-@dataclass(frozen=True)
-class GraphRequest:
-    path: Annotated[str, a_path] = "."
-    format: Literal["html", "mermaid", "dot", "json"] = "json"
-    max_nodes: Annotated[int, between(1, MAX_FILES)] | None = None
-
-
-def export(request: GraphRequest, graph: Graph) -> Json:
+def export(request: GraphRequest, graph: Graph) -> GraphExport:
     wanted = _chosen(request.path, graph)
     paths = sorted(wanted[: request.max_nodes or _MAX_NODES.get(request.format)])
     kept = set(paths)
     nodes = [graph.describe(path) for path in paths]
-    edges = [
+    edges: list[GraphEdge] = [
         {"from": path, "kind": kind, "to": end}
         for path in paths
         for end, kind in sorted(graph.outgoing.get(path, {}).items())
         if end in kept and not (kind in BY_PLACE and path in graph.outgoing.get(end, ()))
     ]
-    omitted = {"omittedNodes": len(wanted) - len(paths), "omittedEdges": 0}
+    omitted: GraphExport = {"omittedNodes": len(wanted) - len(paths), "omittedEdges": 0}
     if request.format == "json":
-        return {"nodes": nodes, "edges": edges} | omitted
+        return {"nodes": nodes, "edges": edges, **omitted}
     if request.format == "html":
         text = _page(nodes, edges, graph, omitted["omittedNodes"])
     elif request.format == "dot":
@@ -68,7 +57,7 @@ def export(request: GraphRequest, graph: Graph) -> Json:
     else:
         omitted["omittedEdges"] = max(len(edges) - _MERMAID_EDGES, 0)
         text = _mermaid(nodes, sorted(edges, key=lambda edge: -EDGES[edge["kind"]][0])[:_MERMAID_EDGES])
-    return {"text": text} | omitted
+    return {"text": text, **omitted}
 
 
 def _chosen(written: str, graph: Graph) -> list[str]:
@@ -94,7 +83,7 @@ def _is_declared(path: str, graph: Graph) -> bool:
     return not DECLARED.isdisjoint(graph.incoming.get(path, {}).values())
 
 
-def _dot(nodes: list[Json], edges: list[Json]) -> str:
+def _dot(nodes: list[GraphNode], edges: list[GraphEdge]) -> str:
     def quoted(text: str) -> str:
         return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", " ") + '"'
 
@@ -110,7 +99,7 @@ def _dot(nodes: list[Json], edges: list[Json]) -> str:
     return "\n".join([*lines, "}"])
 
 
-def _mermaid(nodes: list[Json], edges: list[Json]) -> str:
+def _mermaid(nodes: list[GraphNode], edges: list[GraphEdge]) -> str:
     ids = {node["path"]: f"n{n}" for n, node in enumerate(nodes)}
     lines = ["flowchart LR"]
     for node in nodes:
@@ -124,7 +113,7 @@ def _mermaid(nodes: list[Json], edges: list[Json]) -> str:
     return "\n".join(lines + [f"  classDef {role} stroke:{COLOURS[role]},stroke-width:2px" for role in roles])
 
 
-def _page(nodes: list[Json], edges: list[Json], graph: Graph, omitted: int) -> str:
+def _page(nodes: list[GraphNode], edges: list[GraphEdge], graph: Graph, omitted: int) -> str:
     numbers = {node["path"]: n for n, node in enumerate(nodes)}
     root = graph.workspace.root
     data = {
@@ -133,7 +122,7 @@ def _page(nodes: list[Json], edges: list[Json], graph: Graph, omitted: int) -> s
         "omitted": omitted,
         "colours": COLOURS,
         "kinds": {kind: [*words, kind in DECLARED, kind in BY_PLACE] for kind, (_, *words) in EDGES.items()},
-        "nodes": [node | {"note": node["path"] in graph.notes} for node in nodes],
+        "nodes": [{**node, "note": node["path"] in graph.notes} for node in nodes],
         "edges": [[numbers[edge["from"]], edge["kind"], numbers[edge["to"]]] for edge in edges],
     }
     page = files(__package__) / "page"

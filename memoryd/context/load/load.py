@@ -1,16 +1,13 @@
 """Put the parts in order, fit them to the budget, and say what was left out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
-from typing import Annotated
 
-from memoryd.api.protocol import Json
-from memoryd.api.validate import between
+from memoryd.api.context import LoadedText, LoadRequest
+from memoryd.api.search import SearchHit
 from memoryd.context.load.parts import Part, allowances, cost, fill, left_out
 from memoryd.context.load.sources import Sources
 from memoryd.notes.pieces import Piece
-from memoryd.search.filters import within_query_limit
 from memoryd.text.terms import count_tokens
 from memoryd.workspace.workspace import Workspace
 
@@ -20,23 +17,16 @@ _MIN_MAP_TOKENS, _MAX_MAP_TOKENS = 80, 300
 _LEFT_OUT = "\n=== Left out; read with get ==="
 
 
-@dataclass(frozen=True)
-class LoadRequest:
-    question: Annotated[str, within_query_limit] | None = None
-    budget: Annotated[int, between(50, 1_000_000)] = 2000
-    shared: bool = False
-
-
 def load(
     request: LoadRequest,
     workspace: Workspace,
     today: date,
-    results: list[Json],
+    results: list[SearchHit],
     draw_map: Callable[[int], str] | None = None,
     *,
     masked: bool = False,
     state_first: bool = False,
-) -> Json:
+) -> LoadedText:
     """`results` are a search's for the question. `masked` hides secrets, for text that nobody asked for."""
     sources = Sources(workspace, today, request.shared, masked)
     permanent, core = sources.core()

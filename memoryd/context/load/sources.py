@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
-from memoryd.api.protocol import Json
+from memoryd.api.search import SearchHit
 from memoryd.context.load.parts import Part
+from memoryd.journal.open_note import OpenNote
 from memoryd.notes.items import has_expired
 from memoryd.notes.pieces import Piece, is_unfilled
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.text.dates import find_date
 from memoryd.text.terms import count_tokens
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
@@ -91,7 +91,7 @@ class Sources:
                 pieces.append(Piece(line, first, last))
         return Part("outline", "", f"{path}: outline, with lines", 3, pieces)
 
-    def passages(self, results: list[Json]) -> list[Part]:
+    def passages(self, results: list[SearchHit]) -> list[Part]:
         parts = []
         for result in results:
             path, first, last = result["path"], result["startLine"], result["endLine"]

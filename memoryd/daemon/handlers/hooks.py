@@ -4,20 +4,24 @@ import contextlib
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
 
-from memoryd.api.protocol import CONTEXT_TAG, MAX_QUERY_CHARS, Json
-from memoryd.context.load.load import LoadRequest
+from memoryd.api.protocol import CONTEXT_TAG, MAX_QUERY_CHARS
+from memoryd.api.search import SearchHit, SearchRequest
+from memoryd.api.signals import HOOK, MAX_ID_CHARS, HookRequest, HookResult
 from memoryd.context.load.parts import left_out
 from memoryd.context.load.sources import Sources
 from memoryd.daemon import clock
-from memoryd.daemon.engine import Engine
+from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.handlers.context import ContextHandlers
+from memoryd.daemon.handlers.search import SearchHandler
+from memoryd.daemon.reader import IndexReader
+from memoryd.daemon.router import Router
+from memoryd.daemon.settings import Settings
 from memoryd.daemon.turns import TurnQueue
+from memoryd.journal.open_note import OpenNote
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.search.query import parse_query
-from memoryd.workspace.open_note import OpenNote
 from memoryd.writing.capture import quote_turn
 
 _MAX_CONVERSATIONS = 200
@@ -27,14 +31,6 @@ _REPEAT_SECONDS = 60  # Cursor also runs Claude Code's hooks, so an event can co
 _CAPTURE_PATIENCE = 1
 
 
-@dataclass(frozen=True)
-class HookRequest:
-    event: Literal["start", "prompt", "reply", "compacting", "compacted", "end"]
-    id: str = "default"
-    text: str = ""
-    turn: str = ""
-
-
 @dataclass
 class _Conversation:
     shown: set[str] = field(default_factory=set)  # the lines that it has been given
@@ -42,41 +38,64 @@ class _Conversation:
     lost_state: bool = False
 
 
-class Hooks:
+class HookHandler:
+    """Keeps the gate shut during a conversation, injects memory into it, and captures its turns."""
+
     def __init__(
         self,
-        engine: Engine,
+        settings: Settings,
+        gate: Gatekeeper,
+        reader: IndexReader,
         turns: TurnQueue,
-        load: Callable[[LoadRequest, bool], str],
-        search: Callable[[str, float], list[Json]],
+        context: ContextHandlers,
+        searches: SearchHandler,
     ) -> None:
-        self._engine = engine
+        self._settings = settings
+        self._gate = gate
+        self._reader = reader
         self._turns = turns
-        self._load = load
-        self._search = search
+        self._context = context
+        self._searches = searches
         self._conversations: OrderedDict[str, _Conversation] = OrderedDict()
         self._lock = threading.Lock()
 
-    def handle(self, request: HookRequest) -> Json:
-        name = request.id[:200]
-        self._engine.conversation(name, running=request.event != "end")
+    def register(self, router: Router) -> None:
+        router.add(HOOK, self._hook)
+
+    def _hook(self, request: HookRequest) -> HookResult:
+        name = request.id[:MAX_ID_CHARS]
+        if request.event == "end":
+            self._gate.end_conversation(name)
+        else:
+            self._gate.start_conversation(name)
         conversation = self._conversation(name)
-        settings, context = self._engine.workspace.config.hooks, []
-        if request.event in ("start", "compacted"):
-            conversation.shown, conversation.lost_state = set(), False
-            context = [self._load(LoadRequest(budget=settings.budget), request.event == "compacted")]
-        elif request.event == "compacting":
-            conversation.shown, conversation.lost_state = set(), True
-        elif request.event == "prompt":
-            # Some hosts send no start after a compaction, so the state comes with the next prompt.
-            context = [self._session_state(settings.budget // 2)] if conversation.lost_state else []
-            conversation.lost_state = False
-            context += self._recall(request.text, settings.min_score, conversation) if settings.recall else []
-        if request.event in ("prompt", "reply") and self._engine.workspace.config.capture.enabled:
+        parts = self._parts_to_inject(request, conversation)
+        if request.event in ("prompt", "reply") and self._settings.workspace.config.capture.enabled:
             self._capture(request, conversation)
-        text = "\n\n".join(filter(None, context)).replace(f"</{CONTEXT_TAG}>", "")[:_MAX_CONTEXT_CHARS]
+        text = "\n\n".join(filter(None, parts)).replace(f"</{CONTEXT_TAG}>", "")[:_MAX_CONTEXT_CHARS]
         conversation.shown |= _lines(text)
         return {"context": text and f"<{CONTEXT_TAG}>\n{text}\n</{CONTEXT_TAG}>"}
+
+    def _parts_to_inject(self, request: HookRequest, conversation: _Conversation) -> list[str]:
+        config = self._settings.workspace.config.hooks
+        parts = []
+        if request.event in ("start", "compacted"):
+            conversation.shown = set()
+            conversation.lost_state = False
+            parts.append(
+                self._context.text_to_inject(config.budget, state_first=request.event == "compacted")
+            )
+        elif request.event == "compacting":
+            conversation.shown = set()
+            conversation.lost_state = True
+        elif request.event == "prompt":
+            # Some hosts send no start after a compaction, so the state comes with the next prompt.
+            if conversation.lost_state:
+                parts.append(self._session_state(config.budget // 2))
+            conversation.lost_state = False
+            if config.recall:
+                parts += self._recall(request.text, config.min_score, conversation)
+        return parts
 
     def _conversation(self, name: str) -> _Conversation:
         with self._lock:
@@ -86,7 +105,7 @@ class Hooks:
             return conversation
 
     def _session_state(self, budget: int) -> str:
-        part = Sources(self._engine.workspace, clock.today(), shared=False, masked=True).session_state(1)
+        part = Sources(self._settings.workspace, clock.today(), shared=False, masked=True).session_state(1)
         part.fill(budget)
         rest = [f"Left out; read with get: {address}" for address in left_out([part])]
         return "\n".join([*part.lines(), *rest]).strip()
@@ -95,10 +114,11 @@ class Hooks:
         prompt = prompt[:MAX_QUERY_CHARS]
         # A score says how much of the query was found, so "yes" and 继续 score high wherever they occur.
         words = [term for term in parse_query(prompt, clock.today()).terms.needed if len(term) > 1]
-        if len(words) < 2 or self._engine.indexer.snapshot is None:  # a hook never waits for the index
+        if len(words) < 2 or self._reader.snapshot_if_ready() is None:  # a hook never waits for the index
             return []
         passages = []
-        for hit in self._search(prompt, min_score)[:_RECALLED]:
+        hits = self._searches.search(SearchRequest(prompt, min_score=min_score))["results"]
+        for hit in hits[:_RECALLED]:
             snippet = self._masked_snippet(hit)
             lines = _lines(snippet)
             if 2 * len(lines - conversation.shown) > len(lines):
@@ -107,9 +127,9 @@ class Hooks:
                 )
         return passages
 
-    def _masked_snippet(self, hit: Json) -> str:
+    def _masked_snippet(self, hit: SearchHit) -> str:
         """A snippet may lack a value's label, so its note decides. Empty if the note no longer has it."""
-        source = OpenNote.if_there(self._engine.workspace, hit["path"])
+        source = OpenNote.if_there(self._settings.workspace, hit["path"])
         text = source.decoded.plain if source else ""
         line = len(text) - len(text.split("\n", hit["startLine"] - 1)[-1])
         start = text.find(hit["snippet"], 0 if hit.get("stale") else line)

@@ -1,77 +1,96 @@
-"""The `inspect` method, for `doctor`: how the index compares with the disk, whatever the watcher says."""
+"""The socket's `inspect` method, for `doctor`: compare the index with the disk, whatever the watcher says."""
 
 import os
 from concurrent.futures import wait
-from dataclasses import dataclass
-from typing import Annotated
 
+from memoryd.api import status as api
 from memoryd.api.errors import MemorydError
-from memoryd.api.protocol import Json
-from memoryd.daemon.engine import Engine
+from memoryd.api.problems import as_warnings
+from memoryd.daemon.health import MAX_PROBLEMS
+from memoryd.daemon.reader import IndexReader
+from memoryd.daemon.refresher import Refresher
+from memoryd.daemon.router import Router
+from memoryd.daemon.settings import Settings
+from memoryd.daemon.watch.pending import PendingChanges
+from memoryd.daemon.worker import Worker
+from memoryd.index.indexer import Indexer
 from memoryd.index.snapshot import Snapshot
 
 STUCK_SECONDS = 15
-_MAX_LISTED = 200
 
 
-def _in_workspace(path: str) -> None:
-    if {"", ".", ".."}.intersection(path.split("/")) or "\0" in path:
-        raise ValueError("must be a path from the workspace's root")
+class InspectionHandler:
+    """Verifies the index, and lists the files that differ from it."""
 
+    def __init__(
+        self,
+        settings: Settings,
+        worker: Worker,
+        indexer: Indexer,
+        reader: IndexReader,
+        refresher: Refresher,
+        pending: PendingChanges,
+    ) -> None:
+        self._settings = settings
+        self._worker = worker
+        self._indexer = indexer
+        self._reader = reader
+        self._refresher = refresher
+        self._pending = pending
 
-@dataclass(frozen=True)
-class InspectRequest:
-    path: Annotated[str, _in_workspace] | None = None
+    def register(self, router: Router) -> None:
+        router.add(api.INSPECT, self._inspect)
 
+    def _inspect(self, request: api.InspectRequest) -> api.InspectResult:
+        self._settings.reload()
+        if path := request.path:
+            return self._reader.read(lambda snapshot: self._inspect_file(snapshot, path))
+        self._verify_index()
+        return self._reader.read(self._inspect_index)
 
-def work_position(engine: Engine) -> object:
-    """None while the worker is idle. Otherwise a value that changes as it gets on."""
-    step, progress = engine.worker.step, engine.indexer.progress
-    return None if step is None else (step, progress and progress.read)
+    def _verify_index(self) -> None:
+        """Have a damaged index discarded. The wait also shows whether the worker is stuck."""
+        check = self._worker.submit("check", self._indexer.check, merge=True)
+        position = None
+        while wait([check], STUCK_SECONDS).not_done:
+            before, position = position, self._refresher.work_position()
+            if position == before:
+                kill = f"kill -9 {os.getpid()}"
+                raise MemorydError(
+                    f"The daemon answers, but its work has not moved for {STUCK_SECONDS} s. "
+                    f"Unless git or a slow disk explains that, end it with `{kill}`.",
+                    fix=kill,
+                )
+        check.result()
 
+    def _inspect_file(self, snapshot: Snapshot, path: str) -> api.FileInspection:
+        record = snapshot.records.get(path)
+        on_disk = self._settings.workspace.scope.scan(path).files.get(path)
+        is_current = record is not None and record.fingerprint == on_disk
+        problem = None
+        # An edit may have solved the problem. A file that can't be opened has a problem and no record.
+        if is_current or record is None:
+            problem = next((found for found in self._indexer.problems if found.path == path), None)
+        return {
+            "indexed": bool(record and record.digest),
+            "current": is_current,
+            "passages": record.passages if record else 0,
+            "problem": problem.message if problem else None,
+            "fix": problem.fix if problem else None,
+        }
 
-def inspect(request: InspectRequest, engine: Engine) -> Json:
-    engine.reload_config()
-    if path := request.path:
-        return engine.read(lambda snapshot: _one(snapshot, engine, path))
-    _verify(engine)
-    return engine.read(lambda snapshot: _whole(snapshot, engine))
-
-
-def _verify(engine: Engine) -> None:
-    """Damage leads to a rebuild. The wait for the worker is a check too, of the worker."""
-    checked, position = engine.worker.submit("check", engine.indexer.check, merge=True), None
-    while wait([checked], STUCK_SECONDS).not_done:
-        before, position = position, work_position(engine)
-        if position == before:
-            raise MemorydError(
-                f"The daemon answers, but its work has not moved for {STUCK_SECONDS} s. "
-                f"Unless git or a slow disk explains that, end it with `kill -9 {os.getpid()}`."
-            )
-    checked.result()
-
-
-def _one(snapshot: Snapshot, engine: Engine, path: str) -> Json:
-    record = snapshot.records.get(path)
-    current = record is not None and record.fingerprint == engine.workspace.scope.scan(path).files.get(path)
-    # A file that can't be opened has a warning and no record; an edited one may be rid of its problem.
-    warned = (text[len(path) + 2 :] for text in engine.indexer.warnings if text.startswith(f"{path}: "))
-    return {
-        "indexed": bool(record and record.digest),
-        "current": current,
-        "passages": record.passages if record else 0,
-        "problem": next(warned, None) if current or not record else None,
-    }
-
-
-def _whole(snapshot: Snapshot, engine: Engine) -> Json:
-    records, scan = snapshot.records, engine.workspace.scope.scan()
-    differing = {p for p in records if p not in scan.files and not scan.hides(p)}
-    differing |= {p for p, found in scan.files.items() if p not in records or records[p].fingerprint != found}
-    return {
-        "differing": len(differing),
-        "paths": sorted(differing)[:_MAX_LISTED],
-        "skipped": engine.indexer.warnings[:_MAX_LISTED],
-        "watcher": engine.pending.warning,
-        "failure": engine.failure,
-    }
+    def _inspect_index(self, snapshot: Snapshot) -> api.IndexInspection:
+        records = snapshot.records
+        scan = self._settings.workspace.scope.scan()
+        differing = {path for path in records if path not in scan.files and not scan.hides(path)}
+        for path, fingerprint in scan.files.items():
+            if path not in records or records[path].fingerprint != fingerprint:
+                differing.add(path)
+        watcher, failure = self._pending.problem, self._refresher.failure
+        return {
+            "differing": len(differing),
+            "paths": sorted(differing)[:MAX_PROBLEMS],
+            "skipped": as_warnings(self._indexer.problems[:MAX_PROBLEMS]),
+            "watcher": watcher.message if watcher else None,
+            "failure": failure.message if failure else None,
+        }

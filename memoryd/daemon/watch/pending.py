@@ -7,8 +7,10 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
-from memoryd.daemon.watch.watcher import Watcher
+from memoryd.api.problems import Problem
+from memoryd.daemon.watch.watcher import RESTART_COMMAND, Watcher
 from memoryd.system.paths import is_within
 from memoryd.workspace.files import CLOCK_TICK_NS, fingerprint_of
 from memoryd.workspace.scan import Scan
@@ -23,12 +25,12 @@ _MAX_GLANCES = 20  # hints that an answer checks for itself
 class PendingChanges:
     """Events are only hints: a path is pending once its stat differs.
 
-    All but `hint`, `count` and `warning` runs on the worker.
+    All but `hint`, `count` and `problem` runs on the worker.
     """
 
-    def __init__(self, scope: Callable[[], Scope], wake: Callable[[], object]) -> None:
+    def __init__(self, scope: Callable[[], Scope]) -> None:
         self._scope = scope
-        self._wake = wake
+        self.on_hint: list[Callable[[], None]] = []  # each has the worker call `follow_hints`
         self._hints: set[str] = set()
         self._hints_lock = threading.Lock()
         self._baseline = Scan()
@@ -51,13 +53,18 @@ class PendingChanges:
         return len(self.paths.union(also, filter(self._has_changed, waiting)))
 
     @property
-    def warning(self) -> str | None:
+    def problem(self) -> Problem | None:
         advice = "Changes since the last refresh can't be counted; `memoryd save` still finds them all."
         if problem := self.watcher.problem:
-            return f"{problem} {advice}"
+            return replace(problem, message=f"{problem.message} {advice}")
         if self._misses > 1:
-            return f"The file watcher keeps missing changes, as it does on a network disk. {advice}"
-        return "The file watcher missed a change, and was restarted." if self._misses else None
+            message = f"The file watcher keeps missing changes, as it does on a network disk. {advice}"
+            return Problem("watcher", message, fix=RESTART_COMMAND)
+        if self._misses:
+            return Problem(
+                "watcher", "The file watcher missed a change, and was restarted.", fix="memoryd save"
+            )
+        return None
 
     def hint(self, path: str, is_folder: bool) -> None:
         if is_folder or path.lower().endswith(self._scope().suffixes):
@@ -130,6 +137,10 @@ class PendingChanges:
             self._unheard = set()
             self._misses += 1
             self.watcher.start()
+
+    def _wake(self) -> None:
+        for listener in self.on_hint:
+            listener()
 
     def _has_changed(self, path: str) -> bool:
         scope, before = self._scope(), self._baseline.files.get(path)

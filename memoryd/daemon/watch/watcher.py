@@ -11,6 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from memoryd.api.errors import describe
+from memoryd.api.problems import Problem, raise_limit_command
 from memoryd.workspace.ignore import IGNORE_FILE
 
 log = logging.getLogger(__name__)
@@ -20,10 +21,8 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileDeletedEvent, events.FileMovedEvent),
     *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent, events.EventsLostEvent),
 ]
-_REMEDIES = {
-    errno.ENOSPC: " Raise the sysctl fs.inotify.max_user_watches.",
-    errno.EMFILE: " Raise the sysctl fs.inotify.max_user_instances.",
-}
+_LIMITS = {errno.ENOSPC: "fs.inotify.max_user_watches", errno.EMFILE: "fs.inotify.max_user_instances"}
+RESTART_COMMAND = "memoryd stop && memoryd status"
 
 
 class Watcher(events.FileSystemEventHandler):
@@ -33,19 +32,21 @@ class Watcher(events.FileSystemEventHandler):
         self._hint = hint
         self._observer: BaseObserver | None = None
         self._watched: tuple[int, int] | None = None
-        self._failure: str | None = None
+        self._failure: Problem | None = None
         self._complaints = _Complaints(self._fail)
 
     @property
-    def problem(self) -> str | None:
+    def problem(self) -> Problem | None:
         """Why events can't be relied on. None until it is started: the start-up refresh comes after."""
         observer = self._observer
         if self._failure or not observer:
             return self._failure
         if not observer.is_alive() or not all(emitter.is_alive() for emitter in list(observer.emitters)):
-            return "The file watcher has stopped."
+            return _problem("The file watcher has stopped.")
         # Events end, and the threads live on, when the root is deleted or renamed.
-        return None if self._identity() == self._watched else "The workspace folder was moved or replaced."
+        if self._identity() != self._watched:
+            return _problem("The workspace folder was moved or replaced.")
+        return None
 
     def start(self) -> None:
         """Start afresh. A failure is kept in `problem`, since signals work without a watcher."""
@@ -75,7 +76,8 @@ class Watcher(events.FileSystemEventHandler):
         for place in filter(None, (event.src_path, event.dest_path)):
             path = os.fsdecode(place)[len(self._root) :].lstrip("/")
             if not path and isinstance(event, events.DirDeletedEvent):
-                self._failure = "The workspace folder was deleted."  # a new one may get the same inode
+                # A new folder may get the same inode, so `problem` could not tell.
+                self._failure = _problem("The workspace folder was deleted.")
             if posixpath.basename(path) == IGNORE_FILE:
                 self._hint(posixpath.dirname(path), True)
             elif ".git" not in path.split("/"):
@@ -91,8 +93,14 @@ class Watcher(events.FileSystemEventHandler):
     def _fail(self, error: BaseException) -> None:
         if not self._failure:
             log.warning("watching failed", extra={"error": describe(error)})
-        remedy = _REMEDIES.get(getattr(error, "errno", 0), "")
-        self._failure = f"Watching failed: {describe(error)}.{remedy}"
+        self._failure = _problem(f"Watching failed: {describe(error)}.")
+        if limit := _LIMITS.get(getattr(error, "errno", 0)):
+            message = f"{self._failure.message} Raise the sysctl {limit}."
+            self._failure = Problem("watcher", message, fix=f"{raise_limit_command(limit)} && memoryd save")
+
+
+def _problem(message: str) -> Problem:
+    return Problem("watcher", message, fix=RESTART_COMMAND)
 
 
 class _Complaints(logging.Handler):

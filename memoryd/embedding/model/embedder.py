@@ -86,7 +86,9 @@ class Embedder:
         try:
             return self._ask(self._notes, texts, _HUNG_SECONDS)
         except TimeoutError:
-            raise MemorydError(f"The model's process stopped answering. {_RETRY}") from None
+            raise MemorydError(
+                f"The model's process stopped answering. {_RETRY}", fix="memoryd index"
+            ) from None
 
     def _ask(self, line: _Line, texts: Sequence[str], seconds: float) -> Rows:
         self.used_at = time.monotonic()
@@ -111,7 +113,7 @@ class Embedder:
         self.stop()
         status = self._child.process.returncode
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        return MemorydError(f"The model's process {how}. {_RETRY}")
+        return MemorydError(f"The model's process {how}. {_RETRY}", fix="memoryd index")
 
     def stop(self) -> None:
         """The process holds nothing that could be lost."""

@@ -14,13 +14,14 @@ MANIFEST = "memoryd.json"  # `model pull` writes it last
 GRAPHS = ("onnx/model.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
 _SETTINGS = ("1_Pooling/config.json", "config_sentence_transformers.json", "sentence_bert_config.json")
-PULL = "Run `memoryd model pull`."
+PULL_COMMAND = "memoryd model pull"
+PULL = f"Run `{PULL_COMMAND}`."
 
 _LIBRARIES = ("numpy", "onnxruntime", "tokenizers")
 
 
 class NoModelError(MemorydError):
-    """None has been set up, which is no fault."""
+    """No model is set up, which is no fault. It has no `fix` if the user switched the model off."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,11 @@ class Model:
             try:
                 sound = checksum(os.path.join(self.folder, name)) == expected
             except OSError as error:
-                raise MemorydError(f"A file of the model can't be read ({describe(error)}). {PULL}") from None
+                raise MemorydError(
+                    f"A file of the model can't be read ({describe(error)}). {PULL}", fix=PULL_COMMAND
+                ) from None
             if not sound:
-                raise MemorydError(f"The model's {name} is damaged. {PULL}")
+                raise MemorydError(f"The model's {name} is damaged. {PULL}", fix=PULL_COMMAND)
 
 
 def checksum(file: str) -> str:
@@ -70,7 +73,8 @@ def require_libraries(*more: str) -> None:
         raise NoModelError(
             f"The model's libraries are not installed ({', '.join(missing)}). "
             'Install memoryd with its extra: in its clone, pipx install --force ".[semantic]". '
-            f"Then: {PULL}"
+            f"Then: {PULL}",
+            fix=PULL_COMMAND,
         )
 
 
@@ -81,13 +85,13 @@ def find_model(name: str) -> Model:
     folder = cache_folder(name)
     file = os.path.join(folder, MANIFEST)
     if not os.path.exists(file):
-        raise NoModelError(f"The model {name} is not on this machine. {PULL}")
+        raise NoModelError(f"The model {name} is not on this machine. {PULL}", fix=PULL_COMMAND)
     with contextlib.suppress(OSError, LookupError, TypeError, ValueError):
         manifest = load_json(file)
         checksums = dict(manifest["checksums"])
         if (graph := manifest["graph"]) in GRAPHS and {graph, TOKENIZER} <= checksums.keys():
             return Model(name, folder, graph, _id(checksums), os.stat(file).st_mtime_ns, checksums)
-    raise MemorydError(f"The model's {MANIFEST} is damaged. {PULL}")
+    raise MemorydError(f"The model's {MANIFEST} is damaged. {PULL}", fix=PULL_COMMAND)
 
 
 def _in_folder(name: str) -> Model:

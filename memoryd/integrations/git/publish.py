@@ -7,7 +7,7 @@ from memoryd.api.errors import MemorydError
 from memoryd.api.protocol import Json
 from memoryd.config.load import load_config
 from memoryd.integrations.git import outgoing
-from memoryd.janitor.exposure import exposed_files
+from memoryd.integrations.git.exposed import exposed_files
 from memoryd.redaction.secrets import ALLOW_MARK
 from memoryd.system.git import GitError
 from memoryd.system.paths import CONFIG_NAME, is_within, work_tree

@@ -14,6 +14,7 @@ from memoryd.janitor.abstracts.segmenter import segmenter
 from memoryd.janitor.abstracts.subjects import Subjects, read_subjects
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.plan import Plan, Planner
+from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import Rewrite
 from memoryd.system.paths import (
     ABSTRACT_NAME,
@@ -25,7 +26,6 @@ from memoryd.system.paths import (
 )
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import UnreadableNoteError, read_text, text_of
-from memoryd.workspace.open_note import OpenNote
 from memoryd.workspace.patterns import Patterns, composed
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team
@@ -122,7 +122,7 @@ def _plan(
     plan, text, copies = Plan(), source.text, []
     if adopt_on and outside_block(text).strip():
         entry, copy = archive.admit(source, outside_block(text), adopt_on, 0)
-        plan.archived.append(entry.summary() | {"line": 1})
+        plan.archived.append({**entry.summary(), "line": 1})
         copies.append(copy)
         text = ""
     text = with_block(text, compose(folder, notes, background, room(text)))

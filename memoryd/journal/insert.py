@@ -2,9 +2,9 @@
 
 import re
 
+from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.merging.late_edits import line_end
-from memoryd.workspace.open_note import OpenNote
 
 BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 _HEADING = re.compile(r"(#{1,6})\s")

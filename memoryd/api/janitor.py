@@ -1,0 +1,151 @@
+"""The operations on the archive: `janitor`, `archive`, `restore` and `expire`."""
+
+from dataclasses import dataclass
+from typing import NotRequired, TypedDict, cast
+
+from memoryd.api.operation import Operation, Written
+
+
+@dataclass(frozen=True)
+class JanitorRequest:
+    """One run of the janitor, or with `suggest` only its advice on the core file."""
+
+    dry_run: bool = False
+    today: str | None = None
+    stamp: bool = False
+    suggest: bool = False
+    adopt: bool = False
+
+
+class EntrySummary(TypedDict):
+    """An archive entry. `source` is the note that it came from, and `path` is its own file."""
+
+    id: str
+    expires: str
+    source: str
+    heading: str | None
+    firstLine: str
+    path: str
+
+
+class ArchivedItem(EntrySummary):
+    """An item that the janitor has archived, with the line where it stood."""
+
+    line: int
+
+
+class ItemSummary(TypedDict):
+    """An item that is still in its note."""
+
+    source: str
+    line: int
+    firstLine: str
+
+
+class ExpiringItem(ItemSummary):
+    """An item with the last day on which it is kept."""
+
+    expires: str
+
+
+class KeptItem(ItemSummary):
+    """An item that the janitor would not touch, and why."""
+
+    reason: str
+
+
+class JanitorRun(Written):
+    """What a run did, or what a dry run would do."""
+
+    today: str
+    dryRun: bool
+    tags: int  # how many tagged items it saw
+    archived: list[ArchivedItem]
+    stamped: list[ExpiringItem]
+    soon: list[ExpiringItem]
+    kept: list[KeptItem]
+    abstracts: list[str]
+    errors: list[str]
+    commit: str | None
+    diff: NotRequired[str]  # only on a dry run
+
+
+class Suggestion(TypedDict):
+    """A section that the core file could do without, and the command that takes it out."""
+
+    source: str
+    line: int
+    heading: str
+    tokens: int
+    kinds: list[str]
+    reason: str
+    address: str
+    command: str
+
+
+class Suggestions(TypedDict):
+    """The result of `janitor` with `suggest`."""
+
+    today: str
+    suggestions: list[Suggestion]
+
+
+@dataclass(frozen=True)
+class ArchiveRequest:
+    """The entries that expired on or after `since`, or all of them."""
+
+    since: str | None = None
+
+
+class ArchiveResult(TypedDict):
+    """The entries, oldest first."""
+
+    items: list[EntrySummary]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class RestoreRequest:
+    """The entries to put back: `id`, and any further ids in `more`."""
+
+    id: str
+    pin: bool = False
+    until: str | None = None
+    more: tuple[str, ...] = ()
+
+
+class RestoredItem(TypedDict):
+    """Where a restored item now stands."""
+
+    id: str
+    path: str
+    line: int
+    expires: str | None
+
+
+class RestoreResult(RestoredItem, Written):
+    """The first item's fields stand at the top level, and `restored` lists all of the items."""
+
+    restored: list[RestoredItem]
+    errors: list[str]
+
+
+@dataclass(frozen=True)
+class ExpireRequest:
+    """The section or item to archive now."""
+
+    address: str
+
+
+class ExpireResult(EntrySummary, Written):
+    """The new archive entry."""
+
+    tokens: int
+
+
+JanitorResult = JanitorRun | Suggestions
+
+JANITOR = Operation("janitor", JanitorRequest, cast(type[JanitorResult], JanitorResult))
+ARCHIVE = Operation("archive", ArchiveRequest, ArchiveResult)
+RESTORE = Operation("restore", RestoreRequest, RestoreResult)
+EXPIRE = Operation("expire", ExpireRequest, ExpireResult)

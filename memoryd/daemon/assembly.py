@@ -1,0 +1,113 @@
+"""Create the daemon's parts, and give each the others that it needs. Nothing else knows them all."""
+
+import functools
+from collections.abc import Callable
+
+from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.handlers.context import ContextHandlers
+from memoryd.daemon.handlers.hooks import HookHandler
+from memoryd.daemon.handlers.inspection import InspectionHandler
+from memoryd.daemon.handlers.janitor import JanitorHandlers
+from memoryd.daemon.handlers.search import SearchHandler
+from memoryd.daemon.handlers.signals import SignalHandlers
+from memoryd.daemon.handlers.status import StatusHandlers
+from memoryd.daemon.handlers.writing import WritingHandlers
+from memoryd.daemon.health import current_problems
+from memoryd.daemon.janitor_history import JanitorHistory
+from memoryd.daemon.janitor_job import JanitorJob
+from memoryd.daemon.nightly import Nightly
+from memoryd.daemon.reader import IndexReader
+from memoryd.daemon.refresher import Refresher
+from memoryd.daemon.router import Router
+from memoryd.daemon.semantic import Semantic
+from memoryd.daemon.settings import Settings
+from memoryd.daemon.turns import TurnQueue
+from memoryd.daemon.watch.follower import EventFollower
+from memoryd.daemon.watch.pending import PendingChanges
+from memoryd.daemon.worker import Worker
+from memoryd.daemon.writer import NoteWriter
+from memoryd.index.indexer import Indexer
+from memoryd.journal.journal import Journal
+from memoryd.system.paths import State
+from memoryd.workspace.consent import Consent
+
+
+class Daemon:
+    """The parts of one daemon. `on_demand` means that a client started it, and `stop` asks it to end."""
+
+    def __init__(
+        self, state: State, settings: Settings, worker: Worker, on_demand: bool, stop: Callable[[], None]
+    ) -> None:
+        self.settings = settings
+        self._worker = worker
+        self._on_demand = on_demand
+
+        # The index.
+        self.gate = gate = Gatekeeper(state.conversations, settings)
+        self._indexer = indexer = Indexer(state, worker.stopping)
+        self._pending = pending = PendingChanges(lambda: settings.workspace.scope)
+        self.refresher = refresher = Refresher(settings, worker, indexer, pending, gate)
+        events = EventFollower(worker, pending, gate, refresher)
+        reader = IndexReader(settings, worker, indexer, pending, refresher, events)
+
+        # The vectors.
+        self._semantic = semantic = Semantic(
+            state.file("vectors"),
+            settings=lambda: settings.workspace.config.semantic,
+            snapshot=lambda: indexer.snapshot,
+            in_conversation=lambda: bool(gate.conversations()),
+        )
+        settings.on_change.append(semantic.wake)
+        refresher.on_new_snapshot.append(semantic.wake)
+        gate.on_conversation_start.append(semantic.expect_searches)
+
+        # Changes to the notes.
+        journal = Journal(state)
+        history = JanitorHistory(state.file("janitor.json"))
+        self._writer = writer = NoteWriter(settings, worker, journal, refresher, history)
+        turns = TurnQueue(state.file("turns.json"), settings, worker, journal)
+        janitor = JanitorJob(settings, worker, writer, refresher, history)
+        self.consent = Consent(state)
+        self.consent.migrate()
+        self._nightly = nightly = Nightly(settings, worker, gate, janitor, history, self.consent, on_demand)
+
+        # The socket's methods.
+        problems = functools.partial(
+            current_problems, settings, refresher, pending, history, semantic, indexer
+        )
+        search = SearchHandler(settings, reader, refresher, semantic)
+        context = ContextHandlers(settings, reader, search)
+        self._signals = SignalHandlers(indexer, refresher, gate, writer, semantic, problems)
+        self.router = Router(worker.stopping)
+        for handlers in (
+            search,
+            context,
+            self._signals,
+            WritingHandlers(writer),
+            JanitorHandlers(settings, worker, writer, janitor),
+            HookHandler(settings, gate, reader, turns, context, search),
+            InspectionHandler(settings, worker, indexer, reader, refresher, pending),
+            StatusHandlers(state, indexer, pending, events, gate, semantic, nightly, problems, stop),
+        ):
+            handlers.register(self.router)
+
+    def start(self) -> None:
+        """Queue the work of start-up. The order matters: recover the notes, then watch, then index."""
+        self._writer.recover()
+        self._worker.submit("watch", self._pending.watcher.start)
+        first_refresh = self._worker.submit("start-up", self.refresher.refresh_steps)
+        if self._on_demand:
+            self._signals.unreported_refresh = first_refresh
+        self._nightly.start()
+
+    def reload(self) -> None:
+        """Read the config again, and refresh the index in the background."""
+        self.settings.reload()
+        self._worker.submit("index", self.refresher.refresh_steps, merge=True)
+
+    def stop(self) -> None:
+        self._nightly.stop()
+        self._semantic.stop()
+        self._worker.stop()
+        self._pending.watcher.stop()
+        self._indexer.close()

@@ -1,0 +1,98 @@
+"""The socket's signals, and its `index` method."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from memoryd.api import signals as api
+from memoryd.api.problems import Problem, as_warnings
+from memoryd.api.status import STATUS
+from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.refresher import Refresher
+from memoryd.daemon.router import Router
+from memoryd.daemon.semantic import Semantic
+from memoryd.daemon.writer import NoteWriter
+from memoryd.index.indexer import Indexer
+from memoryd.index.refresh import Changes
+
+
+class SignalHandlers:
+    """Refreshes the index, and opens or closes the gate."""
+
+    def __init__(
+        self,
+        indexer: Indexer,
+        refresher: Refresher,
+        gate: Gatekeeper,
+        writer: NoteWriter,
+        semantic: Semantic,
+        problems: Callable[[], list[Problem]],
+    ) -> None:
+        self._indexer = indexer
+        self._refresher = refresher
+        self._gate = gate
+        self._writer = writer
+        self._semantic = semantic
+        self._problems = problems
+        # If a `save` starts the daemon, the refresh at start-up finds the changes. That save reports them.
+        self.unreported_refresh: Future[Changes] | None = None
+
+    def register(self, router: Router) -> None:
+        router.add(api.SAVE, self._save)
+        router.add(api.GIT_PULL, self._save)
+        router.add(api.CONVERSATION_START, self._start_conversation)
+        router.add(api.CONVERSATION_END, self._end_conversation)
+        router.add(api.SIGNAL, self._signal)
+        router.add(api.INDEX, self._index)
+        router.on_handled.append(self._drop_unreported_refresh)
+
+    def _signal(self, request: api.SignalRequest) -> api.SignalResult:
+        conversation = api.ConversationRequest(request.id)
+        if request.name == api.CONVERSATION_START.name:
+            return self._start_conversation(conversation)
+        if request.name == api.CONVERSATION_END.name:
+            return self._end_conversation(conversation)
+        return self._save(conversation)
+
+    def _save(self, _: api.ConversationRequest) -> api.RefreshResult:
+        warnings = self._writer.put_back()
+        result = self._result(self._refresher.save(), *self._earlier_changes())
+        result["warnings"] = warnings + result["warnings"]
+        return result
+
+    def _index(self, request: api.IndexRequest) -> api.RefreshResult:
+        changes = self._refresher.index(rebuild=request.force)
+        self._semantic.catch_up()
+        if request.force:
+            return self._result(changes)
+        return self._result(changes, *self._earlier_changes())
+
+    def _start_conversation(self, request: api.ConversationRequest) -> api.ConversationResult:
+        self._gate.start_conversation(request.id)
+        return {"gate": self._gate.state(), "conversations": self._gate.conversations()}
+
+    def _end_conversation(self, request: api.ConversationRequest) -> api.ConversationResult:
+        self._gate.end_conversation(request.id)
+        return {"gate": self._gate.state(), "conversations": self._gate.conversations()}
+
+    def _earlier_changes(self) -> list[Changes]:
+        earlier = self.unreported_refresh
+        if earlier and earlier.done() and not earlier.exception():
+            return [earlier.result()]
+        return []
+
+    def _drop_unreported_refresh(self, method: str) -> None:
+        """Only the first request reports it. A client's `status` while it waits does not count."""
+        if method != STATUS.name or self._indexer.snapshot is not None:
+            self.unreported_refresh = None
+
+    def _result(self, *refreshes: Changes) -> api.RefreshResult:
+        return {
+            "added": sum(changes.added for changes in refreshes),
+            "changed": sum(changes.changed for changes in refreshes),
+            "removed": sum(changes.removed for changes in refreshes),
+            "files": self._indexer.files,
+            "generation": self._indexer.generation,
+            "gate": self._gate.state(),
+            "semantic": self._semantic.status(),
+            "warnings": as_warnings(self._problems()),
+        }

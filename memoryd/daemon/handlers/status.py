@@ -1,0 +1,88 @@
+"""The socket's `status` and `stop` methods."""
+
+import os
+import time
+from collections.abc import Callable
+
+from memoryd import __version__
+from memoryd.api import status as api
+from memoryd.api.problems import Problem, as_warnings
+from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.nightly import Nightly
+from memoryd.daemon.router import Router
+from memoryd.daemon.semantic import Semantic
+from memoryd.daemon.watch.follower import EventFollower
+from memoryd.daemon.watch.pending import PendingChanges
+from memoryd.index.indexer import Indexer
+from memoryd.system.paths import State
+
+_MAX_PENDING_PATHS = 10
+
+
+class StatusHandlers:
+    """Reports on each part of the daemon. It never waits for the worker."""
+
+    def __init__(
+        self,
+        state: State,
+        indexer: Indexer,
+        pending: PendingChanges,
+        events: EventFollower,
+        gate: Gatekeeper,
+        semantic: Semantic,
+        nightly: Nightly,
+        problems: Callable[[], list[Problem]],
+        stop: Callable[[], None],
+    ) -> None:
+        self._state = state
+        self._indexer = indexer
+        self._pending = pending
+        self._events = events
+        self._gate = gate
+        self._semantic = semantic
+        self._nightly = nightly
+        self._problems = problems
+        self._request_stop = stop
+        self._started = time.monotonic()
+
+    def register(self, router: Router) -> None:
+        router.add(api.STATUS, self._status)
+        router.add(api.STOP, self._stop)
+
+    def _status(self, _: api.NoParams) -> api.StatusResult:
+        ready = self._indexer.snapshot is not None
+        if ready:
+            self._events.sweep_if_due()
+        semantic = self._semantic.status()
+        problems = self._problems() + self._nightly.notices
+        return {
+            "root": self._state.root,
+            "socket": self._state.socket,
+            "log": self._state.log,
+            "pid": os.getpid(),
+            "version": __version__,
+            "uptimeSeconds": round(time.monotonic() - self._started),
+            "ready": ready,
+            "progress": self._progress(semantic),
+            "files": self._indexer.files,
+            "generation": self._indexer.generation,
+            "pending": self._pending.count() if ready else None,
+            "pendingPaths": sorted(self._pending.paths)[:_MAX_PENDING_PATHS],
+            "gate": self._gate.state(),
+            "conversations": self._gate.conversations(),
+            "semantic": semantic,
+            "janitor": self._nightly.status(),
+            "warnings": as_warnings(problems),
+            "problems": [problem.to_json() for problem in problems],
+        }
+
+    def _progress(self, semantic: api.SemanticStatus) -> api.Progress | None:
+        if changes := self._indexer.progress:
+            return {"task": "index", "done": changes.read, "total": changes.to_read}
+        if self._semantic.is_awaited and "coverage" in semantic:
+            return {"task": "vectors", **semantic["coverage"]}
+        return None
+
+    def _stop(self, _: api.NoParams) -> api.StopResult:
+        self._request_stop()
+        return {"stopped": True, "pid": os.getpid()}

@@ -1,0 +1,70 @@
+"""Read the index from a connection's thread."""
+
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from memoryd.api.operation import Freshness
+from memoryd.api.problems import as_warnings
+from memoryd.daemon.refresher import Refresher
+from memoryd.daemon.settings import Settings
+from memoryd.daemon.watch.follower import EventFollower
+from memoryd.daemon.watch.pending import PendingChanges
+from memoryd.daemon.worker import Worker
+from memoryd.index.indexer import Indexer
+from memoryd.index.integrity import BadIndexError
+from memoryd.index.snapshot import Snapshot
+
+T = TypeVar("T")
+
+
+class IndexReader:
+    """Gives handlers a sound snapshot of the index, and says how old it is."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        worker: Worker,
+        indexer: Indexer,
+        pending: PendingChanges,
+        refresher: Refresher,
+        events: EventFollower,
+    ) -> None:
+        self._settings = settings
+        self._worker = worker
+        self._indexer = indexer
+        self._pending = pending
+        self._refresher = refresher
+        self._events = events
+
+    def read(self, question: Callable[[Snapshot], T]) -> T:
+        """Answer from the last commit. This waits only for the refresh at start-up, or for a repair."""
+        self._settings.workspace.scope.presence.require()
+        # Skipped while the worker is indexing: each stat releases the GIL, and getting it back is then slow.
+        if not self._indexer.progress and self._indexer.seals.broken():
+            self._worker.submit("seals", self._indexer.check_seals, merge=True).result()
+        snapshot = self._wait_for_snapshot()
+        self._events.sweep_if_due()
+        try:
+            return question(snapshot)
+        except BadIndexError:
+            self._worker.submit("check", self._indexer.check, merge=True).result()
+            return question(self._wait_for_snapshot())
+
+    def snapshot_if_ready(self) -> Snapshot | None:
+        """Return the last commit, for a caller that must not wait for the first one."""
+        return self._indexer.snapshot
+
+    def freshness(self, also_changed: Collection[str] = ()) -> Freshness:
+        """Count the pending files. `also_changed` are files that the caller has itself found changed."""
+        freshness: Freshness = {"pending": None}
+        if self._indexer.snapshot:
+            freshness["pending"] = self._pending.count(also_changed)
+        problems = [self._pending.problem, self._refresher.failure, self._settings.failure]
+        if warnings := as_warnings(filter(None, problems)):
+            freshness["warnings"] = warnings
+        return freshness
+
+    def _wait_for_snapshot(self) -> Snapshot:
+        while (snapshot := self._indexer.snapshot) is None:
+            self._worker.submit("ready", self._refresher.ensure_snapshot_steps, merge=True).result()
+        return snapshot
