@@ -25,7 +25,7 @@ sys.dont_write_bytecode, limits = True, r.getrlimit(r.RLIMIT_FSIZE)
 r.setrlimit(r.RLIMIT_FSIZE, (0, limits[1]))
 """
 FULL_DISK += replaced(
-    Gatekeeper, start_conversation="lambda *a, **k: r.setrlimit(r.RLIMIT_FSIZE, limits) or real(*a, **k)"
+    Gatekeeper, end_conversation="lambda *a, **k: r.setrlimit(r.RLIMIT_FSIZE, limits) or real(*a, **k)"
 )
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from memoryd.api.context import MapRequest
 from memoryd.api.errors import MemorydError
-from memoryd.context.path_arguments import a_path
+from memoryd.api.validate import build
 from memoryd.integrations.hosts.openspec import OPENSPEC
 from memoryd.integrations.hosts.registry import CLAUDE
 from memoryd.janitor.abstracts.generic_words import is_generic
@@ -99,4 +100,4 @@ def test_a_damaged_journal_entry_is_left_alone(folder, damage):
 
 def test_half_a_character_is_no_path():
     with pytest.raises(ValueError, match="must be a path"):
-        a_path("\ud800")
+        build(MapRequest, {"path": "\ud800"})

@@ -50,7 +50,7 @@ def test_the_scope(tree, config, expected):
 
 def test_a_pattern_that_matches_nothing_is_a_warning(tree):
     scope = tree.write({"memoryd.toml": '[index]\ninclude = ["nope/"]\nexclude = ["dcos/"]'}).workspace.scope
-    assert [warning.split("'")[1] for warning in scope.selection.idle_patterns(scope.scan())] == [
+    assert [warning.message.split("'")[1] for warning in scope.selection.idle_patterns(scope.scan())] == [
         "nope/",
         "dcos/",
     ]
