@@ -1,4 +1,4 @@
-"""The blocks of the passages that one search has fetched, linked to their neighbours."""
+"""Split the passages that one search has fetched into blocks, and link each block to its neighbours."""
 
 from collections.abc import Iterable
 
@@ -7,70 +7,91 @@ from memoryd.notes.formats.jsonl import is_jsonl, unescape
 
 
 class Block:
+    """A list item, a table row or a few sentences of a passage. It is the unit that gets a score."""
+
     __slots__ = ("after", "before", "searched", "start", "stored", "text")
 
     def __init__(self, stored: StoredPassage, start: int, text: str) -> None:
         self.stored = stored
-        self.start = start
-        self.text = self.searched = text
+        self.start = start  # its offset in the passage's text
+        self.text = text
+        self.searched = text  # the same text, but for JSON Lines with the escapes decoded
+        # Its neighbours in the same section.
         self.before: Block | None = None
         self.after: Block | None = None
 
     @property
     def line(self) -> int:
+        """The number of its first line in the note."""
         passage = self.stored.passage
         return passage.line + passage.text.count("\n", 0, self.start)
 
     @property
     def place(self) -> tuple[int, int]:
-        """Sorts a note's blocks in reading order."""
+        """A key that sorts a note's blocks in reading order."""
         return self.stored.id, self.start
 
     def around(self, reach: int) -> list[tuple[int, "Block"]]:
-        """Its neighbours in the section, up to `reach` on each side, with how many steps on each is."""
-        before, after, found = self.before, self.after, []
-        for steps in range(1, reach + 1):
+        """Return up to `reach` neighbours on each side, nearest first, each with its signed distance."""
+        neighbours = []
+        before = self.before
+        after = self.after
+        for distance in range(1, reach + 1):
             if before:
-                found.append((-steps, before))
+                neighbours.append((-distance, before))
                 before = before.before
             if after:
-                found.append((steps, after))
+                neighbours.append((distance, after))
                 after = after.after
-        return found
+        return neighbours
 
 
 class Blocks:
+    """The blocks of one search. Each is made once, so it can be a key in a dict."""
+
     def __init__(self, snapshot: Snapshot, passage_filter: PassageFilter) -> None:
         self._snapshot = snapshot
         self._filter = passage_filter
         self._by_passage: dict[int, list[Block]] = {}
 
     def of(self, passages: Iterable[StoredPassage]) -> list[tuple[StoredPassage, list[Block]]]:
-        """Each passage once, with its blocks. Those beside it in its section are fetched for context."""
+        """Return each passage once, with its blocks.
+
+        The passages beside it in its section are fetched too, so that its outer blocks have neighbours.
+        """
         wanted = {stored.id: stored for stored in passages}
-        beside = {n - 1 for n, stored in wanted.items() if not stored.passage.first}
-        beside |= {n + 1 for n, stored in wanted.items() if not stored.passage.last}
-        beside = beside.difference(wanted, self._by_passage)
-        for stored in [*wanted.values(), *self._snapshot.by_id(beside, self._filter)]:
+        beside = {stored.id - 1 for stored in wanted.values() if not stored.passage.first}
+        beside |= {stored.id + 1 for stored in wanted.values() if not stored.passage.last}
+        missing = beside.difference(wanted, self._by_passage)
+        for stored in [*wanted.values(), *self._snapshot.by_id(missing, self._filter)]:
             if stored.id not in self._by_passage:
                 self._add(stored)
-        return [(stored, self._by_passage[n]) for n, stored in wanted.items()]
+        return [(stored, self._by_passage[stored.id]) for stored in wanted.values()]
 
     def within(self, stored: StoredPassage) -> list[Block]:
-        return self.of([stored])[0][1]
+        """Return the blocks of one passage."""
+        [(_, blocks)] = self.of([stored])
+        return blocks
 
     def _add(self, stored: StoredPassage) -> None:
-        passage, start = stored.passage, 0
-        blocks = self._by_passage[stored.id] = []
-        earlier = not passage.first and self._by_passage.get(stored.id - 1)
-        before = earlier[-1] if earlier else None
+        passage = stored.passage
+        before = None
+        if not passage.first and (earlier := self._by_passage.get(stored.id - 1)):
+            before = earlier[-1]
+        blocks = []
+        start = 0
         for end in passage.ends:
-            blocks.append(block := Block(stored, start, passage.text[start:end]))
+            block = Block(stored, start, passage.text[start:end])
             if before:
-                before.after, block.before = block, before
-            before, start = block, end
+                before.after = block
+                block.before = before
+            blocks.append(block)
+            before = block
+            start = end
         if is_jsonl(stored.record.path):
             for block in blocks:
                 block.searched = unescape(block.text)
-        if later := not passage.last and self._by_passage.get(stored.id + 1):
-            blocks[-1].after, later[0].before = later[0], blocks[-1]
+        if not passage.last and (later := self._by_passage.get(stored.id + 1)):
+            blocks[-1].after = later[0]
+            later[0].before = blocks[-1]
+        self._by_passage[stored.id] = blocks

@@ -1,4 +1,4 @@
-"""Which passages are worth scoring. Tantivy picks them, and the vectors add theirs."""
+"""Choose the passages that are worth scoring: by BM25, by date and by vector."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -6,20 +6,21 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from memoryd.index.queries import Terms
+from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
+from memoryd.search import weights
 from memoryd.search.static_boosts import StaticBoosts
 from memoryd.text.dates import Period
 
 if TYPE_CHECKING:
     from memoryd.embedding.similarity import Similarity
 
-_PASSAGES, _DATED_PASSAGES, _LIKE_PASSAGES = 16, 12, 16
-_NOTES, _NOTES_SCORED = 4, 50
-
 
 class Candidates(NamedTuple):
+    """The passages to score. One may be in the list twice."""
+
     passages: list[StoredPassage]
-    notes: dict[int, float]  # how each matches as a whole, as a share of the best; by number
+    note_scores: dict[int, float]  # by note number: its BM25 score as a share of the best note's
 
 
 def find_candidates(
@@ -31,29 +32,50 @@ def find_candidates(
     passage_filter: PassageFilter,
     wanted: int,
 ) -> Candidates:
-    """Enough for `wanted` results. Passages from `periods` get places of their own."""
-    then = replace(passage_filter, within=periods) if periods else None
-    passages = snapshot.first_passages(then, wanted) if then else []
+    """Return enough candidates for `wanted` results. Passages from `periods` get extra places."""
+    passages: list[StoredPassage] = []
+    in_periods = replace(passage_filter, within=periods)
+    if periods:
+        passages += snapshot.first_passages(in_periods, wanted)
     if similarity:
-        passages += similarity.nearest(snapshot, passage_filter, max(_LIKE_PASSAGES, 2 * wanted))
-        passages += similarity.nearest(snapshot, then, wanted) if then else []
+        limit = max(weights.SEMANTIC_CANDIDATES, weights.SEMANTIC_CANDIDATES_PER_RESULT * wanted)
+        passages += similarity.nearest(snapshot, passage_filter, limit)
+        if periods:
+            passages += similarity.nearest(snapshot, in_periods, wanted)
     if not (terms.needed or terms.synonyms):
         return Candidates(passages, {})
-    limit = max(_PASSAGES, 3 * wanted)
-    passages += (best := snapshot.best_passages(terms, passage_filter, limit))
-    if then:
-        passages += snapshot.best_passages(terms, then, max(_DATED_PASSAGES, wanted))
-    notes = snapshot.best_notes(terms, passage_filter, max(_NOTES_SCORED, 2 * wanted))
-    if len(best) == limit:  # Tantivy knows no recency, and of equals it keeps the first indexed
-        passages += (newest := snapshot.newest_passages(terms, passage_filter, boosts.recent, wanted))
-        if unscored := {s.record.number for s in newest} - {record.number for record, _ in notes}:
-            notes += snapshot.best_notes(
-                terms, replace(passage_filter, notes=frozenset(unscored)), len(unscored)
-            )
-    # The best notes get their say even when their words are spread thin or crowded out.
-    leading = sorted(notes, key=lambda pair: -pair[1] * boosts.area(pair[0].path))
+
+    limit = max(weights.KEYWORD_CANDIDATES, weights.KEYWORD_CANDIDATES_PER_RESULT * wanted)
+    best = snapshot.best_passages(terms, passage_filter, limit)
+    passages += best
+    if periods:
+        passages += snapshot.best_passages(terms, in_periods, max(weights.DATED_CANDIDATES, wanted))
+    note_limit = max(weights.SCORED_NOTES, weights.SCORED_NOTES_PER_RESULT * wanted)
+    notes = snapshot.best_notes(terms, passage_filter, note_limit)
+
+    if len(best) == limit:
+        # There may be more matches. Tantivy ignores dates, and of equal passages it keeps the first indexed.
+        newest = snapshot.newest_passages(terms, passage_filter, boosts.recent, wanted)
+        passages += newest
+        unscored = frozenset(stored.record.number for stored in newest)
+        unscored -= {record.number for record, _ in notes}
+        if unscored:
+            notes += snapshot.best_notes(terms, replace(passage_filter, notes=unscored), len(unscored))
+
+    # In a good note the terms may be spread over many passages, none of which was good enough alone.
     fetched = Counter(stored.record.number for stored in passages)
-    for record, _ in leading[: max(_NOTES, wanted)]:
-        if fetched[record.number] < min(2, record.passages):
-            passages += snapshot.best_of_note(record, terms, passage_filter, 2)
+    for record in _leading_notes(notes, boosts, max(weights.LEADING_NOTES, wanted)):
+        if fetched[record.number] < min(weights.PASSAGES_PER_LEADING_NOTE, record.passages):
+            passages += snapshot.best_of_note(
+                record, terms, passage_filter, weights.PASSAGES_PER_LEADING_NOTE
+            )
     return Candidates(passages, {record.number: score / notes[0][1] for record, score in notes})
+
+
+def _leading_notes(
+    notes: list[tuple[IndexRecord, float]], boosts: StaticBoosts, limit: int
+) -> list[IndexRecord]:
+    boosted = {record.number: score * boosts.area_factor(record.path) for record, score in notes}
+    records = [record for record, _ in notes]
+    records.sort(key=lambda record: -boosted[record.number])
+    return records[:limit]

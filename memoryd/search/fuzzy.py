@@ -1,4 +1,4 @@
-"""The fulltext tier: stand-ins for query words that no note spells, by typo or by substring."""
+"""The fulltext tier: replace a query word that no note has by near or longer spellings."""
 
 import string
 from collections.abc import Iterator
@@ -6,44 +6,62 @@ from dataclasses import replace
 
 from memoryd.index.queries import Terms
 from memoryd.index.snapshot import Snapshot
+from memoryd.search import weights
 from memoryd.search.query import Query
 from memoryd.text.terms import MIN_SPELLED_CHARS, stem
 
-_WEIGHT = 0.7
-_MIN_TYPO = 5  # nearly every shorter word is one letter from another
+_MIN_TYPO_CHARS = 5  # nearly every shorter word is one letter away from another word
+_MAX_WORD_CHARS = 64
 _MAX_WORDS = 6
-_MAX_STAND_INS = 4
+_MAX_SPELLINGS = 4  # for each word
 _INFLECTIONS = ("s", "ed", "ing", "ly")
 
 
 def with_fuzzy_terms(query: Query, snapshot: Snapshot) -> tuple[Terms, frozenset[str]]:
-    """The query's terms, with stand-ins for those that the index lacks, and which the stand-ins are."""
+    """Return the query's terms with the unknown words replaced, and the terms that replaced them."""
     terms = query.terms
-    words = [w for w in query.words if MIN_SPELLED_CHARS <= len(w) <= 64 and w.isalnum() and not w.isdigit()]
+    term_weights = dict(terms.weights)
+    for word in _unknown_words(query, snapshot):
+        stems = [stem(spelling) for spelling in _other_spellings(word, snapshot)]
+        if stems and stem(word) not in stems:
+            term_weights.pop(stem(word), None)
+            term_weights = dict.fromkeys(stems, weights.FUZZY_TERM) | term_weights
+    fuzzy_terms = [term for term in term_weights if term not in terms.weights]
+    needed = [term for term in terms.needed if term in term_weights] + fuzzy_terms
+    return replace(terms, weights=term_weights, needed=needed), frozenset(fuzzy_terms)
+
+
+def _unknown_words(query: Query, snapshot: Snapshot) -> list[str]:
+    if query.terms.exact:
+        return []
+    words = [word for word in query.words if _may_be_misspelt(word)]
     known = snapshot.spelled(words)
-    weights = dict(terms.weights)
-    for word in [] if terms.exact else [w for w in words if w not in known][:_MAX_WORDS]:
-        own = stem(word)
-        has_stem = snapshot.has_term(own)
-        # A known stem can be chance: `compation` has the stem of `compatible`.
-        if has_stem and (own == word or word.endswith(_INFLECTIONS)):
-            continue
-        found = snapshot.spelled(_one_edit_from(word)) if len(word) >= _MIN_TYPO else {}
-        if not found and not has_stem:
-            found = snapshot.words_containing(word)
-        stems = [stem(w) for w in sorted(found, key=lambda w: (-found[w], w))[:_MAX_STAND_INS]]
-        if stems and own not in stems:
-            weights.pop(own, None)
-            weights = dict.fromkeys(stems, _WEIGHT) | weights
-    fuzzy_terms = [term for term in weights if term not in terms.weights]
-    needed = [term for term in terms.needed if term in weights] + fuzzy_terms
-    return replace(terms, weights=weights, needed=needed), frozenset(fuzzy_terms)
+    return [word for word in words if word not in known][:_MAX_WORDS]
+
+
+def _may_be_misspelt(word: str) -> bool:
+    return MIN_SPELLED_CHARS <= len(word) <= _MAX_WORD_CHARS and word.isalnum() and not word.isdigit()
+
+
+def _other_spellings(word: str, snapshot: Snapshot) -> list[str]:
+    """Return the words in the notes that `word` may stand for, the most frequent first."""
+    has_stem = snapshot.has_term(stem(word))
+    # A known stem is not proof of a right spelling: `compation` has the stem of `compatible`.
+    if has_stem and (stem(word) == word or word.endswith(_INFLECTIONS)):
+        return []
+    note_counts: dict[str, int] = {}
+    if len(word) >= _MIN_TYPO_CHARS:
+        note_counts = snapshot.spelled(_one_edit_from(word))
+    if not note_counts and not has_stem:
+        note_counts = snapshot.words_containing(word)
+    return sorted(note_counts, key=lambda spelling: (-note_counts[spelling], spelling))[:_MAX_SPELLINGS]
 
 
 def _one_edit_from(word: str) -> Iterator[str]:
+    """Yield `word` with one letter inserted, deleted, swapped with the next or replaced."""
     letters = sorted({*string.ascii_lowercase, *word})
-    for n in range(len(word) + 1):
-        head, tail = word[:n], word[n:]
+    for place in range(len(word) + 1):
+        head, tail = word[:place], word[place:]
         yield from (head + letter + tail for letter in letters)
         if tail:
             yield head + tail[1:]

@@ -1,4 +1,4 @@
-"""How well a block's words match a query's. Each measure is near 1 when every term is there once."""
+"""Measure how well a block's words match a query. Each measure is near 1 when every term is there once."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -6,25 +6,20 @@ from dataclasses import replace
 
 from memoryd.index.schema import context_of
 from memoryd.index.snapshot import Snapshot, StoredPassage
+from memoryd.search import weights
 from memoryd.search.blocks import Block
 from memoryd.search.query import Query
 from memoryd.text.term_counter import Phrase, TermCounter
 
-Counts = dict[str, int]
+Counts = dict[str, int]  # how often each query term occurs in a text
 
-_K1, _B = 1.2, 0.3
-_BLOCK_CHARS = 180  # a usual block
-# What a term counts for when it stands so many blocks on. A reply leans on what came before it.
-_NEARBY = {-1: 0.7, 1: 0.5, -2: 0.4, 2: 0.35, -3: 0.25, 3: 0.25}
-_REACH = 3
-_TIME_WEIGHT = 0.5  # of the words that name a time, when notes from that time stand for them
-_ABSENT_POWER = 0.8
-_LABEL = re.compile(r"[\W\d]*+([^:：,，。;；\n]{1,30})(?:：|:[\s*])")
-_QUESTION = re.compile(r"[?？](?!\w+=)")
+_LABEL = re.compile(r"[\W\d]*+([^:：,，。;；\n]{1,30})(?:：|:[\s*])")  # "- **Root cause:** …"
+_QUESTION_MARK = re.compile(r"[?？](?!\w+=)")  # but not the one in a URL, as in `?q=1`
+_NEIGHBOURHOOD_CHARS = weights.USUAL_BLOCK_CHARS * (2 * weights.NEIGHBOUR_REACH + 1)
 
 
-class _Found(dict[Block, Counts]):
-    """Each block is asked about many times, and a look-up is cheaper than a call."""
+class _CountsByBlock(dict[Block, Counts]):
+    """Counts a block's terms on first use. It is a dict because a look-up is cheaper than a call."""
 
     def __init__(self, count: Callable[[str], Counts]) -> None:
         self._count = count
@@ -35,135 +30,176 @@ class _Found(dict[Block, Counts]):
 
 
 class KeywordMatcher:
+    """Measures blocks against the terms of one query."""
+
     def __init__(self, query: Query, snapshot: Snapshot, dated: bool) -> None:
         """`dated` says that some notes are from the time that the query names."""
         asked = query.terms
-        self._forms = {
+        time_terms = query.time_terms if dated else frozenset()
+        forms = {
             form: term
             for form, term in query.forms.items()
             if term in asked.weights and snapshot.has_term(form)
         }
-        weights = {
-            term: weight * (_TIME_WEIGHT if dated and term in query.time_terms else 1)
+        # Only the terms that some note has, in any form, are searched for.
+        term_weights = {
+            term: weight
             for term, weight in asked.weights.items()
-            if snapshot.has_term(term) or term in self._forms.values()
+            if snapshot.has_term(term) or term in forms.values()
         }
-        needed = [term for term in asked.needed if term in weights]
-        self._worth = {term: weight * snapshot.idf(term) for term, weight in weights.items()}
-        for form, term in self._forms.items():
-            self._worth[term] = min(self._worth[term], weights[term] * snapshot.idf(form))
-        self.information: float = sum(self._worth.values())  # how much the query's words can tell
-        # A word that no note has doesn't empty the answer, but the answer is less of one.
-        absent = [t for t in asked.needed if t not in weights and not (dated and t in query.time_terms)]
-        self.total: float = self.information * (1 + len(absent) / max(len(needed), 1)) ** _ABSENT_POWER or 1
-        counted = {term: term for term in weights} | self._forms
-        for line, weight in asked.synonyms.items():
-            self._worth[line] = weight * min(
-                self.total, snapshot.idf_for_count(snapshot.count_phrase(line)) * len(line.split())
-            )
-        weights |= {form: weights[term] for form, term in self._forms.items()}
-        phrases, phrase = query.phrases, asked.phrase
-        # Few sentences stand in a note word for word, and without its phrase Tantivy can skip ahead.
-        if len(phrase) > 1 and not (query.keywords or asked.exact or snapshot.count_phrase(" ".join(phrase))):
-            phrases, phrase = phrases[1:], ()
-        self.terms = replace(asked, weights=weights, needed=[*needed, *self._forms], phrase=phrase)
-        self._sufficient = frozenset([*needed, *asked.synonyms])
+        for term in time_terms.intersection(term_weights):
+            term_weights[term] *= weights.TIME_TERM
+        needed = [term for term in asked.needed if term in term_weights]
+
+        # A term's value is its weight times its idf. Of several forms, the most common one decides.
+        self._values = {term: weight * snapshot.idf(term) for term, weight in term_weights.items()}
+        for form, term in forms.items():
+            self._values[term] = min(self._values[term], term_weights[term] * snapshot.idf(form))
+        self.summed_idf: float = sum(self._values.values())
+
+        # Every measure is a share of this. A word that no note has raises it, and so lowers all scores.
+        absent = [term for term in asked.needed if term not in term_weights and term not in time_terms]
+        penalty = (1 + len(absent) / max(len(needed), 1)) ** weights.ABSENT_TERM_POWER
+        self._perfect: float = self.summed_idf * penalty or 1
+        for synonym, weight in asked.synonyms.items():
+            idf = snapshot.idf_for_count(snapshot.count_phrase(synonym)) * len(synonym.split())
+            self._values[synonym] = weight * min(self._perfect, idf)
+
+        counted_as = {term: term for term in term_weights} | forms
+        phrases = query.phrases
+        whole_phrase = asked.phrase
+        if _lacks_whole_sentence(query, snapshot):
+            phrases = phrases[1:]
+            whole_phrase = ()
         self._phrases = [
-            (phrase, {counted[term] for term in phrase.terms if term in counted})
+            (phrase, {counted_as[term] for term in phrase.terms if term in counted_as})
             for phrase in map(Phrase, phrases)
         ]
-        self._count = _counter(TermCounter(counted), asked.synonyms)
-        self._in_passages: dict[int, Counts] = {}
-        self.found: Mapping[Block, Counts] = _Found(self._count)
+
+        term_weights |= {form: term_weights[term] for form, term in forms.items()}
+        self.terms = replace(asked, weights=term_weights, needed=[*needed, *forms], phrase=whole_phrase)
+        self._sufficient = frozenset([*needed, *asked.synonyms])  # any one of these makes a match
+        self._count = _with_synonyms(TermCounter(counted_as), asked.synonyms)
+        self._context_counts: dict[int, Counts] = {}
+        self.found: Mapping[Block, Counts] = _CountsByBlock(self._count)
 
     def context(self, stored: StoredPassage) -> Counts:
-        """The terms in a passage's headings, and in its note's name, title, tags and date."""
-        if (counts := self._in_passages.get(stored.id)) is None:
-            counts = self._in_passages[stored.id] = self._count(context_of(stored.record, stored.passage))
+        """Count the terms in a passage's headings, and in its note's name, title, tags and date."""
+        counts = self._context_counts.get(stored.id)
+        if counts is None:
+            counts = self._count(context_of(stored.record, stored.passage))
+            self._context_counts[stored.id] = counts
         return counts
 
     def matches(self, block: Block) -> bool:
+        """Whether the block may be a hit at all."""
         if self.terms.exact and self._phrases:
             return self.has_phrase(block)
         if not self._sufficient.isdisjoint(self.found[block]):
             return True
-        # Matched by its note's name or its heading alone, a section is shown from its start.
-        return self._is_asking(block.before) if block.before else self._suffices(self.context(block.stored))
-
-    def _is_asking(self, block: Block) -> bool:
-        """Whether it is a question that matches, which makes the next block its answer."""
-        text = block.text
-        asks = ("?" in text or "？" in text) and not self.terms.exact and _QUESTION.search(text)
-        return bool(asks and self._suffices(self.found[block]))
+        if block.before:
+            return self._is_matching_question(block.before)
+        # When only the heading or the note's name matches, the section is shown from its first block.
+        return self._suffices(self.context(block.stored))
 
     def share(self, terms: Iterable[str]) -> float:
-        """How much of the query these terms make up."""
-        return min(1, sum(self._worth[term] for term in sorted(terms)) / self.total)
+        """Return the share of the query that these terms make up."""
+        return min(1, sum(self._values[term] for term in sorted(terms)) / self._perfect)
 
     def rough_measures(self, block: Block) -> dict[str, float]:
-        """A cheap guess at the measures, from the terms in it, just before it and in its headings."""
-        own, before = self.found[block], block.before
+        """Estimate the measures cheaply, from the block, the block before it and its headings."""
+        own = self.found[block]
         near = own | self.context(block.stored)
-        if before:
-            near |= self.found[before]
-        share = sum(map(self._worth.__getitem__, near)) / self.total
+        if block.before:
+            near |= self.found[block.before]
+        share = sum(map(self._values.__getitem__, near)) / self._perfect
         return {
-            "block": self._bm25(own, len(block.text) / _BLOCK_CHARS),
+            "block": self._bm25(own, len(block.text) / weights.USUAL_BLOCK_CHARS),
             "closeness": share,
             "neighbourhood": share,
         }
 
     def measures(self, block: Block) -> dict[str, float]:
-        found, worth = self.found, self._worth
-        near, length = found[block].copy(), len(block.text)
+        """Return the exact measures. `weights.EVIDENCE` says what each one means."""
+        near = self.found[block].copy()
         for term, count in self.context(block.stored).items():
             near[term] = near.get(term, 0) + count
-        closeness = sum(map(worth.__getitem__, near))
-        for steps, neighbour in block.around(_REACH):
-            length += len(neighbour.text)
-            for term, count in found[neighbour].items():
+        closeness = sum(map(self._values.__getitem__, near))
+        near_chars = len(block.text)
+        for distance, neighbour in block.around(weights.NEIGHBOUR_REACH):
+            near_chars += len(neighbour.text)
+            for term, count in self.found[neighbour].items():
                 if term in near:
                     near[term] += count
                 else:
                     near[term] = count
-                    closeness += worth[term] * _NEARBY[steps]
-        question = block.before if block.before and self._is_asking(block.before) else None
+                    closeness += self._values[term] * weights.NEIGHBOUR_TERM[distance]
+        question = 0.0
+        if block.before and self._is_matching_question(block.before):
+            question = self._bm25(self.found[block.before], 1)
         return {
-            "block": self._bm25(found[block], len(block.text) / _BLOCK_CHARS),
-            "closeness": closeness / self.total,
-            "neighbourhood": self._bm25(near, length / (_BLOCK_CHARS * (2 * _REACH + 1))),
-            "question": self._bm25(found[question], 1) if question else 0,
+            "block": self._bm25(self.found[block], len(block.text) / weights.USUAL_BLOCK_CHARS),
+            "closeness": closeness / self._perfect,
+            "neighbourhood": self._bm25(near, near_chars / _NEIGHBOURHOOD_CHARS),
+            "question": question,
         }
 
     def has_label(self, block: Block) -> bool:
-        """Whether it opens with one of the query's words and a colon, as in "Root cause: …" or "Alice: …"."""
-        text = block.text
-        label = (":" in text or "：" in text) and _LABEL.match(text)
-        return bool(label and self._suffices(self._count(label[1])))
+        """Whether the block starts with a query word and a colon, as in "Root cause: …" or "Alice: …"."""
+        if ":" not in block.text and "：" not in block.text:  # much cheaper than the pattern
+            return False
+        label = _LABEL.match(block.text)
+        return label is not None and self._suffices(self._count(label[1]))
 
     def has_phrase(self, block: Block) -> bool:
-        """Whether one of the query's phrases starts in it."""
+        """Whether one of the query's phrases starts in the block. It may end in the next block."""
         for phrase, terms in self._phrases:
-            missing, after = terms.difference(self.found[block]), block.after
-            whole = not missing or (after and missing.issubset(self.found[after]))
-            if whole and phrase.count(block.searched, after.searched if after else ""):
+            missing = terms.difference(self.found[block])
+            following = ""
+            if block.after:
+                following = block.after.searched
+                if missing:
+                    missing = missing.difference(self.found[block.after])
+            if not missing and phrase.count(block.searched, following):
                 return True
         return False
+
+    def _is_matching_question(self, block: Block) -> bool:
+        """Whether the block is a question that matches. The next block is then taken for its answer."""
+        if self.terms.exact or ("?" not in block.text and "？" not in block.text):
+            return False
+        return _QUESTION_MARK.search(block.text) is not None and self._suffices(self.found[block])
 
     def _suffices(self, counts: Counts) -> bool:
         return not self._sufficient.isdisjoint(counts)
 
     def _bm25(self, counts: Counts, relative_length: float) -> float:
-        damping, worth, score = _K1 * (1 - _B + _B * relative_length), self._worth, 0.0
-        for term, n in counts.items():
-            score += worth[term] * n / (n + damping)
-        return score * (_K1 + 1) / self.total
+        damping = weights.BM25_K1 * (1 - weights.BM25_B + weights.BM25_B * relative_length)
+        score = 0.0
+        for term, count in counts.items():
+            score += self._values[term] * count / (count + damping)
+        return score * (weights.BM25_K1 + 1) / self._perfect
 
 
-def _counter(tally: TermCounter, synonyms: Iterable[str]) -> Callable[[str], Counts]:
-    phrases = {line: Phrase(line) for line in synonyms}
+def _lacks_whole_sentence(query: Query, snapshot: Snapshot) -> bool:
+    """Whether the query is a sentence that no note has word for word.
+
+    That is the usual case, and Tantivy is much faster when the phrase is left out of its query.
+    """
+    phrase = query.terms.phrase
+    if len(phrase) < 2 or query.is_keyword_list or query.terms.exact:
+        return False
+    return not snapshot.count_phrase(" ".join(phrase))
+
+
+def _with_synonyms(count_terms: TermCounter, synonyms: Iterable[str]) -> Callable[[str], Counts]:
+    """Return a function that counts the terms in a text, and also the synonyms, which are phrases."""
+    phrases = {synonym: Phrase(synonym) for synonym in synonyms}
+    if not phrases:
+        return count_terms.__call__
 
     def count(text: str) -> Counts:
-        return tally(text) | {line: n for line, phrase in phrases.items() if (n := phrase.count(text))}
+        synonym_counts = {synonym: phrase.count(text) for synonym, phrase in phrases.items()}
+        return count_terms(text) | {synonym: n for synonym, n in synonym_counts.items() if n}
 
-    return count if phrases else tally.__call__
+    return count

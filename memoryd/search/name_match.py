@@ -1,4 +1,4 @@
-"""The anchor and title tiers, for a query that is the name of something."""
+"""The anchor and title tiers. They answer a query that is exactly the name of something."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from datetime import date
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
 from memoryd.notes.anchors import Anchor
+from memoryd.search import weights
 from memoryd.search.blocks import Block, Blocks
 from memoryd.search.query import Query, parse_query
 from memoryd.search.rank import Ranker, ScoredBlock
@@ -16,12 +17,16 @@ from memoryd.search.synonyms import live_anchors
 from memoryd.text.terms import count_tokens, is_cjk, name_key
 from memoryd.workspace.areas import is_abstract
 
-_MAX_SHARING = 2
-_MAX_TARGETS = 3
-_LOOK_AT = 50
+_MAX_NOTES_WITH_NAME = 2  # a name or a heading that more notes have, such as "Notes", names none of them
+_MAX_ANCHOR_TARGETS = 3
+_MAX_LOOKUPS = 50  # notes or sections that are fetched for one name
+_OPENING_PASSAGES = 8  # that are fetched to find where a note's text starts, after its frontmatter
+_MAX_CJK_WORD_TOKENS = 4
 
 
 class NameMatcher:
+    """Finds the anchors, notes and sections whose name is the query."""
+
     def __init__(
         self,
         snapshot: Snapshot,
@@ -32,87 +37,117 @@ class NameMatcher:
     ) -> None:
         self._snapshot = snapshot
         self._boosts = boosts
-        self._areas = boosts.areas
         self._filter = passage_filter
         self._blocks = blocks
         self._query = query
-        self._anchors = [pair for pair in live_anchors(snapshot, passage_filter) if query.key in pair[1].keys]
+        self._anchors = [
+            (core, anchor)
+            for core, anchor in live_anchors(snapshot, passage_filter)
+            if query.key in anchor.keys
+        ]
 
     @property
-    def listed(self) -> bool:
-        """Whether the query is an anchor word that has no target."""
+    def is_bare_anchor(self) -> bool:
+        """Whether the query is the word of an anchor that has no target."""
         return any(anchor.target is None for _, anchor in self._anchors)
 
     def anchor_hits(self) -> Iterator[ScoredBlock]:
-        """The best passage of each thing that the anchor points to."""
-        seen: list[tuple[list[str], str]] = []
+        """Yield the best block of each target of the matching anchors."""
+        targets: list[tuple[list[str], str]] = []
         for core, anchor in self._anchors:
-            if not anchor.target:
+            if not anchor.target or len(targets) == _MAX_ANCHOR_TARGETS:
                 continue
             paths = self._boosts.resolver.resolve_anchor(anchor.target, core.path)
             heading = name_key(anchor.target.partition("#")[2])
-            if paths and (paths, heading) not in seen and len(seen) < _MAX_TARGETS:
-                seen.append((paths, heading))
-                if block := self._best_of([self._snapshot.records[p] for p in paths], heading, anchor):
-                    yield self._hit(block, 1, "anchor")
+            if not paths or (paths, heading) in targets:
+                continue
+            targets.append((paths, heading))
+            if block := self._best_block(paths, heading, anchor):
+                yield self._hit(block, weights.ANCHOR_SCORE, "anchor")
+
+    def title_hits(self) -> Iterator[ScoredBlock]:
+        """Yield the notes with this id, alias, file name or title, then the sections with this heading."""
+        if not self._query.key:
+            return
+        records = self._notes_named("alias")
+        by_name = self._notes_named("name")
+        if len(by_name) <= _MAX_NOTES_WITH_NAME:
+            records += by_name
+        for record in dict.fromkeys(records):
+            if block := self._first_block(record):
+                yield self._hit(block, weights.TITLE_SCORE, "title")
+
+        sections = self._snapshot.under_heading(self._query.key, self._filter, _MAX_LOOKUPS)
+        notes = {section.record.number for section in sections}
+        if len(sections) < _MAX_LOOKUPS and len(notes) <= _MAX_NOTES_WITH_NAME:
+            yield from self._heading_hits([section for section in sections if section.record not in records])
 
     def _hit(self, block: Block, score: float, tier: str) -> ScoredBlock:
         return ScoredBlock(block, score, tier, frozenset(self._query.terms.needed), {tier: score}, {})
 
-    def _best_of(self, records: list[IndexRecord], heading: str, anchor: Anchor) -> Block | None:
-        records = [record for record in records if self._admits(record)]
-        passage_filter = replace(self._filter, notes=frozenset(record.number for record in records))
-        if heading and (section := self._snapshot.under_heading(heading, passage_filter, 1)):
-            return self._blocks.within(section[0])[0]
-        # The target may word it otherwise: try the anchor's other words, then start at the top.
-        for query in (self._query, parse_query(" ".join(anchor.words), self._boosts.today)):
-            if hits := Ranker(self._snapshot, self._boosts, self._blocks, query).rank(passage_filter, 1):
-                return hits[0].block
-        records.sort(
-            key=lambda r: (r.path.lower().endswith("readme.md"), r.day or date.min, r.path), reverse=True
-        )
-        return next(filter(None, map(self._top_of, records[:_LOOK_AT])), None)
+    def _best_block(self, paths: list[str], heading: str, anchor: Anchor) -> Block | None:
+        """Return the block to show for an anchor's target, which may be a section, a note or a folder."""
+        records = [self._snapshot.records[path] for path in paths]
+        records = list(filter(self._passes_filter, records))
+        in_target = replace(self._filter, notes=frozenset(record.number for record in records))
+        if heading and (sections := self._snapshot.under_heading(heading, in_target, 1)):
+            return self._blocks.within(sections[0])[0]
 
-    def title_hits(self) -> Iterator[ScoredBlock]:
-        key, snapshot = self._query.key, self._snapshot
-        if not key:
-            return
-        by_id, by_name = (
-            sorted(filter(self._admits, snapshot.named(field, key, _LOOK_AT)), key=self._order)
-            for field in ("alias", "name")
-        )
-        records = dict.fromkeys(by_id + (by_name if len(by_name) <= _MAX_SHARING else []))
-        yield from (self._hit(block, 0.95, "title") for record in records if (block := self._top_of(record)))
-        sections = snapshot.under_heading(key, self._filter, _LOOK_AT)
-        if len(sections) < _LOOK_AT and len({s.record.number for s in sections}) <= _MAX_SHARING:
-            yield from self._heading_hits([s for s in sections if s.record not in records])
+        # The target may not use the query's word, so try the anchor's other words too.
+        all_words = parse_query(" ".join(anchor.words), self._boosts.today)
+        for query in (self._query, all_words):
+            if hits := Ranker(self._snapshot, self._boosts, self._blocks, query).rank(in_target, 1):
+                return hits[0].block
+
+        # None of the words is there. Show the start of the README, or else of the newest note.
+        records.sort(key=_readme_then_newest, reverse=True)
+        for record in records[:_MAX_LOOKUPS]:
+            if block := self._first_block(record):
+                return block
+        return None
+
+    def _notes_named(self, field: str) -> list[IndexRecord]:
+        records = self._snapshot.named(field, self._query.key, _MAX_LOOKUPS)
+        return sorted(filter(self._passes_filter, records), key=self._order)
 
     def _heading_hits(self, sections: list[StoredPassage]) -> Iterator[ScoredBlock]:
-        # An old plan's heading must not put it above the spec that replaced it.
-        fresh = [s for s in sections if not self._boosts.is_stale(s.record.path)]
-        first_in_note = {s.record.number: s for s in reversed(fresh)}.values()
-        for stored in sorted(first_in_note, key=lambda s: self._order(s.record)):
-            yield self._hit(self._blocks.within(stored)[0], 0.92, "title")
-            if all(_is_one_word(h) for h in stored.passage.opens if name_key(h) == self._query.key):
+        first_in_note: dict[int, StoredPassage] = {}
+        for section in sections:
+            # An old plan's heading must not put it above the spec that replaced it.
+            if not self._boosts.is_stale(section.record.path):
+                first_in_note.setdefault(section.record.number, section)
+        for section in sorted(first_in_note.values(), key=lambda section: self._order(section.record)):
+            yield self._hit(self._blocks.within(section)[0], weights.HEADING_SCORE, "title")
+            # A heading of one word is weak evidence, so it gets only one place in the answer.
+            headings = [heading for heading in section.passage.opens if name_key(heading) == self._query.key]
+            if all(map(_is_one_word, headings)):
                 return
 
     def _order(self, record: IndexRecord) -> tuple[bool, int, str]:
-        area = self._areas.of(record.path)
+        """Return a sort key that puts fresh notes first, and then those of higher priority."""
+        area = self._boosts.areas.of(record.path)
         return self._boosts.is_stale(record.path), -area.priority, record.path
 
-    def _admits(self, record: IndexRecord) -> bool:
-        passage_filter = self._filter
-        return is_abstract(record.path) == passage_filter.abstracts and (
-            passage_filter.notes is None or record.number in passage_filter.notes
-        )
+    def _passes_filter(self, record: IndexRecord) -> bool:
+        if is_abstract(record.path) != self._filter.abstracts:
+            return False
+        return self._filter.notes is None or record.number in self._filter.notes
 
-    def _top_of(self, record: IndexRecord) -> Block | None:
-        passages = self._snapshot.opening(record, self._filter, 8)
+    def _first_block(self, record: IndexRecord) -> Block | None:
+        """Return the note's first block after the frontmatter, or in it if the note has nothing else."""
+        passages = self._snapshot.opening(record, self._filter, _OPENING_PASSAGES)
         body = [stored for stored in passages if stored.passage.section >= 0] or passages
-        blocks = self._blocks.within(body[0]) if body else []
-        return next((block for block in blocks if block.text.strip()), None)
+        if not body:
+            return None
+        return next((block for block in self._blocks.within(body[0]) if block.text.strip()), None)
+
+
+def _readme_then_newest(record: IndexRecord) -> tuple[bool, date, str]:
+    return record.path.lower().endswith("readme.md"), record.day or date.min, record.path
 
 
 def _is_one_word(heading: str) -> bool:
     words = re.findall(r"[\w-]+", heading)
-    return len(words) == 1 and (not is_cjk(words[0]) or count_tokens(words[0]) <= 4)
+    if len(words) != 1:
+        return False
+    return not is_cjk(words[0]) or count_tokens(words[0]) <= _MAX_CJK_WORD_TOKENS

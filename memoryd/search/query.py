@@ -1,12 +1,14 @@
-"""A query's text to weighted terms. Nothing in it is syntax, but for quotes around all of it."""
+"""Parse a query into weighted terms. A query has no syntax, except for quotes around all of it."""
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 from memoryd.index.queries import Terms
+from memoryd.search import weights
 from memoryd.text.dates import Period
 from memoryd.text.hanzi import simplified
 from memoryd.text.irregular_forms import other_forms
@@ -15,95 +17,151 @@ from memoryd.text.terms import WORD, fold, grams, is_cjk, name_key, parts_of, st
 from memoryd.text.time_phrases import find_times
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
+# "when did", "how long", "which day", 什么时候
 _ASKS_WHEN = re.compile(
     r"\bwhen (?:d|w|is|ha)|\bhow long\b|\b(?:what|which) (?:da|year|month)|什么时候|哪一?[天年]|何时", re.I
 )
 _ASKS_WHAT_HAPPENED = re.compile(r"\bhappen(?:ed)?\b|发生|事情?|[做干]", re.ASCII | re.I)
-_VERB_MAY = re.compile(r"(?<=\w )(?<!\bthe )may(?= [a-z])")
+_VERB_MAY = re.compile(r"(?<=\w )(?<!\bthe )may(?= [a-z])")  # "this may fail", but not "the may lunch"
 _MAX_TERMS = 128
 _MAX_PHRASE_TERMS = 16
-_WEAK = 0.5
 
 
 @dataclass(frozen=True)
 class Query:
-    text: str  # in NFKC and Simplified Chinese
-    key: str  # to compare with anchors and titles
+    """What a query asks for."""
+
+    text: str  # normalised to NFKC and Simplified Chinese
+    key: str  # the form in which it is compared with anchors and titles
     terms: Terms
-    words: tuple[str, ...]  # as spelled, for the fallback tier
-    phrases: tuple[str, ...]  # term lines, any of which raises a match
-    keywords: bool  # a list of words, each one meant, and not a sentence
-    forms: Mapping[str, str]  # terms that count as one of the query's: `bought` for `buy`
-    periods: tuple[Period, ...]  # that it names
-    time_terms: frozenset[str]  # those that do nothing but name them
-    time_alone: bool  # it asks nothing but what happened then
+    words: tuple[str, ...]  # not stemmed, to look for near spellings
+    phrases: tuple[str, ...]  # each is terms joined by spaces; a block that has one scores higher
+    is_keyword_list: bool  # it is not a sentence, so every word is meant
+    forms: Mapping[str, str]  # irregular forms that count as one of its terms, such as `bought` for `buy`
+    periods: tuple[Period, ...]  # the times that it names
+    time_terms: frozenset[str]  # the terms that only name those times
+    time_alone: bool  # it only asks what happened at those times
     asks_when: bool
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether it is a quoted phrase or only a time. The model can't help with those."""
+        return self.terms.exact or self.time_alone or self.time_terms.issuperset(self.terms.needed)
+
+
+class _WeightedTerm(NamedTuple):
+    term: str
+    weight: float
+    matches_alone: bool  # a block that has only this term is a match
 
 
 def parse_query(text: str, today: date) -> Query:
+    """Parse `text`. Relative times such as "last week" count from `today`."""
     exact = _QUOTED.fullmatch(text.strip()) is not None
     text = simplified(unicodedata.normalize("NFKC", text)).strip()
-    times, timeless = [] if exact else find_times(text, today), text
+    times = []
+    if not exact:
+        times = find_times(text, today)
+    without_times = text
     for start, end, _ in reversed(times):
-        timeless = f"{timeless[:start]} {timeless[end:]}"
-    # Every note from May is indexed under that word, so the verb would find them all.
-    meant = _VERB_MAY.sub("", text) if not exact and _VERB_MAY.search(timeless) else text
-    # Last, every word counts: `AND` and `what's up` are all that was asked.
-    weighed = list(_weigh(meant, sparing=not exact)) or list(_weigh(text, sparing=False))
-    weights: dict[str, float] = {}
-    needed: dict[str, None] = {}
-    for term, weight, suffices in weighed:
-        if term in weights or len(weights) < _MAX_TERMS:
-            weights[term] = max(weight, weights.get(term, 0))
-            needed |= {term: None} if suffices else {}
-    whole = terms(text)
-    phrase = whole if exact or len(whole) <= _MAX_PHRASE_TERMS else []
-    phrases = [phrase, *(terms(match[0]) for match in _QUOTED.finditer(text))]
+        without_times = f"{without_times[:start]} {without_times[end:]}"
+
+    query_terms = _query_terms(text, without_times, exact)
     words = [fold(word) for word in WORD.findall(text) if not is_cjk(word)]
+    has_grammar = ENGLISH.intersection(words) or PARTICLES.intersection(text) or QUESTION_WORDS.search(text)
+    time_terms: frozenset[str] = frozenset()
+    time_alone = False
+    if times:
+        time_terms = frozenset(query_terms.weights).difference(terms(without_times))
+        subject = _ASKS_WHAT_HAPPENED.sub(" ", without_times)
+        time_alone = not any(_weigh(subject, drop_stopwords=True))
     return Query(
         text=text,
         key=name_key(text),
-        terms=Terms(weights, tuple(needed or weights), phrase, exact and bool(phrase)),
+        terms=query_terms,
         words=tuple(word for word in dict.fromkeys(words) if word not in ENGLISH),
-        keywords=not (
-            ENGLISH.intersection(words) or PARTICLES.intersection(text) or QUESTION_WORDS.search(text)
-        ),
-        phrases=tuple(dict.fromkeys(" ".join(found) for found in phrases if len(found) > 1)),
-        forms={
-            form: term for term in weights for form in other_forms(term) if not (exact or form in weights)
-        },
+        phrases=_phrases(text, query_terms.phrase),
+        is_keyword_list=not has_grammar,
+        forms=_irregular_forms(query_terms.weights, exact),
         periods=tuple(period for time in times for period in time.periods),
-        time_terms=frozenset(weights).difference(terms(timeless) if times else weights),
-        time_alone=bool(times) and not any(_weigh(_ASKS_WHAT_HAPPENED.sub(" ", timeless), sparing=True)),
+        time_terms=time_terms,
+        time_alone=time_alone,
         asks_when=_ASKS_WHEN.search(text) is not None,
     )
 
 
-def _weigh(text: str, sparing: bool) -> Iterator[tuple[str, float, bool]]:
-    """Each term, its weight, and whether it alone makes a match."""
+def _query_terms(text: str, without_times: str, exact: bool) -> Terms:
+    searched = text
+    if not exact and _VERB_MAY.search(without_times):
+        # Every note from May is indexed under that word, so the verb would find them all.
+        searched = _VERB_MAY.sub("", text)
+    weighted = list(_weigh(searched, drop_stopwords=not exact))
+    if not weighted:
+        # The query has only stop words, such as `AND` or `what's up`, so they are what it asks for.
+        weighted = list(_weigh(text, drop_stopwords=False))
+
+    term_weights: dict[str, float] = {}
+    needed: dict[str, None] = {}
+    for term, weight, matches_alone in weighted:
+        if term in term_weights or len(term_weights) < _MAX_TERMS:
+            term_weights[term] = max(weight, term_weights.get(term, 0))
+            if matches_alone:
+                needed[term] = None
+
+    phrase = terms(text)
+    if not exact and len(phrase) > _MAX_PHRASE_TERMS:
+        phrase = []
+    return Terms(term_weights, tuple(needed or term_weights), phrase, exact and bool(phrase))
+
+
+def _phrases(text: str, whole: Sequence[str]) -> tuple[str, ...]:
+    """Return the whole query and then each quoted part of it, if they have two terms or more."""
+    phrases = [whole, *(terms(match[0]) for match in _QUOTED.finditer(text))]
+    return tuple(dict.fromkeys(" ".join(phrase) for phrase in phrases if len(phrase) > 1))
+
+
+def _irregular_forms(term_weights: Mapping[str, float], exact: bool) -> dict[str, str]:
+    if exact:
+        return {}
+    return {form: term for term in term_weights for form in other_forms(term) if form not in term_weights}
+
+
+def _weigh(text: str, drop_stopwords: bool) -> Iterator[_WeightedTerm]:
     for word in WORD.findall(text):
-        if is_cjk(word):
-            for piece in filter(None, QUESTION_WORDS.split(word) if sparing else [word]):
-                yield from _weigh_run(piece, sparing)
-            continue
-        parts = parts_of(word)
-        if len(parts) > 1:
-            yield stem("".join(parts)), 1, True
-        # `US` and `IT` are names, whatever `us` and `it` are.
-        kept = (p for p in parts if not sparing or fold(p) not in ENGLISH or (len(p) == 2 and p.isupper()))
-        yield from ((stem(part), 1, True) for part in kept)
+        if not is_cjk(word):
+            yield from _weigh_word(word, drop_stopwords)
+        elif drop_stopwords:
+            for run in filter(None, QUESTION_WORDS.split(word)):
+                yield from _weigh_cjk_run(run, PARTICLES)
+        else:
+            yield from _weigh_cjk_run(word, frozenset())
 
 
-def _weigh_run(run: str, sparing: bool) -> Iterator[tuple[str, float, bool]]:
-    grammar = PARTICLES if sparing else frozenset()
-    for n, gram in enumerate(grams(run)):
+def _weigh_word(word: str, drop_stopwords: bool) -> Iterator[_WeightedTerm]:
+    """A compound such as `maxResults` gives a term for the whole and one for each part."""
+    parts = parts_of(word)
+    if len(parts) > 1:
+        yield _WeightedTerm(stem("".join(parts)), 1, True)
+    for part in parts:
+        is_acronym = len(part) == 2 and part.isupper()  # `US` and `IT` are not `us` and `it`
+        if not drop_stopwords or is_acronym or fold(part) not in ENGLISH:
+            yield _WeightedTerm(stem(part), 1, True)
+
+
+def _weigh_cjk_run(run: str, particles: frozenset[str]) -> Iterator[_WeightedTerm]:
+    """A run of CJK characters gives a term for each character and for each pair."""
+    for number, gram in enumerate(grams(run)):
         if len(gram) == 2:
-            content = sum(char not in grammar for char in gram)
-            yield gram, 1 if content == 2 or len(run) == 2 else _WEAK, content > 0
-        elif gram not in grammar:
-            # 优 of 优惠券 must not find 优化, but 猫 of 我的猫呢 is a word.
-            place = n // 2
-            alone = all(
-                char in grammar for char in run[max(place - 1, 0) : place] + run[place + 1 : place + 2]
-            )
-            yield gram, 1 if alone else _WEAK, alone
+            content_chars = sum(char not in particles for char in gram)
+            if content_chars == 2 or len(run) == 2:
+                yield _WeightedTerm(gram, 1, content_chars > 0)
+            else:
+                yield _WeightedTerm(gram, weights.WEAK_TERM, content_chars > 0)
+        elif gram not in particles:
+            # A character is a word only between particles: 猫 in 我的猫呢 is one, but 优 in 优惠券 is not.
+            place = number // 2  # characters and pairs alternate
+            neighbours = run[max(place - 1, 0) : place] + run[place + 1 : place + 2]
+            if particles.issuperset(neighbours):
+                yield _WeightedTerm(gram, 1, True)
+            else:
+                yield _WeightedTerm(gram, weights.WEAK_TERM, False)

@@ -1,42 +1,45 @@
-"""How well a block's meaning matches a query's: the semantic tier's share of the evidence."""
+"""Measure how well a block's meaning matches a query. This is the semantic tier's evidence."""
 
 from __future__ import annotations
 
 import math
 from typing import TYPE_CHECKING
 
+from memoryd.search import weights
 from memoryd.search.blocks import Block
 
-if TYPE_CHECKING:  # it needs NumPy, which comes with the model
+if TYPE_CHECKING:  # it needs NumPy, which is only installed with the model
     from memoryd.embedding.similarity import Similarity
-
-_UNRELATED = 0.1  # a likeness that is no evidence
-_REACH = 2
-_SHORT_QUERY = 15  # in summed rarity: about three telling words
 
 
 class SemanticMatcher:
-    def __init__(self, similarity: Similarity, information: float) -> None:
-        """The more `information` the query's words carry in these notes, the less its vector counts."""
+    """Measures blocks against the vector of one query."""
+
+    def __init__(self, similarity: Similarity, summed_idf: float) -> None:
+        """A query with many rare words, and so a high `summed_idf`, relies less on its vector."""
         self._similarity = similarity
-        self._trust = math.sqrt(_SHORT_QUERY / max(information, _SHORT_QUERY))
-        self._known: dict[int, dict[int, float]] = {}
+        self._weight = math.sqrt(weights.SHORT_QUERY_IDF / max(summed_idf, weights.SHORT_QUERY_IDF))
+        self._by_passage: dict[int, dict[int, float]] = {}
 
     def matches(self, block: Block) -> bool:
-        return self._like(block) >= self._similarity.floor
+        """Whether the block is similar enough to be a hit without any of the query's words."""
+        return self._similarity_of(block) >= self._similarity.floor
 
-    def own(self, block: Block) -> float:
-        return self._evidence(self._like(block))
+    def evidence(self, block: Block) -> float:
+        """Return the evidence of the block alone, without its neighbours."""
+        return self._as_evidence(self._similarity_of(block))
 
     def measures(self, block: Block) -> dict[str, float]:
-        near = [self._like(block), *(self._like(neighbour) for _, neighbour in block.around(_REACH))]
-        return {"meaning": self.own(block), "nearby": self._evidence(sum(near) / len(near))}
+        """Return the semantic measures. `weights.EVIDENCE` says what each one means."""
+        near = [block, *(neighbour for _, neighbour in block.around(weights.SEMANTIC_REACH))]
+        mean = sum(map(self._similarity_of, near)) / len(near)
+        return {"meaning": self.evidence(block), "nearby": self._as_evidence(mean)}
 
-    def _evidence(self, similarity: float) -> float:
-        return self._trust * max(similarity - _UNRELATED, 0)
+    def _as_evidence(self, similarity: float) -> float:
+        return self._weight * max(similarity - weights.UNRELATED_SIMILARITY, 0)
 
-    def _like(self, block: Block) -> float:
+    def _similarity_of(self, block: Block) -> float:
         stored = block.stored
-        if stored.id not in self._known:
-            self._known[stored.id] = self._similarity.of(stored)
-        return self._known[stored.id].get(block.start, 0)
+        if stored.id not in self._by_passage:
+            self._by_passage[stored.id] = self._similarity.of(stored)
+        return self._by_passage[stored.id].get(block.start, 0)

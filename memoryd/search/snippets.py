@@ -1,4 +1,4 @@
-"""Grow a block into a snippet: a verbatim piece of its note that shares no line with another."""
+"""Grow a block into a snippet: a verbatim piece of its note that shares no line with another snippet."""
 
 from collections import deque
 from collections.abc import Callable, Collection
@@ -7,17 +7,21 @@ from typing import NamedTuple
 
 from memoryd.api.protocol import MAX_SNIPPET_CHARS
 from memoryd.notes.passages import SENTENCE_END
+from memoryd.search import weights
 from memoryd.search.blocks import Block
 from memoryd.text.terms import count_tokens, located_terms
 
-_TELLING_TOKENS = 16
-_MIN_FILL = MAX_SNIPPET_CHARS // 2  # a snippet shorter than this may cut a line after all
-_ANY_PROMISE = 0.05  # of a block that matches nothing
-_LEANING = {-1: 1, 1: 1.3}  # an answer follows the words that were asked for more often than it precedes them
-_NEAR_CHARS = 300  # a side that has grown this far is half as promising
+_BEFORE = -1
+_AFTER = 1
+_MIN_COPY_TOKENS = 16  # a shorter block, such as "tests pass", can mean something new in another note
+_MIN_FILL = MAX_SNIPPET_CHARS // 2  # a snippet shorter than this may take part of a further line
+
+Relevance = Callable[[Block], float]  # from 0 to 1: how well a block matches, compared with the best one
 
 
 class Snippet(NamedTuple):
+    """A verbatim piece of a note, and the numbers of its first and last lines."""
+
     text: str
     start_line: int
     end_line: int
@@ -26,122 +30,172 @@ class Snippet(NamedTuple):
         return self.start_line <= other.end_line and other.start_line <= self.end_line
 
 
-class Shown:
-    """What an answer has said so far."""
+class ShownText:
+    """The text that an answer shows so far. It keeps copies out of the answer."""
 
     def __init__(self) -> None:
         self._texts: list[str] = []
 
     def add(self, snippet: Snippet) -> None:
-        self._texts.append(_flat(snippet.text))
+        self._texts.append(_collapse_spaces(snippet.text))
 
     def repeats(self, block: Block, snippet: Snippet) -> bool:
-        """Whether it is a copy. A short line, such as "tests pass", may be news in another setting."""
-        whole, core = _flat(snippet.text), _flat(block.text)
-        seen = any(core in text for text in self._texts)
-        return whole in self._texts or (seen and count_tokens(core) >= _TELLING_TOKENS)
+        """Whether the whole snippet, or the block that it grew from, is already shown."""
+        if _collapse_spaces(snippet.text) in self._texts:
+            return True
+        block_text = _collapse_spaces(block.text)
+        return (
+            any(block_text in text for text in self._texts) and count_tokens(block_text) >= _MIN_COPY_TOKENS
+        )
 
 
-def _flat(text: str) -> str:
+def _collapse_spaces(text: str) -> str:
     return " ".join(text.split())
 
 
 class _Piece(NamedTuple):
+    """A sentence or a line that a snippet can grow by, and the blocks that it is from."""
+
     text: str
-    blocks: list[Block]  # that it is from
+    blocks: list[Block]
 
 
-def grow(block: Block, taken: Collection[Snippet], promise: Callable[[Block], float]) -> Snippet | None:
-    """Widen `block` toward the more promising side, for as long as it fits. None if its lines are taken.
+def grow(block: Block, taken: Collection[Snippet], relevance: Relevance) -> Snippet | None:
+    """Widen `block` toward the more relevant side while it fits. Return None if its lines are `taken`.
 
-    It grows by sentences to the ends of its own lines, and then by whole lines: results never share a
-    line, so the rest of one that it cut could not be shown at all.
+    It grows by sentences to the ends of its own lines, and then by whole lines. Snippets never share a
+    line, so if it took part of a line, no other hit could show the rest.
     """
-    draft = _Draft(block, taken, promise)
+    draft = _Draft(block, taken, relevance)
     if not draft.snippet:
         return None
-    sides = {side: _outward(block, side) for side in (-1, 1)}
-    draft.extend({side: lines[0] for side, lines in sides.items()})
-    whole = {side: deque(_joined(line, side) for line in lines[1:]) for side, lines in sides.items()}
-    draft.extend({side: whole[side] for side, lines in sides.items() if not lines[0]})
+    lines = {side: _lines_outward(block, side) for side in (_BEFORE, _AFTER)}
+    own_line = {side: lines[side][0] for side in lines}
+    draft.extend(own_line)
+
+    open_sides = [side for side in lines if not own_line[side]]  # these reached the end of the line
+    whole_lines = {side: deque(_joined(line, side) for line in lines[side][1:]) for side in open_sides}
+    draft.extend(whole_lines)
+
     if len(draft.snippet.text) < _MIN_FILL:
-        draft.extend(
-            {side: lines[-len(whole[side])] for side, lines in sides.items() if whole[side] and not lines[0]}
-        )
+        # The next line is too long, so take some of its sentences.
+        next_line = {side: lines[side][-len(left)] for side, left in whole_lines.items() if left}
+        draft.extend(next_line)
     return draft.snippet
 
 
 class _Draft:
-    def __init__(self, block: Block, taken: Collection[Snippet], promise: Callable[[Block], float]) -> None:
+    """A snippet while it grows."""
+
+    def __init__(self, block: Block, taken: Collection[Snippet], relevance: Relevance) -> None:
         self._taken = taken
-        self._promise = promise
-        self._text, self._line = block.text, block.line
-        self._grown = {-1: 0, 1: 0}  # characters
-        self.snippet = self._fitting(self._text, self._line)
+        self._relevance = relevance
+        self._text = block.text
+        self._line = block.line
+        self._grown_chars = {_BEFORE: 0, _AFTER: 0}
+        self.snippet = self._if_it_fits(self._text, self._line)
 
-    def extend(self, sides: dict[int, deque[_Piece]]) -> None:
-        """Take pieces from the front of either side, until neither's next one fits."""
-
-        def appeal(side: int) -> float:
-            promise = max(map(self._promise, sides[side][0].blocks))
-            return (promise + _ANY_PROMISE) * _LEANING[side] / (_NEAR_CHARS + self._grown[side])
-
-        while sides := {side: pieces for side, pieces in sides.items() if pieces}:
-            side = max(sides, key=appeal) if len(sides) > 1 else next(iter(sides))
-            piece = sides[side][0].text
-            text = self._text + piece if side > 0 else piece + self._text
-            line = self._line - (piece.count("\n") if side < 0 else 0)
-            if snippet := self._fitting(text, line):
-                self._text, self._line, self.snippet = text, line, snippet
-                self._grown[side] += len(sides[side].popleft().text)
+    def extend(self, pieces_by_side: dict[int, deque[_Piece]]) -> None:
+        """Take pieces from the front of either side's queue, until neither side's next piece fits."""
+        sides = {side: pieces for side, pieces in pieces_by_side.items() if pieces}
+        while sides:
+            if len(sides) == 1:
+                [side] = sides
             else:
-                del sides[side]
+                side = max(sides, key=lambda side: self._attraction(side, sides[side][0]))
+            pieces = sides[side]
+            if self._take(side, pieces[0].text):
+                pieces.popleft()
+                if pieces:
+                    continue
+            del sides[side]
 
-    def _fitting(self, text: str, line: int) -> Snippet | None:
+    def _attraction(self, side: int, piece: _Piece) -> float:
+        relevance = max(map(self._relevance, piece.blocks)) + weights.SNIPPET_BASE_RELEVANCE
+        return (
+            relevance * weights.SNIPPET_SIDE[side] / (weights.SNIPPET_HALVING_CHARS + self._grown_chars[side])
+        )
+
+    def _take(self, side: int, piece: str) -> bool:
+        """Add the piece on that side if the snippet still fits, and say whether it did."""
+        if side == _AFTER:
+            text = self._text + piece
+            line = self._line
+        else:
+            text = piece + self._text
+            line = self._line - piece.count("\n")
+        snippet = self._if_it_fits(text, line)
+        if not snippet:
+            return False
+        self._text = text
+        self._line = line
+        self._grown_chars[side] += len(piece)
+        self.snippet = snippet
+        return True
+
+    def _if_it_fits(self, text: str, line: int) -> Snippet | None:
+        """Return the text without its outer blank lines, unless it is too long or its lines are taken."""
         if text[:1].isspace():
-            lead = text[: len(text) - len(text.lstrip())]
-            line += lead.count("\n")
-            text = text[lead.rfind("\n") + 1 :]  # the first line keeps its indentation
+            leading = text[: len(text) - len(text.lstrip())]
+            line += leading.count("\n")
+            text = text[leading.rfind("\n") + 1 :]  # the first line keeps its indentation
         text = text.rstrip()
         snippet = Snippet(text, line, line + text.count("\n"))
-        fits = 0 < len(text) <= MAX_SNIPPET_CHARS and not any(map(snippet.overlaps, self._taken))
-        return snippet if fits else None
+        if not 0 < len(text) <= MAX_SNIPPET_CHARS or any(map(snippet.overlaps, self._taken)):
+            return None
+        return snippet
 
 
-def _outward(block: Block, side: int) -> list[deque[_Piece]]:
-    """The sentences on one side, nearest first, line by line. The rest of its own line comes first."""
+def _lines_outward(block: Block, side: int) -> list[deque[_Piece]]:
+    """Return the sentences on one side of a block, nearest first, with a queue for each line.
+
+    The first queue holds the rest of the block's own line, and may be empty.
+    """
     lines: list[deque[_Piece]] = [deque()]
-    last, length = block.text, len(block.text.strip())
-    while length <= MAX_SNIPPET_CHARS and (near := block.after if side > 0 else block.before):
-        for sentence in _sentences(near.text)[::side]:
-            if (last if side > 0 else sentence).rstrip(" \t").endswith("\n"):
+    previous = block.text
+    length = len(block.text.strip())
+    while length <= MAX_SNIPPET_CHARS:
+        neighbour = block.after if side == _AFTER else block.before
+        if not neighbour:
+            break
+        for sentence in _sentences(neighbour.text)[::side]:
+            earlier = previous if side == _AFTER else sentence
+            if earlier.rstrip(" \t").endswith("\n"):
                 lines.append(deque())
-            lines[-1].append(_Piece(last := sentence, [near]))
-        block, length = near, length + len(near.text)
+            lines[-1].append(_Piece(sentence, [neighbour]))
+            previous = sentence
+        block = neighbour
+        length += len(neighbour.text)
     return lines
 
 
 def _joined(line: deque[_Piece], side: int) -> _Piece:
+    """Join a line's sentences, which are in outward order, into one piece in reading order."""
     if len(line) == 1:
         return line[0]
-    return _Piece("".join([piece.text for piece in line][::side]), [piece.blocks[0] for piece in line])
+    texts = [piece.text for piece in line][::side]
+    return _Piece("".join(texts), [piece.blocks[0] for piece in line])
 
 
 def _sentences(text: str) -> list[str]:
-    # Indentation goes with the line that it starts.
-    ends = [
-        m.start() + m[0].rfind("\n") + 1 if "\n" in m[0] else m.end() for m in SENTENCE_END.finditer(text)
-    ]
+    ends = []
+    for match in SENTENCE_END.finditer(text):
+        if "\n" in match[0]:
+            # Indentation belongs to the line that it starts.
+            ends.append(match.start() + match[0].rfind("\n") + 1)
+        else:
+            ends.append(match.end())
     return [text[start:end] for start, end in pairwise([0, *ends, len(text)]) if start < end]
 
 
 def highlights(text: str, terms: Collection[str]) -> list[list[int]]:
-    """The spans of `text` that hold these terms, merged, as [start, end) in characters."""
+    """Return the spans of `text` that hold these terms, merged, as [start, end) in characters."""
     spans: list[list[int]] = []
     for term, start, end in located_terms(text):
-        if term in terms:
-            if spans and start <= spans[-1][1]:
-                spans[-1][1] = max(end, spans[-1][1])
-            else:
-                spans.append([start, end])
+        if term not in terms:
+            continue
+        if spans and start <= spans[-1][1]:
+            spans[-1][1] = max(end, spans[-1][1])
+        else:
+            spans.append([start, end])
     return spans

@@ -9,7 +9,7 @@ from memoryd.text.time_phrases import find_times
 from support import TODAY
 
 
-def latest(text):
+def latest_periods(text):
     return [" ".join(dict.fromkeys(map(str, mention.periods[0]))) for mention in find_times(text, TODAY)]
 
 
@@ -45,7 +45,7 @@ def latest(text):
 )
 def test_a_time_is_read_in_both_languages(spellings, period):
     for text in spellings.split("|"):
-        assert latest(text) == [period], text
+        assert latest_periods(text) == [period], text
 
 
 @pytest.mark.parametrize(
@@ -53,8 +53,8 @@ def test_a_time_is_read_in_both_languages(spellings, period):
     "python 3.11|v2024.1.5|1.2.3|port 2024|localhost:2023|8080|6/10|1-2|10.0.12.1|ADR-2024-05|we may fail|march on|"
     "13月|2月30日|3个月|每周一次|线上周期|目前天气|2026-13-45|in 2024.1|a2026051b".split("|"),
 )
-def test_a_version_or_a_port_is_no_date(text):
-    assert latest(text) == []
+def test_a_version_or_a_port_is_not_a_date(text):
+    assert latest_periods(text) == []
 
 
 @pytest.mark.parametrize(
@@ -67,8 +67,8 @@ def test_a_version_or_a_port_is_no_date(text):
     ],
     ids=["verb", "calendar version", "quantity", "across two words"],
 )
-def test_what_only_looks_like_a_time_is_none(texts):
-    assert {text: latest(text) for text in texts.split("|") if latest(text)} == {}
+def test_text_that_only_looks_like_a_time_is_not_one(texts):
+    assert {text: latest_periods(text) for text in texts.split("|") if latest_periods(text)} == {}
 
 
 @given(
@@ -78,7 +78,7 @@ def test_what_only_looks_like_a_time_is_none(texts):
         )
     )
 )
-def test_any_period_runs_forward(pieces):
+def test_no_period_ends_before_it_starts(pieces):
     assert all(first <= last for time in find_times("".join(pieces), TODAY) for first, last in time.periods)
 
 
@@ -129,5 +129,5 @@ def test_the_verb_may_does_not_find_the_month(notes):
         assert "memory/2026-05-02.md" in notes.paths(query), query
 
 
-def test_a_date_is_no_filter(notes):
+def test_a_date_in_the_query_does_not_filter(notes):
     assert notes.index(LOGS).paths("certificate last week")[0] == "memory/2025-03-09.md"

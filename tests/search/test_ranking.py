@@ -98,7 +98,7 @@ def test_the_words_of_an_anchor_are_weaker_synonyms(notes):
     assert "b.md" in notes.paths("run deploy-scf")
 
 
-def test_a_common_word_is_no_synonym(notes):
+def test_a_common_word_is_not_used_as_a_synonym(notes):
     assert not set(notes.index(ANCHORED).paths("怎么部署", max_results=50)) & set(FILLER)
     notes.index(dict.fromkeys(list(FILLER)[2:], "Gone."))
     assert "docs/other0.md" in notes.paths("怎么部署", max_results=50)
@@ -166,3 +166,25 @@ def test_explain_shows_terms_and_factors(notes):
         "terms": ["lock"],
         "factors": {"title": 0.95},
     }
+
+
+@pytest.mark.parametrize(
+    ("factor", "query", "plain", "favoured"),
+    [
+        ("label", "cause", "Timers, cause drift", "Cause: timers drift"),
+        ("label", "根因", "两端各算各的，根因", "根因：两端各算各的"),
+        ("when", "when did the kiwi ship?", "The kiwi shipped rather well", "The kiwi shipped last week"),
+        ("when", "猕猴桃什么时候发货", "猕猴桃顺利发货", "猕猴桃昨天发货"),
+        ("opening", "kiwi", "- pear\n- kiwi\n", "- kiwi\n- pear\n"),
+    ],
+)
+def test_a_factor_puts_its_block_above_an_equal_one(notes, factor, query, plain, favoured):
+    first, second = notes.index({"a.md": plain, "z.md": favoured}).search(query, explain=True)
+    assert first["path"] == "z.md"
+    assert first["explain"]["factors"][factor] > 1
+    assert factor not in second["explain"]["factors"]
+
+
+def test_a_time_in_a_block_counts_only_when_the_query_asks_when(notes):
+    (result,) = notes.index({"a.md": "The kiwi shipped last week"}).search("kiwi ship", explain=True)
+    assert "when" not in result["explain"]["factors"]

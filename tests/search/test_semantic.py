@@ -112,7 +112,7 @@ def test_search_outlives_a_killed_model_which_comes_back(ready):
     assert semantic(ready)["state"] == "ready"
 
 
-def test_the_model_leaves_when_idle_and_starts_on_need(ready):
+def test_the_model_exits_when_idle_and_starts_when_needed(ready):
     pid = semantic(ready)["pid"]
     ready.write({"memoryd.toml": "semantic.idle_minutes = 0"}).call("save")
     eventually(lambda: not is_running(pid))

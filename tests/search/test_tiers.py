@@ -37,7 +37,7 @@ def test_an_anchor_answers_with_its_target(notes, core):
         ("- [P1|expire:2020-01-01] launch → rules/ship.md\n", "launch"),
     ],
 )
-def test_most_arrows_and_links_are_no_anchors(notes, core, query):
+def test_most_arrows_and_links_are_not_anchors(notes, core, query):
     results = notes.index(TARGET | {"MEMORY.md": core, "other.md": "x", "../outside.md": "y"}).search(query)
     assert "anchor" not in [result["tier"] for result in results]
 
@@ -89,7 +89,7 @@ def test_a_name_is_a_title_hit(notes, query, path):
     assert (first["path"], first["tier"]) == (path, "title")
 
 
-def test_a_heading_that_many_notes_share_is_no_title(notes):
+def test_a_heading_that_many_notes_share_is_not_a_title_hit(notes):
     notes.index({f"{n}.md": f"# N{n}\n\nIntro.\n\n## Research\n\nTopic {n}.\n" for n in range(3)})
     assert {result["tier"] for result in notes.search("research")} == {"keyword"}
 

@@ -1,0 +1,98 @@
+"""Every number that decides the order of a search's results, with its meaning.
+
+A block's raw score is a weighted sum of evidence, multiplied by some factors. `rank.py` does that sum.
+After you change a number here, run `benchmarks/recall.py` and update the tables in docs/search.md.
+"""
+
+# ---- Query terms. An ordinary term has the weight 1.
+
+WEAK_TERM = 0.5  # a Chinese character inside a longer word, or a pair that includes a particle
+TIME_TERM = 0.5  # a word that names a time, when some notes are from that time
+FUZZY_TERM = 0.7  # a near spelling that replaces a word which no note has
+SYNONYM = 0.4  # another word of an anchor that the query names
+# A synonym is left out when it is in more than this share of the passages, and in more than this many.
+COMMON_SYNONYM_SHARE = 0.03
+COMMON_SYNONYM_PASSAGES = 5
+# How strongly the score falls when no note has some of the query's terms. 0 would ignore them.
+ABSENT_TERM_POWER = 0.8
+
+# ---- Candidates: the passages that are fetched from the index and scored. More results get more.
+
+KEYWORD_CANDIDATES = 16
+KEYWORD_CANDIDATES_PER_RESULT = 3
+DATED_CANDIDATES = 12  # from the time that the query names
+SEMANTIC_CANDIDATES = 16
+SEMANTIC_CANDIDATES_PER_RESULT = 2
+SCORED_NOTES = 50  # that get a BM25 score for their whole text
+SCORED_NOTES_PER_RESULT = 2
+LEADING_NOTES = 4  # the best of those notes, which are sure to have passages among the candidates
+PASSAGES_PER_LEADING_NOTE = 2
+SCORED_BLOCKS = 24  # that get an exact score; the others only get an estimate
+SCORED_BLOCKS_PER_RESULT = 5
+# When copies and deleted files use up the candidates, the search ranks again for this many results.
+WIDER_SEARCHES = (20, 80, 320, 1280)
+
+# ---- Evidence. Each measure is near 1 for a perfect match, and is multiplied by its weight here.
+
+EVIDENCE = {
+    "block": 0.3,  # BM25 of the block
+    "closeness": 0.33,  # how many of the terms are in the block or near it
+    "neighbourhood": 0.25,  # BM25 of the blocks around it, with their headings
+    "question": 0.2,  # BM25 of the block before it, if that block asks a question
+    "note": 0.2,  # BM25 of the whole note
+    "meaning": 1.0,  # the block's similarity to the query
+    "nearby": 0.3,  # the mean similarity of the blocks around it
+}
+PERIOD_EVIDENCE = 0.15  # for a note from the time that the query names
+PERIOD_ONLY_EVIDENCE = 1  # the same, when the query asks for nothing but that time
+
+BM25_K1 = 1.2  # how slowly repeats of a term stop adding to the score
+BM25_B = 0.3  # how much a long block is marked down
+USUAL_BLOCK_CHARS = 180
+NEIGHBOUR_REACH = 3  # how many blocks on each side are a block's neighbourhood
+# What a term counts for in `closeness`, by its distance in blocks. Earlier blocks count for more,
+# because a reply often leaves out the words of the question.
+NEIGHBOUR_TERM = {-1: 0.7, 1: 0.5, -2: 0.4, 2: 0.35, -3: 0.25, 3: 0.25}
+
+SEMANTIC_REACH = 2  # how many blocks on each side count for `nearby`
+UNRELATED_SIMILARITY = 0.1  # a similarity up to this is no evidence
+# When the summed idf of the query's terms is above this (about three rare words), the model counts less.
+SHORT_QUERY_IDF = 15
+
+# ---- Factors that depend on the query.
+
+# The share of the query's terms that the note has is raised to this power.
+KEYWORD_COVERAGE_POWER = 0.6  # in a list of keywords, every word is meant
+SENTENCE_COVERAGE_POWER = 0.2
+PHRASE_FACTOR = 1.3  # the query's words stand in a row
+LABEL_FACTOR = 1.2  # the block starts with a query word and a colon, as in "Root cause: …"
+OPENING_FACTOR = 1.08  # the block is the first of its section
+WHEN_FACTOR = 1.15  # the query asks when, and the block names a time
+DATE_GAIN = 0.7  # the note is from the time that the query names
+DATE_FADE_DAYS = 3  # that gain falls to 1/e at this distance from the time
+
+# ---- Factors that don't depend on the query. They are near 1, so they only reorder near-equals.
+
+NEUTRAL_PRIORITY = 50  # an area with this priority has the factor 1
+PRIORITY_POINTS_TO_DOUBLE = 90
+STALE_FACTOR = 0.8  # the note is in a stale area, or is superseded
+LINK_GAIN = 0.06  # reached when this many other notes link to the note:
+MANY_LINKS = 15
+RECENCY_GAIN = 0.08  # for a note from today
+RECENCY_HALF_LIFE_DAYS = 45
+RECENT_DAYS = 365  # older passages get no candidate places for being the newest
+
+# ---- Reported scores, from 0 to 1. Each tier stays below the one before it.
+
+ANCHOR_SCORE = 1
+TITLE_SCORE = 0.95
+HEADING_SCORE = 0.92
+KEYWORD_CEILING = 0.92
+HALF_SCORE = 0.3  # the raw score that becomes half of the ceiling
+
+# ---- Snippets. A snippet grows from its block toward the side with the better blocks.
+
+SNIPPET_SHARPNESS = 4  # scores lie close together, so their ratio is raised to this power
+SNIPPET_BASE_RELEVANCE = 0.05  # of a block that matches nothing
+SNIPPET_SIDE = {-1: 1, 1: 1.3}  # an answer more often follows the query's words than precedes them
+SNIPPET_HALVING_CHARS = 300  # a side that has grown this much is half as attractive
