@@ -1,4 +1,7 @@
-"""The archive's format. An entry alone is enough to restore its item; docs/lifecycle.md describes it."""
+"""Read, name and create archive entries.
+
+An entry alone is enough to restore its item. docs/lifecycle.md describes the format.
+"""
 
 import calendar
 import hashlib
@@ -8,6 +11,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import NotRequired, TypedDict
 
 from memoryd.api.errors import MemorydError, describe
 from memoryd.api.janitor import EntrySummary
@@ -27,149 +31,198 @@ FORMAT = 1
 _HEADER = re.compile(r"<!-- memoryd:archived (\{.*\}) -->[ \t]*\r?\n")
 
 
+class _Header(TypedDict):
+    """The JSON object in the first line of an entry."""
+
+    format: int
+    source: str
+    headings: list[str]
+    expired: str
+    parent: NotRequired[str]
+
+
 @dataclass(frozen=True)
 class ArchiveEntry:
+    """One archived item, with the place in its note that it came from."""
+
     id: str
     source: str
     expired: date
     text: str
-    headings: tuple[str, ...] = ()  # above the item in its source, outermost first
-    parent: str = ""  # the first line of the list item that it was nested in
-    whole: bool = False
-    folder: str = ARCHIVE_FOLDER  # or IGNORED_ARCHIVE
+    headings: tuple[str, ...] = ()  # The headings above the item, outermost first.
+    parent: str = ""  # The first line of the list item that it was nested in.
+    whole: bool = False  # Whether the item is a whole file. Such an entry has no header.
+    folder: str = ARCHIVE_FOLDER  # This is IGNORED_ARCHIVE if the entry must stay out of git.
 
     @property
     def path(self) -> str:
         stem = f"{self.folder}/{self.expired.year:04}-{self.expired.month:02}/{self.id}"
-        return f"{stem}/{self.source}" if self.whole else f"{stem}.md"
+        if self.whole:
+            return f"{stem}/{self.source}"
+        return f"{stem}.md"
 
     def content(self, source: Decoded) -> bytes:
+        """Return the bytes of the entry's file. A whole file keeps the encoding of `source`."""
         if self.whole:
             return source.encode(self.text)
-        about = {
+        header: _Header = {
             "format": FORMAT,
             "source": composed(self.source),
-            "headings": self.headings,
+            "headings": list(self.headings),
             "expired": self.expired.isoformat(),
-        } | ({"parent": self.parent} if self.parent else {})
-        # One line, with no `--` or `>` in it, so that no heading can end the comment.
-        header = json.dumps(about, ensure_ascii=False).replace("--", r"-\u002d").replace(">", r"\u003e")
-        return f"<!-- memoryd:archived {header} -->{line_end(self.text)}{self.text}".encode()
+        }
+        if self.parent:
+            header["parent"] = self.parent
+        # Escape `--` and `>`, so that no heading can end the comment.
+        line = json.dumps(header, ensure_ascii=False).replace("--", r"-\u002d").replace(">", r"\u003e")
+        return f"<!-- memoryd:archived {line} -->{line_end(self.text)}{self.text}".encode()
 
     def summary(self) -> EntrySummary:
+        heading = None
+        if self.headings:
+            heading = self.headings[-1]
         return {
             "id": self.id,
             "expires": self.expired.isoformat(),
             "source": self.source,
-            "heading": self.headings[-1] if self.headings else None,
+            "heading": heading,
             "firstLine": first_line(self.text),
             "path": self.path,
         }
 
 
 def first_line(text: str) -> str:
-    body = text.split("\n---", 1)[-1] if text.startswith("---") else text
-    return (body.strip() or text.strip()).partition("\n")[0].strip()[:200]
+    """Return the line that stands for an item in reports. Frontmatter is skipped if any text follows it."""
+    body = text
+    if text.startswith("---"):
+        body = text.split("\n---", 1)[-1]
+    body = body.strip() or text.strip()
+    return body.partition("\n")[0].strip()[:200]
 
 
-def _plain(text: str) -> str:
-    """The same in every clone, whatever git does to line ends and whatever follows the item."""
+def _normalized(text: str) -> str:
+    """Normalize line ends and drop the final ones, so that an item is the same in every clone."""
     return text.replace("\r\n", "\n").rstrip("\n")
 
 
 def hold_same_item(one: str, other: str) -> bool:
-    """Whether two entries' files differ at most in their headers."""
-    return _plain(_HEADER.sub("", one, 1)) == _plain(_HEADER.sub("", other, 1))
+    """Whether two entries' files differ at most in their headers and line ends."""
+    return _normalized(_HEADER.sub("", one, 1)) == _normalized(_HEADER.sub("", other, 1))
 
 
 def read_entry(workspace: Workspace, path: str) -> ArchiveEntry:
-    """ValueError, which says why, if the file is no entry that this version can read."""
-    place = ARCHIVE_ENTRY.fullmatch(path)
-    if not place:
+    """Read an entry. Raise ValueError, with the reason, if the file is no entry that this version reads."""
+    path_parts = ARCHIVE_ENTRY.fullmatch(path)
+    if not path_parts:
         raise ValueError("it is not where an entry would be")
     try:
         text = read_text(workspace.scope.writable(path)).text
     except (OSError, UnreadableNoteError, MemorydError) as error:
         raise ValueError(f"it can't be read ({describe(error)})") from error
-    if place["source"]:
-        month = date(int(place["year"]), int(place["month"]), 1)
-        expired = _whole_file_expiry(workspace, month, place["source"], text)
-        return ArchiveEntry(place["id"], place["source"], expired, text, whole=True, folder=place["folder"])
+
+    if source := path_parts["source"]:
+        month = date(int(path_parts["year"]), int(path_parts["month"]), 1)
+        expired = _whole_file_expiry(workspace, month, source, text)
+        return ArchiveEntry(path_parts["id"], source, expired, text, whole=True, folder=path_parts["folder"])
     try:
-        header = _HEADER.match(text)
-        about = json.loads(header[1] if header else "")
-        if about["format"] != FORMAT:
-            raise NotImplementedError
-        source, headings, expired = (
-            about["source"],
-            tuple(about["headings"]),
-            date.fromisoformat(about["expired"]),
-        )
-        "".join((source, parent := about.get("parent", ""), *headings)).encode()
+        return _parse_entry(path_parts["id"], path_parts["folder"], text)
     except NotImplementedError:
         raise ValueError("a newer memoryd wrote it; upgrade") from None
     except (ValueError, LookupError, TypeError, RecursionError):
         raise ValueError("its first line is not memoryd's header") from None
-    body = text[header.end() if header else 0 :]
-    return ArchiveEntry(place["id"], source, expired, body, headings, parent, folder=place["folder"])
+
+
+def _parse_entry(entry_id: str, folder: str, text: str) -> ArchiveEntry:
+    """Parse an entry that has a header. Raise NotImplementedError if the header names another format."""
+    match = _HEADER.match(text)
+    if not match:
+        raise ValueError
+    header: _Header = json.loads(match[1])
+    if header["format"] != FORMAT:
+        raise NotImplementedError
+    source = header["source"]
+    headings = tuple(header["headings"])
+    expired = date.fromisoformat(header["expired"])
+    parent = header.get("parent", "")
+    # Anyone may have edited the header. This raises unless every field is a string of valid Unicode.
+    "".join((source, parent, *headings)).encode()
+    return ArchiveEntry(entry_id, source, expired, text[match.end() :], headings, parent, folder=folder)
 
 
 def _whole_file_expiry(workspace: Workspace, month: date, source: str, text: str) -> date:
-    """A whole file has no header. Its frontmatter has the day, if the settings still agree on the month."""
+    """Work out when a whole file expired, since its entry has no header to say so.
+
+    The frontmatter gives the day. If the settings have changed so that this day is no longer in the month
+    of the entry's folder, the last day of that month is used.
+    """
     for item in read_items(source, text, workspace.areas.policy(source) or Policy()):
         if item.kind == "file" and item.expires and item.expires.replace(day=1) == month:
             return item.expires
-    return month.replace(day=calendar.monthrange(month.year, month.month)[1])
+    _, last_day = calendar.monthrange(month.year, month.month)
+    return month.replace(day=last_day)
 
 
 class Archive:
-    """The entries on disk, by id, and the naming of new ones."""
+    """Knows the paths of the entries on disk by their ids, and chooses the ids of new entries."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._claimed: set[str] = set()
-        self._taken: Counter[str] = Counter()  # for each text, how many of its first numbers are claimed
+        self._claimed_ids: set[str] = set()
+        # For each item, the number below which all ids are claimed. It keeps many equal items fast.
+        self._first_unclaimed: Counter[str] = Counter()
         self.privacy = Privacy(workspace)
-        paths = archive_files(workspace.root) if workspace.scope.trusts(ARCHIVE_FOLDER) else []
-        self.paths = {match["id"]: match[0] for match in map(ARCHIVE_ENTRY.fullmatch, paths) if match}
+        self.paths: dict[str, str] = {}
+        if workspace.scope.trusts(ARCHIVE_FOLDER):
+            for path in archive_files(workspace.root):
+                if match := ARCHIVE_ENTRY.fullmatch(path):
+                    self.paths[match["id"]] = path
 
     def admit(
-        self, source: OpenNote, text: str, expired: date, offset: int | None, again: bool = True
+        self, source: OpenNote, text: str, expired: date, offset: int | None, reuse: bool = True
     ) -> tuple[ArchiveEntry, Copy]:
-        """The entry for the item at `offset` (None for the whole file), and the file that must hold it.
+        """Return the entry for the item at `offset`, and the file that must hold it. Nothing is written.
 
-        With `again`, an entry with the same text from the same place serves once more: a merge or a stale
-        editor has brought its item back.
+        An `offset` of None means the whole file. With `reuse`, an existing entry with the same text from
+        the same place is used again, because a merge or a stale editor has brought its item back.
         """
-        place = ((), "") if offset is None else (source.headings_at(offset), source.parent_at(offset))
-        named = f"{composed(source.path)}\0{_plain(text)}\0"
-        for number in itertools.count(self._taken[named]):
-            name = hashlib.sha256(f"{named}{number}".encode()).hexdigest()[:12]
-            entry = ArchiveEntry(name, source.path, expired, text, *place, whole=offset is None)
-            if name in self._claimed:
-                self._taken[named] += number == self._taken[named]
+        headings: tuple[str, ...] = ()
+        parent = ""
+        if offset is not None:
+            headings = source.headings_at(offset)
+            parent = source.parent_at(offset)
+
+        # The id is a hash of the path, the text and a number that tells equal items apart.
+        item_key = f"{composed(source.path)}\0{_normalized(text)}\0"
+        for number in itertools.count(self._first_unclaimed[item_key]):
+            entry_id = hashlib.sha256(f"{item_key}{number}".encode()).hexdigest()[:12]
+            if entry_id in self._claimed_ids:
+                if number == self._first_unclaimed[item_key]:
+                    self._first_unclaimed[item_key] += 1
                 continue
-            there = self._same(entry) if again and name in self.paths else None
-            if there or name not in self.paths:
+            entry = ArchiveEntry(entry_id, source.path, expired, text, headings, parent, whole=offset is None)
+            if entry_id not in self.paths:
                 break
-        self._claimed.add(name)
-        if there:
-            return there
-        # A rule may ignore the entry by its name, and not the scratch file from which it is made.
-        if any(self.privacy.would_leak(source.path, path) for path in (entry.path, f"{entry.path}.scratch")):
+            if reuse and (existing := self._existing_copy(entry)):
+                self._claimed_ids.add(entry_id)
+                return existing
+        self._claimed_ids.add(entry.id)
+
+        # A git rule may ignore the entry by its name, but not the scratch file from which it is made.
+        written_paths = (entry.path, f"{entry.path}.scratch")
+        if any(self.privacy.would_leak(source.path, path) for path in written_paths):
             entry = replace(entry, folder=IGNORED_ARCHIVE)
         return entry, Copy(entry.path, entry.content(source.decoded), text)
 
-    def _same(self, entry: ArchiveEntry) -> tuple[ArchiveEntry, Copy] | None:
+    def _existing_copy(self, entry: ArchiveEntry) -> tuple[ArchiveEntry, Copy] | None:
+        """Return the entry on disk with this id, if it has the same text and came from the same place."""
         path = self.paths[entry.id]
         try:
-            there = read_entry(self._workspace, path)
+            existing = read_entry(self._workspace, path)
             data = read_file(self._workspace.file(path)).data
         except (ValueError, FileNotFoundError):
             return None
-        if _plain(there.text) != _plain(entry.text) or (there.headings, there.parent) != (
-            entry.headings,
-            entry.parent,
-        ):
+        if _normalized(existing.text) != _normalized(entry.text):
             return None
-        return there, Copy(path, data, entry.text)
+        if existing.headings != entry.headings or existing.parent != entry.parent:
+            return None
+        return existing, Copy(path, data, entry.text)

@@ -1,10 +1,10 @@
-"""`janitor.commit`: commit the janitor's own changes, and nobody else's."""
+"""Commit the janitor's own changes, and nobody else's, when the setting `janitor.commit` is on."""
 
 import os
 
 from memoryd.api.janitor import JanitorRun
-from memoryd.janitor.abstracts.block import outside_block
 from memoryd.journal.rewrite import Rewrite
+from memoryd.notes.formats.abstract import outside_block
 from memoryd.system.git import GitError
 from memoryd.system.steps import Steps, in_thread
 from memoryd.system.writes import read_if_there
@@ -14,48 +14,64 @@ from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.workspace import Workspace
 
 
-class Commit:
+class Committer:
+    """Commits one run's changes. Create it before the run, to record which notes have uncommitted work."""
+
     def __init__(self, workspace: Workspace, notes: list[str]) -> None:
-        """Made before the run, to learn which notes hold somebody's uncommitted work."""
         self._workspace = workspace
-        self._dirty = set(workspace.git.uncommitted([self._real(path) for path in notes], committing=True))
+        real_paths = [self._real_path(path) for path in notes]
+        self._dirty_before = set(workspace.git.uncommitted(real_paths, committing=True))
 
-    def _real(self, path: str) -> str:
-        return os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
-
-    def make(self, rewrites: list[Rewrite], result: JanitorRun) -> Steps[str | None]:
-        """The new commit. What stands in the way goes into the result's warnings."""
+    def commit(self, rewrites: list[Rewrite], result: JanitorRun) -> Steps[str | None]:
+        """Return the new commit's id, if any. Obstacles are added to the result's warnings and errors."""
         git = self._workspace.git
-        groups = [[self._real(r.path), *(self._real(c.path) for c in r.copies)] for r in rewrites]
-        changed = set(git.uncommitted([path for group in groups for path in group], committing=True))
-        privacy = Privacy(self._workspace, [path for group in groups for path in group])
-        paths: list[str] = []
-        for rewrite, group in zip(rewrites, groups, strict=True):
-            if group[0] not in changed:
-                continue  # git ignores the note, so its items must not reach git by way of the archive
-            if len(set(map(privacy.repository, group))) > 1:
-                result["warnings"].append(
-                    f"git ignores the archive, so {rewrite.path} is not committed: "
-                    "no other clone could restore its items."
-                )
-            elif self._is_ours(rewrite, group[0]):
-                paths += [path for path in group if path in changed]
-            else:
-                result["warnings"].append(
-                    f"{rewrite.path} has other changes too, so it is left for you to commit."
-                )
+        paths = self._paths_to_commit(rewrites, result["warnings"])
         if not paths:
             return None
-        message = "memoryd: archive expired items" if result["archived"] else "memoryd: tidy the notes"
+        message = "memoryd: tidy the notes"
+        if result["archived"]:
+            message = "memoryd: archive expired items"
         try:
-            yield from in_thread(lambda: git.commit_only(paths, message))  # its hooks may take minutes
+            yield from in_thread(lambda: git.commit_only(paths, message))  # Git's hooks may take minutes.
         except GitError as error:
             result["errors"].append(f"The changes were made, but not committed. {error}")
             return None
         return git.head()
 
-    def _is_ours(self, rewrite: Rewrite, path: str) -> bool:
-        generated = is_abstract(path) and not outside_block(text_of(rewrite.before or b"").text).strip()
-        return (generated or path not in self._dirty) and read_if_there(
-            self._workspace.file(path)
-        ) == rewrite.after
+    def _paths_to_commit(self, rewrites: list[Rewrite], warnings: list[str]) -> list[str]:
+        """Choose the files to commit. A note and its new archive entries go together, or not at all."""
+        groups = [self._note_and_entries(rewrite) for rewrite in rewrites]
+        all_paths = [path for group in groups for path in group]
+        changed = set(self._workspace.git.uncommitted(all_paths, committing=True))
+        privacy = Privacy(self._workspace, all_paths)
+        paths: list[str] = []
+        for rewrite, group in zip(rewrites, groups, strict=True):
+            note = group[0]
+            if note not in changed:
+                continue  # Git ignores the note, so its items must not reach git through the archive.
+            repositories = {privacy.repository(path) for path in group}
+            if len(repositories) > 1:
+                warnings.append(
+                    f"git ignores the archive, so {rewrite.path} is not committed: "
+                    "no other clone could restore its items."
+                )
+            elif self._has_only_our_changes(rewrite, note):
+                paths += [path for path in group if path in changed]
+            else:
+                warnings.append(f"{rewrite.path} has other changes too, so it is left for you to commit.")
+        return paths
+
+    def _note_and_entries(self, rewrite: Rewrite) -> list[str]:
+        paths = [rewrite.path, *(copy.path for copy in rewrite.copies)]
+        return [self._real_path(path) for path in paths]
+
+    def _real_path(self, path: str) -> str:
+        """Resolve the symlinks in a path, and give it relative to the workspace."""
+        return os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
+
+    def _has_only_our_changes(self, rewrite: Rewrite, path: str) -> bool:
+        """Whether a note had no uncommitted work before the run, and nobody has edited it since."""
+        is_generated = is_abstract(path) and not outside_block(text_of(rewrite.before or b"").text).strip()
+        if path in self._dirty_before and not is_generated:
+            return False
+        return read_if_there(self._workspace.file(path)) == rewrite.after

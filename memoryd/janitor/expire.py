@@ -1,4 +1,4 @@
-"""Archive one section or item now, tagged or not."""
+"""Archive one section or item now, whether or not it has a tag."""
 
 from datetime import date
 
@@ -21,15 +21,19 @@ from memoryd.workspace.workspace import Workspace
 def expire(
     request: ExpireRequest, workspace: Workspace, journal: Journal, today: date
 ) -> Steps[ExpireResult]:
+    """Move the text at an address to the archive."""
     workspace.git.require_no_operation()
     yield from journal.recover()
-    with journal.lock:  # there is no second try: in a changed note, the address could mean other text
-        result = _move(request, workspace, journal, today)
+    # This is never retried, because in a changed note the address could mean other text.
+    with journal.lock:
+        result = _move_to_archive(request, workspace, journal, today)
     yield from journal.settle()
     return result
 
 
-def _move(request: ExpireRequest, workspace: Workspace, journal: Journal, today: date) -> ExpireResult:
+def _move_to_archive(
+    request: ExpireRequest, workspace: Workspace, journal: Journal, today: date
+) -> ExpireResult:
     address = locate(workspace, request.address)
     if is_within(address.path, ARCHIVE_FOLDER):
         raise MemorydError(
@@ -45,45 +49,59 @@ def _move(request: ExpireRequest, workspace: Workspace, journal: Journal, today:
             )
     text = source.text[start:end]
     archive = Archive(workspace)
-    entry, copy = archive.admit(source, text, today, start, again=False)
+    entry, copy = archive.admit(source, text, today, start, reuse=False)
     rewrite = source.rewritten(source.text[:start] + source.text[end:], [copy])
-    warning = unshared_warning(archive.privacy, source.path, entry.path)
+    warnings = []
+    if warning := unshared_warning(archive.privacy, source.path, entry.path):
+        warnings.append(warning)
     journal.apply(workspace, rewrite)
     return {
         **entry.summary(),
         "tokens": count_tokens(text),
         "changedPaths": changed_paths([rewrite]),
-        "warnings": [warning] if warning else [],
+        "warnings": warnings,
     }
 
 
 def _span(source: OpenNote, address: Address) -> tuple[int, int]:
-    lines = source.lines
+    """Return the start and end offsets of the text that an address names."""
     if address.heading:
-        try:
-            (heading, end), *others = sections_named(source.text, address.heading)
-        except LookupError as error:
-            raise MemorydError(str(error)) from None
-        if others:
-            places = " or ".join(
-                f"{source.path}:{lines.number_at(h.start) + 1}"
-                for h in (heading, *(o for o, _ in others[:4]))
-            )
-            raise MemorydError(f"Several sections have that heading. Name one by its line: {places}.")
-        return heading.start, end
+        return _section_span(source, address.heading)
     if address.first is None:
         raise UsageError(f"Say which part to archive: {source.path}#heading, or {source.path}:LINE.")
+    lines = source.lines
     number = address.first - 1
     if (address.last or address.first) > len(lines) or not lines.line(number).strip():
         raise MemorydError(f"{source.path} has no text at that line. Look with `memoryd get`.")
-    start, end = lines.span(number)
+    start, _ = lines.span(number)
     if start < source.outline.frontmatter.end:
         raise MemorydError(
             "That line is frontmatter. To archive the whole file, give it `priority` and `expire` fields."
         )
-    node = lines.node_at(start)
     if address.last:
-        return start, lines.span(address.last - 1)[1]
+        _, end = lines.span(address.last - 1)
+        return start, end
+    return _span_around_line(source, number)
+
+
+def _section_span(source: OpenNote, title: str) -> tuple[int, int]:
+    try:
+        sections = sections_named(source.text, title)
+    except LookupError as error:
+        raise MemorydError(str(error)) from None
+    if len(sections) > 1:
+        numbers = [source.lines.number_at(heading.start) + 1 for heading, _ in sections[:5]]
+        addresses = " or ".join(f"{source.path}:{number}" for number in numbers)
+        raise MemorydError(f"Several sections have that heading. Name one by its line: {addresses}.")
+    heading, end = sections[0]
+    return heading.start, end
+
+
+def _span_around_line(source: OpenNote, number: int) -> tuple[int, int]:
+    """Return the span of the section, item or other block that a line belongs to. Lines count from 0."""
+    lines = source.lines
+    start, end = lines.span(number)
+    node = lines.node_at(start)
     if node is None or is_jsonl(source.path):
         return start, end
     if node.opens_section:
@@ -91,5 +109,7 @@ def _span(source: OpenNote, address: Address) -> tuple[int, int]:
     if node.kind in ("item", "paragraph") and not node.quoted:
         while not lines.starts_item(number):
             number -= 1
-        return lines.span(number)[0], lines.item_end(number)
-    return node.start, lines.span(lines.number_at(node.end - 1))[1]
+        start, _ = lines.span(number)
+        return start, lines.item_end(number)
+    _, end = lines.span(lines.number_at(node.end - 1))
+    return node.start, end

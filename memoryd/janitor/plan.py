@@ -1,4 +1,4 @@
-"""What the janitor would do to one note. A plan is plain data, and is all that a dry run needs."""
+"""Plan what the janitor does to one note. A plan is plain data, and is all that a dry run needs."""
 
 import os
 from collections.abc import Callable
@@ -18,6 +18,8 @@ SOON = timedelta(days=7)
 
 @dataclass
 class Plan:
+    """The change to one file, if any, and what the janitor reports about the file's items."""
+
     rewrite: Rewrite | None = None
     archived: list[ArchivedItem] = field(default_factory=list)
     stamped: list[ExpiringItem] = field(default_factory=list)
@@ -26,55 +28,82 @@ class Plan:
     tags: int = 0
 
 
-Planner = Callable[[Archive], Plan]  # reads one file as it is now, so it may be called again
+# A planner reads one file as it is now, so it can be called again after the file has changed.
+Planner = Callable[[Archive], Plan]
 
 
 def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: date, stamp: bool) -> Plan:
+    """Plan to archive a note's expired items. With `stamp`, a core file's undated items get an expiry."""
     plan = Plan(tags=len(source.items))
-    due, undated = [], []
+    may_stamp = stamp and source.policy is not None and source.policy.core
+    expired = []
+    undated = []
     for item in source.items:
         if has_expired(item.expires, today):
-            due.append(item)
+            expired.append(item)
         elif item.expires and has_expired(item.expires, today + SOON):
-            plan.soon.append({**_about(source, item), "expires": item.expires.isoformat()})
-        elif stamp and item.undated and item.kind != "file" and source.policy and source.policy.core:
+            plan.soon.append({**_summary(source, item), "expires": item.expires.isoformat()})
+        elif may_stamp and item.undated and item.kind != "file":
             undated.append(item)
         elif item.kept:
-            plan.kept.append({**_about(source, item), "reason": item.kept})
-    if not due and not undated:
-        return plan
-    why = source.untouchable
-    if not why and due and due[0].kind == "file" and os.path.islink(workspace.file(source.path)):
-        why = "a symlink is not archived whole"
-    if why:
-        plan.kept += [{**_about(source, item), "reason": why} for item in due + undated]
+            plan.kept.append({**_summary(source, item), "reason": item.kept})
+    if not expired and not undated:
         return plan
 
-    copies: list[Copy] = []
-    for item, text in _own_texts(source.text, due):
-        assert item.expires
-        entry, copy = archive.admit(source, text, item.expires, None if item.kind == "file" else item.start)
-        copies.append(copy)
-        plan.archived.append({**entry.summary(), "line": source.lines.number_at(item.start) + 1})
-    edits = [(item.start, item.end, "") for item in _outermost(due)]
-    for item in undated:
-        assert source.policy
-        expires = today + source.policy.lifetime(item.tag.priority)
-        tag = item.tag
-        edits.append((tag.start, tag.end, respell(source.text[tag.start : tag.end], tag.priority, expires)))
-        plan.stamped.append({**_about(source, item), "expires": expires.isoformat()})
-    plan.rewrite = source.rewritten(
-        None if due and due[0].kind == "file" else spliced(source.text, edits), copies
-    )
+    whole_file_expired = bool(expired) and expired[0].kind == "file"
+    reason = source.untouchable
+    if not reason and whole_file_expired and os.path.islink(workspace.file(source.path)):
+        reason = "a symlink is not archived whole"
+    if reason:
+        plan.kept += [{**_summary(source, item), "reason": reason} for item in expired + undated]
+        return plan
+
+    copies = _plan_entries(plan, source, archive, expired)
+    edits = [(item.start, item.end, "") for item in _outermost(expired)]
+    edits += _plan_stamps(plan, source, undated, today)
+    if whole_file_expired:
+        plan.rewrite = source.rewritten(None, copies)
+    else:
+        plan.rewrite = source.rewritten(spliced(source.text, edits), copies)
     return plan
 
 
-def _about(source: OpenNote, item: Item) -> ItemSummary:
+def _plan_entries(plan: Plan, source: OpenNote, archive: Archive, expired: list[Item]) -> list[Copy]:
+    """Add the expired items to the plan's report, and return the archive files that will hold them."""
+    copies = []
+    for item, text in _entry_texts(source.text, expired):
+        assert item.expires
+        offset = None
+        if item.kind != "file":
+            offset = item.start
+        entry, copy = archive.admit(source, text, item.expires, offset)
+        copies.append(copy)
+        plan.archived.append({**entry.summary(), "line": source.lines.number_at(item.start) + 1})
+    return copies
+
+
+def _plan_stamps(
+    plan: Plan, source: OpenNote, undated: list[Item], today: date
+) -> list[tuple[int, int, str]]:
+    """Add the undated items to the plan's report, and return the edits that put an expiry in their tags."""
+    edits = []
+    for item in undated:
+        assert source.policy
+        tag = item.tag
+        expires = today + source.policy.lifetime(tag.priority)
+        dated_tag = respell(source.text[tag.start : tag.end], tag.priority, expires)
+        edits.append((tag.start, tag.end, dated_tag))
+        plan.stamped.append({**_summary(source, item), "expires": expires.isoformat()})
+    return edits
+
+
+def _summary(source: OpenNote, item: Item) -> ItemSummary:
     line = source.lines.number_at(item.start) + 1
     return {"source": source.path, "line": line, "firstLine": first_line(source.text[item.start : item.end])}
 
 
 def _outermost(items: list[Item]) -> list[Item]:
+    """Drop the items that are nested in another of `items`."""
     outer: list[Item] = []
     for item in items:
         if not outer or item.start >= outer[-1].end:
@@ -82,28 +111,26 @@ def _outermost(items: list[Item]) -> list[Item]:
     return outer
 
 
-def _own_texts(text: str, due: list[Item]) -> list[tuple[Item, str]]:
-    """Each item that gets an entry, with its text.
+def _entry_texts(text: str, expired: list[Item]) -> list[tuple[Item, str]]:
+    """Return each item that gets an archive entry, with the text of that entry.
 
-    A child that expired before its parent gets its own, even when both go in one run. Then a clone that
-    ran in between and one that didn't write the same entries.
+    A child that expired before its parent gets its own entry, even when both are archived in one run.
+    So a clone whose janitor ran between the two dates writes the same entries as one whose did not.
     """
-    holes: dict[Item, list[Item]] = {}
-    around: list[Item] = []
-    for item in due:
-        around = [outer for outer in around if outer.end > item.start]
-        if around and around[-1].expires == item.expires:
-            continue
-        if around:
-            holes[around[-1]].append(item)
-        holes[item] = []
-        around.append(item)
-    return [
-        (
-            item,
-            spliced(
-                text[item.start : item.end], ((h.start - item.start, h.end - item.start, "") for h in inner)
-            ),
-        )
-        for item, inner in holes.items()
-    ]
+    separate_children: dict[Item, list[Item]] = {}
+    ancestors: list[Item] = []
+    for item in expired:
+        ancestors = [ancestor for ancestor in ancestors if ancestor.end > item.start]
+        if ancestors:
+            parent = ancestors[-1]
+            if parent.expires == item.expires:
+                continue
+            separate_children[parent].append(item)
+        separate_children[item] = []
+        ancestors.append(item)
+
+    entries = []
+    for item, children in separate_children.items():
+        cuts = [(child.start - item.start, child.end - item.start, "") for child in children]
+        entries.append((item, spliced(text[item.start : item.end], cuts)))
+    return entries

@@ -1,4 +1,4 @@
-"""Give a restored item a fresh expiry, or the next night would take it again."""
+"""Give a restored item a new expiry, so that the janitor's next run does not archive it again."""
 
 import json
 import re
@@ -12,66 +12,96 @@ from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.outline import read_outline
 from memoryd.notes.tags import EXPIRY_FIELDS, respell, spell
 
-_KEY = r"^[\"']?(?:{})[\"']?[ \t]*[:：].*\n"
-_EXPIRY_LINE = re.compile(_KEY.format("|".join(EXPIRY_FIELDS)), re.IGNORECASE | re.MULTILINE)
-_PRIORITY_LINE = re.compile(_KEY.format("priority"), re.IGNORECASE | re.MULTILINE)
+_FIELD_LINE = r"^[\"']?(?:{})[\"']?[ \t]*[:：].*\n"
+_EXPIRY_LINE = re.compile(_FIELD_LINE.format("|".join(EXPIRY_FIELDS)), re.IGNORECASE | re.MULTILINE)
+_PRIORITY_LINE = re.compile(_FIELD_LINE.format("priority"), re.IGNORECASE | re.MULTILINE)
 
 
 def renew(
     path: str, text: str, policy: Policy, today: date, until: date | None, pin: bool
 ) -> tuple[str, date | None]:
-    """The text with new tags, and its last day.
+    """Return the text with renewed tags, and the last day of the item, if it has one.
 
-    Unasked, no life is shortened, and what had no expiry gets none.
+    Unless `until` or `pin` asks for it, no expiry is made earlier, and text with no expiry gets none.
     """
     items = [item for item in read_items(path, text, policy) if item.tag.priority]
-    own = items[0] if items and not text[: items[0].start].strip() else None
-    last_day = None if pin else until or today + policy.lifetime(own.tag.priority if own else 1)
-    asked = pin or until is not None
-    ending = [i for i in items if (asked and i is own) or has_expired(i.expires, last_day or date.max)]
-    text = spliced(text, (_edit(text, item, last_day) for item in ending))
-    if asked and not own and not path.endswith(".jsonl"):
-        text = _tagged(text, spell(0 if pin else 1, until))
+    # The top item is the restored text itself. Any others are nested in it.
+    top_item = None
+    if items and not text[: items[0].start].strip():
+        top_item = items[0]
+
+    if pin:
+        last_day = None
+    elif until:
+        last_day = until
+    elif top_item:
+        last_day = today + policy.lifetime(top_item.tag.priority)
+    else:
+        last_day = today + policy.lifetime(1)
+
+    is_explicit = pin or until is not None
+    edits = []
+    for item in items:
+        ends_sooner = has_expired(item.expires, last_day or date.max)
+        if ends_sooner or (is_explicit and item is top_item):
+            edits.append(_expiry_edit(text, item, last_day))
+    text = spliced(text, edits)
+    if is_explicit and not top_item and not path.endswith(".jsonl"):
+        priority = 0 if pin else 1
+        text = _with_new_tag(text, spell(priority, until))
+
     renewed = read_items(path, text, policy)
-    return text, renewed[0].expires if renewed and (own or asked) else None
+    if renewed and (top_item or is_explicit):
+        return text, renewed[0].expires
+    return text, None
 
 
-def _edit(text: str, item: Item, day: date | None) -> tuple[int, int, str]:
-    """With no day, the item becomes P0."""
-    priority = item.tag.priority if day else 0
+def _expiry_edit(text: str, item: Item, day: date | None) -> tuple[int, int, str]:
+    """Return the edit that makes `day` an item's last day. With no day, the item becomes P0."""
+    priority = 0
+    if day:
+        priority = item.tag.priority
     if item.kind == "file":
         end = read_frontmatter(text).end
-        return 0, end, _frontmatter(text[:end], priority, day)
+        return 0, end, _renewed_frontmatter(text[:end], priority, day)
     if item.kind == "record":
-        return item.start, item.end, _record(text[item.start : item.end], priority, day)
-    return item.tag.start, item.tag.end, respell(text[item.tag.start : item.tag.end], priority, day)
+        return item.start, item.end, _renewed_record(text[item.start : item.end], priority, day)
+    tag = item.tag
+    return tag.start, tag.end, respell(text[tag.start : tag.end], priority, day)
 
 
-def _frontmatter(block: str, priority: int, day: date | None) -> str:
-    fields = [f"priority: P{priority}", *([f"expire: {day.isoformat()}"] if day else [])]
-    return _PRIORITY_LINE.sub(
-        "".join(field + line_end(block) for field in fields), _EXPIRY_LINE.sub("", block), 1
-    )
+def _renewed_frontmatter(frontmatter: str, priority: int, day: date | None) -> str:
+    newline = line_end(frontmatter)
+    fields = f"priority: P{priority}{newline}"
+    if day:
+        fields += f"expire: {day.isoformat()}{newline}"
+    without_expiry = _EXPIRY_LINE.sub("", frontmatter)
+    return _PRIORITY_LINE.sub(fields, without_expiry, count=1)
 
 
-def _record(line: str, priority: int, day: date | None) -> str:
+def _renewed_record(line: str, priority: int, day: date | None) -> str:
+    """Rewrite a line of JSON Lines. It keeps the spelling of its keys, and its line end."""
     record = json.loads(line)
-    expiry = next((key for key in record if key.lower() in EXPIRY_FIELDS), "expire")
-    record |= {key: f"P{priority}" for key in record if key.lower() == "priority"} | {
-        expiry: day and day.isoformat()
-    }
-    if not day:
-        del record[expiry]
-    return json.dumps(record, ensure_ascii=line.isascii()) + line[len(line.rstrip("\r\n")) :]
+    for key in record:
+        if key.lower() == "priority":
+            record[key] = f"P{priority}"
+    expiry_key = next((key for key in record if key.lower() in EXPIRY_FIELDS), "expire")
+    if day:
+        record[expiry_key] = day.isoformat()
+    else:
+        record.pop(expiry_key, None)
+    ending = line[len(line.rstrip("\r\n")) :]
+    return json.dumps(record, ensure_ascii=line.isascii()) + ending
 
 
-def _tagged(text: str, tag: str) -> str:
+def _with_new_tag(text: str, tag: str) -> str:
+    """Add a tag to the first line: after the title of a heading, or before the words of an item."""
     lines = Lines(text, read_outline(text))
     node = lines.node_at(0)
     if node and node.opens_section:
-        place = len(lines.line(0).rstrip())
-        return f"{text[:place]} {tag}{text[place:]}"
+        offset = len(lines.line(0).rstrip())
+        return f"{text[:offset]} {tag}{text[offset:]}"
     if node and node.kind in ("item", "paragraph") and not node.quoted:
-        place = lines.content_start(0)
-        return f"{text[:place]}{tag} {text[place:]}"
-    return text  # code and tables take no tag, and never expire
+        offset = lines.content_start(0)
+        return f"{text[:offset]}{tag} {text[offset:]}"
+    return text  # Code and tables take no tag, and never expire.

@@ -1,4 +1,4 @@
-"""One run of the janitor: archive what has expired, then regenerate the abstracts."""
+"""Run the janitor once: archive what has expired, then regenerate the abstracts."""
 
 import difflib
 import functools
@@ -10,7 +10,7 @@ from memoryd.api.errors import MemorydError, describe
 from memoryd.api.janitor import JanitorRequest, JanitorRun
 from memoryd.janitor.abstracts.folders import plan_abstracts
 from memoryd.janitor.archive import Archive
-from memoryd.janitor.commit import Commit
+from memoryd.janitor.commit import Committer
 from memoryd.janitor.exposure import audit_archive
 from memoryd.janitor.plan import Plan, Planner, plan_note
 from memoryd.journal.journal import Journal
@@ -24,14 +24,16 @@ from memoryd.workspace.files import UnreadableNoteError, text_of
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
-_MAX_DIFF_WORK = 1_000_000  # difflib goes through the lines once for each change
+# The limit on changes times lines, since difflib goes through the lines once for each change.
+_MAX_DIFF_WORK = 1_000_000
 
 
 def run_janitor(
     request: JanitorRequest, workspace: Workspace, journal: Journal | None, today: date
 ) -> Steps[JanitorRun]:
-    """A dry run needs no journal."""
-    today = read_day("today", request.today) if request.today else today
+    """Run the janitor. With no journal it is a dry run, which only reports what would change."""
+    if request.today:
+        today = read_day("today", request.today)
     if request.dry_run or journal is None:
         return (yield from _Run(request, workspace, None, today).steps())
     workspace.git.require_no_operation()
@@ -40,6 +42,8 @@ def run_janitor(
 
 
 class _Run:
+    """The state of one run. It has no journal if it is a dry run."""
+
     def __init__(
         self, request: JanitorRequest, workspace: Workspace, journal: Journal | None, today: date
     ) -> None:
@@ -49,7 +53,7 @@ class _Run:
         self._today = today
         self._team = Team(workspace)
         self._archive = Archive(workspace)
-        self._done: list[Rewrite] = []
+        self._rewrites: list[Rewrite] = []
         self._result: JanitorRun = {
             "today": today.isoformat(),
             "dryRun": journal is None,
@@ -66,39 +70,65 @@ class _Run:
         }
 
     def steps(self) -> Steps[JanitorRun]:
-        workspace, result = self._workspace, self._result
-        paths = list(workspace.scope.scan().files)
-        commit = Commit(workspace, paths) if self._journal and workspace.config.janitor.commit else None
-        for path in self._to_tidy(paths):
-            self._carry_out(path, functools.partial(self._plan_note, path))
-            yield None
-        # A dry run describes the notes as they would be.
-        planned = {} if self._journal else {rewrite.path: rewrite.after for rewrite in self._done}
-        adopt_on = self._today if self._request.adopt else None
-        for abstract in plan_abstracts(workspace, self._team, planned, adopt_on):
-            if abstract and self._carry_out(*abstract):
-                result["abstracts"].append(abstract[0])
-            yield None
-        result["changedPaths"] = changed_paths(self._done)
-        if self._journal:
-            if self._done:
-                yield from self._journal.settle()
-            audit = yield from audit_archive(workspace)
-            result["changedPaths"] = sorted({*result["changedPaths"], *audit.changed_paths})
-            result["warnings"] += audit.warnings
-        else:
-            result["diff"] = "".join(map(_diff, self._done))
-        result["commit"] = (yield from commit.make(self._done, result)) if commit else None
-        return result
+        paths = list(self._workspace.scope.scan().files)
+        committer = None
+        if self._journal and self._workspace.config.janitor.commit:
+            committer = Committer(self._workspace, paths)
 
-    def _to_tidy(self, paths: list[str]) -> list[str]:
-        """Each file once, though symlinks give it several paths; under its core file's path if it has one."""
+        for path in self._notes_to_tidy(paths):
+            self._tidy(path, functools.partial(self._plan_note, path))
+            yield None
+        yield from self._regenerate_abstracts()
+
+        self._result["changedPaths"] = changed_paths(self._rewrites)
+        if self._journal:
+            yield from self._settle_and_audit(self._journal)
+        else:
+            self._result["diff"] = "".join(map(_diff, self._rewrites))
+        if committer:
+            self._result["commit"] = yield from committer.commit(self._rewrites, self._result)
+        return self._result
+
+    def _regenerate_abstracts(self) -> Steps[None]:
+        planned = {}
+        if not self._journal:
+            # In a dry run, the abstracts describe the notes as they would be.
+            planned = {rewrite.path: rewrite.after for rewrite in self._rewrites}
+        adopt_on = None
+        if self._request.adopt:
+            adopt_on = self._today
+        for abstract in plan_abstracts(self._workspace, self._team, planned, adopt_on):
+            if abstract:
+                path, planner = abstract
+                if self._tidy(path, planner):
+                    self._result["abstracts"].append(path)
+            yield None
+
+    def _settle_and_audit(self, journal: Journal) -> Steps[None]:
+        """Let the journal finish this run's changes, and then check what git can see of the archive."""
+        if self._rewrites:
+            yield from journal.settle()
+        audit = yield from audit_archive(self._workspace)
+        self._result["changedPaths"] = sorted({*self._result["changedPaths"], *audit.changed_paths})
+        self._result["warnings"] += audit.warnings
+
+    def _notes_to_tidy(self, paths: list[str]) -> list[str]:
+        """Choose the notes that this user's janitor may change, with one path for each file.
+
+        Symlinks can give a file several paths. A core file's path is preferred, and then the real one.
+        """
         workspace = self._workspace
-        mine = [path for path in paths if workspace.areas.policy(path) and self._team.may_tidy(path)]
-        files = {path: os.path.realpath(workspace.file(path)) for path in mine}
-        mine.sort(key=lambda path: (path not in CORE_FILES, files[path] != workspace.file(path), path))
-        first: dict[str, str] = {}
-        return [path for path in mine if first.setdefault(files[path], path) == path]
+        allowed = [path for path in paths if workspace.areas.policy(path) and self._team.may_tidy(path)]
+        real_files = {path: os.path.realpath(workspace.file(path)) for path in allowed}
+
+        def preference(path: str) -> tuple[bool, bool, str]:
+            is_linked = real_files[path] != workspace.file(path)
+            return path not in CORE_FILES, is_linked, path
+
+        chosen: dict[str, str] = {}
+        for path in sorted(allowed, key=preference):
+            chosen.setdefault(real_files[path], path)
+        return list(chosen.values())
 
     def _plan_note(self, path: str, archive: Archive) -> Plan:
         try:
@@ -110,18 +140,24 @@ class _Run:
             self._result["warnings"].append(f"{path} was not read: {describe(error).rstrip('.')}.")
             return Plan()
 
-    def _carry_out(self, path: str, planner: Planner) -> bool:
-        """Plan one file, write it and report it. True if it changed. Its failure doesn't stop the rest."""
-        journal = self._journal
+    def _tidy(self, path: str, planner: Planner) -> bool:
+        """Plan, write and report one file, and return whether it changed. A failure does not stop the run."""
         try:
-            plan = (
-                journal.retrying(lambda: self._write(journal, planner)) if journal else planner(self._archive)
+            if self._journal:
+                plan = self._journal.retrying(functools.partial(self._plan_and_write, self._journal, planner))
+            else:
+                plan = planner(self._archive)
+        except OSError as error:
+            self._result["errors"].append(
+                f"{path} was not tidied: {describe(error)}. "
+                "Nothing is lost; check the disk and its permissions."
             )
-        except (MemorydError, OSError) as error:
-            self._failed(path, error)
+            return False
+        except MemorydError as error:
+            self._result["errors"].append(str(error))
             return False
         if plan.rewrite:
-            self._done.append(plan.rewrite)
+            self._rewrites.append(plan.rewrite)
         self._result["archived"] += plan.archived
         self._result["stamped"] += plan.stamped
         self._result["soon"] += plan.soon
@@ -129,36 +165,42 @@ class _Run:
         self._result["tags"] += plan.tags
         return plan.rewrite is not None
 
-    def _write(self, journal: Journal, planner: Planner) -> Plan:
+    def _plan_and_write(self, journal: Journal, planner: Planner) -> Plan:
         plan = planner(self._archive)
         try:
             if plan.rewrite:
                 journal.apply(self._workspace, plan.rewrite)
         except ChangedMeanwhileError:
-            self._archive = Archive(self._workspace)  # forget the ids that this plan took
+            self._archive = Archive(self._workspace)  # Release the ids that this plan claimed.
             raise
         return plan
 
-    def _failed(self, path: str, error: Exception) -> None:
-        advice = (
-            f"{path} was not tidied: {describe(error)}. Nothing is lost; check the disk and its permissions."
-        )
-        self._result["errors"].append(advice if isinstance(error, OSError) else str(error))
-
 
 def changed_paths(rewrites: list[Rewrite]) -> list[str]:
-    return sorted(
-        {path for r in rewrites for path in (r.path, *r.removes, *(copy.path for copy in r.copies))}
-    )
+    """List the notes and archive entries that these rewrites create, change or remove."""
+    paths = set()
+    for rewrite in rewrites:
+        paths.add(rewrite.path)
+        paths.update(rewrite.removes)
+        paths.update(copy.path for copy in rewrite.copies)
+    return sorted(paths)
 
 
 def _diff(rewrite: Rewrite) -> str:
-    before, after = (split_lines(text_of(data or b"").plain) for data in (rewrite.before, rewrite.after))
-    old = "/dev/null" if rewrite.before is None else f"a/{rewrite.path}"
-    new = "/dev/null" if rewrite.after is None else f"b/{rewrite.path}"
+    """Show a rewrite as a unified diff, or only count its changes if the diff would take too long."""
+    before = split_lines(text_of(rewrite.before or b"").plain)
+    after = split_lines(text_of(rewrite.after or b"").plain)
+    old_name = _name_in_diff(f"a/{rewrite.path}", rewrite.before)
+    new_name = _name_in_diff(f"b/{rewrite.path}", rewrite.after)
     changes = (Counter(before) - Counter(after)).total()
     if after and max(changes, 50) * len(before) > _MAX_DIFF_WORK:
-        return (
-            f"--- {old}\n+++ {new}\nLines that change: {changes:,} of {len(before):,}; too large to show.\n"
-        )
-    return "".join(line.rstrip("\n") + "\n" for line in difflib.unified_diff(before, after, old, new, n=1))
+        header = f"--- {old_name}\n+++ {new_name}\n"
+        return f"{header}Lines that change: {changes:,} of {len(before):,}; too large to show.\n"
+    lines = difflib.unified_diff(before, after, old_name, new_name, n=1)
+    return "".join(line.rstrip("\n") + "\n" for line in lines)
+
+
+def _name_in_diff(name: str, data: bytes | None) -> str:
+    if data is None:
+        return "/dev/null"
+    return name

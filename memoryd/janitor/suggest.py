@@ -1,4 +1,4 @@
-"""What a core file could do without. It is read into every conversation, so each token counts."""
+"""Suggest sections to remove from a core file. Every conversation reads that file, so each token counts."""
 
 import bisect
 import shlex
@@ -24,71 +24,122 @@ _REPEATED_SHARE = 0.7
 
 
 def suggest(request: JanitorRequest, workspace: Workspace, today: date) -> Suggestions:
-    """Last section first, so that running the commands in order moves no line that a later one names."""
+    """List old, repeated and oversized sections.
+
+    The last section comes first, so that running the commands in order moves no line that a later one names.
+    """
     if request.today:
         today = read_day("today", request.today)
-    found: list[Suggestion] = []
+    suggestions: list[Suggestion] = []
     for path in CORE_FILES:
         if source := OpenNote.if_there(workspace, path):
-            found += reversed(list(_of_note(source, today, workspace.config.janitor.p1_days)))
-    return {"today": today.isoformat(), "suggestions": found}
+            in_order = list(_suggestions_for(source, today, workspace.config.janitor.p1_days))
+            suggestions += reversed(in_order)
+    return {"today": today.isoformat(), "suggestions": suggestions}
 
 
-def _of_note(source: OpenNote, today: date, old_days: int) -> Iterator[Suggestion]:
+def _suggestions_for(source: OpenNote, today: date, max_age_days: int) -> Iterator[Suggestion]:
+    """Yield one note's suggestions from the top down. None lies within another."""
     sections = list(source.outline.sections(len(source.text)))
-    titles = Counter(name_key(without_tags(heading.title)) for heading, _ in sections)
-    protected = [
-        item
-        for item in source.items
-        if item.tag.priority == 0 or (item.expires and not has_expired(item.expires, today))
-    ]
-    starts, ends = sorted(item.start for item in protected), sorted(item.end for item in protected)
-    first_seen: dict[str, int] = {}
-    for number, key in enumerate(map(name_key, split_lines(source.text)), 1):
-        first_seen.setdefault(key, number)
-    covered = 0
-    for n, (heading, end) in enumerate(sections):
-        text = source.text[heading.start : end]
-        is_title = heading.level == 1 and n == 0
-        overlaps = bisect.bisect_left(starts, end) > bisect.bisect_right(ends, heading.start)
-        if heading.start < covered or is_title or overlaps:
+    title_counts = Counter(name_key(without_tags(heading.title)) for heading, _ in sections)
+    protected = _ProtectedItems(source, today)
+    first_seen = _first_line_numbers(source.text)
+    suggested_until = 0
+    for index, (heading, end) in enumerate(sections):
+        is_title = heading.level == 1 and index == 0
+        if heading.start < suggested_until or is_title or protected.overlap(heading.start, end):
             continue
-        leaf = n + 1 == len(sections) or sections[n + 1][0].start >= end
-        line, tokens = source.lines.number_at(heading.start) + 1, count_tokens(text)
-        reasons = {
-            "old": _old(heading, text, today, old_days, leaf),
-            "repeated": _repeated(text, line, first_seen),
-            "oversized": f"over {_OVERSIZED_TOKENS} tokens" if leaf and tokens > _OVERSIZED_TOKENS else None,
+        text = source.text[heading.start : end]
+        tokens = count_tokens(text)
+        if tokens < _MIN_TOKENS:
+            continue
+        line = source.lines.number_at(heading.start) + 1
+        is_leaf = index + 1 == len(sections) or sections[index + 1][0].start >= end
+
+        reasons = {}
+        if reason := _why_old(heading, text, today, max_age_days, is_leaf):
+            reasons["old"] = reason
+        if reason := _why_repeated(text, line, first_seen):
+            reasons["repeated"] = reason
+        if is_leaf and tokens > _OVERSIZED_TOKENS:
+            reasons["oversized"] = f"over {_OVERSIZED_TOKENS} tokens"
+        if not reasons:
+            continue
+
+        suggested_until = end
+        address = _address(source.path, heading, line, title_counts)
+        yield {
+            "source": source.path,
+            "line": line,
+            "heading": heading.title,
+            "tokens": tokens,
+            "kinds": list(reasons),
+            "reason": "; ".join(f"{kind}: {reason}" for kind, reason in reasons.items()),
+            "address": address,
+            "command": f"memoryd expire {shlex.quote(address)}",
         }
-        if tokens >= _MIN_TOKENS and any(reasons.values()):
-            covered = end
-            title = without_tags(heading.title).strip()
-            unique = titles[name_key(title)] == 1 and name_key(title) and "#" not in title
-            address = f"{source.path}#{title}" if unique else f"{source.path}:{line}"
-            yield {
-                "source": source.path,
-                "line": line,
-                "heading": heading.title,
-                "tokens": tokens,
-                "kinds": [kind for kind, why in reasons.items() if why],
-                "reason": "; ".join(f"{kind}: {why}" for kind, why in reasons.items() if why),
-                "address": address,
-                "command": f"memoryd expire {shlex.quote(address)}",
-            }
 
 
-def _old(heading: Node, text: str, today: date, old_days: int, leaf: bool) -> str | None:
-    """A section that is about a time: its heading is dated, or most of its lines are."""
-    days = [find_date(without_tags(line)) for line in split_lines(text) if line.strip()]
-    dated = [day for day in days if day]
-    if dated and (find_date(heading.title) or (leaf and 2 * len(dated) >= len(days) - 1)):
-        return f"its newest date is {max(dated)}" if (today - max(dated)).days > old_days else None
-    return None
+class _ProtectedItems:
+    """The items of a note that must stay: those that are P0, and those whose expiry is still to come."""
+
+    def __init__(self, source: OpenNote, today: date) -> None:
+        items = [
+            item
+            for item in source.items
+            if item.tag.priority == 0 or (item.expires and not has_expired(item.expires, today))
+        ]
+        self._starts = sorted(item.start for item in items)
+        self._ends = sorted(item.end for item in items)
+
+    def overlap(self, start: int, end: int) -> bool:
+        """Whether any of the items overlaps this span."""
+        started_before_end = bisect.bisect_left(self._starts, end)
+        ended_before_start = bisect.bisect_right(self._ends, start)
+        return started_before_end > ended_before_start
 
 
-def _repeated(text: str, line: int, first_seen: dict[str, int]) -> str | None:
-    keys = [key for key in map(name_key, split_lines(text)[1:]) if len(key) > 3]
-    earlier = [key for key in keys if first_seen.get(key, line) < line]
-    if earlier and sum(map(len, earlier)) >= _REPEATED_SHARE * sum(map(len, keys)):
-        return f"most of it stands above, from line {first_seen[earlier[0]]}"
+def _first_line_numbers(text: str) -> dict[str, int]:
+    """Map the key of each line to the number of the first line that has this key."""
+    numbers: dict[str, int] = {}
+    for number, line in enumerate(split_lines(text), 1):
+        numbers.setdefault(name_key(line), number)
+    return numbers
+
+
+def _address(path: str, heading: Node, line: int, title_counts: Counter[str]) -> str:
+    """Address a section by its heading if that is unambiguous, and otherwise by its line."""
+    title = without_tags(heading.title).strip()
+    key = name_key(title)
+    if key and title_counts[key] == 1 and "#" not in title:
+        return f"{path}#{title}"
+    return f"{path}:{line}"
+
+
+def _why_old(heading: Node, text: str, today: date, max_age_days: int, is_leaf: bool) -> str | None:
+    """Give a reason if a section is about a time long ago.
+
+    A section is about a time if its heading has a date, or if it has no subsections and at least half of
+    its lines have one.
+    """
+    lines = [line for line in split_lines(text) if line.strip()]
+    days = list(filter(None, (find_date(without_tags(line)) for line in lines)))
+    if not days:
+        return None
+    is_mostly_dated = is_leaf and 2 * len(days) >= len(lines) - 1
+    if not is_mostly_dated and not find_date(heading.title):
+        return None
+    newest = max(days)
+    if (today - newest).days <= max_age_days:
+        return None
+    return f"its newest date is {newest}"
+
+
+def _why_repeated(text: str, line: int, first_seen: dict[str, int]) -> str | None:
+    """Give a reason if most of the section that starts at `line` repeats earlier lines of the note."""
+    body = split_lines(text)[1:]
+    keys = [key for key in map(name_key, body) if len(key) > 3]
+    repeated = [key for key in keys if first_seen.get(key, line) < line]
+    if repeated and sum(map(len, repeated)) >= _REPEATED_SHARE * sum(map(len, keys)):
+        return f"most of it stands above, from line {first_seen[repeated[0]]}"
     return None

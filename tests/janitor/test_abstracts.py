@@ -1,6 +1,8 @@
+"""The janitor generates an abstract for each folder."""
+
 import pytest
 
-from memoryd.janitor.abstracts.block import outside_block
+from memoryd.notes.formats.abstract import outside_block, parse_abstract
 from memoryd.text.terms import count_tokens
 
 from support import Folder
@@ -13,14 +15,10 @@ LOGS = {
 }
 
 
-def line(abstract, label):
-    return next(line for line in abstract.splitlines() if line.startswith(label)).removeprefix(label)
-
-
 def test_an_abstract_names_real_subjects_and_their_files(folder):
     assert folder.write(LOGS).janitor()["abstracts"] == ["memory/.abstract", "memory/ops/.abstract"]
     abstract = folder.read("memory/.abstract")
-    for said in (
+    for wanted in (
         "3 notes, newest 2026-06-28",
         "Subfolders: ops/ (1)",
         "- Redis failover: 2026-06-28.md",
@@ -28,8 +26,8 @@ def test_an_abstract_names_real_subjects_and_their_files(folder):
         "- Pager rotation: ops/runbook.md",
         "数据库",
     ):
-        assert said in abstract
-    for unsaid in (
+        assert wanted in abstract
+    for unwanted in (
         "Summary",
         "Notes",
         "Daily",
@@ -42,7 +40,7 @@ def test_an_abstract_names_real_subjects_and_their_files(folder):
         "Zebra",
         "据库，",
     ):
-        assert unsaid not in abstract
+        assert unwanted not in abstract
 
 
 def test_keywords_are_whole_words_that_tell_a_folder_from_the_others(folder):
@@ -54,19 +52,22 @@ def test_keywords_are_whole_words_that_tell_a_folder_from_the_others(folder):
             }
         )
     folder.janitor()
-    keywords = line(folder.read("memory/a/.abstract"), "Keywords: ").split(", ")
+    keywords = parse_abstract(folder.read("memory/a/.abstract")).summary.keywords
     assert set(keywords[:2]) == {"数据库", "服务器"}
     assert set(keywords) <= {"数据库", "服务器", "项目", "重启"}
 
 
-def test_recent_and_much_linked_subjects_win_the_room(folder):
+def test_recent_and_much_linked_subjects_are_preferred(folder):
     names = [f"Project {a}{b}{a}{b}" for a in "bcdfghjk" for b in "aiou"]
     folder.write(
         {f"memory/2026-{n // 4 + 1:02}-{n % 4 * 7 + 1:02}.md": f"## {name}\n" for n, name in enumerate(names)}
     )
     folder.write({f"memory/2025-0{n}-01.md": "See [that](2026-01-01.md)." for n in range(1, 9)}).janitor()
     abstract = folder.read("memory/.abstract")
-    assert [name in abstract for name in (names[-1], names[0], names[1])] == [True, True, False]
+    newest, much_linked, neither = names[-1], names[0], names[1]
+    assert newest in abstract
+    assert much_linked in abstract
+    assert neither not in abstract
     assert count_tokens(abstract) <= 300
 
 
@@ -80,18 +81,15 @@ def test_the_same_notes_give_the_same_bytes_anywhere_on_any_day(folder, tmp_path
     assert other.commit().janitor()["changedPaths"] == []
 
 
-@pytest.mark.parametrize(("own", "most"), [("Mine, " * 100, 300), ("Mine, " * 400, 600 + 101)])
-def test_text_around_the_block_stays_and_the_block_takes_what_is_left(folder, own, most):
-    folder.write(
-        {f"memory/{n}.md": f"# Subject number{n} of many" for n in range(60)}
-        | {"memory/.abstract": own + "\n"}
-    ).janitor()
-    folder.write(
-        {"memory/.abstract": folder.read("memory/.abstract") + "After.\n", "memory/0.md": "# Changed subject"}
-    ).janitor()
+@pytest.mark.parametrize(("own", "max_tokens"), [("Mine, " * 100, 300), ("Mine, " * 400, 600 + 101)])
+def test_text_around_the_block_stays_and_the_block_takes_what_is_left(folder, own, max_tokens):
+    folder.write({f"memory/{n}.md": f"# Subject number{n} of many" for n in range(60)})
+    folder.write({"memory/.abstract": own + "\n"}).janitor()
+    edited = folder.read("memory/.abstract") + "After.\n"
+    folder.write({"memory/.abstract": edited, "memory/0.md": "# Changed subject"}).janitor()
     abstract = folder.read("memory/.abstract")
     assert outside_block(abstract) == own + "\nAfter.\n"
-    assert most - 60 < count_tokens(abstract) <= most + 2
+    assert max_tokens - 60 < count_tokens(abstract) <= max_tokens + 2
 
 
 def test_adopt_archives_the_text_around_the_block(folder):

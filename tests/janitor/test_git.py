@@ -1,4 +1,4 @@
-"""Commits, teams, and two clones that merge."""
+"""The janitor works with git: it commits, shares the work in a team, and lets two clones merge."""
 
 import os
 
@@ -29,10 +29,9 @@ def test_two_clones_write_the_same_archive(folder, days):
     assert sum(path.startswith("memory/archive/") for path in folder.tree()) == 4
 
 
-def test_it_does_not_run_during_a_merge(folder):
-    other = (
-        folder.write({"MEMORY.md": OLD, "a.md": "a"}).commit().clone("other").write({"a.md": "b"}).commit()
-    )
+def test_the_janitor_does_not_run_during_a_merge(folder):
+    folder.write({"MEMORY.md": OLD, "a.md": "a"}).commit()
+    other = folder.clone("other").write({"a.md": "b"}).commit()
     folder.write({"a.md": "c"}).commit().git("pull", "--no-rebase", str(other.root), "main", check=False)
     with pytest.raises(MemorydError, match="git merge is under way"):
         folder.janitor()
@@ -104,8 +103,8 @@ def test_if_git_ignores_a_note_or_its_archive_neither_is_committed(folder, home,
     assert folder.git("show", "--name-only", "--format=") == "memory/.abstract\n"
 
 
-def begin(folder, operation):
-    """Leave git in the middle of an operation. Returns the command that aborts it."""
+def start_git_operation(folder, operation):
+    """Leave git in the middle of an operation. Return the command that aborts it."""
     folder.write({"a.md": "base"}).commit().git("switch", "--create", "side")
     folder.write({"a.md": "side"}).commit().git("switch", "main")
     folder.write({"a.md": "main"}).commit().commit()
@@ -118,7 +117,9 @@ def begin(folder, operation):
 
 @pytest.mark.parametrize("operation", ["rebase", "merge", "cherry-pick", "bisect"])
 def test_no_note_is_changed_while_an_abort_could_discard_the_change(folder, operation):
-    abort = begin(folder.write({"MEMORY.md": OLD, "memory/2026-07-01.md": "- Cause: x\n"}), operation)
+    abort = start_git_operation(
+        folder.write({"MEMORY.md": OLD, "memory/2026-07-01.md": "- Cause: x\n"}), operation
+    )
     before = folder.tree()
     for change in (
         lambda: folder.remember("kiwi"),
@@ -136,7 +137,7 @@ def test_no_note_is_changed_while_an_abort_could_discard_the_change(folder, oper
 
 
 def test_a_note_that_git_ignores_can_be_written_during_a_rebase(folder):
-    abort = begin(folder.write({".gitignore": "memory/"}), "rebase")
+    abort = start_git_operation(folder.write({".gitignore": "memory/"}), "rebase")
     path = folder.remember("kiwi")["path"]
     folder.git(*abort)
     assert "kiwi" in folder.read(path)
@@ -144,7 +145,7 @@ def test_a_note_that_git_ignores_can_be_written_during_a_rebase(folder):
 
 def test_a_turn_captured_during_a_rebase_is_written_after_it_even_by_the_next_daemon(space, home):
     (home / "config.toml").write_text("capture.enabled = true")
-    abort = begin(space, "rebase")
+    abort = start_git_operation(space, "rebase")
     space.call("hook", event="prompt", id="chat", text="Why does the kiwi import fail on Mondays?")
     eventually(lambda: os.path.exists(space.state.file("turns.json")))
     space.run("stop")

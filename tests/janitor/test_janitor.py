@@ -1,3 +1,5 @@
+"""The janitor archives expired items, dates undated ones, and suggests what else could go."""
+
 import codecs
 import os
 import stat
@@ -22,14 +24,11 @@ def test_an_expired_item_moves_to_a_file_of_its_own(folder):
     )
     assert [(item["line"], item["firstLine"]) for item in run["archived"]] == [(6, OLD.split("\n")[0])]
     assert [item["expires"] for item in run["soon"]] == ["2026-07-01"]
-    assert (
-        sorted(folder.tree())
-        == run["changedPaths"]
-        == ["MEMORY.md", "memory/.abstract", run["archived"][0]["path"]]
-    )
+    assert run["changedPaths"] == ["MEMORY.md", "memory/.abstract", run["archived"][0]["path"]]
+    assert sorted(folder.tree()) == run["changedPaths"]
 
 
-def test_a_dry_run_changes_nothing_and_foretells_the_real_one(folder):
+def test_a_dry_run_changes_nothing_and_predicts_the_real_one(folder):
     before = folder.write(
         {
             "MEMORY.md": CORE + "- [P1] undated\n",
@@ -43,9 +42,8 @@ def test_a_dry_run_changes_nothing_and_foretells_the_real_one(folder):
         in plan["diff"]
     )
     run = folder.janitor()
-    assert [plan[key] for key in ("archived", "soon", "kept", "changedPaths")] == [
-        run[key] for key in ("archived", "soon", "kept", "changedPaths")
-    ]
+    for key in ("archived", "soon", "kept", "changedPaths"):
+        assert plan[key] == run[key]
     assert "".join(f"+{line}\n" for line in folder.read("memory/.abstract").splitlines()) in plan["diff"]
 
 
@@ -58,20 +56,21 @@ def test_a_dry_run_changes_nothing_and_foretells_the_real_one(folder):
         lambda text: text.rstrip().encode(),
     ],
 )
-def test_every_other_byte_stays(folder, encode):
+def test_archiving_keeps_the_encoding_and_line_ends_of_the_note(folder, encode):
     (item,) = folder.write({"MEMORY.md": encode(CORE)}).janitor()["archived"]
     assert folder.tree()["MEMORY.md"] == encode(CORE.replace(OLD, ""))
     assert folder.read(item["path"]).replace("\r\n", "\n").endswith(OLD)
 
 
-def test_a_symlink_and_a_mode_stay(folder):
+def test_archiving_keeps_a_symlink_and_the_file_mode(folder):
     folder.write({"memory/real.md": CORE})
     (folder.root / "memory/real.md").chmod(0o640)
     (folder.root / "MEMORY.md").symlink_to("memory/real.md")
     (item,) = folder.janitor()["archived"]
     assert (folder.root / "MEMORY.md").is_symlink()
     assert OLD not in folder.read("MEMORY.md")
-    assert {stat.S_IMODE((folder.root / p).stat().st_mode) for p in ("MEMORY.md", item["path"])} == {0o640}
+    for path in ("MEMORY.md", item["path"]):
+        assert stat.S_IMODE((folder.root / path).stat().st_mode) == 0o640
 
 
 @pytest.mark.parametrize(
@@ -89,14 +88,14 @@ def test_a_symlink_and_a_mode_stay(folder):
         (lambda file: os.link(file, file.with_name("twin")), "hard links"),
     ],
 )
-def test_a_doubtful_file_is_left_alone_and_reported(folder, prepare, reason):
+def test_a_file_that_is_unsafe_to_rewrite_is_left_alone_and_reported(folder, prepare, reason):
     prepare(folder.write({"MEMORY.md": CORE}).root / "MEMORY.md")
     before = folder.tree()
     assert reason in folder.janitor()["kept"][0]["reason"]
     assert folder.tree() == before
 
 
-def test_it_reads_only_the_core_and_its_paths(folder):
+def test_the_janitor_reads_only_core_files_and_its_configured_paths(folder):
     folder.write(
         {"docs/a.md": OLD, "memory/archive/mine.md": OLD, "memory/.hidden/a.md": OLD, "memory/b/a.md": OLD}
     )
@@ -106,12 +105,13 @@ def test_it_reads_only_the_core_and_its_paths(folder):
 def test_a_whole_file_and_a_jsonl_line_move(folder):
     whole = "---\npriority: P2\nexpire: 2026-03-04\n---\n# Trip\n"
     lines = '{"priority": "P1", "expire": "2026-05-01"}\n', '{"lesson": "stays"}\n'
-    record, file = folder.write({"memory/t/trip.md": whole, "memory/l.jsonl": "".join(lines)}).janitor()[
-        "archived"
-    ]
+    folder.write({"memory/t/trip.md": whole, "memory/l.jsonl": "".join(lines)})
+    record, file = folder.janitor()["archived"]
     assert file["path"] == f"memory/archive/2026-03/{file['id']}/memory/t/trip.md"
-    assert (folder.read(file["path"]), (folder.root / "memory/t/trip.md").exists()) == (whole, False)
-    assert (folder.read("memory/l.jsonl"), folder.read(record["path"]).endswith(lines[0])) == (lines[1], True)
+    assert folder.read(file["path"]) == whole
+    assert not (folder.root / "memory/t/trip.md").exists()
+    assert folder.read("memory/l.jsonl") == lines[1]
+    assert folder.read(record["path"]).endswith(lines[0])
 
 
 def test_equal_items_each_get_an_entry_and_one_that_comes_back_gets_none(folder):
@@ -125,7 +125,8 @@ def test_equal_items_each_get_an_entry_and_one_that_comes_back_gets_none(folder)
 def test_an_entry_that_someone_edited_is_not_overwritten_nor_trusted(folder):
     (first,) = folder.write({"MEMORY.md": OLD}).janitor()["archived"]
     (second,) = folder.write({first["path"]: "mine now", "MEMORY.md": OLD}).janitor()["archived"]
-    assert (folder.read(first["path"]), folder.read(second["path"]).endswith(OLD)) == ("mine now", True)
+    assert folder.read(first["path"]) == "mine now"
+    assert folder.read(second["path"]).endswith(OLD)
 
 
 def test_an_archive_that_leads_outside_is_not_written_to(folder, tmp_path):
@@ -133,10 +134,11 @@ def test_an_archive_that_leads_outside_is_not_written_to(folder, tmp_path):
     outside = Folder(tmp_path / "outside")
     (folder.root / "memory/archive").symlink_to(outside.root)
     assert "symlink" in folder.janitor()["errors"][0]
-    assert (folder.read("MEMORY.md"), outside.tree()) == (CORE, {})
+    assert folder.read("MEMORY.md") == CORE
+    assert outside.tree() == {}
 
 
-def test_stamp_dates_the_cores_undated_items(folder):
+def test_stamp_dates_the_undated_items_of_a_core_file(folder):
     folder.write(
         {
             "MEMORY.md": "- **[P2]** a\n\n## Work (P1 - 90天)\n\n- b\n  - c\n- [P0] d\n\n### Rules (P0)\n\n- e\n",
@@ -161,7 +163,7 @@ def test_suggestions_name_old_repeated_and_oversized_sections(folder):
     )
     before = folder.write({"MEMORY.md": core}).tree()
     found = suggest(JanitorRequest(), folder.workspace, TODAY)["suggestions"]
-    assert [(s["kinds"], s["command"]) for s in found] == [
+    assert [(suggestion["kinds"], suggestion["command"]) for suggestion in found] == [
         (["oversized"], "memoryd expire 'MEMORY.md#Big'"),
         (["repeated"], "memoryd expire MEMORY.md:12"),
         (["old"], "memoryd expire 'MEMORY.md#Sprint 2025-11-03'"),

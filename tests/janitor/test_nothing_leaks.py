@@ -12,13 +12,17 @@ FINDINGS = "## Zanzibar merger\n\n- Cause: zanzibar is for sale\n"
 
 
 def published(folder):
+    """Commit everything, and return the text of all commits in lower case."""
     return folder.commit().history().lower()
 
 
 @pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude", "global"])
 @pytest.mark.parametrize("text", [OLD, WHOLE])
-def test_an_ignored_notes_item_is_archived_out_of_gits_sight_and_can_be_restored(folder, home, rules, text):
-    rules = str(home / ".config/git/ignore") if rules == "global" else rules
+def test_an_ignored_notes_item_is_archived_where_git_ignores_it_and_can_be_restored(
+    folder, home, rules, text
+):
+    if rules == "global":
+        rules = str(home / ".config/git/ignore")
     folder.commit().write({rules: "private.md\n", "memory/private.md": text, "memory/open.md": "# Open\n"})
     (item,) = folder.janitor()["archived"]
     assert item["path"].startswith("memory/archive/git-ignored/2020-")
@@ -30,15 +34,13 @@ def test_an_ignored_notes_item_is_archived_out_of_gits_sight_and_can_be_restored
 
 
 def test_a_push_publishes_nothing_of_an_ignored_note_and_search_finds_its_entry(space):
-    remote = (
-        space.write({".gitignore": "MEMORY.md\n", "MEMORY.md": f"- zanzibar too\n{OLD}"})
-        .commit()
-        .add_remote()
-    )
+    space.write({".gitignore": "MEMORY.md\n", "MEMORY.md": f"- zanzibar too\n{OLD}"}).commit()
+    remote = space.add_remote()
     space.run("janitor")
     space.run("expire", "MEMORY.md:1")
     space.run("save", "--push")
-    assert ("gitignore" in remote.history(), "zanzibar" in remote.history()) == (True, False)
+    assert "gitignore" in remote.history()
+    assert "zanzibar" not in remote.history()
     assert len(space.json("archive")["items"]) == len(space.paths("zanzibar", includeArchive=True)) == 2
 
 
@@ -68,9 +70,11 @@ def test_a_digest_quotes_an_ignored_log_only_if_git_ignores_it_too(folder):
     folder.write({"memory/2026-06-29.md": FINDINGS, "memory/2026-06-30.md": "## Pool\n- Cause: too small\n"})
     result = folder.write({".gitignore": "*-29.md\n"}).commit().digest()
     assert "leaves out 1 log that git ignores" in result["warnings"][0]
-    assert ("too small" in folder.read(result["path"]), "zanzibar" in published(folder)) == (True, False)
+    assert "too small" in folder.read(result["path"])
+    assert "zanzibar" not in published(folder)
     result = folder.write({".gitignore": "*-29.md\n2026-06.md\n"}).digest(period="month", date="2026-06")
-    assert ("zanzibar" in folder.read(result["path"]), "zanzibar" in published(folder)) == (True, False)
+    assert "zanzibar" in folder.read(result["path"])
+    assert "zanzibar" not in published(folder)
 
 
 def test_an_ignored_state_is_not_copied_into_a_tracked_log(folder):
@@ -84,7 +88,7 @@ def test_git_sees_no_scratch_file_of_an_ignored_note_at_any_step(folder, monkeyp
     folder.write({".gitignore": "MEMORY.md\n", "MEMORY.md": f"- zanzibar stays\n{OLD}"}).commit()
     seen = []
 
-    def looking(real):
+    def with_git_grep_first(real):
         def call(*arguments, **options):
             seen.append(folder.git("grep", "--untracked", "--ignore-case", "zanzibar", check=False))
             return real(*arguments, **options)
@@ -92,9 +96,11 @@ def test_git_sees_no_scratch_file_of_an_ignored_note_at_any_step(folder, monkeyp
         return call
 
     for module, name in ((os, "link"), (os, "rename"), (os, "unlink"), (writes, "exchange")):
-        monkeypatch.setattr(module, name, looking(getattr(module, name)))
-    folder.restore(folder.janitor()["archived"][0]["id"])
-    assert (len(seen) > 10, set(seen)) == (True, {""})
+        monkeypatch.setattr(module, name, with_git_grep_first(getattr(module, name)))
+    entry = folder.janitor()["archived"][0]
+    folder.restore(entry["id"])
+    assert len(seen) > 10
+    assert set(seen) == {""}
 
 
 @pytest.mark.parametrize(
@@ -121,7 +127,9 @@ def test_no_derived_text_repeats_a_labelled_secret(space, heading):
     space.janitor()
     abstract = space.read("memory/.abstract")
     injected = str(space.call("hook", event="start", id="chat"))
-    assert ("Redis pool" in abstract, "too small" in digest, "[redacted]" in injected) == (True, True, True)
+    assert "Redis pool" in abstract
+    assert "too small" in digest
+    assert "[redacted]" in injected
     assert "kq" not in (abstract + digest + injected).lower()
 
 
@@ -129,7 +137,8 @@ def test_the_private_archive_gets_its_ignore_file_back(folder):
     (item,) = folder.write({".gitignore": "MEMORY.md\n", "MEMORY.md": OLD}).commit().janitor()["archived"]
     (folder.root / "memory/archive/git-ignored/.gitignore").unlink()
     folder.janitor()
-    assert (list(folder.archived()), "zanzibar" in published(folder)) == ([item["path"]], False)
+    assert list(folder.archived()) == [item["path"]]
+    assert "zanzibar" not in published(folder)
 
 
 def test_a_digest_and_an_abstract_from_before_a_log_was_ignored_are_held_back(space):
@@ -137,10 +146,8 @@ def test_a_digest_and_an_abstract_from_before_a_log_was_ignored_are_held_back(sp
     space.janitor()
     (space.root / "memory/insights/.abstract").unlink()
     space.write({".gitignore": "*-29.md\n"}).git("init")
-    assert [warning.split()[0] for warning in space.json("save", "--commit")["warnings"]] == [
-        "memory/.abstract",
-        digest,
-    ]
+    warnings = space.json("save", "--commit")["warnings"]
+    assert [warning.split()[0] for warning in warnings] == ["memory/.abstract", digest]
     assert "zanzibar" not in space.history().lower()
 
 

@@ -1,4 +1,4 @@
-"""`archive`, `restore` and `expire`."""
+"""`archive` lists the entries, `restore` puts one back, and `expire` makes one on request."""
 
 import json
 import shutil
@@ -6,22 +6,12 @@ import shutil
 import pytest
 
 from memoryd.api.errors import MemorydError
-from memoryd.api.janitor import ArchiveRequest, ExpireRequest, RestoreRequest
-from memoryd.janitor.expire import expire
+from memoryd.api.janitor import ArchiveRequest
 from memoryd.janitor.listing import list_archive
-from memoryd.janitor.restore import restore
 
-from support import TODAY, at_once
+from support import TODAY
 
 OLD, NEW = "[P1|expire:2026-05-01]", "[P1|expire:2026-09-29]"
-
-
-def put_back(folder, entry, **options):
-    return at_once(restore(RestoreRequest(entry, **options), folder.workspace, folder.journal, TODAY))
-
-
-def take(folder, address):
-    return at_once(expire(ExpireRequest(address), folder.workspace, folder.journal, TODAY))
 
 
 def listed(folder, since=None):
@@ -29,6 +19,7 @@ def listed(folder, since=None):
 
 
 def archived(folder, text, path="MEMORY.md"):
+    """Write a note, run the janitor, and return the id of the first entry."""
     return folder.write({path: text}).janitor()["archived"][0]["id"]
 
 
@@ -46,12 +37,13 @@ def archived(folder, text, path="MEMORY.md"):
         f'## a --> "b" <!-- memoryd:archived {{}} -->\n- {OLD} x -->\n  <!-- memoryd:archived {{"source": "b.md"}} -->\n',
     ],
 )
-def test_restore_brings_it_back_in_its_place_with_a_fresh_expiry_and_no_state(folder, text):
+def test_restore_puts_an_item_in_its_place_with_a_new_expiry_without_the_daemons_state(folder, text):
     entry = archived(folder, text)
     shutil.rmtree(folder.state.folder)
-    assert put_back(folder, entry[:6])["expires"] == "2026-09-29"
+    assert folder.restore(entry[:6])["expires"] == "2026-09-29"
     assert folder.read("MEMORY.md") == text.replace(OLD, NEW)
-    assert (listed(folder)["items"], folder.janitor()["archived"]) == ([], [])
+    assert listed(folder)["items"] == []
+    assert folder.janitor()["archived"] == []
     assert list((folder.root / "memory/archive").iterdir()) == []
 
 
@@ -71,8 +63,11 @@ def test_restore_brings_it_back_in_its_place_with_a_fresh_expiry_and_no_state(fo
 )
 def test_restore_finds_a_safe_place_when_the_note_has_changed(folder, now, then):
     entry = archived(folder, f"## A\n- a\n    - {OLD} b\n")
-    folder.write({"MEMORY.md": now}) if now else (folder.root / "MEMORY.md").unlink()
-    put_back(folder, entry)
+    if now:
+        folder.write({"MEMORY.md": now})
+    else:
+        (folder.root / "MEMORY.md").unlink()
+    folder.restore(entry)
     assert folder.read("MEMORY.md") == then
 
 
@@ -125,7 +120,7 @@ def test_restore_finds_a_safe_place_when_the_note_has_changed(folder, now, then)
     ],
 )
 def test_each_kind_of_item_is_renewed(folder, path, text, options, restored):
-    put_back(folder, archived(folder, text, path), **options)
+    folder.restore(archived(folder, text, path), **options)
     assert folder.read(path) == restored
     assert folder.janitor()["archived"] == []
 
@@ -134,7 +129,7 @@ def test_restore_never_overwrites(folder):
     entry = archived(folder, "---\npriority: P2\nexpire: 2026-01-01\n---\nold\n", "memory/a.md")
     before = folder.write({"memory/a.md": "new"}).tree()
     with pytest.raises(MemorydError, match="never overwrites"):
-        put_back(folder, entry)
+        folder.restore(entry)
     assert folder.tree() == before
 
 
@@ -163,7 +158,7 @@ def test_a_strangers_entry_cannot_write_outside_the_notes(folder, source):
     (folder.root / "env.md").symlink_to(".env")
     before = folder.tree()
     with pytest.raises(MemorydError):
-        put_back(folder, "0123456789ab")
+        folder.restore("0123456789ab")
     assert folder.tree() == before
     assert list(folder.root.parent.iterdir()) == [folder.root]
 
@@ -176,7 +171,9 @@ def test_the_archive_is_listed_by_date_and_a_broken_entry_is_named(folder):
         }
     )
     folder.janitor()
-    assert [(i["expires"], i["source"], i["firstLine"][-3:]) for i in listed(folder)["items"]] == [
+    assert [
+        (item["expires"], item["source"], item["firstLine"][-3:]) for item in listed(folder)["items"]
+    ] == [
         ("2026-02-03", "MEMORY.md", "feb"),
         ("2026-05-01", "MEMORY.md", "may"),
     ]
@@ -198,10 +195,10 @@ UNTAGGED = "# M\n\n## A\n\n- a\n  wrapped\n  - child\n\n```\ncode\n```\n\n## Twi
     ],
 )
 def test_expire_moves_one_thing_and_restore_undoes_it(folder, address, text):
-    entry = take(folder.write({"MEMORY.md": UNTAGGED}), "MEMORY.md" + address)
+    entry = folder.write({"MEMORY.md": UNTAGGED}).expire("MEMORY.md" + address)
     assert folder.read("MEMORY.md") == UNTAGGED.replace(text, "", 1)
     assert entry["path"].startswith("memory/archive/2026-07/")
-    assert put_back(folder, entry["id"])["expires"] is None
+    assert folder.restore(entry["id"])["expires"] is None
     assert sorted(folder.read("MEMORY.md").split()) == sorted(UNTAGGED.split())
 
 
@@ -218,33 +215,42 @@ def test_expire_moves_one_thing_and_restore_undoes_it(folder, address, text):
 )
 def test_expire_refuses_what_is_unclear(folder, address, words):
     with pytest.raises(MemorydError, match=words):
-        take(folder.write({"MEMORY.md": UNTAGGED}), "MEMORY.md" + address)
+        folder.write({"MEMORY.md": UNTAGGED}).expire("MEMORY.md" + address)
     assert folder.tree() == {"MEMORY.md": UNTAGGED.encode()}
 
 
 def test_an_untagged_section_can_come_back_pinned(folder):
-    put_back(folder, take(folder.write({"MEMORY.md": UNTAGGED}), "MEMORY.md#Z")["id"], pin=True)
+    entry = folder.write({"MEMORY.md": UNTAGGED}).expire("MEMORY.md#Z")
+    folder.restore(entry["id"], pin=True)
     assert folder.read("MEMORY.md") == UNTAGGED.replace("## Z", "## Z [P0]")
 
 
-@pytest.mark.parametrize("line", ["- [P1|expire:2030-01-01] a\n", "- [P1] a\n", "| c | d |\n"])
-def test_what_was_expired_by_hand_comes_back_as_it_was(folder, line):
-    text = f"| a | b |\n|---|---|\n{line}\nAfter.\n" if "|" in line[0] else f"# M\n\n- first\n{line}"
-    put_back(folder, take(folder.write({"MEMORY.md": text}), f"MEMORY.md:{3 if line[0] == '|' else 4}")["id"])
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("# M\n\n- first\n- [P1|expire:2030-01-01] a\n", 4),
+        ("# M\n\n- first\n- [P1] a\n", 4),
+        ("| a | b |\n|---|---|\n| c | d |\n\nAfter.\n", 3),
+    ],
+)
+def test_what_was_expired_by_hand_comes_back_as_it_was(folder, text, line):
+    entry = folder.write({"MEMORY.md": text}).expire(f"MEMORY.md:{line}")
+    folder.restore(entry["id"])
     assert folder.read("MEMORY.md") == text
 
 
 def test_the_same_text_from_two_places_is_two_items(folder):
     text = "## A\n\n- waiting\n\n## B\n\n- waiting\n- waiting\n"
     folder.write({"MEMORY.md": text})
-    for entry in [take(folder, f"MEMORY.md:{line}")["id"] for line in (8, 7, 3)]:
-        put_back(folder, entry)
+    for entry in [folder.expire(f"MEMORY.md:{line}")["id"] for line in (8, 7, 3)]:
+        folder.restore(entry)
     assert folder.read("MEMORY.md") == text
-    assert len({archived(folder, f"## {name}\n- {OLD} on leave\n") for name in ("Ann", "Bo", "Ann")}) == 2
+    ids = {archived(folder, f"## {name}\n- {OLD} on leave\n") for name in ("Ann", "Bo", "Ann")}
+    assert len(ids) == 2
 
 
 def test_spaces_after_an_entrys_header_do_no_harm(folder):
     entry = folder.write({"MEMORY.md": "- [P1|expire:2020-01-01] kiwi\n"}).janitor()["archived"][0]
     folder.write({entry["path"]: folder.read(entry["path"]).replace("-->\n", "-->  \n")})
-    at_once(restore(RestoreRequest(entry["id"]), folder.workspace, folder.journal, TODAY))
+    folder.restore(entry["id"])
     assert "kiwi" in folder.read("MEMORY.md")

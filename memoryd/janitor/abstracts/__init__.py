@@ -1,1 +1,1 @@
-"""`.abstract` files: what a folder is about, extracted with no model."""
+"""Generate the `.abstract` files, which say what each folder is about. No language model is used."""

@@ -1,4 +1,4 @@
-"""Which folders get an abstract, and the plan for each."""
+"""Decide which folders get an abstract, and plan the change to each one."""
 
 import functools
 import os
@@ -8,14 +8,15 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 
 from memoryd.api.errors import MemorydError
-from memoryd.janitor.abstracts.block import outside_block, room, with_block
-from memoryd.janitor.abstracts.compose import Background, compose
+from memoryd.janitor.abstracts.compose import block_budget, compose
+from memoryd.janitor.abstracts.ranking import CorpusCounts
 from memoryd.janitor.abstracts.segmenter import segmenter
 from memoryd.janitor.abstracts.subjects import Subjects, read_subjects
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.plan import Plan, Planner
 from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import Rewrite
+from memoryd.notes.formats.abstract import format_block, outside_block, with_block
 from memoryd.system.paths import (
     ABSTRACT_NAME,
     ARCHIVE_FOLDER,
@@ -35,96 +36,127 @@ from memoryd.workspace.workspace import Workspace
 def plan_abstracts(
     workspace: Workspace, team: Team, planned: Mapping[str, bytes | None], adopt_on: date | None
 ) -> Iterator[tuple[str, Planner] | None]:
-    """Each abstract's path with its planner, and None now and then to give others a turn.
+    """Yield each abstract's path with its planner. None is yielded in between, so that other work can run.
 
-    `planned` has the notes that a dry run would have rewritten.
+    In a dry run, `planned` has the bytes of the notes that would have been rewritten. With `adopt_on`, the
+    text around each generated block is archived under that date.
     """
-    extra = Patterns(workspace.config.abstract.paths)
-
-    def covered(folder: str) -> bool:
-        return not is_within(folder, ARCHIVE_FOLDER) and (
-            is_within(folder, MEMORY_FOLDER) or extra.match(folder + "/")
-        )
-
+    extra_folders = Patterns(workspace.config.abstract.paths)
     paths = sorted(workspace.scope.scan().files, key=composed)
-    inside: dict[str, list[str]] = defaultdict(list)
+    notes_by_folder: dict[str, list[str]] = defaultdict(list)
     subjects: dict[str, Subjects] = {}
     with segmenter() as segment:
         for path in paths:
-            folders = [folder for folder in _folders_above(path) if covered(folder)]
             if is_abstract(path) or path == SESSION_STATE or is_within(path, ARCHIVE_FOLDER):
                 continue
-            if (folders or path in CORE_FILES) and (text := _text(workspace, path, planned)) is not None:
-                subjects[path] = read_subjects(composed(path), text, segment)
-                for folder in [] if path in CORE_FILES else folders:
-                    inside[folder].append(path)
-                yield None
+            folders = [folder for folder in _folders_above(path) if _gets_abstract(folder, extra_folders)]
+            if not folders and path not in CORE_FILES:
+                continue
+            text = _planned_text(workspace, path, planned)
+            if text is None:
+                continue
+            subjects[path] = read_subjects(composed(path), text, segment)
+            if path not in CORE_FILES:
+                for folder in folders:
+                    notes_by_folder[folder].append(path)
+            yield None
+
+    all_folders = set(notes_by_folder)
     # A folder that has lost its notes must not go on describing them.
-    emptied = [posixpath.dirname(path) for path in paths if is_abstract(path)]
-    always = [MEMORY_FOLDER] if os.path.isdir(workspace.file(MEMORY_FOLDER)) else []
-    abstracts = {
-        f"{folder}/{ABSTRACT_NAME}": folder
-        for folder in sorted({*inside, *filter(covered, emptied), *always})
-    }
+    for folder in map(posixpath.dirname, filter(is_abstract, paths)):
+        if _gets_abstract(folder, extra_folders):
+            all_folders.add(folder)
+    has_memory_folder = os.path.isdir(workspace.file(MEMORY_FOLDER))
+    if has_memory_folder:
+        all_folders.add(MEMORY_FOLDER)
+    abstracts = {f"{folder}/{ABSTRACT_NAME}": folder for folder in sorted(all_folders)}
     privacy = Privacy(workspace, [*subjects, *abstracts])
 
     @functools.cache
-    def sources(repository: str | None) -> tuple[set[str], Background]:
-        """The notes that an abstract in this repository may draw on: it must not publish what git doesn't."""
+    def sources(repository: str | None) -> tuple[set[str], CorpusCounts]:
+        """Return the notes that an abstract in this repository may use, and the counts over them.
+
+        An abstract that git tracks must not publish anything from a note that its repository lacks.
+        """
         usable = {path for path in subjects if repository in (None, privacy.repository(path))}
         notes = [subjects[path] for path in usable if path not in CORE_FILES]
-        return usable, Background.of(notes, [subjects[path] for path in usable if path in CORE_FILES])
+        core_files = [subjects[path] for path in usable if path in CORE_FILES]
+        return usable, CorpusCounts.of(notes, core_files)
 
     for path, folder in abstracts.items():
-        usable, background = sources(privacy.repository(path))
-        notes = [subjects[note] for note in inside[folder] if note in usable]
-        # A new abstract would publish the name of a folder that holds only ignored notes.
-        wanted = notes or folder in always or os.path.lexists(workspace.file(path))
-        if wanted and team.may_tidy(path):
-            yield path, functools.partial(_plan, workspace, path, notes, background, adopt_on)
+        usable, corpus = sources(privacy.repository(path))
+        notes = [subjects[note] for note in notes_by_folder[folder] if note in usable]
+        # A folder with only ignored notes gets no new abstract, which would publish the folder's name.
+        is_required = has_memory_folder and folder == MEMORY_FOLDER
+        is_wanted = notes or is_required or os.path.lexists(workspace.file(path))
+        if is_wanted and team.may_tidy(path):
+            yield path, functools.partial(_plan_abstract, workspace, path, notes, corpus, adopt_on)
+
+
+def _gets_abstract(folder: str, extra_folders: Patterns) -> bool:
+    if is_within(folder, ARCHIVE_FOLDER):
+        return False
+    return is_within(folder, MEMORY_FOLDER) or extra_folders.match(folder + "/")
 
 
 def _folders_above(path: str) -> list[str]:
-    names = path.split("/")[:-1]
-    return ["/".join(names[: n + 1]) for n in range(len(names))]
+    """List the folders that hold `path`, outermost first, without the workspace's root."""
+    names = path.split("/")
+    return ["/".join(names[:depth]) for depth in range(1, len(names))]
 
 
-def _text(workspace: Workspace, path: str, planned: Mapping[str, bytes | None]) -> str | None:
+def _planned_text(workspace: Workspace, path: str, planned: Mapping[str, bytes | None]) -> str | None:
+    """Return a note's text after the planned changes, or None if the note is gone or can't be read."""
     try:
         if path not in planned:
             return read_text(workspace.file(path)).plain
         data = planned[path]
-        return None if data is None else text_of(data).plain
+        if data is None:
+            return None
+        return text_of(data).plain
     except (FileNotFoundError, PermissionError, UnreadableNoteError):
-        return None  # `status` has the warning
+        return None  # `status` already warns about such a note.
 
 
-def _plan(
+def _plan_abstract(
     workspace: Workspace,
     path: str,
     notes: list[Subjects],
-    background: Background,
+    corpus: CorpusCounts,
     adopt_on: date | None,
     archive: Archive,
 ) -> Plan:
+    """Plan to create or regenerate one abstract. If it must be left alone, the plan says why."""
     folder = composed(posixpath.dirname(path))
+
+    def regenerated(text: str) -> str:
+        summary = compose(folder, notes, corpus, block_budget(text))
+        return with_block(text, format_block(summary))
+
     try:
         if os.path.islink(workspace.file(path)):
-            raise UnreadableNoteError("it is a symlink")
+            return _left_alone(path, "it is a symlink")
         if not os.path.lexists(workspace.scope.writable(path)):
-            return Plan(Rewrite(path, None, compose(folder, notes, background, room("")).encode()))
+            return Plan(Rewrite(path, None, regenerated("").encode()))
         source = OpenNote(workspace, path)
-        why = source.untouchable
+        if source.untouchable:
+            return _left_alone(path, source.untouchable)
     except (UnreadableNoteError, MemorydError, PermissionError, IsADirectoryError) as error:
-        why = str(error)
-    if why:
-        return Plan(kept=[{"source": path, "line": 1, "firstLine": "", "reason": f"not regenerated: {why}"}])
-    plan, text, copies = Plan(), source.text, []
+        return _left_alone(path, str(error))
+
+    plan = Plan()
+    text = source.text
+    copies = []
     if adopt_on and outside_block(text).strip():
         entry, copy = archive.admit(source, outside_block(text), adopt_on, 0)
         plan.archived.append({**entry.summary(), "line": 1})
         copies.append(copy)
         text = ""
-    text = with_block(text, compose(folder, notes, background, room(text)))
-    plan.rewrite = source.rewritten(text, copies) if text != source.text else None
+    text = regenerated(text)
+    if text != source.text:
+        plan.rewrite = source.rewritten(text, copies)
     return plan
+
+
+def _left_alone(path: str, reason: str) -> Plan:
+    return Plan(kept=[{"source": path, "line": 1, "firstLine": "", "reason": f"not regenerated: {reason}"}])

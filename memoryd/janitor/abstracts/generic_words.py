@@ -1,4 +1,4 @@
-"""Words that fit any note, and so name no subject."""
+"""Recognize words that could occur in any note, and so name no subject."""
 
 import re
 
@@ -6,8 +6,8 @@ from memoryd.text.dates import MONTHS
 from memoryd.text.stopwords import ENGLISH
 from memoryd.text.terms import WORD, fold, is_cjk, stem
 
-# What headings say of a section's form.
-_FORM = """
+# Words that headings use for the kind of a section, not for its subject.
+_HEADING_WORDS = """
 action activity afternoon agenda appendix background blocker cause change changelog completed conclusion
 consequence content context daily day decision description detail element entry error evening event example
 faq finding fix follow followup goal highlight idea index information insight introduction issue item
@@ -19,7 +19,7 @@ argument heartbeat check encountered
 usage value week weekly work yesterday monday tuesday wednesday thursday friday saturday sunday utc pm
 """
 # Everyday words that can stand after "the" or "my".
-_EVERYDAY = """
+_EVERYDAY_WORDS = """
 able amazing anything awesome back bad beautiful best better big bit case chance cool couple current
 default difference different end enjoy everything experience fact favorite feel feeling few first
 following fun get give glad go going good great group guy happy hard help hey huge image important keep
@@ -30,8 +30,9 @@ sort sound special specified start stuff super sure take tell thank thing think 
 use using want way well whole world wow third fourth safe process break
 year yeah yes true false null none http https www com md html
 """
-# None may be a run of the others, or a long heading has too many readings to try.
-_CHINESE = """
+# No word here may be a sequence of other words here. If one were, `_CHINESE_RUN` could match a long
+# heading in very many ways, and would try them all.
+_CHINESE_WORDS = """
 遇到 心跳 检查 年度 月度 季度 本月 今年 有关 整理 报告 快乐 安全 学到 发现
 今日 今天 昨天 昨日 明日 明天 本周 下周 上周 上午 中午 下午 晚上 晚间 早上 凌晨 每日 日常 工作 日志 日报
 周报 日记 笔记 记录 总结 小结 摘要 概述 简介 概览 介绍 背景 目标 目的 计划 任务 待办 事项 完成 进展 进度
@@ -43,15 +44,16 @@ _CHINESE = """
 老师 您好 辛苦 文档 本文 操作 类型 名称 周一 周二 周三
 周四 周五 周六 周日 周末 星期 年 月 日 时 分 点 与 和 及 的 待 已 第
 """
-_STEMS = frozenset(
-    map(stem, (*_FORM.split(), *_EVERYDAY.split(), *ENGLISH, *MONTHS, *(m[:3] for m in MONTHS)))
-)
+_SHORT_MONTHS = [month[:3] for month in MONTHS]
+_ENGLISH_WORDS = [*_HEADING_WORDS.split(), *_EVERYDAY_WORDS.split(), *ENGLISH, *MONTHS, *_SHORT_MONTHS]
+_STEMS = frozenset(map(stem, _ENGLISH_WORDS))
 _CHINESE_RUN = re.compile(
-    "(?:" + "|".join(sorted(_CHINESE.split(), key=len, reverse=True)) + "|[一二三四五六七八九十])+"
+    "(?:" + "|".join(sorted(_CHINESE_WORDS.split(), key=len, reverse=True)) + "|[一二三四五六七八九十])+"
 )
 
 
 def is_generic_word(word: str) -> bool:
+    """Whether a word consists only of listed words, numbers and single letters."""
     if is_cjk(word):
         return _CHINESE_RUN.fullmatch(word) is not None
     parts = re.split(r"[-_]+", fold(word))
@@ -59,5 +61,5 @@ def is_generic_word(word: str) -> bool:
 
 
 def is_generic(text: str) -> bool:
-    """True for "Notes", "今日工作", "13:36" and "Summary of the day"."""
+    """Whether every word is generic, as in "Notes", "今日工作", "13:36" and "Summary of the day"."""
     return all(map(is_generic_word, WORD.findall(text)))

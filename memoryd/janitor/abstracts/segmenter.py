@@ -1,6 +1,6 @@
-"""Chinese text to words with their parts of speech, in a process of its own.
+"""Split Chinese text into words with their parts of speech, in a child process.
 
-The dictionary takes 40 MB and is needed once a night. A child process gives that back.
+The dictionary takes 40 MB and is needed once a night. That memory is freed when the child ends.
 """
 
 import contextlib
@@ -10,22 +10,24 @@ from multiprocessing.connection import Connection
 from memoryd.api.errors import MemorydError
 from memoryd.system.child import Child
 
-Segment = Callable[[list[str]], list[list[tuple[str, str]]]]
+TaggedWords = list[tuple[str, str]]  # Each word comes with the tag of its part of speech.
+Segment = Callable[[list[str]], list[TaggedWords]]
 
 
 @contextlib.contextmanager
 def segmenter() -> Iterator[Segment]:
-    """A function from runs of Chinese to their (word, tag) pairs. The child starts at its first use."""
+    """Provide a function that splits runs of Chinese into words. The child starts on its first use."""
     child: Child | None = None
 
-    def segment(runs: list[str]) -> list[list[tuple[str, str]]]:
+    def segment(runs: list[str]) -> list[TaggedWords]:
         nonlocal child
         if not runs:
             return []
-        child = child or Child(_serve)
+        if child is None:
+            child = Child(_serve)
         try:
             child.connections[0].send(runs)
-            tagged: list[list[tuple[str, str]]] = child.connections[0].recv()
+            tagged: list[TaggedWords] = child.connections[0].recv()
         except (EOFError, OSError) as error:
             raise MemorydError(
                 "The Chinese segmenter stopped. Run the janitor again, or reinstall memoryd."
@@ -40,7 +42,9 @@ def segmenter() -> Iterator[Segment]:
 
 
 def _serve(daemon: Connection) -> None:
+    """Answer the daemon's requests. This runs in the child process."""
     import rjieba
 
     while True:
-        daemon.send([rjieba.tag(run) for run in daemon.recv()])
+        runs = daemon.recv()
+        daemon.send([rjieba.tag(run) for run in runs])
