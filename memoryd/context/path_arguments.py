@@ -1,4 +1,4 @@
-"""Which files a path in a request means."""
+"""Work out which files a path in a request means."""
 
 from memoryd.api.errors import MemorydError
 from memoryd.api.validate import did_you_mean
@@ -9,15 +9,22 @@ from memoryd.workspace.locate import from_root
 
 
 def files_meant(written: str, graph: Graph) -> list[str]:
-    """A file, a folder's files, or the note with this name or id; else a path that the graph lacks."""
-    resolver, path = graph.resolver, from_root(written, graph.workspace.root)
+    """Resolve a path as a file, then as a folder's files, and then as the name or id of a note.
+
+    If nothing matches, the path itself is returned, although the graph lacks it.
+    """
+    resolver = graph.resolver
+    path = from_root(written, graph.workspace.root)
     if path in resolver.paths:
         return [path]
     return resolver.within(path) or resolver.resolve(Link("related", path), "") or [path]
 
 
 def no_such_file(written: str, path: str, graph: Graph) -> MemorydError:
+    """Build the error for a path that names no file, with a similar path as a hint if there is one."""
     resolver = graph.resolver
-    near = resolver.named(path.rpartition("/")[2]) or resolver.within(folder_of(path))[:2000]
-    hint = did_you_mean(path, near) or " Paths start at the workspace root; a new note needs `memoryd save`."
+    similar = resolver.named(path.rpartition("/")[2]) or resolver.within(folder_of(path))[:2000]
+    hint = did_you_mean(path, similar)
+    if not hint:
+        hint = " Paths start at the workspace root; a new note needs `memoryd save`."
     return MemorydError(f"There is no file {written}.{hint}")

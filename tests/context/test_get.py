@@ -1,3 +1,5 @@
+"""`get` reads a part of a note."""
+
 import unicodedata
 
 import pytest
@@ -20,7 +22,10 @@ NOTE = "# Top\n\none\n\n## 根因 [P1|expire:2030-01-01]\n\ntwo\n\n### Deep dive
 )
 def test_get_reads_a_part(notes, path, options, text, first):
     part = notes.write({"a.md": NOTE}).get(path, **options)
-    assert (part["status"], part["path"], part["text"], part["from"]) == ("ok", "a.md", text, first)
+    assert part["status"] == "ok"
+    assert part["path"] == "a.md"
+    assert part["text"] == text
+    assert part["from"] == first
     assert part["lines"] == len(text.splitlines())
 
 
@@ -37,11 +42,12 @@ def test_following_next_from_gives_the_whole_note(notes):
 
 def test_a_huge_line_is_cut_unless_asked_for(notes):
     notes.write({"a.md": "x" * 100_000})
-    assert (len(notes.get("a.md")["text"]), notes.get("a.md")["truncated"]) == (20_000, True)
+    assert len(notes.get("a.md")["text"]) == 20_000
+    assert notes.get("a.md")["truncated"] is True
     assert len(notes.get("a.md", lines=1)["text"]) == 100_000
 
 
-def test_odd_names_are_found(notes):
+def test_names_with_address_characters_or_accents_are_found(notes):
     notes.write({"C# 1:2.md": "# A\n\nsharp", unicodedata.normalize("NFD", "café.md"): "coffee"})
     assert notes.get("C# 1:2.md#a")["text"].endswith("sharp")
     assert notes.get("café.md")["text"] == "coffee"
@@ -56,10 +62,11 @@ def test_only_notes_in_scope_are_served(notes, path):
     (notes.root / "link.md").symlink_to("../secret.md")
     (notes.root / "env.md").symlink_to(".env")
     part = notes.get(path)
-    assert (part["status"], part["text"]) == ("error", "")
+    assert part["status"] == "error"
+    assert part["text"] == ""
 
 
-def test_a_miss_says_what_is_there(notes):
+def test_a_missing_note_or_heading_gets_a_hint(notes):
     notes.write({"docs/deploy.md": NOTE})
     assert "Did you mean docs/deploy.md?" in notes.get("docs/delpoy.md")["error"]
     part = notes.get("docs/deploy.md#nope")
@@ -67,6 +74,6 @@ def test_a_miss_says_what_is_there(notes):
     assert "Deep dive" in part["error"]
 
 
-def test_a_backward_range_is_misuse(notes):
+def test_a_backward_range_is_a_usage_error(notes):
     with pytest.raises(UsageError):
         notes.write({"a.md": NOTE}).get("a.md:9-3")

@@ -1,3 +1,5 @@
+"""`load` gathers what an agent should read first."""
+
 import re
 
 import pytest
@@ -45,7 +47,8 @@ def test_the_parts_come_in_order_without_what_has_expired(folder):
     ]
     assert re.search(".*".join(order), result["text"], re.DOTALL), result["text"]
     assert not re.search("stale|older|a hint|agent rules", result["text"])
-    assert (result["text"].count("Friday"), result["omitted"]) == (1, [])
+    assert result["text"].count("Friday") == 1
+    assert result["omitted"] == []
 
 
 @pytest.mark.parametrize(
@@ -60,7 +63,7 @@ def test_an_unfilled_template_is_left_out(folder, template):
     assert loaded(folder.write({"memory/SESSION-STATE.md": template}))["text"] == ""
 
 
-def huge(folder):
+def write_oversized_memory(folder):
     history = "".join(
         f"## Project {n}\n\n" + "".join(f"- fact {n}.{m} {'detail ' * 20}END\n" for m in range(12)) + "\n"
         for n in range(40)
@@ -76,7 +79,7 @@ def huge(folder):
 
 
 def test_an_oversized_core_gives_its_outline_and_rules_and_leaves_room_for_the_rest(folder):
-    result = loaded(huge(folder))
+    result = loaded(write_oversized_memory(folder))
     for wanted in (
         "the one rule",
         "## Project 0 :3-17",
@@ -99,17 +102,20 @@ def test_an_oversized_core_gives_its_outline_and_rules_and_leaves_room_for_the_r
 @settings(max_examples=25)
 @example(50)
 @given(st.integers(50, 3000) | st.integers(50, 60_000))
-def test_it_never_exceeds_the_budget_and_cuts_only_between_items(folder, budget):
-    result = loaded(huge(folder), [HIT], budget=budget)
+def test_load_never_exceeds_the_budget_and_cuts_only_between_items(folder, budget):
+    result = loaded(write_oversized_memory(folder), [HIT], budget=budget)
     assert count_tokens(result["text"]) == result["tokens"] <= budget
     assert ("=== Left out" in result["text"]) == bool(result["omitted"])
-    assert all(line.endswith("END") for line in result["text"].split("\n") if re.match("- (fact|记录)", line))
+    for line in result["text"].split("\n"):
+        if re.match("- (fact|记录)", line):
+            assert line.endswith("END")
     ranges = [
-        range(int(a), int(b) + 1)
-        for a, b in re.findall(r"MEMORY\.md:(\d+)-(\d+)", " ".join(result["omitted"]))
+        range(int(first), int(last) + 1)
+        for first, last in re.findall(r"MEMORY\.md:(\d+)-(\d+)", " ".join(result["omitted"]))
     ]
     for number, line in enumerate(folder.read("MEMORY.md").split("\n"), 1):
-        assert not line.startswith("- ") or line in result["text"] or any(number in lines for lines in ranges)
+        if line.startswith("- ") and line not in result["text"]:
+            assert any(number in lines for lines in ranges)
 
 
 def test_a_shared_conversation_gets_nothing_personal(folder):
@@ -138,11 +144,8 @@ def test_a_member_gets_their_own_logs(folder):
 
 def test_load_from_the_command_line(space):
     space.write({"MEMORY.md": "- [P0] be kind\n", "docs/a.md": "Rollback takes a minute.\n"})
-    assert re.search(
-        "be kind.*docs/a.md:1-1.*Rollback takes",
-        space.run("load", "how long is a rollback?").stdout,
-        re.DOTALL,
-    )
+    answer = space.run("load", "how long is a rollback?").stdout
+    assert re.search("be kind.*docs/a.md:1-1.*Rollback takes", answer, re.DOTALL)
     assert "=== Map ===\n" in space.run("load").stdout
     assert "question must be 4,000 characters at most" in space.run("load", "x" * 4001, status=2).stderr
     assert "--budget must be from 50" in space.run("load", "--budget", "1", status=2).stderr
@@ -173,7 +176,8 @@ def test_text_stays_with_its_own_headings_and_a_heading_alone_is_kept(folder):
             "memory/2026-07-01.md": "# Log\n## Billing\n### Cause\nA\n## Login\n### Cause\nB\n## 15:00 Shipped\n",
         }
     )
-    assert [part.split("\n")[1:] for part in loaded(folder)["text"].split("\n\n")] == [
+    parts = loaded(folder)["text"].split("\n\n")
+    assert [part.split("\n")[1:] for part in parts] == [
         ["## No Fridays [P0]"],
         ["### Alice › Likes", "- tea", "### Bob › Likes", "- coffee"],
         ["## 15:00 Shipped", "### Login › Cause", "B", "### Billing › Cause", "A"],
@@ -183,7 +187,9 @@ def test_text_stays_with_its_own_headings_and_a_heading_alone_is_kept(folder):
 @pytest.mark.parametrize("line", ["  - item {} {}END\n", "Item {} {}END.\n", "Step {}: {}END\n"])
 def test_one_huge_block_is_cut_between_its_own_items(folder, line):
     block = "".join(line.format(n, "detail " * 20) for n in range(300))
-    core = f"- Projects\n{block}  - [P0] the one rule\n" if line[0] == " " else block
+    core = block
+    if line.startswith(" "):
+        core = f"- Projects\n{block}  - [P0] the one rule\n"
     result = loaded(folder.write({"MEMORY.md": core}))
     assert 1500 < result["tokens"] <= 2000
     assert all("END" in shown for shown in result["text"].split("\n") if "detail" in shown)

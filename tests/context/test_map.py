@@ -1,8 +1,11 @@
+"""`map` draws the tree of notes within a budget."""
+
 import pytest
 
 from memoryd.api.context import MapRequest
 from memoryd.api.errors import MemorydError
 from memoryd.context.map import map_notes, shallow_map
+from memoryd.notes.formats.abstract import Summary, Topic, format_block
 from memoryd.text.terms import count_tokens
 
 from support import TODAY
@@ -38,7 +41,13 @@ def test_a_generated_abstract_gives_its_topics(notes):
     assert "memory/ (28 notes, log) — Spectator mode" in drawn(notes, depth=1)
 
 
-def test_a_readme_s_frontmatter_gives_only_its_summary(notes):
+def test_a_topic_is_cut_at_its_colon_and_keywords_follow_the_topics(notes):
+    block = format_block(Summary(1, topics=(Topic("Redis: failover", ("a.md",)),), keywords=("pool", "TTL")))
+    notes.index({"memory/a.md": "text", "memory/.abstract": block})
+    assert drawn(notes, depth=1).endswith("memory/ (1 note) — Redis, pool, TTL")
+
+
+def test_the_frontmatter_of_a_readme_gives_only_its_summary(notes):
     notes.index(
         {
             "a/README.md": "---\ntitle: A\nsummary: In short\n---\nLong.",
@@ -48,7 +57,7 @@ def test_a_readme_s_frontmatter_gives_only_its_summary(notes):
     assert drawn(notes, depth=1).split("\n")[1:] == ["  a/ (1 note) — In short", "  b/ (1 note) — Long."]
 
 
-def test_it_folds_to_fit_and_keeps_the_newest_logs(notes):
+def test_the_map_fits_its_budget_and_keeps_the_newest_logs(notes):
     notes.index(NOTES)
     for budget in range(50, 200, 7):
         assert budget - 15 < count_tokens(drawn(notes, budget=budget)) <= budget
@@ -58,7 +67,7 @@ def test_it_folds_to_fit_and_keeps_the_newest_logs(notes):
     assert text.endswith("more notes")
 
 
-def test_the_shallow_map_has_folders_alone_or_nothing(notes):
+def test_the_shallow_map_shows_only_folders_and_is_empty_without_room(notes):
     snapshot = notes.index(NOTES).indexer.snapshot
     text = shallow_map(snapshot, notes.workspace, 200, TODAY)
     assert "docs/adr/" in text
@@ -71,7 +80,7 @@ def test_a_wrong_folder_gets_a_hint(notes):
         drawn(notes.index(NOTES), path="docs/adrs")
 
 
-def test_it_shows_neither_what_has_expired_nor_a_secret(notes):
+def test_the_map_shows_neither_what_has_expired_nor_a_secret(notes):
     notes.index(
         {
             "memory/a.md": "---\npriority: P2\nexpire: 2026-01-01\n---\n# Passing",

@@ -1,4 +1,4 @@
-"""`graph`: a part of the graph as data, as a diagram's source, or as a page."""
+"""`graph`: export a part of the graph as data, as the source of a diagram, or as a web page."""
 
 import json
 import os
@@ -30,23 +30,21 @@ COLOURS = {
     "file": "#b9bbc6",
 }
 _MAX_NODES = {"html": 3000, "mermaid": 100}
-_MERMAID_EDGES = 500  # it refuses to draw more
-# Besides signs: what Markdown takes for emphasis or a list, and a statement that is read even in quotes.
+_MAX_MERMAID_EDGES = 500  # Mermaid refuses to draw more.
+# What must be escaped in a Mermaid label: punctuation, what Markdown takes for emphasis or a list, and the
+# space after `direction`, since Mermaid reads that statement even inside quotes.
 _MERMAID_SYNTAX = re.compile(r"[^\w .,/-]|_|^-|(?<=\d)\.(?= )|(?<=direction) ")
-_NEIGHBOURS = 60
+_MAX_NEIGHBOURS = 60
+_PLACEHOLDER = re.compile(r"\{\{([\w./-]+)\}\}")
 
 
 def export(request: GraphRequest, graph: Graph) -> GraphExport:
-    wanted = _chosen(request.path, graph)
-    paths = sorted(wanted[: request.max_nodes or _MAX_NODES.get(request.format)])
-    kept = set(paths)
+    """Export the graph of a folder, or the graph around a file, in the requested format."""
+    wanted = _choose_files(request.path, graph)
+    max_nodes = request.max_nodes or _MAX_NODES.get(request.format)
+    paths = sorted(wanted[:max_nodes])
     nodes = [graph.describe(path) for path in paths]
-    edges: list[GraphEdge] = [
-        {"from": path, "kind": kind, "to": end}
-        for path in paths
-        for end, kind in sorted(graph.outgoing.get(path, {}).items())
-        if end in kept and not (kind in BY_PLACE and path in graph.outgoing.get(end, ()))
-    ]
+    edges = _edges_among(paths, graph)
     omitted: GraphExport = {"omittedNodes": len(wanted) - len(paths), "omittedEdges": 0}
     if request.format == "json":
         return {"nodes": nodes, "edges": edges, **omitted}
@@ -55,81 +53,139 @@ def export(request: GraphRequest, graph: Graph) -> GraphExport:
     elif request.format == "dot":
         text = _dot(nodes, edges)
     else:
-        omitted["omittedEdges"] = max(len(edges) - _MERMAID_EDGES, 0)
-        text = _mermaid(nodes, sorted(edges, key=lambda edge: -EDGES[edge["kind"]][0])[:_MERMAID_EDGES])
+        omitted["omittedEdges"] = max(len(edges) - _MAX_MERMAID_EDGES, 0)
+        strongest_first = sorted(edges, key=lambda edge: -EDGES[edge["kind"]][0])
+        text = _mermaid(nodes, strongest_first[:_MAX_MERMAID_EDGES])
     return {"text": text, **omitted}
 
 
-def _chosen(written: str, graph: Graph) -> list[str]:
-    """A folder's notes and the files tied to them, or a file and what is related; the least needed last."""
-    folder = from_root(written, graph.workspace.root)
-    inside = graph.resolver.within(folder)
-    if folder and not inside:
-        seeds = files_meant(written, graph)
-        if seeds[0] not in graph.resolver.paths:
-            raise no_such_file(written, folder, graph)
-        return [*seeds, *(path for path, _ in Walk(graph, set(seeds)).best(_NEIGHBOURS))]
-    chosen = {path for path in inside if path in graph.notes}
-    chosen |= {end for path in chosen for end in graph.outgoing.get(path, ()) if end not in graph.notes}
-    for path in {*chosen, *(inside if folder else ())} - graph.notes.keys():
-        ties = graph.incoming.get(path, {}).items()
-        chosen |= {start for start, kind in ties if kind == "tests" or start in graph.notes} | {path}
-        chosen |= {end for end, kind in graph.outgoing.get(path, {}).items() if kind != "readme"}
-    shown = (path for path in chosen if graph.role(path) != "file" or _is_declared(path, graph))
+def _choose_files(written: str, graph: Graph) -> list[str]:
+    """Choose the files to show for a path in a request, with the least important last."""
+    path = from_root(written, graph.workspace.root)
+    inside = graph.resolver.within(path)
+    if inside or not path:
+        return _files_of_folder(inside, graph, is_root=not path)
+    seeds = files_meant(written, graph)
+    if seeds[0] not in graph.resolver.paths:
+        raise no_such_file(written, path, graph)
+    neighbours = Walk(graph, set(seeds)).best(_MAX_NEIGHBOURS)
+    return [*seeds, *(neighbour for neighbour, _ in neighbours)]
+
+
+def _files_of_folder(inside: list[str], graph: Graph, is_root: bool) -> list[str]:
+    """Choose a folder's notes and the other files that are tied to them, with the best connected first.
+
+    `inside` lists all the files in the folder. For the root, a file that is not a note is shown only if it
+    is tied to one.
+    """
+    notes = {path for path in inside if path in graph.notes}
+    other_files: set[str] = set()
+    for path in notes:
+        other_files.update(end for end in graph.outgoing.get(path, ()) if end not in graph.notes)
+    if not is_root:
+        other_files.update(path for path in inside if path not in graph.notes)
+
+    chosen = notes | other_files
+    for path in other_files:
+        for start, kind in graph.incoming.get(path, {}).items():
+            if kind == "tests" or start in graph.notes:
+                chosen.add(start)
+        for end, kind in graph.outgoing.get(path, {}).items():
+            if kind != "readme":
+                chosen.add(end)
+    shown = [path for path in chosen if graph.role(path) != "file" or _has_declared_link(path, graph)]
     return sorted(shown, key=lambda path: (-graph.degree(path), path))
 
 
-def _is_declared(path: str, graph: Graph) -> bool:
+def _has_declared_link(path: str, graph: Graph) -> bool:
+    """Whether a note points to this file with a declared relation, such as `implemented_by`."""
     return not DECLARED.isdisjoint(graph.incoming.get(path, {}).values())
 
 
-def _dot(nodes: list[GraphNode], edges: list[GraphEdge]) -> str:
-    def quoted(text: str) -> str:
-        return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", " ") + '"'
+def _edges_among(paths: list[str], graph: Graph) -> list[GraphEdge]:
+    """List the edges between these files.
 
+    An edge that follows only from where a file lies is left out if another edge points the other way.
+    """
+    shown = set(paths)
+    edges: list[GraphEdge] = []
+    for path in paths:
+        for end, kind in sorted(graph.outgoing.get(path, {}).items()):
+            is_redundant = kind in BY_PLACE and path in graph.outgoing.get(end, ())
+            if end in shown and not is_redundant:
+                edges.append({"from": path, "kind": kind, "to": end})
+    return edges
+
+
+def _dot(nodes: list[GraphNode], edges: list[GraphEdge]) -> str:
     lines = ["digraph memory {", "  rankdir=LR;", "  node [shape=box, style=rounded, penwidth=2];"]
     for node in nodes:
-        stale = ', style="rounded,dashed"' if node["freshness"] == "stale" else ""
-        label = quoted(node["title"].replace("&", "&amp;"))
-        lines.append(f'  {quoted(node["path"])} [label={label}, color="{COLOURS[node["role"]]}"{stale}];')
+        label = _dot_string(node["title"].replace("&", "&amp;"))
+        attributes = f'label={label}, color="{COLOURS[node["role"]]}"'
+        if node["freshness"] == "stale":
+            attributes += ', style="rounded,dashed"'
+        lines.append(f"  {_dot_string(node['path'])} [{attributes}];")
     for edge in edges:
-        look = f" [label={edge['kind']}]" if edge["kind"] in DECLARED else ""
-        look = " [style=dotted]" if edge["kind"] in BY_PLACE else look
-        lines.append(f"  {quoted(edge['from'])} -> {quoted(edge['to'])}{look};")
-    return "\n".join([*lines, "}"])
+        statement = f"{_dot_string(edge['from'])} -> {_dot_string(edge['to'])}"
+        if edge["kind"] in BY_PLACE:
+            statement += " [style=dotted]"
+        elif edge["kind"] in DECLARED:
+            statement += f" [label={edge['kind']}]"
+        lines.append(f"  {statement};")
+    lines.append("}")
+    return "\n".join(lines)
+
+
+def _dot_string(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", " ")
+    return f'"{escaped}"'
 
 
 def _mermaid(nodes: list[GraphNode], edges: list[GraphEdge]) -> str:
-    ids = {node["path"]: f"n{n}" for n, node in enumerate(nodes)}
+    ids = {node["path"]: f"n{number}" for number, node in enumerate(nodes)}
     lines = ["flowchart LR"]
     for node in nodes:
         label = _MERMAID_SYNTAX.sub(lambda match: f"#{ord(match[0])};", node["title"][:60])
         lines.append(f'  {ids[node["path"]]}["{label}"]:::{node["role"]}')
     for edge in edges:
-        kind = edge["kind"]
-        arrow = f"==>|{kind}|" if kind in DECLARED else "-.->" if kind in BY_PLACE else "-->"
-        lines.append(f"  {ids[edge['from']]} {arrow} {ids[edge['to']]}")
-    roles = sorted({node["role"] for node in nodes})
-    return "\n".join(lines + [f"  classDef {role} stroke:{COLOURS[role]},stroke-width:2px" for role in roles])
+        lines.append(f"  {ids[edge['from']]} {_mermaid_arrow(edge['kind'])} {ids[edge['to']]}")
+    for role in sorted({node["role"] for node in nodes}):
+        lines.append(f"  classDef {role} stroke:{COLOURS[role]},stroke-width:2px")
+    return "\n".join(lines)
+
+
+def _mermaid_arrow(kind: str) -> str:
+    if kind in DECLARED:
+        return f"==>|{kind}|"
+    if kind in BY_PLACE:
+        return "-.->"
+    return "-->"
 
 
 def _page(nodes: list[GraphNode], edges: list[GraphEdge], graph: Graph, omitted: int) -> str:
-    numbers = {node["path"]: n for n, node in enumerate(nodes)}
+    """Build a web page that needs no other file, by filling the placeholders of page/page.html."""
+    numbers = {node["path"]: number for number, node in enumerate(nodes)}
+    kinds = {
+        kind: [forwards, backwards, kind in DECLARED, kind in BY_PLACE]
+        for kind, (_, forwards, backwards) in EDGES.items()
+    }
     root = graph.workspace.root
     data = {
         "name": os.path.basename(root),
         "root": root,
         "omitted": omitted,
         "colours": COLOURS,
-        "kinds": {kind: [*words, kind in DECLARED, kind in BY_PLACE] for kind, (_, *words) in EDGES.items()},
+        "kinds": kinds,
         "nodes": [{**node, "note": node["path"] in graph.notes} for node in nodes],
         "edges": [[numbers[edge["from"]], edge["kind"], numbers[edge["to"]]] for edge in edges],
     }
-    page = files(__package__) / "page"
+    page_folder = files(__package__) / "page"
 
-    def part(match: re.Match[str]) -> str:
-        if match[1] == "data":  # with no `<`, no title can end its script element
+    def content(placeholder: re.Match[str]) -> str:
+        name = placeholder[1]
+        if name == "data":
+            # Escape `<`, so that no title can end the script element that holds the data.
             return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-        return page.joinpath(match[1]).read_text("utf-8")
+        return page_folder.joinpath(name).read_text("utf-8")
 
-    return re.sub(r"\{\{([\w./-]+)\}\}", part, page.joinpath("page.html").read_text("utf-8"))
+    return _PLACEHOLDER.sub(content, page_folder.joinpath("page.html").read_text("utf-8"))

@@ -1,1 +1,1 @@
-"""`load`: what an agent should read first, within a budget."""
+"""`load`: gather what an agent should read first, within a budget."""

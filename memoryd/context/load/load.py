@@ -1,20 +1,23 @@
-"""Put the parts in order, fit them to the budget, and say what was left out."""
+"""Put the parts of a `load` in order, fit them to the budget, and say what was left out."""
 
 from collections.abc import Callable
 from datetime import date
 
 from memoryd.api.context import LoadedText, LoadRequest
 from memoryd.api.search import SearchHit
-from memoryd.context.load.parts import Part, allowances, cost, fill, left_out
+from memoryd.context.load.parts import Part, allowances, fill_all, left_out, line_tokens
 from memoryd.context.load.sources import Sources
 from memoryd.notes.pieces import Piece
 from memoryd.text.terms import count_tokens
 from memoryd.workspace.workspace import Workspace
 
-_PASSAGES = 3
-_LEFT_OUT_SHARE, _LEFT_OUT_TOKENS = 0.4, 120  # the most that the list of addresses may take
-_MIN_MAP_TOKENS, _MAX_MAP_TOKENS = 80, 300
-_LEFT_OUT = "\n=== Left out; read with get ==="
+_MAX_PASSAGES = 3
+# The most of the budget that is set aside for the addresses of what was left out.
+_LEFT_OUT_SHARE = 0.4
+_LEFT_OUT_TOKENS = 120
+_MIN_MAP_TOKENS = 80
+_MAX_MAP_TOKENS = 300
+_LEFT_OUT_HEADER = "\n=== Left out; read with get ==="
 
 
 def load(
@@ -27,34 +30,31 @@ def load(
     masked: bool = False,
     state_first: bool = False,
 ) -> LoadedText:
-    """`results` are a search's for the question. `masked` hides secrets, for text that nobody asked for."""
+    """Gather what an agent should read first, within the request's budget.
+
+    `results` are the search hits for the request's question. `draw_map` draws a map in a given number of
+    tokens, and is called if there is room to spare. `masked` hides secrets, for text that nobody asked
+    for. `state_first` gives the session state the largest share of the budget.
+    """
     sources = Sources(workspace, today, request.shared, masked)
-    permanent, core = sources.core()
-    parts = [
-        *permanent,
-        *sources.passages([result for result in results if sources.may_show(result["path"])][:_PASSAGES]),
-        sources.session_state(weight=24 if state_first else 3),
-        *core,
-        sources.abstract(),
-        *sources.logs(),
-        sources.entry_points(),
-    ]
-    parts = [part for part in parts if part.pieces]
-    room = request.budget
-    if sum(part.need for part in parts) > room:
-        room -= min(int(room * _LEFT_OUT_SHARE), _LEFT_OUT_TOKENS)
-        for part, share in zip(list(parts), allowances(parts, room), strict=True):
-            if part.kind == "core" and share < part.need:
-                parts.insert(parts.index(part), sources.outline(part.path))
-    spare = fill(parts, room) + request.budget - room
+    parts = _gather_parts(sources, results, state_first)
+    reserved = 0
+    if sum(part.full_tokens for part in parts) > request.budget:
+        reserved = min(int(request.budget * _LEFT_OUT_SHARE), _LEFT_OUT_TOKENS)
+        parts = _with_outlines(parts, sources, request.budget - reserved)
+    spare = fill_all(parts, request.budget - reserved) + reserved
     omitted = left_out(parts)
+
     if draw_map and not request.shared and not omitted and spare >= _MIN_MAP_TOKENS:
         drawn = draw_map(min(spare - 10, _MAX_MAP_TOKENS))
-        parts.append(Part("map", "", "Map", 1, [Piece(drawn, 0, 0)] if drawn else []))
-        spare = parts[-1].fill(spare)
-    text = "\n".join([*(line for part in parts for line in part.lines()), *_listing(omitted, spare)]).strip(
-        "\n"
-    )
+        if drawn:
+            map_part = Part("map", "", "Map", 1, [Piece(drawn, 0, 0)])
+            spare = map_part.fill(spare)
+            parts.append(map_part)
+
+    lines = [line for part in parts for line in part.lines()]
+    lines += _left_out_lines(omitted, spare)
+    text = "\n".join(lines).strip("\n")
     return {
         "text": text,
         "tokens": count_tokens(text),
@@ -64,10 +64,41 @@ def load(
     }
 
 
-def _listing(addresses: list[str], room: int) -> list[str]:
+def _gather_parts(sources: Sources, results: list[SearchHit], state_first: bool) -> list[Part]:
+    """Return the parts that have any text, in the order in which they are shown."""
+    permanent, core = sources.core()
+    hits = [hit for hit in results if sources.may_show(hit["path"])]
+    state_weight = 3
+    if state_first:
+        state_weight = 24
+    parts = [
+        *permanent,
+        *sources.passages(hits[:_MAX_PASSAGES]),
+        sources.session_state(state_weight),
+        *core,
+        sources.abstract(),
+        *sources.logs(),
+        sources.entry_points(),
+    ]
+    return [part for part in parts if part.pieces]
+
+
+def _with_outlines(parts: list[Part], sources: Sources, room: int) -> list[Part]:
+    """Put an outline before each core file that does not fit, so that the agent can ask for the rest."""
+    outlined = []
+    for part, allowance in zip(parts, allowances(parts, room), strict=True):
+        if part.kind == "core" and allowance < part.full_tokens:
+            outlined.append(sources.outline(part.path))
+        outlined.append(part)
+    return outlined
+
+
+def _left_out_lines(addresses: list[str], room: int) -> list[str]:
+    """List as many of the addresses as fit in `room` tokens, and count the others."""
     for count in range(len(addresses), 0, -1):
-        more = [f"and {len(addresses) - count} more"] if count < len(addresses) else []
-        line = ", ".join([*addresses[:count], *more])
-        if cost(_LEFT_OUT) + cost(line) <= room:
-            return [_LEFT_OUT, line]
+        line = ", ".join(addresses[:count])
+        if count < len(addresses):
+            line += f", and {len(addresses) - count} more"
+        if line_tokens(_LEFT_OUT_HEADER) + line_tokens(line) <= room:
+            return [_LEFT_OUT_HEADER, line]
     return []

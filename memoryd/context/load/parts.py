@@ -1,30 +1,34 @@
 """Share a budget among sources, cutting only between pieces.
 
-A text never counts more tokens than its lines do apart, so paying for each line keeps the whole in budget.
+A text never has more tokens than the sum of its lines, so counting line by line keeps it within budget.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from memoryd.notes.pieces import Piece
 from memoryd.text.terms import count_tokens
 
-_RANGES_A_FILE = 3
+_MAX_RANGES_PER_FILE = 3
 
 
-def cost(text: str) -> int:
-    return count_tokens(text + "\n") if text else 0
+def line_tokens(text: str) -> int:
+    """Count the tokens of a text with its line end. An empty text is not shown, so it counts as 0."""
+    if not text:
+        return 0
+    return count_tokens(text + "\n")
 
 
 @dataclass
 class Part:
-    """One source's share of the answer."""
+    """One source's share of the answer: the pieces that it offers, and those that have been taken."""
 
     kind: str
-    path: str  # empty where the pieces are no lines of a note, and so have no address
+    path: str  # This is empty if the pieces are not lines of a note, and so have no address.
     label: str
     weight: float
-    pieces: list[Piece]  # the most wanted first
+    pieces: list[Piece]  # The most wanted piece comes first.
     newest_first: bool = False
     taken: set[Piece] = field(default_factory=set)
 
@@ -33,45 +37,56 @@ class Part:
         return f"\n=== {self.label} ==="
 
     @property
-    def need(self) -> int:
+    def full_tokens(self) -> int:
+        """The tokens that this part needs to show all of its pieces."""
         headings = {piece.heading for piece in self.pieces}
-        return cost(self.header) + sum(map(cost, [*headings, *(piece.text for piece in self.pieces)]))
+        texts = [piece.text for piece in self.pieces]
+        return sum(map(line_tokens, [self.header, *headings, *texts]))
 
     def fill(self, room: int) -> int:
-        """Take the pieces that fit. Returns the room that is left."""
+        """Take the pieces that fit in `room` tokens, and return the room that is left."""
         headings = {piece.heading for piece in self.taken}
         for piece in self.pieces:
-            price = cost(piece.text) + cost(piece.heading) * (piece.heading not in headings)
-            price += cost(self.header) * (not self.taken)
-            if piece not in self.taken and price <= room:
-                room -= price
+            if piece in self.taken:
+                continue
+            tokens = line_tokens(piece.text)
+            if piece.heading not in headings:
+                tokens += line_tokens(piece.heading)
+            if not self.taken:
+                tokens += line_tokens(self.header)
+            if tokens <= room:
+                room -= tokens
                 self.taken.add(piece)
                 headings.add(piece.heading)
         return room
 
     def lines(self) -> Iterator[str]:
-        under: dict[str, list[str]] = {}
+        """Yield the header and then the taken pieces, grouped under their headings."""
+        texts_by_heading: dict[str, list[str]] = {}
         for piece in sorted(self.taken, key=lambda piece: piece.first, reverse=self.newest_first):
-            under.setdefault(piece.heading, []).append(piece.text)
-        if under:
+            texts_by_heading.setdefault(piece.heading, []).append(piece.text)
+        if texts_by_heading:
             yield self.header
-        for heading, texts in under.items():
+        for heading, texts in texts_by_heading.items():
             yield from filter(None, [heading, *texts])
 
 
 def allowances(parts: list[Part], room: int) -> list[int]:
-    """Each part's share by weight. What one doesn't need passes to the others."""
-    needs = [part.need for part in parts]
-    given = [0] * len(parts)
-    weight = sum(part.weight for part in parts)
-    for n in sorted(range(len(parts)), key=lambda n: needs[n] / parts[n].weight):
-        given[n] = min(needs[n], round(room * parts[n].weight / weight), room)
-        room, weight = room - given[n], weight - parts[n].weight
-    return given
+    """Share `room` tokens among the parts by weight. What one part does not need passes to the others."""
+    needs = [part.full_tokens for part in parts]
+    shares = [0] * len(parts)
+    remaining_weight = sum(part.weight for part in parts)
+    smallest_need_first = sorted(range(len(parts)), key=lambda index: needs[index] / parts[index].weight)
+    for index in smallest_need_first:
+        weight = parts[index].weight
+        shares[index] = min(needs[index], round(room * weight / remaining_weight), room)
+        room -= shares[index]
+        remaining_weight -= weight
+    return shares
 
 
-def fill(parts: list[Part], room: int) -> int:
-    """Fill every part. Returns the room that is left."""
+def fill_all(parts: list[Part], room: int) -> int:
+    """Fill each part from its allowance, and then from what the others left. Return the unused room."""
     shares = allowances(parts, room)
     spare = room - sum(shares)
     for part, share in zip(parts, shares, strict=True):
@@ -82,21 +97,29 @@ def fill(parts: list[Part], room: int) -> int:
 
 
 def left_out(parts: Iterable[Part]) -> list[str]:
-    """Addresses that cover every piece not taken."""
-    by_path: dict[str, list[tuple[Piece, bool]]] = {}
+    """Return addresses that cover every piece that was not taken."""
+    pieces_by_path: dict[str, list[tuple[Piece, bool]]] = {}
     for part in parts:
         if part.path:
-            by_path.setdefault(part.path, []).extend((piece, piece in part.taken) for piece in part.pieces)
+            pieces = pieces_by_path.setdefault(part.path, [])
+            pieces += [(piece, piece in part.taken) for piece in part.pieces]
     addresses = []
-    for path, pieces in by_path.items():
-        runs: list[list[int]] = []
-        open_run = False
-        for piece, taken in sorted(pieces, key=lambda pair: pair[0].first):
-            if not taken and open_run:
-                runs[-1][1] = max(runs[-1][1], piece.last)
-            elif not taken:
-                runs.append([piece.first, piece.last])
-            open_run = not taken
-        runs = runs if len(runs) <= _RANGES_A_FILE else [[runs[0][0], runs[-1][1]]]
-        addresses += [f"{path}:{first}-{last}" for first, last in runs]
+    for path, pieces in pieces_by_path.items():
+        addresses += [f"{path}:{first}-{last}" for first, last in _missing_ranges(pieces)]
     return addresses
+
+
+def _missing_ranges(pieces: list[tuple[Piece, bool]]) -> list[tuple[int, int]]:
+    """Return the line ranges that were not taken. Each piece of the file comes with whether it was taken.
+
+    If there would be many ranges, one range covers them all.
+    """
+    in_order = sorted(pieces, key=lambda pair: pair[0].first)
+    ranges = []
+    for is_taken, group in itertools.groupby(in_order, key=lambda pair: pair[1]):
+        if not is_taken:
+            run = [piece for piece, _ in group]
+            ranges.append((run[0].first, max(piece.last for piece in run)))
+    if len(ranges) > _MAX_RANGES_PER_FILE:
+        return [(ranges[0][0], ranges[-1][1])]
+    return ranges

@@ -1,4 +1,4 @@
-"""The parts of a `load`, read from the disk as it is now."""
+"""Read the parts of a `load` from the disk as it is now."""
 
 import itertools
 import os
@@ -11,6 +11,7 @@ from datetime import date, timedelta
 from memoryd.api.search import SearchHit
 from memoryd.context.load.parts import Part
 from memoryd.journal.open_note import OpenNote
+from memoryd.notes.formats.abstract import parse_topic
 from memoryd.notes.items import has_expired
 from memoryd.notes.pieces import Piece, is_unfilled
 from memoryd.redaction.secrets import mask_secrets
@@ -21,6 +22,7 @@ from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 _ENTRY_POINTS = ("AGENTS.md", "CLAUDE.md", "SOUL.md", "USER.md", "README.md")
+# Words in a heading that mark its section as rules or preferences.
 _RULES = re.compile(
     r"rule|prefer|principle|convention|polic|guideline|style|always|never|must|about (?:me|the user)"
     r"|规则|规范|偏好|原则|约定|习惯|喜好|禁止|铁律|红线|准则|关于",
@@ -30,101 +32,88 @@ _WHOLE_ENTRY_TOKENS = 150
 
 
 class Sources:
+    """Reads each source of a `load` as a part.
+
+    `shared` means that other people read the conversation, so nothing personal is shown. `masked` hides
+    secrets.
+    """
+
     def __init__(self, workspace: Workspace, today: date, shared: bool, masked: bool) -> None:
         self._workspace = workspace
         self._today = today
         self._shared = shared
         self._masked = masked
-        self._mask = mask_secrets if masked else str
         self._team = Team(workspace)
-        self._cores = list(filter(None, map(self._read, self._distinct(CORE_FILES))))
+        self._core_files = list(filter(None, map(self._read, self._one_path_per_file(CORE_FILES))))
 
     def may_show(self, path: str) -> bool:
-        """In a shared conversation, nothing personal: under its own path, or under its symlink's target."""
+        """Whether a note may be shown. If it is a symlink, its target must not be personal either."""
         if not self._shared:
             return True
-        real = os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
-        for name in (path, real):
-            area = self._workspace.areas.of(name)
-            personal = posixpath.basename(name).upper() in ("MEMORY.MD", "USER.MD") or self._team.owner(name)
-            # What is archived in memory/ came from the core file and the logs.
-            archived = area.role == "archive" and MEMORY_FOLDER in name.split("/")
-            if personal or archived or area.private or area.role in ("core", "log"):
-                return False
-        return True
-
-    def _distinct(self, paths: tuple[str, ...]) -> list[str]:
-        return list(
-            {os.path.realpath(self._workspace.file(path)): path for path in reversed(paths)}.values()
-        )[::-1]
-
-    def _read(self, path: str) -> OpenNote | None:
-        return OpenNote.if_there(self._workspace, path, self._masked) if self.may_show(path) else None
-
-    def _pieces(self, source: OpenNote | None) -> list[Piece]:
-        pieces = source.pieces(self._today) if source else []
-        return [
-            replace(p, text=self._mask(p.text.replace("\r", "")), heading=self._mask(p.heading))
-            for p in pieces
-        ]
+        real_path = os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
+        return not self._is_personal(path) and not self._is_personal(real_path)
 
     def core(self) -> tuple[list[Part], list[Part]]:
-        """The P0 items of each core file, and the rest of each with its rules and preferences first."""
-        permanent, rest = [], []
-        for source in self._cores:
+        """Return the P0 items of each core file, and the rest of each with rules and preferences first."""
+        permanent_parts = []
+        other_parts = []
+        for source in self._core_files:
             pieces = self._pieces(source)
-            forever, others = ([p for p in pieces if p.permanent is wanted] for wanted in (True, False))
+            permanent = [piece for piece in pieces if piece.permanent]
+            others = [piece for piece in pieces if not piece.permanent]
             others.sort(key=lambda piece: not _RULES.search(" ".join(piece.titles)))
-            permanent.append(Part("p0", source.path, f"{source.path}: P0, always true", 12, forever))
-            rest.append(Part("core", source.path, source.path, 5, others))
-        return permanent, rest
+            permanent_parts.append(Part("p0", source.path, f"{source.path}: P0, always true", 12, permanent))
+            other_parts.append(Part("core", source.path, source.path, 5, others))
+        return permanent_parts, other_parts
 
     def outline(self, path: str) -> Part:
-        """A core file's headings with their lines, the outermost first."""
-        source = next(core for core in self._cores if core.path == path)
-        gone = [item for item in source.items if has_expired(item.expires, self._today)]
+        """Return a core file's headings with their line ranges. The outermost are the most wanted."""
+        source = next(core for core in self._core_files if core.path == path)
+        expired = [item for item in source.items if has_expired(item.expires, self._today)]
+        sections = sorted(source.outline.sections(len(source.text)), key=lambda section: section[0].level)
         pieces = []
-        for heading, end in sorted(source.outline.sections(len(source.text)), key=lambda s: s[0].level):
-            if not any(item.start <= heading.start < item.end for item in gone):
-                first, last = (source.lines.number_at(offset) + 1 for offset in (heading.start, end - 1))
-                line = f"{'#' * heading.level} {self._mask(heading.title)} :{first}-{last}"
-                pieces.append(Piece(line, first, last))
+        for heading, end in sections:
+            if any(item.start <= heading.start < item.end for item in expired):
+                continue
+            first = source.lines.number_at(heading.start) + 1
+            last = source.lines.number_at(end - 1) + 1
+            line = f"{'#' * heading.level} {self._mask(heading.title)} :{first}-{last}"
+            pieces.append(Piece(line, first, last))
         return Part("outline", "", f"{path}: outline, with lines", 3, pieces)
 
-    def passages(self, results: list[SearchHit]) -> list[Part]:
+    def passages(self, hits: list[SearchHit]) -> list[Part]:
+        """Return a part for the snippet of each search hit."""
         parts = []
-        for result in results:
-            path, first, last = result["path"], result["startLine"], result["endLine"]
-            piece = Piece(self._mask(result["snippet"]), first, last)
-            parts.append(Part("passage", path, f"{path}:{first}-{last} ({result['role']})", 2.5, [piece]))
+        for hit in hits:
+            piece = Piece(self._mask(hit["snippet"]), hit["startLine"], hit["endLine"])
+            label = f"{hit['path']}:{piece.first}-{piece.last} ({hit['role']})"
+            parts.append(Part("passage", hit["path"], label, 2.5, [piece]))
         return parts
 
     def session_state(self, weight: float) -> Part:
-        paths = (SESSION_STATE, posixpath.basename(SESSION_STATE))  # some agents keep it at the root
+        """Return the session state. The part is empty if the file is missing or is an unfilled template."""
+        paths = (SESSION_STATE, posixpath.basename(SESSION_STATE))  # Some agents keep it at the root.
         for source in filter(None, map(self._read, paths)):
-            if not is_unfilled(pieces := self._pieces(source)):
+            pieces = self._pieces(source)
+            if not is_unfilled(pieces):
                 return Part("state", source.path, source.path, weight, pieces)
         return Part("state", "", "", weight, [])
 
     def abstract(self) -> Part:
+        """Return the lines of the memory folder's abstract, without blank lines and comments."""
         path = f"{MEMORY_FOLDER}/{ABSTRACT_NAME}"
-        source = self._read(path)
-        numbered = enumerate(source.text.replace("\r\n", "\n").split("\n") if source else [], 1)
-        pieces = [
-            Piece(self._mask(line), n, n) for n, line in numbered if line.strip() and line[:4] != "<!--"
-        ]
-        return Part("abstract", path, path, 2.5, [piece for piece in pieces if self._may_quote(piece.text)])
-
-    def _may_quote(self, line: str) -> bool:
-        """An abstract is made of personal notes too, and only a topic that names its files shows it isn't."""
-        if not self._shared:
-            return True
-        paths = [f"{MEMORY_FOLDER}/{file}" for file in line.rpartition(": ")[2].strip().split(", ")]
-        return line.startswith("- ") and all(
-            os.path.isfile(self._workspace.file(path)) and self.may_show(path) for path in paths
-        )
+        pieces = []
+        if source := self._read(path):
+            for number, line in enumerate(source.text.replace("\r\n", "\n").split("\n"), 1):
+                if not line.strip() or line.startswith("<!--"):
+                    continue
+                masked_line = self._mask(line)
+                if self._may_quote(masked_line):
+                    pieces.append(Piece(masked_line, number, number))
+        return Part("abstract", path, path, 2.5, pieces)
 
     def logs(self) -> Iterator[Part]:
+        """Yield this user's logs of today and yesterday, each with its newest entry first."""
         folder = self._team.log_folder
         if not self._workspace.scope.trusts(folder):
             return
@@ -132,22 +121,75 @@ class Sources:
             names = sorted(os.listdir(self._workspace.file(folder)), reverse=True)
         except OSError:
             return
-        for day, label, weight in (
-            (self._today, "today", 2.5),
-            (self._today - timedelta(1), "yesterday", 1.5),
-        ):
-            for path in (f"{folder}/{name}" for name in names if find_date(name) == day):
-                entries = list(_entries(self._pieces(self._read(path))))[::-1]
-                yield Part("log", path, f"{path}: {label}, newest first", weight, entries, newest_first=True)
+        yesterday = self._today - timedelta(days=1)
+        for day, label, weight in ((self._today, "today", 2.5), (yesterday, "yesterday", 1.5)):
+            paths = [f"{folder}/{name}" for name in names if find_date(name) == day]
+            for source in filter(None, map(self._read, paths)):
+                entries = list(_log_entries(self._pieces(source)))
+                entries.reverse()
+                title = f"{source.path}: {label}, newest first"
+                yield Part("log", source.path, title, weight, entries, newest_first=True)
 
     def entry_points(self) -> Part:
+        """Return one line that names the files to start from, such as AGENTS.md."""
         scope = self._workspace.scope
         found = [path for path in _ENTRY_POINTS if path in scope.scan(path).files and self.may_show(path)]
-        return Part("entry", "", "Start from", 2, [Piece(", ".join(found), 0, 0)] if found else [])
+        pieces = []
+        if found:
+            pieces.append(Piece(", ".join(found), 0, 0))
+        return Part("entry", "", "Start from", 2, pieces)
+
+    def _is_personal(self, path: str) -> bool:
+        if posixpath.basename(path).upper() in ("MEMORY.MD", "USER.MD") or self._team.owner(path):
+            return True
+        area = self._workspace.areas.of(path)
+        # What is archived in memory/ came from the core file and the logs.
+        if area.role == "archive" and MEMORY_FOLDER in path.split("/"):
+            return True
+        return area.private or area.role in ("core", "log")
+
+    def _may_quote(self, line: str) -> bool:
+        """Whether a line of the abstract may be shown.
+
+        An abstract draws on personal notes too. Only a topic names the notes that it came from, so a shared
+        conversation gets only topics, and only those whose notes may all be shown.
+        """
+        if not self._shared:
+            return True
+        topic = parse_topic(line)
+        if topic is None:
+            return False
+        paths = [f"{MEMORY_FOLDER}/{file}" for file in topic.files]
+        return all(os.path.isfile(self._workspace.file(path)) and self.may_show(path) for path in paths)
+
+    def _one_path_per_file(self, paths: tuple[str, ...]) -> list[str]:
+        """Of several paths that lead to the same file, keep only the first."""
+        path_by_file = {os.path.realpath(self._workspace.file(path)): path for path in reversed(paths)}
+        return list(reversed(path_by_file.values()))
+
+    def _read(self, path: str) -> OpenNote | None:
+        if not self.may_show(path):
+            return None
+        return OpenNote.if_there(self._workspace, path, self._masked)
+
+    def _mask(self, text: str) -> str:
+        if self._masked:
+            return mask_secrets(text)
+        return text
+
+    def _pieces(self, source: OpenNote) -> list[Piece]:
+        pieces = []
+        for piece in source.pieces(self._today):
+            text = self._mask(piece.text.replace("\r", ""))
+            pieces.append(replace(piece, text=text, heading=self._mask(piece.heading)))
+        return pieces
 
 
-def _entries(pieces: list[Piece]) -> Iterator[Piece]:
-    """A short section is one entry. In a long one, or under the log's title, each piece is."""
+def _log_entries(pieces: list[Piece]) -> Iterator[Piece]:
+    """Join the pieces of each short section, so that it is shown whole or not at all.
+
+    The pieces of a long section, and those directly under the log's title, stay separate.
+    """
     for heading, group in itertools.groupby(pieces, key=lambda piece: piece.heading):
         section = list(group)
         text = "\n".join(piece.text for piece in section)

@@ -16,12 +16,13 @@ const links = data.edges.map(([from, kind, to]) => {
 const degree = (node) => node.out.length + node.in.length;
 const radius = (node) => Math.min(3 + Math.sqrt(degree(node)) * 0.8, 16);
 const bestConnected = [...nodes].sort((a, b) => degree(b) - degree(a));
-const switchedOff = new Set();
+const hiddenGroups = new Set();
 let selected = null;
 let hovered = null;
-let lit = null; // the nodes that stand out; null when all do
-let untouched = true; // the view follows the layout until the user moves it
+let highlighted = null; // The set of nodes that stand out, or null if none is dimmed.
+let followsLayout = true; // The view follows the layout until the user moves it.
 
+// Normalize text for the search box, which ignores case and character width.
 function fold(text) {
   return text.normalize("NFKC").toLowerCase();
 }
@@ -34,38 +35,54 @@ function element(tag, text, ...children) {
 }
 
 function isShown(node) {
-  return !switchedOff.has(node.role) && !switchedOff.has(node.freshness) && (degree(node) > 0 || !switchedOff.has("unlinked"));
+  return !groupsOf(node).some((group) => hiddenGroups.has(group));
+}
+
+// Return the names of the filter checkboxes that apply to a node.
+function groupsOf(node) {
+  const groups = [node.role, node.freshness];
+  if (degree(node) === 0) groups.push("unlinked");
+  return groups;
+}
+
+function isHighlighted(node) {
+  return !highlighted || highlighted.has(node);
 }
 
 // The canvas.
 
-const touches = (link) => link.source === selected || link.target === selected;
+const touchesSelected = (link) => link.source === selected || link.target === selected;
 const graph = new ForceGraph(byId("graph"))
   .nodeLabel(() => "")
   .nodeVisibility(isShown)
   .nodeCanvasObject((node, canvas, scale) => {
-    canvas.globalAlpha = !lit || lit.has(node) ? 1 : 0.18;
-    disc(node, data.colours[node.role], canvas, scale, node.freshness === "stale");
+    canvas.globalAlpha = isHighlighted(node) ? 1 : 0.18;
+    drawDisc(node, data.colours[node.role], canvas, scale, node.freshness === "stale");
     canvas.globalAlpha = 1;
   })
-  .nodePointerAreaPaint((node, colour, canvas, scale) => disc(node, colour, canvas, scale, false))
+  .nodePointerAreaPaint((node, colour, canvas, scale) => drawDisc(node, colour, canvas, scale, false))
   .linkVisibility((link) => isShown(link.source) && isShown(link.target))
-  .linkColor((link) => `rgba(128,132,144,${touches(link) ? 0.9 : lit || link.byPlace ? 0.12 : links.length > 2000 ? 0.2 : 0.45})`)
+  .linkColor((link) => `rgba(128,132,144,${linkOpacity(link)})`)
   .linkWidth((link) => (link.declared ? 2.2 : 0.8))
-  .linkDirectionalArrowLength((link) => (touches(link) ? 4 : 0))
+  .linkDirectionalArrowLength((link) => (touchesSelected(link) ? 4 : 0))
   .linkDirectionalArrowRelPos(0.6)
   .linkPointerAreaPaint(() => {})
   .onRenderFramePost(drawLabels)
-  .onNodeHover((node) => { hovered = node; redraw(); })
+  .onNodeHover((node) => {
+    hovered = node;
+    redraw();
+  })
   .onNodeClick((node) => select(node, false))
   .onBackgroundClick(() => select(null))
   .maxZoom(12)
   .warmupTicks(nodes.length > 500 ? 20 : 150)
   .cooldownTicks(130)
   .d3AlphaDecay(0.035)
-  .onEngineTick(() => untouched && fit())
+  .onEngineTick(() => {
+    if (followsLayout) fit();
+  })
   .d3Force("gravity", (alpha) => {
-    // Or unlinked notes drift out of sight.
+    // Pull every node towards the centre, or unlinked notes would drift out of sight.
     for (const node of nodes) {
       node.vx -= node.x * alpha * 0.06;
       node.vy -= node.y * alpha * 0.08;
@@ -73,32 +90,42 @@ const graph = new ForceGraph(byId("graph"))
   });
 graph.d3Force("charge").strength(-90).theta(1.2);
 
-function disc(node, colour, canvas, scale, hollow) {
+function linkOpacity(link) {
+  if (touchesSelected(link)) return 0.9;
+  if (highlighted || link.byPlace) return 0.12;
+  if (links.length > 2000) return 0.2;
+  return 0.45;
+}
+
+function drawDisc(node, colour, canvas, scale, hollow) {
   canvas.beginPath();
   canvas.arc(node.x, node.y, drawnRadius(node, scale), 0, 2 * Math.PI);
   canvas.fillStyle = canvas.strokeStyle = colour;
   canvas.lineWidth = 2 / scale;
-  hollow ? canvas.stroke() : canvas.fill();
+  if (hollow) canvas.stroke();
+  else canvas.fill();
 }
 
 function drawnRadius(node, scale) {
   return Math.max((radius(node) * Math.min(scale, 1.8)) / scale, 2 / scale);
 }
 
-// The most important first, and none over another, so zooming in shows more of them.
+// Label the most important nodes first, and skip a label that would cover another. Zooming in shows more.
 function drawLabels(canvas, scale) {
   const style = getComputedStyle(document.body);
   const corner = graph.screen2GraphCoords(0, 0);
   const inView = (node) =>
     node.x > corner.x && node.y > corner.y && node.x < corner.x + graph.width() / scale && node.y < corner.y + graph.height() / scale;
-  const wanted = bestConnected.filter((node) => isShown(node) && inView(node) && (!lit || lit.has(node)));
+  const wanted = bestConnected.filter((node) => isShown(node) && inView(node) && isHighlighted(node));
   Object.assign(canvas, { font: `${12 / scale}px system-ui, sans-serif`, textAlign: "center", textBaseline: "top" });
   Object.assign(canvas, { fillStyle: style.color, strokeStyle: style.backgroundColor, lineWidth: 3 / scale, lineJoin: "round" });
   const taken = [];
   for (const node of [hovered, selected, ...wanted.slice(0, MAX_LABELS)].filter(Boolean)) {
-    const label = node.title.length > 36 && node !== hovered ? `${node.title.slice(0, 35)}…` : node.title;
+    let label = node.title;
+    if (label.length > 36 && node !== hovered) label = `${label.slice(0, 35)}…`;
     const box = { x: node.x, y: node.y + drawnRadius(node, scale) + 2 / scale, half: canvas.measureText(label).width / 2 + 3 / scale };
-    if (!taken.some((other) => Math.abs(other.x - box.x) < other.half + box.half && Math.abs(other.y - box.y) < 15 / scale)) {
+    const overlaps = (other) => Math.abs(other.x - box.x) < other.half + box.half && Math.abs(other.y - box.y) < 15 / scale;
+    if (!taken.some(overlaps)) {
       taken.push(box);
       canvas.strokeText(label, box.x, box.y);
       canvas.fillText(label, box.x, box.y);
@@ -106,6 +133,7 @@ function drawLabels(canvas, scale) {
   }
 }
 
+// Setting a property to a new function makes the graph draw itself again.
 function redraw() {
   graph.nodeVisibility((node) => isShown(node));
 }
@@ -116,18 +144,20 @@ function fit() {
 
 // The panel.
 
-function listed(title, entries) {
+// Build a heading, and a button for each [node, remark] pair.
+function nodeList(title, entries) {
   const buttons = entries.slice(0, MAX_LISTED).map(([node, remark]) => {
     const button = element("button", node.title, element("small", remark));
     button.style.setProperty("--role", data.colours[node.role]);
     button.onclick = () => select(node, true);
     return button;
   });
-  const more = entries.length > MAX_LISTED ? [element("p", `and ${entries.length - MAX_LISTED} more`)] : [];
-  return [element("h3", title), ...buttons, ...more];
+  const elements = [element("h3", title), ...buttons];
+  if (entries.length > MAX_LISTED) elements.push(element("p", `and ${entries.length - MAX_LISTED} more`));
+  return elements;
 }
 
-function described(node) {
+function nodeDetails(node) {
   const open = element("a", "Open in Obsidian");
   open.href = `obsidian://open?path=${encodeURIComponent(`${data.root}/${node.path}`)}`;
   const strongest = (some) => [...some].sort((a, b) => b.declared - a.declared || a.byPlace - b.byPlace);
@@ -135,8 +165,8 @@ function described(node) {
     element("h2", node.title),
     element("p", `${node.path} · ${node.role}${node.freshness === "stale" ? " · stale" : ""}`),
     ...(node.note ? [open] : []),
-    ...listed(`Links (${node.out.length})`, strongest(node.out).map((link) => [link.target, `${link.forwards} ${link.target.path}`])),
-    ...listed(`Backlinks (${node.in.length})`, strongest(node.in).map((link) => [link.source, `${link.backwards} ${link.source.path}`])),
+    ...nodeList(`Links (${node.out.length})`, strongest(node.out).map((link) => [link.target, `${link.forwards} ${link.target.path}`])),
+    ...nodeList(`Backlinks (${node.in.length})`, strongest(node.in).map((link) => [link.source, `${link.backwards} ${link.source.path}`])),
   ];
 }
 
@@ -144,34 +174,46 @@ function select(node, centre) {
   selected = node;
   history.replaceState(null, "", `#${node ? encodeURIComponent(node.path) : ""}`);
   if (node && centre) {
-    untouched = false;
+    followsLayout = false;
     graph.centerAt(node.x, node.y, 400);
     graph.zoom(Math.max(graph.zoom(), 1.5), 400);
   }
   update();
 }
 
+// Bring the panel and the highlights up to date with the selection, the search box and the filters.
 function update() {
   const words = fold(byId("search").value).split(/\s+/).filter(Boolean);
   const shown = bestConnected.filter(isShown);
   const found = shown.filter((node) => words.every((word) => node.text.includes(word)));
-  const entries = (words.length ? found : found.slice(0, 12)).map((node) => [node, node.path]);
-  const heading = words.length ? `Matches (${found.length})` : "Best connected";
-  byId("details").replaceChildren(...(selected ? described(selected) : listed(heading, entries)));
-  const omitted = data.omitted ? `; ${data.omitted} more left out` : "";
-  byId("counts").textContent = `${shown.length} of ${nodes.length} files, ${links.length} links${omitted}`;
-  if (selected) lit = new Set([selected, ...selected.out.map((link) => link.target), ...selected.in.map((link) => link.source)]);
-  else lit = words.length ? new Set(found) : null;
+  const withPaths = (some) => some.map((node) => [node, node.path]);
+  let details;
+  if (selected) {
+    details = nodeDetails(selected);
+    highlighted = new Set([selected, ...selected.out.map((link) => link.target), ...selected.in.map((link) => link.source)]);
+  } else if (words.length) {
+    details = nodeList(`Matches (${found.length})`, withPaths(found));
+    highlighted = new Set(found);
+  } else {
+    details = nodeList("Best connected", withPaths(found.slice(0, 12)));
+    highlighted = null;
+  }
+  byId("details").replaceChildren(...details);
+
+  let counts = `${shown.length} of ${nodes.length} files, ${links.length} links`;
+  if (data.omitted) counts += `; ${data.omitted} more left out`;
+  byId("counts").textContent = counts;
   redraw();
 }
 
 for (const name of [...Object.keys(data.colours), "stale", "unlinked"]) {
-  const count = nodes.filter((node) => [node.role, node.freshness, degree(node) ? "" : "unlinked"].includes(name)).length;
+  const count = nodes.filter((node) => groupsOf(node).includes(name)).length;
   if (count) {
     const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: true, name });
     box.style.accentColor = data.colours[name] ?? "gray";
     box.onchange = () => {
-      box.checked ? switchedOff.delete(name) : switchedOff.add(name);
+      if (box.checked) hiddenGroups.delete(name);
+      else hiddenGroups.add(name);
       update();
     };
     byId("filters").append(element("label", "", box, `${name} `, element("small", count)));
@@ -188,7 +230,9 @@ document.onkeydown = (event) => {
     byId("search").focus();
   }
 };
-for (const type of ["wheel", "pointerdown"]) byId("graph").addEventListener(type, () => (untouched = false), { capture: true, passive: true });
+for (const type of ["wheel", "pointerdown"]) {
+  byId("graph").addEventListener(type, () => (followsLayout = false), { capture: true, passive: true });
+}
 window.onresize = () => graph.width(byId("graph").clientWidth).height(byId("graph").clientHeight);
 window.onresize();
 graph.graphData({ nodes, links });
