@@ -1,10 +1,10 @@
-"""Failures that a user can act on. Each message names the cause, then the remedy."""
+"""The failures that a user can act on. Each message names the cause, then the remedy."""
 
 
 class MemorydError(Exception):
     """The request was valid, but could not be carried out. `fix` is a shell command that would help."""
 
-    code = -32000
+    code = -32000  # the JSON-RPC error code
     exit_status = 1
 
     def __init__(self, *message: object, fix: str | None = None) -> None:
@@ -24,7 +24,7 @@ class ConfigError(MemorydError):
 
 
 class StoppingError(MemorydError):
-    """The daemon is on its way out and did not carry out the request, so it may be sent again."""
+    """The daemon is shutting down and did not carry out the request, so it may be sent again."""
 
     code = -32001
 
@@ -33,7 +33,9 @@ class StoppingError(MemorydError):
 
 
 def describe(error: BaseException) -> str:
-    """An error in one line, without Python's `[Errno 28]`."""
+    """Return the error's message for a user, without a prefix such as Python's `[Errno 28]`."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        if error.filename:
+            return f"{error.filename}: {error.strerror}"
+        return error.strerror
     return str(error) or type(error).__name__

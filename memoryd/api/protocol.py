@@ -1,4 +1,4 @@
-"""What both ends of the socket agree on: JSON-RPC 2.0, one message a line."""
+"""What both ends of the socket agree on: JSON-RPC 2.0, with one message on each line."""
 
 import json
 
@@ -13,16 +13,23 @@ ROLES = ("core", "rule", "decision", "spec", "lesson", "insight", "log", "plan",
 LAYERS = ("L0", "L1", "L2")
 MODES = ("auto", "keyword", "semantic")
 
-# What earns an item a place in the core file.
+# The reasons for which an item may be written to the core file.
 REASONS = {
     "decision": "it shapes decisions beyond two weeks",
     "reuse": "it will be reused",
     "loss": "forgetting it is costly",
     "verifiable": "it can be acted on and checked",
 }
-CONTEXT_TAG = "memoryd-context"  # around what a hook injects
-# What a terminal would obey: C0, DEL, C1, and the marks that reorder a line.
-CONTROLS = (*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+CONTEXT_TAG = "memoryd-context"  # the XML tag around the text that a hook injects
+
+# The code points that a terminal would act on instead of showing them.
+CONTROLS = (
+    *range(0x09),  # the C0 controls, except tab and line feed
+    *range(0x0B, 0x20),
+    *range(0x7F, 0xA0),  # DEL and the C1 controls
+    *range(0x202A, 0x202F),  # the marks that change the direction of text
+    *range(0x2066, 0x206A),
+)
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -40,17 +47,20 @@ else:
 
 
 def camel_case(name: str) -> str:
-    """An option's name as a param's: `max_results` is `maxResults`, and `from_` is `from`."""
+    """Return a Python name as the socket spells it: `max_results` is `maxResults`, and `from_` is `from`."""
     first, *rest = name.split("_")
-    return first + "".join(map(str.title, rest))
+    return first + "".join(word.title() for word in rest)
 
 
 def escaped(text: str) -> str:
-    """With its control characters spelled out. JSON stays the same JSON."""
-    return text if text.isprintable() else text.translate({code: f"\\u{code:04x}" for code in CONTROLS})
+    """Write control characters as JSON escapes. If the text is JSON, its meaning does not change."""
+    if text.isprintable():
+        return text
+    return text.translate({code: f"\\u{code:04x}" for code in CONTROLS})
 
 
 def encode(message: object) -> bytes:
-    # A lone surrogate (from a name that isn't UTF-8) becomes its JSON escape.
+    """Return a message as one line of JSON, ready to send."""
     line = json.dumps(message, ensure_ascii=False, separators=(",", ":"))
+    # A lone surrogate, which comes from a file name that isn't UTF-8, becomes its JSON escape.
     return line.encode(errors="backslashreplace") + b"\n"

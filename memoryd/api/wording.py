@@ -2,9 +2,17 @@
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Return the number with its noun, as in "1 file" or "1,200 files"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def one_line(text: str) -> str:
-    """A file's name may hold a line break, and so forge a line."""
+    """Replace line breaks, so that a file name which holds one can't forge a line of output."""
     return text.replace("\n", "\ufffd")
+
+
+def to_the_minute(timestamp: str) -> str:
+    """Shorten an ISO timestamp for people: "2026-06-07T03:00:00" becomes "2026-06-07 03:00"."""
+    return timestamp[:16].replace("T", " ")

@@ -1,4 +1,4 @@
-"""The Python client: a method for each of the socket's public ones."""
+"""The Python client. It has a method for each public method of the socket."""
 
 import contextlib
 import os
@@ -53,7 +53,7 @@ from memoryd.client import calls
 from memoryd.system.paths import State, find_root
 
 Day = date | str | None
-_RENEW_SECONDS = 600
+_RENEW_SECONDS = 600  # how often `Client.conversation` renews its conversation
 
 
 class Client:
@@ -64,19 +64,24 @@ class Client:
 
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
         """With no `root`, the workspace is found as the command line finds it."""
-        self._state = State(find_root(None if root is None else os.fspath(root)))
+        if root is not None:
+            root = os.fspath(root)
+        self._state = State(find_root(root))
         self.root = self._state.root
 
     def call(self, method: str, params: Json | None = None) -> Json:
-        """Any socket method, with its params as the socket spells them."""
+        """Call any method of the socket, with its params spelled as on the socket."""
         return calls.call(self._state, method, params or {})
 
     def _ask(self, operation: Operation[Any, Result], arguments: dict[str, Any]) -> Result:
-        """Send the arguments of one of the methods below, whose names are those of the request's fields."""
+        """Send the `locals()` of a method below, whose parameters are named as the request's fields are."""
         params = {}
         for name, value in arguments.items():
-            if name != "self":
-                params[camel_case(name)] = str(value) if isinstance(value, date) else value
+            if name == "self":
+                continue
+            if isinstance(value, date):
+                value = str(value)
+            params[camel_case(name)] = value
         return cast(Result, self.call(operation.name, params))
 
     def search(
@@ -97,21 +102,28 @@ class Client:
         explain: bool = False,
         highlights: bool = False,
     ) -> SearchResult:
+        """Find the passages that best match the query."""
         return self._ask(SEARCH, locals())
 
     def get(self, path: str, *, from_: int | None = None, lines: int | None = None) -> GetResult:
+        """Read a part of a note. `path` may end in `:FROM-TO` or `#heading`."""
         return self._ask(GET, locals())
 
     def load(self, question: str | None = None, *, budget: int = 2000, shared: bool = False) -> LoadResult:
+        """Return what an agent should read first, in at most `budget` tokens."""
         return self._ask(LOAD, locals())
 
     def related(
         self, paths: Sequence[str] = (), *, changed: str | None = None, max_results: int = 10
     ) -> RelatedResult:
-        """`changed` is a git ref, such as "HEAD": start from what differs from it."""
+        """Find the files to review when `paths` change.
+
+        `changed` is a git ref, such as "HEAD". The files that differ from it are added to `paths`.
+        """
         return self._ask(RELATED, locals())
 
     def map(self, path: str = ".", *, depth: int = 3, budget: int = 1500) -> MapResult:
+        """Return the tree of notes below `path`, in at most `budget` tokens."""
         return self._ask(MAP, locals())
 
     def graph(
@@ -121,6 +133,7 @@ class Client:
         format: Literal["html", "mermaid", "dot", "json"] = "json",
         max_nodes: int | None = None,
     ) -> GraphResult:
+        """Return the links in a folder, or around a file."""
         return self._ask(GRAPH, locals())
 
     def remember(
@@ -139,36 +152,45 @@ class Client:
         lesson: bool = False,
         state: bool = False,
     ) -> RememberResult:
+        """Write to today's log, or to the place that `priority`, `lesson` or `state` chooses."""
         return self._ask(REMEMBER, locals())
 
     def digest(self, period: Literal["week", "month"] = "week", date: Day = None) -> DigestResult:
+        """Summarize the logs of the week or the month around `date`, which is today by default."""
         return self._ask(DIGEST, locals())
 
     def save(self) -> RefreshResult:
+        """Index what has changed, and open the gate unless a conversation is running."""
         return self._ask(SAVE, {})
 
     def git_pull(self) -> RefreshResult:
+        """Index what a pull has changed."""
         return self._ask(GIT_PULL, {})
 
     def index(self, *, force: bool = False) -> RefreshResult:
+        """Refresh the index, and leave the gate as it is. With `force`, rebuild the index."""
         return self._ask(INDEX, locals())
 
     def signal(self, name: str, *, id: str = "default") -> SignalResult:
+        """Send any signal by its name."""
         return self._ask(SIGNAL, locals())
 
     def conversation_start(self, id: str = "default") -> ConversationResult:
+        """Start or renew a conversation. While it runs, file events do not change the index."""
         return self._ask(CONVERSATION_START, locals())
 
     def conversation_end(self, id: str = "default") -> ConversationResult:
+        """End a conversation."""
         return self._ask(CONVERSATION_END, locals())
 
     @contextlib.contextmanager
     def conversation(self, id: str | None = None) -> Iterator[str]:
-        """Hold the gate shut for the block, however long it takes. Gives the conversation's id."""
-        name, over = id or uuid.uuid4().hex, threading.Event()
+        """Keep a conversation running for a `with` block, however long it takes, and yield its id."""
+        name = id or uuid.uuid4().hex
+        finished = threading.Event()
 
         def renew() -> None:
-            while not over.wait(_RENEW_SECONDS):
+            while not finished.wait(_RENEW_SECONDS):
                 with contextlib.suppress(MemorydError, OSError):
                     self.conversation_start(name)
 
@@ -178,13 +200,13 @@ class Client:
         try:
             yield name
         finally:
-            over.set()
+            finished.set()
             renewer.join()
             if calls.call_if_running(self._state, "conversation-end", {"id": name}) is None:
                 calls.forget_conversation(self._state, name)
 
     def hook(self, event: str, *, id: str = "default", text: str = "", turn: str = "") -> HookResult:
-        """Pass on an event of a host that `connect` doesn't know. The answer's `context` is to inject."""
+        """Pass on an event of a host that `connect` doesn't know. Inject the result's `context`."""
         return self._ask(HOOK, locals())
 
     def janitor(
@@ -196,23 +218,27 @@ class Client:
         suggest: bool = False,
         adopt: bool = False,
     ) -> JanitorResult:
+        """Archive what has expired and regenerate the abstracts, now."""
         return self._ask(JANITOR, locals())
 
     def archive(self, *, since: Day = None) -> ArchiveResult:
+        """List the archive entries that expired on or after `since`, or all of them."""
         return self._ask(ARCHIVE, locals())
 
     def restore(
         self, id: str, *, pin: bool = False, until: Day = None, more: Sequence[str] = ()
     ) -> RestoreResult:
-        """`more` are further ids to restore in the same call."""
+        """Put an archived item back. `more` holds further ids to restore in the same call."""
         return self._ask(RESTORE, locals())
 
     def expire(self, address: str) -> ExpireResult:
+        """Archive one section or item now."""
         return self._ask(EXPIRE, locals())
 
     def status(self) -> StatusResult:
+        """Return the state of the index, the gate and the janitor, with any warnings."""
         return self._ask(STATUS, {})
 
     def stop(self) -> bool:
-        """End the daemon, and wait until it has gone. False if none was running."""
+        """Stop the daemon, and wait until it has exited. Return False if none was running."""
         return calls.stop(self._state) is not None

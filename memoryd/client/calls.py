@@ -1,4 +1,4 @@
-"""Ask a workspace's daemon, starting it if need be."""
+"""Call a workspace's daemon, and start it first if necessary."""
 
 from __future__ import annotations
 
@@ -16,27 +16,34 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _PROGRESS_SECONDS = 0.25
-_RETRY_SECONDS = (0.05, 0.5)  # a process that is dying still takes connections
+_RETRY_SECONDS = (0.05, 0.5)  # pauses between tries, since a daemon that is exiting still accepts connections
 _STOP_SECONDS = 60
-# After a crash nobody knows whether these were carried out, and doing them twice is not harmless.
+# After a crash nobody knows whether these were carried out, and doing them twice could do harm.
 _NOT_REPEATABLE = ("expire", "restore")
 
 
 def connect(state: State) -> Connection:
-    if not older_daemon(state) and (connection := Connection.open(state)):
-        return connection
+    """Connect to the daemon. Start one if none is running, or if the running one is an older version."""
+    if not older_daemon(state):
+        connection = Connection.open(state)
+        if connection:
+            return connection
     from memoryd.client.autostart import start_daemon  # its imports would slow every command
 
     return start_daemon(state, stop)
 
 
 def call(state: State, method: str, params: Json, waiting: Callable[[], None] | None = None) -> Json:
-    """`waiting` is called now and then while the reply is slow in coming."""
-    for pause in () if method in _NOT_REPEATABLE else _RETRY_SECONDS:
-        try:
-            return _call_once(state, method, params, waiting)
-        except (DaemonGoneError, StoppingError):
-            time.sleep(pause)
+    """Call a method and return its result. If the daemon goes away, try again where that is safe.
+
+    `waiting` is called at intervals while the reply has not come.
+    """
+    if method not in _NOT_REPEATABLE:
+        for pause in _RETRY_SECONDS:
+            try:
+                return _call_once(state, method, params, waiting)
+            except (DaemonGoneError, StoppingError):
+                time.sleep(pause)
     return _call_once(state, method, params, waiting)
 
 
@@ -49,7 +56,7 @@ def _call_once(state: State, method: str, params: Json, waiting: Callable[[], No
 
 
 def call_if_running(state: State, method: str, params: Json, timeout: float | None = None) -> Json | None:
-    """None if there is no daemon. None is started."""
+    """Call a method without starting a daemon. Return None if no daemon is running."""
     connection = Connection.open(state, timeout)
     if connection is None:
         return None
@@ -61,19 +68,20 @@ def call_if_running(state: State, method: str, params: Json, timeout: float | No
 
 
 def forget_conversation(state: State, name: str) -> None:
-    """End a conversation while no daemon runs, or the next one would take it up again."""
+    """End a conversation while no daemon is running, so that the next daemon does not resume it."""
     try:
         with open(state.conversations, "r+") as file:
-            others = {key: renewed for key, renewed in json.load(file).items() if key != name}
+            stored = json.load(file)
+            others = {key: renewed_at for key, renewed_at in stored.items() if key != name}
             file.seek(0)
             json.dump(others, file)
             file.truncate()
     except (OSError, ValueError, AttributeError):
-        pass  # it lapses by itself
+        pass  # the conversation will time out by itself
 
 
 def stop(state: State) -> int | None:
-    """End the daemon, and wait until its process has gone. Its pid, or None if there was none."""
+    """Stop the daemon, and wait until it has exited. Return its pid, or None if none was running."""
     try:
         reply = call_if_running(state, "stop", {}, _STOP_SECONDS)
     except TimeoutError:
@@ -95,13 +103,16 @@ def stop(state: State) -> int | None:
 
 
 def _is_running(pid: int) -> bool:
-    """False for a zombie too: its parent may be waiting for us."""
+    """Return whether a process is alive. A zombie is not, because its parent may be waiting for us."""
     try:
-        os.getpgid(pid)  # fails for a zombie on macOS, though not on Linux
-        if os.path.isdir("/proc/self"):
-            with open(f"/proc/{pid}/stat", "rb") as stat:
-                zombie = stat.read().rpartition(b")")[2].split()[0] == b"Z"
-            return not zombie or len(os.listdir(f"/proc/{pid}/task")) > 1
+        os.getpgid(pid)  # this fails for a zombie on macOS, but not on Linux
+        if not os.path.isdir("/proc/self"):
+            return True
+        with open(f"/proc/{pid}/stat", "rb") as stat:
+            fields_after_name = stat.read().rpartition(b")")[2].split()
+        if fields_after_name[0] != b"Z":
+            return True
+        # The main thread shows as a zombie while other threads are still running.
+        return len(os.listdir(f"/proc/{pid}/task")) > 1
     except OSError:
         return False
-    return True

@@ -1,6 +1,6 @@
 """One connection to a daemon."""
 
-import _socket as socket  # `socket` itself would add a tenth to every command
+import _socket as socket  # importing `socket` itself would make every command a tenth slower
 import json
 import os
 import time
@@ -10,7 +10,7 @@ from memoryd.api.errors import MemorydError, StoppingError, UsageError
 from memoryd.api.protocol import Json
 from memoryd.system.paths import State, require_own
 
-_ERRORS = {UsageError.code: UsageError, StoppingError.code: StoppingError}
+_ERRORS_BY_CODE = {UsageError.code: UsageError, StoppingError.code: StoppingError}
 
 
 class DaemonGoneError(MemorydError):
@@ -18,6 +18,8 @@ class DaemonGoneError(MemorydError):
 
 
 class Connection:
+    """An open socket to a daemon. It carries one JSON-RPC request at a time."""
+
     def __init__(self, connected: socket.socket, state: State) -> None:
         self._socket = connected
         self._unread = bytearray()
@@ -25,7 +27,7 @@ class Connection:
 
     @classmethod
     def open(cls, state: State, timeout: float | None = None) -> "Connection | None":
-        """None if no daemon is listening."""
+        """Connect to the daemon's socket. Return None if no daemon is listening."""
         attempt = socket.socket(socket.AF_UNIX)
         attempt.settimeout(timeout)
         try:
@@ -35,7 +37,7 @@ class Connection:
             attempt.close()
             if isinstance(error, FileNotFoundError | ConnectionRefusedError | NotADirectoryError):
                 return None
-            if isinstance(error, BlockingIOError):  # so many are waiting that it takes no more
+            if isinstance(error, BlockingIOError):  # the socket's backlog is full
                 raise TimeoutError from None
             raise
         return cls(attempt, state)
@@ -54,16 +56,23 @@ class Connection:
         return self.receive()
 
     def send(self, method: str, params: Json | None = None) -> None:
-        time.tzset()  # a laptop changes zone under a long-lived client
-        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
+        """Send a request, with this client's offset from UTC."""
+        time.tzset()  # a laptop can change its time zone while a client is running
+        request = {
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": method,
+            "params": params or {},
+            "utcOffset": time.localtime().tm_gmtoff,
+        }
         try:
-            self._socket.sendall(protocol.encode(request | {"utcOffset": time.localtime().tm_gmtoff}))
+            self._socket.sendall(protocol.encode(request))
         except ConnectionError:
-            raise self._gone() from None
+            raise self._gone_error() from None
 
     def answers_within(self, seconds: float) -> bool:
-        """Whether the reply has begun, or the daemon has gone, within this time."""
-        before = self._socket.gettimeout()
+        """Return whether the reply begins, or the daemon goes away, within this time."""
+        usual_timeout = self._socket.gettimeout()
         self._socket.settimeout(seconds)
         try:
             self._socket.recv(1, socket.MSG_PEEK)
@@ -72,32 +81,37 @@ class Connection:
         except ConnectionError:
             pass
         finally:
-            self._socket.settimeout(before)
+            self._socket.settimeout(usual_timeout)
         return True
 
     def receive(self) -> Json:
-        reply = json.loads(self._line())
-        if refusal := reply.get("error"):
-            error = _ERRORS.get(refusal["code"], MemorydError)(refusal["message"])
-            error.fix = refusal.get("data", {}).get("fix")
+        """Wait for the reply, and return its result or raise its error."""
+        reply = json.loads(self._read_line())
+        if failure := reply.get("error"):
+            error_class = _ERRORS_BY_CODE.get(failure["code"], MemorydError)
+            error = error_class(failure["message"])
+            error.fix = failure.get("data", {}).get("fix")
             raise error
         result: Json = reply["result"]
         return result
 
-    def _line(self) -> bytearray:
-        searched = 0
-        while (end := self._unread.find(b"\n", searched)) < 0:
-            searched = len(self._unread)
+    def _read_line(self) -> bytearray:
+        end = self._unread.find(b"\n")
+        while end < 0:
             try:
-                self._unread += self._socket.recv(65536)
+                chunk = self._socket.recv(65536)
             except ConnectionError:
-                raise self._gone() from None
-            if len(self._unread) == searched:
-                raise self._gone()
-        line, self._unread = self._unread[:end], self._unread[end + 1 :]
+                raise self._gone_error() from None
+            if not chunk:
+                raise self._gone_error()
+            chunk_start = len(self._unread)
+            self._unread += chunk
+            end = self._unread.find(b"\n", chunk_start)
+        line = self._unread[:end]
+        self._unread = self._unread[end + 1 :]
         return line
 
-    def _gone(self) -> DaemonGoneError:
+    def _gone_error(self) -> DaemonGoneError:
         return DaemonGoneError(
             f"The daemon went away before it answered. Try again, and see {self._state.log}."
         )

@@ -1,4 +1,7 @@
-"""`memoryd mcp`. Each tool is one call to the daemon on a new connection, so a restart goes unnoticed."""
+"""The server behind `memoryd mcp`.
+
+Each tool makes one call to the daemon on a new connection, so the agent does not notice a restart.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -22,46 +25,55 @@ _BECAUSE = "Two or more that hold: " + "; ".join(f"{name} ({meaning})" for name,
 
 
 def serve(root: str, read_only: bool) -> None:
-    instructions = READING if read_only else READING + WRITING
+    """Serve the workspace's tools on standard input and output, until the host closes them."""
+    instructions = READING
+    if not read_only:
+        instructions += WRITING
     server = _Server("memoryd", version=__version__, instructions=instructions, log_level="WARNING")
     tools = _Tools(State(root), read_only)
-    for tool in (
-        tools.memory_search,
-        tools.memory_get,
-        tools.memory_load,
-        tools.memory_related,
-        tools.memory_map,
-    ):
-        server.add_tool(tool, annotations=_READS)
-    for writer in () if read_only else (tools.memory_remember, tools.memory_save):
-        server.add_tool(writer, annotations=_WRITES)
+    server.add_tool(tools.memory_search, annotations=_READS)
+    server.add_tool(tools.memory_get, annotations=_READS)
+    server.add_tool(tools.memory_load, annotations=_READS)
+    server.add_tool(tools.memory_related, annotations=_READS)
+    server.add_tool(tools.memory_map, annotations=_READS)
+    if not read_only:
+        server.add_tool(tools.memory_remember, annotations=_WRITES)
+        server.add_tool(tools.memory_save, annotations=_WRITES)
     server.run("stdio")
 
 
 class _Server(MCPServer[None]):
+    """An MCP server that refuses unknown arguments.
+
+    The SDK would drop them silently, so a misspelt filter would filter nothing.
+    """
+
     async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
-        """The SDK drops an argument that it doesn't know, so a misspelt filter would filter nothing."""
         for tool in await self.list_tools():
+            if tool.name != name:
+                continue
             known = tool.input_schema["properties"]
-            if tool.name == name and (unknown := sorted(arguments.keys() - known)):
+            unknown = sorted(arguments.keys() - known)
+            if unknown:
                 takes = ", ".join(known) or "none"
                 raise ToolError(f"{name} has no argument {unknown[0][:100]}. It takes {takes}.")
         return await super().call_tool(name, arguments, *rest, **options)
 
 
 def _without(field: str, result: dict[str, Any]) -> dict[str, Any]:
-    """Some answers say the same as text and as data. An agent would pay for both."""
+    """Drop a field. Some results say the same as text and as data, and both would cost the agent tokens."""
     return {name: value for name, value in result.items() if name != field}
 
 
 class _Tools:
-    """Arguments are spelled as on the socket, and the docstrings are what an agent reads."""
+    """The MCP tools. Their parameters are spelled as on the socket, and agents read their docstrings."""
 
     def __init__(self, state: State, read_only: bool) -> None:
         self._state = state
         self._read_only = read_only
 
     def _call(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Send the `locals()` of a tool below to the daemon."""
         params = {name.rstrip("_"): value for name, value in arguments.items() if name != "self"}
         try:
             return call(self._state, method, params)
