@@ -1,1 +1,4 @@
-"""The command line: parse, call, print. It starts on the standard library alone."""
+"""The command line: parse the arguments, call the daemon, and print the result.
+
+To start quickly, it imports only light parts of the standard library, and result types only for mypy.
+"""

@@ -7,93 +7,137 @@ import os
 from types import SimpleNamespace
 
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import TYPE_CHECKING, Json, camel_case, escaped
+from memoryd.api.protocol import TYPE_CHECKING, camel_case, escaped
 from memoryd.cli.progress import Progress
 from memoryd.client.calls import call
 from memoryd.system.paths import State, find_root
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, TypeVar
+
+    Result = TypeVar("Result")
 
 Args = SimpleNamespace
 
-DIRECTORY: dict[str, Any] = {
+# The argparse settings of `-C`.
+DIRECTORY_OPTION: dict[str, Any] = {
     "dest": "directory",
     "metavar": "DIR",
     "help": "the workspace (default: $MEMORYD_WORKSPACE, or the one around this folder)",
 }
-_GROUPS = "search agents structure gate janitor setup model service connect daemon doctor completions"
+# The modules of `commands`, in the order in which the help lists their commands.
+_MODULES = (
+    "search",
+    "agents",
+    "structure",
+    "gate",
+    "janitor",
+    "setup",
+    "model",
+    "service",
+    "connect",
+    "daemon",
+    "doctor",
+    "completions",
+)
+
+
+class Argument:
+    """An option or a positional argument, with the names and settings that argparse takes."""
+
+    def __init__(self, names: tuple[str, ...], settings: dict[str, Any], one_of: str) -> None:
+        self.names = names
+        self.settings = settings
+        self.one_of = one_of
 
 
 class Command:
+    """The declaration of one command. `run` returns the exit status, or None for success."""
+
     def __init__(self, run: Callable[[Args], int | None], summary: str, examples: tuple[str, ...]) -> None:
         self.run = run
         self.summary = summary
         self.examples = examples
-        self.arguments: list[tuple[tuple[str, ...], dict[str, Any], str]] = []
+        self.arguments: list[Argument] = []
 
     def add_argument(self, *names: str, one_of: str = "", **settings: Any) -> None:
-        """As in argparse. Options with the same `one_of` exclude each other."""
-        self.arguments.append((names, settings, one_of))
+        """Add an argument as in argparse. Arguments with the same `one_of` exclude each other."""
+        self.arguments.append(Argument(names, settings, one_of))
 
 
 class Commands(dict[str, Command]):
+    """The declared commands, by name."""
+
     def add(
         self, name: str, run: Callable[[Args], int | None], summary: str, *examples: str, json: bool = True
     ) -> Command:
-        command = self[name] = Command(run, summary, examples)
+        """Declare a command. It gets the option `--json`, unless `json` is false."""
+        command = Command(run, summary, examples)
         if json:
             command.add_argument("--json", action="store_true", help="print the result as JSON")
+        self[name] = command
         return command
 
 
-def declared(groups: str = _GROUPS) -> Commands:
-    """The commands that these modules of `commands` declare."""
+def load_commands(modules: tuple[str, ...] = _MODULES) -> Commands:
+    """Import these modules of `commands`, and return the commands that they declare."""
     commands = Commands()
-    for group in groups.split():
-        __import__(f"memoryd.cli.commands.{group}", fromlist=["declare"]).declare(commands)
+    for name in modules:
+        module = __import__(f"memoryd.cli.commands.{name}", fromlist=["declare"])
+        module.declare(commands)
     return commands
 
 
-def command_place(argv: list[str]) -> int:
-    """Where the command's name stands, for what must be known before the line is parsed."""
-    return next((n for n, word in enumerate(argv) if word[:1] != "-" and argv[n - 1 : n] != ["-C"]), 0)
-
-
 def state_of(args: Args) -> State:
+    """Return the state of the workspace that the command is about."""
     return State(find_root(args.directory))
 
 
-def ask(args: Args, method: str, *options: str, **params: object) -> Json:
-    """Call the daemon with `params`, and with those of the named options that were given."""
+def ask(args: Args, method: str, *options: str, **params: object) -> Any:
+    """Call the daemon with `params`, and with the values that `args` has for the named `options`.
+
+    Values of None and False are left out, so that the daemon's defaults apply. The caller annotates the
+    result with its type from `memoryd.api`.
+    """
     flags = {}
     for option in options:
         name = camel_case(option)
         flags[name] = "--" + option.replace("_", "-")
         params[name] = getattr(args, option)
+    given = {name: value for name, value in params.items() if value is not None and value is not False}
     state = state_of(args)
     with Progress(state) as progress:
         try:
-            return call(
-                state,
-                method,
-                {k: v for k, v in params.items() if v is not None and v is not False},
-                progress.show,
-            )
+            return call(state, method, given, progress.show)
         except UsageError as error:
-            # The daemon names its params, and the user typed flags.
-            name = str(error).split(" ")[0].rstrip(":")
-            raise UsageError(str(error).replace(name, flags.get(name, name), 1)) from None
+            raise UsageError(_with_flag_name(str(error), flags)) from None
+
+
+def _with_flag_name(message: str, flags: dict[str, str]) -> str:
+    """Replace the param that starts the daemon's message (`maxResults`) with the flag that the user typed."""
+    param = message.split(" ")[0].rstrip(":")
+    if param not in flags:
+        return message
+    return flags[param] + message.removeprefix(param)
 
 
 def short_path(path: str) -> str:
+    """Write the home folder as `~`."""
     home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if path.startswith(home + "/") else path
+    if path.startswith(home + "/"):
+        return "~" + path.removeprefix(home)
+    return path
 
 
-def emit(args: Args, result: Json, show: Callable[[Json], None]) -> None:
+def as_json(result: object) -> str:
+    """Return a result as one line of JSON that is safe to print on a terminal."""
+    return escaped(json.dumps(result, ensure_ascii=False))
+
+
+def emit(args: Args, result: Result, show: Callable[[Result], None]) -> None:
+    """Print a result: as JSON with `--json`, and otherwise through `show`."""
     if args.json:
-        print(escaped(json.dumps(result, ensure_ascii=False)))
+        print(as_json(result))
     else:
         show(result)

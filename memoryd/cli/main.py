@@ -5,15 +5,16 @@ import sys
 
 from memoryd.api.errors import MemorydError, describe
 from memoryd.cli import streams
-from memoryd.cli.declare import command_place
-from memoryd.cli.parser import parse
+from memoryd.cli.parser import command_name, parse
 from memoryd.cli.terminal import complain
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run a command line, and return its exit status."""
     streams.prepare()
-    argv = sys.argv[1:] if argv is None else argv
-    if argv[command_place(argv) :][:1] != ["hook"]:
+    if argv is None:
+        argv = sys.argv[1:]
+    if command_name(argv) != "hook":
         return _run(argv)
     # Whatever goes wrong, a hook exits 0: to a host, status 2 means "block the user's prompt".
     try:
@@ -36,7 +37,7 @@ def _run(argv: list[str]) -> int:
     except MemorydError as error:
         complain(str(error))
         return error.exit_status
-    except BrokenPipeError:  # `| head`
+    except BrokenPipeError:  # the reader has seen enough, as with `| head`
         streams.drop_if_unwritable("stdout")
         return 0
     except OSError as error:
@@ -47,5 +48,5 @@ def _run(argv: list[str]) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    gc.freeze()  # or the interpreter would spend milliseconds collecting on its way out
+    gc.freeze()  # this saves the milliseconds that a garbage collection at exit would take
     return status

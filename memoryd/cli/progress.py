@@ -1,45 +1,57 @@
-"""While a reply is slow in coming, say on standard error what the daemon is doing."""
+"""While a command waits for its reply, say on standard error what the daemon is doing."""
+
+from __future__ import annotations
 
 import sys
 import time
 
-from memoryd.api.protocol import Json
+from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.client.calls import call_if_running
 from memoryd.system.paths import State
 
-_LOG_SECONDS = 2  # between lines, where one line can't be redrawn
+if TYPE_CHECKING:
+    from memoryd.api import status
+
+_LOG_SECONDS = 2  # the time between lines, when standard error is not a terminal
+_CLEAR_LINE = "\r\x1b[K"
 
 
-def doing(status: Json) -> str:
-    """The long work that a daemon is at, if any."""
-    if not (progress := status["progress"]):
-        return ""
-    work = "making vectors" if progress.get("task") == "vectors" else "indexing"
-    return f"{work}: {progress['done']:,} of {progress['total']:,} files"
+def describe_progress(progress: status.Progress) -> str:
+    """Return a phrase such as "indexing: 10 of 200 files"."""
+    task = "indexing"
+    if progress.get("task") == "vectors":
+        task = "making vectors"
+    return f"{task}: {progress['done']:,} of {progress['total']:,} files"
 
 
 class Progress:
+    """A progress line. On a terminal it is redrawn in place, and erased when the `with` block ends."""
+
     def __init__(self, state: State) -> None:
         self._state = state
-        self._drawn = False
-        self._printed = time.monotonic()
+        self._needs_erasing = False
+        self._last_shown = time.monotonic()
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        if self._needs_erasing:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
     def show(self) -> None:
-        terminal = sys.stderr.isatty()
-        if not terminal and time.monotonic() - self._printed < _LOG_SECONDS:
-            return
+        if sys.stderr.isatty():
+            print(_CLEAR_LINE + self._current_activity(), end="", file=sys.stderr, flush=True)
+            self._needs_erasing = True
+        elif time.monotonic() - self._last_shown >= _LOG_SECONDS:
+            print(self._current_activity(), file=sys.stderr, flush=True)
+            self._last_shown = time.monotonic()
+
+    def _current_activity(self) -> str:
         try:
-            status = call_if_running(self._state, "status", {}, timeout=2)
+            reply = call_if_running(self._state, "status", {}, timeout=2)
         except TimeoutError:
-            line = f"the daemon is not answering; its pid is in {self._state.lock}"
-        else:
-            line = (status and doing(status)) or "working…"
-        print(f"\r\x1b[K{line}" if terminal else line + "\n", end="", file=sys.stderr, flush=True)
-        self._drawn, self._printed = terminal, time.monotonic()
+            return f"the daemon is not answering; its pid is in {self._state.lock}"
+        if reply and reply["progress"]:
+            return describe_progress(reply["progress"])
+        return "working…"

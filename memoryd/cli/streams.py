@@ -1,4 +1,4 @@
-"""The standard streams, which a caller may have closed, or sent to a full disk."""
+"""Cope with standard streams that the caller has closed, or has sent to a full disk."""
 
 import io
 import os
@@ -6,21 +6,31 @@ import sys
 
 
 def prepare() -> None:
-    # Or a socket would get a closed one's number. Read-only, so that a result with nowhere to go is an error.
-    for name, flags in (("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY)):
-        if getattr(sys, name) is None:
-            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), "r" if name == "stdin" else "w"))
+    """Reopen closed standard streams, and write UTF-8 whatever the locale is.
+
+    If a stream stayed closed, a new socket could take descriptor 0, 1 or 2.
+    """
+    if sys.stdin is None:
+        sys.stdin = os.fdopen(os.open(os.devnull, os.O_RDONLY), "r")
+    if sys.stdout is None:
+        # The descriptor is read-only, so that printing a result with nowhere to go is an error.
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever a hook's locale
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def drop_if_unwritable(name: str) -> bool:
-    """Whether a stream fails. Its text is then dropped, or Python would try again and exit with 120."""
+    """Send the named stream to /dev/null if writing to it fails, and return whether it did fail.
+
+    Otherwise Python would try to write the buffered text again at exit, and would exit with status 120.
+    """
     stream = getattr(sys, name)
     try:
         stream.flush()
-        os.write(stream.fileno(), b"")  # a long write that failed leaves nothing to flush
+        os.write(stream.fileno(), b"")  # after a long write has failed, there is nothing left to flush
     except io.UnsupportedOperation:
         return False
     except OSError:

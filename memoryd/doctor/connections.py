@@ -1,4 +1,4 @@
-"""The service and the git hooks."""
+"""The checks of the service and of the git hooks."""
 
 import shlex
 from collections.abc import Iterator
@@ -11,49 +11,58 @@ from memoryd.integrations.service import control
 from memoryd.system.paths import State, work_tree
 
 _INSTALL = "memoryd service install"
+_CONNECT_GIT = "memoryd connect git"
+_OPEN_MACOS_PRIVACY = "open 'x-apple.systempreferences:com.apple.preference.security?Privacy_AllFiles'"
 
 
 def service(state: State, daemon: StatusResult | None) -> Iterator[Diagnosis]:
-    found = control.status(state, control.manager_for(state))
-    name = found["name"]
-    if found["unavailable"]:
-        text = f"{found['unavailable']}, so commands start the daemon themselves."
-        fix = "memoryd stop && memoryd serve"  # doctor itself has started one
-        yield Diagnosis("service", "warning" if found["installed"] else "hint", text, fix)
-    elif not found["installed"]:
-        yield Diagnosis(
-            "service", "hint", "Not installed: nothing starts the daemon after a reboot.", _INSTALL
-        )
-    elif not found["answering"]:
-        how = "is not the daemon that answers" if found["pid"] and daemon else f"is {found['state']}"
-        yield Diagnosis("service", "fault", f"{name} {how}; `{found['logs']}` shows why.", _INSTALL)
-    elif not found["enabled"]:
+    """Check the systemd or launchd service. `daemon` is the status of the daemon that answers, if any."""
+    status = control.status(state, control.manager_for(state))
+    name = status["name"]
+    if status["unavailable"]:
+        message = f"{status['unavailable']}, so commands start the daemon themselves."
+        fix = "memoryd stop && memoryd serve"  # stop first, because doctor itself has started a daemon
+        if status["installed"]:
+            yield Diagnosis("service", "warning", message, fix)
+        else:
+            yield Diagnosis("service", "hint", message, fix)
+    elif not status["installed"]:
+        message = "Not installed: nothing starts the daemon after a reboot."
+        yield Diagnosis("service", "hint", message, _INSTALL)
+    elif not status["answering"]:
+        trouble = f"is {status['state']}"
+        if status["pid"] and daemon:
+            trouble = "is not the daemon that answers"
+        yield Diagnosis("service", "fault", f"{name} {trouble}; `{status['logs']}` shows why.", _INSTALL)
+    elif not status["enabled"]:
         yield Diagnosis("service", "warning", f"{name} runs, but won't start at the next login.", _INSTALL)
     else:
         yield Diagnosis("service", "ok", f"{name} is running")
-    for advice in found["advice"]:
-        settings = "open 'x-apple.systempreferences:com.apple.preference.security?Privacy_AllFiles'"
-        fix = "loginctl enable-linger" if found["platform"] == "systemd" else settings
-        yield Diagnosis("service", "hint", advice, fix)
+
+    for advice in status["advice"]:
+        if status["platform"] == "systemd":
+            yield Diagnosis("service", "hint", advice, "loginctl enable-linger")
+        else:
+            yield Diagnosis("service", "hint", advice, _OPEN_MACOS_PRIVACY)
 
 
 def hooks(root: str) -> Iterator[Diagnosis]:
-    if not (top := work_tree(root)):
+    """Check that git's hooks and merge drivers are installed and intact."""
+    repository = work_tree(root)
+    if not repository:
         yield Diagnosis("hooks", "ok", "none is needed outside a git repository")
         return
     try:
         problems = connection.problems(root)
     except MemorydError as error:
-        yield Diagnosis("hooks", "warning", str(error), f"git -C {shlex.quote(top)} status")
+        yield Diagnosis("hooks", "warning", str(error), f"git -C {shlex.quote(repository)} status")
         return
     if problems is None:
-        yield Diagnosis(
-            "hooks", "hint", "Not connected: a pull is not indexed until a save.", "memoryd connect git"
-        )
+        yield Diagnosis("hooks", "hint", "Not connected: a pull is not indexed until a save.", _CONNECT_GIT)
     elif problems:
-        yield Diagnosis("hooks", "fault", f"Broken: {'; '.join(problems)}.", "memoryd connect git")
+        yield Diagnosis("hooks", "fault", f"Broken: {'; '.join(problems)}.", _CONNECT_GIT)
     elif not connection.merges_notes(root):
         message = "git signals the daemon, but items that two machines add to one note will conflict."
-        yield Diagnosis("hooks", "hint", message, "memoryd connect git")
+        yield Diagnosis("hooks", "hint", message, _CONNECT_GIT)
     else:
         yield Diagnosis("hooks", "ok", "git signals the daemon")

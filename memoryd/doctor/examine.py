@@ -1,4 +1,4 @@
-"""The order of the checks. One that can't be made, for a fault found earlier, is left out."""
+"""Run all of doctor's checks, in order."""
 
 import shlex
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ _ANSWER_SECONDS = 10
 
 
 def examine(state: State, ask: running.Ask) -> Iterator[Diagnosis]:
+    """Yield every diagnosis. A check is left out if an earlier fault makes it impossible."""
     workspace = None
     try:
         config, problems = load_config(state.root)
@@ -30,8 +31,8 @@ def examine(state: State, ask: running.Ask) -> Iterator[Diagnosis]:
 
     status = None
     if workspace:
-        status, finding = _reach(state, ask)
-        yield finding
+        status, diagnosis = _check_socket(state, ask)
+        yield diagnosis
     yield from connections.service(state, status)
     yield from connections.hooks(state.root)
     if workspace and status:
@@ -41,16 +42,19 @@ def examine(state: State, ask: running.Ask) -> Iterator[Diagnosis]:
     yield from machine.leftovers()
 
 
-def _reach(state: State, ask: running.Ask) -> tuple[StatusResult | None, Diagnosis]:
-    """Starts the daemon if need be, since one that can't start is a fault to find."""
+def _check_socket(state: State, ask: running.Ask) -> tuple[StatusResult | None, Diagnosis]:
+    """Return the daemon's status, if it answers, and the diagnosis.
+
+    The daemon is started if necessary, because a daemon that can't start is a fault that doctor must find.
+    """
     try:
+        # `ask` has no timeout, so first make sure that a running daemon is not frozen.
         calls.call_if_running(state, "status", {}, _ANSWER_SECONDS)
         status = ask("status")
     except TimeoutError:
-        text = f"The daemon has not answered on {state.socket} in {_ANSWER_SECONDS} s."
-        return None, Diagnosis("socket", "fault", text, f'kill -9 "$(cat {shlex.quote(state.lock)})"')
+        message = f"The daemon has not answered on {state.socket} in {_ANSWER_SECONDS} s."
+        return None, Diagnosis("socket", "fault", message, f'kill -9 "$(cat {shlex.quote(state.lock)})"')
     except (MemorydError, OSError) as error:
-        return None, Diagnosis(
-            "socket", "fault", describe(error), getattr(error, "fix", None) or "memoryd serve"
-        )
+        fix = getattr(error, "fix", None) or "memoryd serve"
+        return None, Diagnosis("socket", "fault", describe(error), fix)
     return status, Diagnosis("socket", "ok", f"memoryd {status['version']} answers, pid {status['pid']}")

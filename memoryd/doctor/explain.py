@@ -1,8 +1,9 @@
-"""`doctor PATH`: why a file is or isn't indexed."""
+"""`doctor PATH` explains why a file is or isn't indexed."""
 
 import json
 import os
 import re
+from dataclasses import dataclass
 
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.problems import edit_command
@@ -17,7 +18,8 @@ from memoryd.workspace.scan import Scan
 from memoryd.workspace.selection import MARKDOWN
 from memoryd.workspace.workspace import Workspace
 
-_RULES = {
+# How to word each rule by which a scan leaves a path out.
+_RULE_PHRASES = {
     "hidden": "is hidden",
     "git-ignored": "is git-ignored",
     "installed packages": "holds installed packages",
@@ -25,65 +27,95 @@ _RULES = {
 }
 
 
-def explain(root: str, given: str, ask: Ask) -> tuple[str, bool, Diagnosis]:
-    """The path from the root, whether it is indexed, and why."""
+@dataclass(frozen=True)
+class FileExplanation:
+    """Whether a file is indexed, and why. `path` starts at the root, if the file is in the workspace."""
+
+    path: str
+    indexed: bool
+    diagnosis: Diagnosis
+
+
+def explain(root: str, given: str, ask: Ask) -> FileExplanation:
+    """Explain the file or folder whose path the user has given."""
     workspace = Workspace(root, load_config(root)[0])
     try:
         path = from_root(_existing_file(root, given), root)
     except OutsideWorkspaceError:
-        text = f"{given} is not indexed: it is outside the workspace {root}."
-        return given, False, Diagnosis("file", "hint", text, "memoryd status --all")
+        message = f"{given} is not indexed: it is outside the workspace {root}."
+        return FileExplanation(given, False, Diagnosis("file", "hint", message, "memoryd status --all"))
     if ".git" in path.split("/"):
-        return path, False, Diagnosis("file", "ok", f"{path} is not indexed: git's own files never are.")
+        message = f"{path} is not indexed: git's own files never are."
+        return FileExplanation(path, False, Diagnosis("file", "ok", message))
     scan = workspace.scope.scan(path)
     if path in scan.files:
-        return path, *_in_scope(workspace, path, ask)
+        inspection: FileInspection = ask("inspect", path=path)
+        return FileExplanation(path, inspection["indexed"], _diagnose_in_scope(path, inspection))
     if scan.files:
-        text = f"{path or root} is a folder; notes in scope: {len(scan.files):,}."
-        return path, True, Diagnosis("file", "ok", text)
-    return path, False, _out_of_scope(workspace, path, scan)
+        message = f"{path or root} is a folder; notes in scope: {len(scan.files):,}."
+        return FileExplanation(path, True, Diagnosis("file", "ok", message))
+    return FileExplanation(path, False, _diagnose_out_of_scope(workspace, path, scan))
 
 
 def _existing_file(root: str, given: str) -> str:
-    """A path is taken from the current folder, or from the root as results give it."""
+    """Return the absolute path. It is tried from the current folder, then from the root, as in results."""
     if not given or "\0" in given:
         raise UsageError("PATH is empty. Name a file, such as memory/2026-06-07.md.")
-    places = [os.path.normpath(os.path.join(base, given)) for base in (current_folder(), root)]
-    if not (place := next(filter(os.path.lexists, places), None)):
-        raise MemorydError(f"There is no file {given}, here or in {root}. Check the path.")
-    return place
+    for base in (current_folder(), root):
+        file = os.path.normpath(os.path.join(base, given))
+        if os.path.lexists(file):
+            return file
+    raise MemorydError(f"There is no file {given}, here or in {root}. Check the path.")
 
 
-def _in_scope(workspace: Workspace, path: str, ask: Ask) -> tuple[bool, Diagnosis]:
-    known: FileInspection = ask("inspect", path=path)
-    indexed = known["indexed"]
-    if known["problem"]:
-        text = f"{path}: {known['problem']}"
-        return indexed, Diagnosis("file", "warning", text, known["fix"])
-    if not known["current"]:
-        how = "is indexed, and has changed since" if indexed else "is in scope, and is not indexed yet"
-        return indexed, Diagnosis("file", "hint", f"{path} {how}: it is pending.", "memoryd save")
-    text = f"{path} is indexed and up to date; passages: {known['passages']:,}."
+def _diagnose_in_scope(path: str, inspection: FileInspection) -> Diagnosis:
+    if inspection["problem"]:
+        return Diagnosis("file", "warning", f"{path}: {inspection['problem']}", inspection["fix"])
+    if not inspection["current"]:
+        if inspection["indexed"]:
+            message = f"{path} is indexed, and has changed since: it is pending."
+        else:
+            message = f"{path} is in scope, and is not indexed yet: it is pending."
+        return Diagnosis("file", "hint", message, "memoryd save")
+    message = f"{path} is indexed and up to date; passages: {inspection['passages']:,}."
     if is_abstract(path):
-        text += " Abstracts are searched only with --layer L0."
+        message += " Abstracts are searched only with --layer L0."
     elif is_within(path, ARCHIVE_FOLDER):
-        text += " What the janitor moved is found only with --include-archive."
-    return indexed, Diagnosis("file", "ok", text)
+        message += " What the janitor moved is found only with --include-archive."
+    return Diagnosis("file", "ok", message)
 
 
-def _out_of_scope(workspace: Workspace, path: str, scan: Scan) -> Diagnosis:
-    for place, problem in scan.problems.items():
-        if is_within(path, place):
+def _diagnose_out_of_scope(workspace: Workspace, path: str, scan: Scan) -> Diagnosis:
+    for problem_path, problem in scan.problems.items():
+        if is_within(path, problem_path):
             return Diagnosis("file", "warning", str(problem), problem.fix)
+    message = f"{path or workspace.root} is not indexed: {_why_left_out(workspace, path, scan)}"
+    return Diagnosis("file", "hint", message, edit_command(workspace.file(CONFIG_NAME)))
+
+
+def _why_left_out(workspace: Workspace, path: str, scan: Scan) -> str:
+    """Return the reason that a path is out of scope, followed by the remedy."""
     is_folder = os.path.isdir(workspace.file(path))
-    pattern = "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path) + "/" * is_folder
-    include = f"To index it, add {json.dumps(pattern, ensure_ascii=False)} to index.include."
-    why = "it holds no notes." if is_folder else f"it is not Markdown, or JSONL in memory/. {include}"
-    if not is_folder and path.lower().endswith(MARKDOWN):  # a scan lists no rule for these
-        why = f"its folder is skipped, but for what index.include names. {include}"
-    for place, rule in scan.left_out.items():
-        if is_within(path, place.rstrip("/")):
-            remedy = "Take it out of that list." if rule == "index.exclude" else include
-            why = f"{'it' if place == path else place} {_RULES.get(rule, rule)}. {remedy}"
-    text = f"{path or workspace.root} is not indexed: {why}"
-    return Diagnosis("file", "hint", text, edit_command(workspace.file(CONFIG_NAME)))
+    remedy = f"To index it, add {_include_pattern(path, is_folder)} to index.include."
+    for left_out, rule in reversed(scan.left_out.items()):
+        if not is_within(path, left_out.rstrip("/")):
+            continue
+        if rule == "index.exclude":
+            remedy = "Take it out of that list."
+        phrase = _RULE_PHRASES.get(rule, rule)
+        if left_out == path:
+            return f"it {phrase}. {remedy}"
+        return f"{left_out} {phrase}. {remedy}"
+    if is_folder:
+        return "it holds no notes."
+    if path.lower().endswith(MARKDOWN):  # a scan lists no rule for a file in a partly included folder
+        return f"its folder is skipped, except for what index.include names. {remedy}"
+    return f"it is not Markdown, or JSONL in memory/. {remedy}"
+
+
+def _include_pattern(path: str, is_folder: bool) -> str:
+    """Return a pattern that matches only this path, quoted as a TOML string."""
+    pattern = "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)  # a backslash before each glob character
+    if is_folder:
+        pattern += "/"
+    return json.dumps(pattern, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""What the machine allows: watches, free space, and swapping files."""
+"""The checks of the machine: inotify limits, free space, atomic swaps of files, and leftover state."""
 
 import contextlib
 import glob
@@ -15,70 +15,80 @@ from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.system import writes
 from memoryd.system.paths import State, ancestors
 
-_LIMITS = "/proc/sys/fs/inotify"
-_NEARLY = 0.9
-_FULL_BYTES, _LOW_BYTES = 20_000_000, 200_000_000
+_INOTIFY_SETTINGS = "/proc/sys/fs/inotify"
+_NEAR_LIMIT = 0.9  # the share of a limit from which doctor warns
+_FULL_BYTES = 20_000_000  # less free space than this is a fault
+_LOW_BYTES = 200_000_000  # less than this is a warning
 
 
 def watch_limits() -> Iterator[Diagnosis]:
-    """All of a user's programs share them. macOS, whose FSEvents has no such limits, has no /proc."""
+    """Check the inotify limits, which all of a user's programs share."""
+    limits = {}
     try:
-        limits = {
-            kind: int(Path(_LIMITS, f"max_user_{kind}").read_text()) for kind in ("watches", "instances")
-        }
+        for kind in ("watches", "instances"):
+            limits[kind] = int(Path(_INOTIFY_SETTINGS, f"max_user_{kind}").read_text())
     except (OSError, ValueError):
-        return
+        return  # macOS has no /proc, and its FSEvents has no such limits
     used = _inotify_in_use()
-    tight = [kind for kind in limits if used[kind] >= _NEARLY * limits[kind]]
-    for kind in tight:
-        text = f"Your programs use {used[kind]:,} of {limits[kind]:,} inotify {kind}."
-        yield Diagnosis(
-            "limits", "warning", text, raise_limit_command(f"fs.inotify.max_user_{kind}", limits[kind])
-        )
-    if not tight:
-        yield Diagnosis(
-            "limits", "ok", ", ".join(f"{used[k]:,} of {limits[k]:,} inotify {k}" for k in limits)
-        )
+    usage = {kind: f"{used[kind]:,} of {limit:,} inotify {kind}" for kind, limit in limits.items()}
+    near_limit = [kind for kind in limits if used[kind] >= _NEAR_LIMIT * limits[kind]]
+    for kind in near_limit:
+        fix = raise_limit_command(f"fs.inotify.max_user_{kind}", limits[kind])
+        yield Diagnosis("limits", "warning", f"Your programs use {usage[kind]}.", fix)
+    if not near_limit:
+        yield Diagnosis("limits", "ok", ", ".join(usage.values()))
 
 
 def _inotify_in_use() -> dict[str, int]:
+    """Count the inotify watches and instances of all of this user's processes."""
     used = {"watches": 0, "instances": 0}
     for link in glob.glob("/proc/[0-9]*/fd/*"):
         with contextlib.suppress(OSError):
             if os.readlink(link) == "anon_inode:inotify" and os.lstat(link).st_uid == os.getuid():
-                used["watches"] += Path(link.replace("/fd/", "/fdinfo/")).read_text().count("inotify wd:")
+                details = Path(link.replace("/fd/", "/fdinfo/")).read_text()
+                used["watches"] += details.count("inotify wd:")
                 used["instances"] += 1
     return used
 
 
 def disks(state: State) -> Iterator[Diagnosis]:
-    home = next(filter(os.path.isdir, ancestors(state.folder)))
-    one_disk = os.stat(home).st_dev == os.stat(state.root).st_dev
-    # A rebuild fills a second index beside the first.
-    yield _space(home, "the index" + " and the notes" * one_disk, 2 * all_workspaces.disk_use(state.index))
-    if not one_disk:
-        yield _space(state.root, "the notes", 0)
-    if not _can_swap(home if one_disk else state.root):
-        text = (
+    """Check the disks that hold the index and the notes."""
+    # The state folder may not exist yet, so use the nearest folder that does.
+    state_folder = next(folder for folder in ancestors(state.folder) if os.path.isdir(folder))
+    rebuild_bytes = 2 * all_workspaces.disk_use(state.index)  # a rebuild writes a second index
+    if os.stat(state_folder).st_dev == os.stat(state.root).st_dev:
+        yield _free_space(state_folder, "the index and the notes", rebuild_bytes)
+        can_swap = _can_swap(state_folder)
+    else:
+        yield _free_space(state_folder, "the index", rebuild_bytes)
+        yield _free_space(state.root, "the notes", 0)
+        can_swap = _can_swap(state.root)
+    if not can_swap:
+        message = (
             "The notes' disk can't swap two files in one step, so a note that is replaced at the very "
             "moment of a janitor's change could lose that edit. Look at what it changes."
         )
-        yield Diagnosis("disk", "warning", text, "memoryd janitor --dry-run")
+        yield Diagnosis("disk", "warning", message, "memoryd janitor --dry-run")
 
 
-def _space(folder: str, holds: str, needed: int) -> Diagnosis:
+def _free_space(folder: str, contents: str, needed_bytes: int) -> Diagnosis:
     free = shutil.disk_usage(folder).free
-    text = f"{free / 1e6:,.0f} MB free for {holds}"
-    if free >= max(needed, _LOW_BYTES):
-        return Diagnosis("disk", "ok", text)
+    amount = f"{free / 1e6:,.0f} MB free for {contents}"
+    if free >= max(needed_bytes, _LOW_BYTES):
+        return Diagnosis("disk", "ok", amount)
+    message = f"Only {amount}. Make room."
     fix = f"memoryd doctor --prune; df -h {shlex.quote(folder)}"
-    return Diagnosis("disk", "fault" if free < _FULL_BYTES else "warning", f"Only {text}. Make room.", fix)
+    if free < _FULL_BYTES:
+        return Diagnosis("disk", "fault", message, fix)
+    return Diagnosis("disk", "warning", message, fix)
 
 
 def _can_swap(folder: str) -> bool:
+    """Test whether the folder's file system can exchange two files atomically."""
     try:
         with tempfile.TemporaryDirectory(prefix=".memoryd-", dir=folder) as scratch:
-            one, other = Path(scratch, "one"), Path(scratch, "other")
+            one = Path(scratch, "one")
+            other = Path(scratch, "other")
             one.touch()
             other.touch()
             return writes.exchange(str(one), str(other))
@@ -87,8 +97,11 @@ def _can_swap(folder: str) -> bool:
 
 
 def leftovers() -> Iterator[Diagnosis]:
-    if roots := [state.root for state in all_workspaces.gone()]:
-        names = roots[0] + (f" and {len(roots) - 1:,} more" if roots[1:] else "")
-        yield Diagnosis(
-            "state", "hint", f"State is kept for what is gone: {names}.", "memoryd doctor --prune"
-        )
+    """Check for state that belongs to workspaces which no longer exist."""
+    gone = all_workspaces.gone()
+    if not gone:
+        return
+    names = gone[0].root
+    if len(gone) > 1:
+        names += f" and {len(gone) - 1:,} more"
+    yield Diagnosis("state", "hint", f"State is kept for what is gone: {names}.", "memoryd doctor --prune")

@@ -1,4 +1,4 @@
-"""What the running daemon can tell: its watcher, its index, the model and the janitor."""
+"""The checks that need a running daemon: its watcher, its index, the model and the janitor."""
 
 import shlex
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from memoryd.api.errors import MemorydError
 from memoryd.api.problems import Problem, edit_command
 from memoryd.api.status import IndexInspection, JanitorStatus, SemanticStatus, StatusResult
+from memoryd.api.wording import to_the_minute
 from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.embedding.model.files import PULL_COMMAND, find_model
 from memoryd.system.paths import CONFIG_NAME
@@ -27,12 +28,13 @@ _CHECKED_CODES = (
 
 
 class Ask(Protocol):
-    """Calls a method of the daemon."""
+    """A function that calls a method of the daemon, and returns its result."""
 
     def __call__(self, method: str, /, **params: object) -> Any: ...
 
 
 def check(workspace: Workspace, ask: Ask) -> Iterator[Diagnosis]:
+    """Ask the daemon about itself, and diagnose each of its parts."""
     try:
         inspection: IndexInspection = ask("inspect")
         status: StatusResult = ask("status")
@@ -44,26 +46,33 @@ def check(workspace: Workspace, ask: Ask) -> Iterator[Diagnosis]:
     yield _index(status, inspection)
     yield from _files([problem for problem in problems if problem.code in _FILE_CODES])
     yield _semantic(status["semantic"], workspace.config.semantic.model)
-    yield from _janitor(workspace, status["janitor"])
+    yield _janitor(workspace, status["janitor"])
+    if paths := status["janitor"]["uncommitted"]:
+        yield _uncommitted(workspace.root, paths)
     for problem in problems:
         if problem.code not in _CHECKED_CODES:
             yield Diagnosis("status", "warning", str(problem), problem.fix or "memoryd status")
 
 
 def _watcher(status: StatusResult, problems: list[Problem]) -> Diagnosis:
-    problem = next((problem for problem in problems if problem.code == "watcher"), None)
-    if problem is None:
-        return Diagnosis("watcher", "ok", "watching")
-    can_count_changes = status["pending"] is not None
-    return Diagnosis("watcher", "warning" if can_count_changes else "fault", problem.message, problem.fix)
+    for problem in problems:
+        if problem.code != "watcher":
+            continue
+        if status["pending"] is None:  # the daemon can't even count the files that have changed
+            return Diagnosis("watcher", "fault", problem.message, problem.fix)
+        return Diagnosis("watcher", "warning", problem.message, problem.fix)
+    return Diagnosis("watcher", "ok", "watching")
 
 
 def _index(status: StatusResult, inspection: IndexInspection) -> Diagnosis:
     if inspection["failure"]:
         return Diagnosis("index", "fault", inspection["failure"], "memoryd index --force")
-    if not (count := inspection["differing"]):
+    count = inspection["differing"]
+    if not count:
         return Diagnosis("index", "ok", f"matches the disk; files: {status['files']:,}")
-    names = ", ".join(inspection["paths"][:3]) + (f" and {count - 3:,} more" if count > 3 else "")
+    names = ", ".join(inspection["paths"][:3])
+    if count > 3:
+        names += f" and {count - 3:,} more"
     return Diagnosis("index", "hint", f"Changed since the last refresh: {names}.", "memoryd save")
 
 
@@ -77,40 +86,49 @@ def _files(problems: list[Problem]) -> Iterator[Diagnosis]:
 
 
 def _semantic(semantic: SemanticStatus, model: str) -> Diagnosis:
-    state, why, fix = semantic["state"], semantic.get("reason", ""), semantic.get("fix")
-    try:
-        if state in ("building", "ready"):  # with every vector cached, nothing has read its files yet
-            find_model(model).verify()
-    except MemorydError as error:
-        state, why, fix = "failed", str(error), error.fix
+    state = semantic["state"]
+    reason = semantic.get("reason", "")
+    fix = semantic.get("fix")
     if state == "failed":
-        return Diagnosis("semantic", "fault", f"The model failed. {why}", fix or PULL_COMMAND)
-    if state == "off" and fix is None:
-        return Diagnosis("semantic", "ok", f"switched off: {why}")
+        return _model_failed(reason, fix)
     if state == "off":
-        return Diagnosis("semantic", "hint", f"Off: search goes by words alone. {why}", fix)
+        if fix is None:  # the user switched it off on purpose
+            return Diagnosis("semantic", "ok", f"switched off: {reason}")
+        return Diagnosis("semantic", "hint", f"Off: search goes by words alone. {reason}", fix)
+    # If every vector came from the cache, the daemon has not read the model's files yet.
+    try:
+        find_model(model).verify()
+    except MemorydError as error:
+        return _model_failed(str(error), error.fix)
     return Diagnosis("semantic", "ok", state)
 
 
-def _janitor(workspace: Workspace, janitor: JanitorStatus) -> Iterator[Diagnosis]:
-    last = janitor["lastRun"]
-    when = last and last["at"][:16].replace("T", " ")
-    if last and not last["ok"]:
-        yield Diagnosis("janitor", "fault", f"Its run of {when} failed. {last['error']}", "memoryd janitor")
-    elif not workspace.config.janitor.enabled:
-        yield Diagnosis(
-            "janitor", "hint", "janitor.enabled is false.", edit_command(workspace.file(CONFIG_NAME))
-        )
-    elif janitor["nextRun"] is None:
-        yield Diagnosis("janitor", "hint", "Not scheduled on this machine.", "memoryd init")
-    elif janitor["waitingFor"]:
-        yield Diagnosis(
-            "janitor", "hint", f"Due, and waiting for {janitor['waitingFor']}.", "memoryd janitor"
-        )
-    else:
-        ran = f"last ran {when}" if last else "has not run yet"
-        yield Diagnosis("janitor", "ok", f"{ran}; next at {janitor['nextRun'][:16].replace('T', ' ')}")
-    if paths := janitor["uncommitted"]:
-        git, names = f"git -C {shlex.quote(workspace.root)}", shlex.join(paths)
-        commit = f"{git} add -- {names} && {git} commit -m 'Tidy the memory' -- {names}"
-        yield Diagnosis("janitor", "hint", "Its changes are not committed, and can stop a pull.", commit)
+def _model_failed(reason: str, fix: str | None) -> Diagnosis:
+    return Diagnosis("semantic", "fault", f"The model failed. {reason}", fix or PULL_COMMAND)
+
+
+def _janitor(workspace: Workspace, janitor: JanitorStatus) -> Diagnosis:
+    last_run = janitor["lastRun"]
+    if last_run and not last_run["ok"]:
+        message = f"Its run of {to_the_minute(last_run['at'])} failed. {last_run['error']}"
+        return Diagnosis("janitor", "fault", message, "memoryd janitor")
+    if not workspace.config.janitor.enabled:
+        fix = edit_command(workspace.file(CONFIG_NAME))
+        return Diagnosis("janitor", "hint", "janitor.enabled is false.", fix)
+    if janitor["nextRun"] is None:
+        return Diagnosis("janitor", "hint", "Not scheduled on this machine.", "memoryd init")
+    if janitor["waitingFor"]:
+        message = f"Due, and waiting for {janitor['waitingFor']}."
+        return Diagnosis("janitor", "hint", message, "memoryd janitor")
+    history = "has not run yet"
+    if last_run:
+        history = f"last ran {to_the_minute(last_run['at'])}"
+    return Diagnosis("janitor", "ok", f"{history}; next at {to_the_minute(janitor['nextRun'])}")
+
+
+def _uncommitted(root: str, paths: list[str]) -> Diagnosis:
+    """Return the hint about the janitor's uncommitted changes. Its fix commits these paths and no others."""
+    git = f"git -C {shlex.quote(root)}"
+    names = shlex.join(paths)
+    fix = f"{git} add -- {names} && {git} commit -m 'Tidy the memory' -- {names}"
+    return Diagnosis("janitor", "hint", "Its changes are not committed, and can stop a pull.", fix)

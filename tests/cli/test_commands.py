@@ -1,9 +1,12 @@
+"""What all commands share: help, output streams, colour, exit statuses and a quick start."""
+
 import argparse
 import os
 import pty
 import shlex
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -16,6 +19,7 @@ from support import MEMORYD, replaced
 
 
 def on_a_terminal(space, *arguments, **environment):
+    """Run a command whose standard output is a pseudo-terminal, and return what it printed there."""
     ours, theirs = pty.openpty()
     command = [*MEMORYD, "-C", space.root, *arguments]
     subprocess.run(command, stdout=theirs, env=os.environ | {"TERM": "xterm"} | environment, check=True)
@@ -26,26 +30,31 @@ def on_a_terminal(space, *arguments, **environment):
         os.close(theirs)
 
 
-def commands(parser):
+def subparsers(parser):
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             yield from action.choices.values()
 
 
+def examples_in_help(parser):
+    """Return the arguments of each example, without the explanation that may follow them."""
+    examples = []
+    for line in parser.format_help().split("\n"):
+        if line.startswith("  memoryd "):
+            examples.append(line.removeprefix("  memoryd ").split("   ")[0])
+    return examples
+
+
 def test_every_help_has_an_example_that_parses():
     parser = build_parser()
-    for command in (parser, *commands(parser)):
-        examples = [
-            line[10:].split("   ")[0]
-            for line in command.format_help().split("\n")
-            if line.startswith("  memoryd ")
-        ]
+    for command in (parser, *subparsers(parser)):
+        examples = examples_in_help(command)
         assert examples, command.prog
         for example in examples:
             assert parse(shlex.split(example)).run
 
 
-def test_version(space):
+def test_the_version_option_prints_the_version(space):
     assert space.run("--version").stdout == f"memoryd {__version__}\n"
 
 
@@ -83,18 +92,26 @@ def test_a_terminal_gets_highlights_and_no_escape_from_a_note(space):
 )
 def test_failure_exits_1_and_misuse_2(space, arguments, status, words):
     done = space.run(*arguments, status=status)
-    assert (done.stdout, words in done.stderr) == ("", True), done.stderr
+    assert done.stdout == ""
+    assert words in done.stderr
 
 
 def test_long_work_shows_progress(space):
     slow = "import time" + replaced(extract, read_file="lambda file: time.sleep(0.1) or real(file)")
     space.write({f"{n}.md": "x" for n in range(2)}).serve(slow)
-    assert " of 35 files" in space.write({f"new{n}.md": "x" for n in range(35)}).run("save").stderr
+    space.write({f"new{n}.md": "x" for n in range(35)})
+    assert " of 35 files" in space.run("save").stderr
 
 
 def test_a_search_imports_nothing_heavy(space):
     space.serve()
-    program = "import sys; base = set(sys.modules); from memoryd.cli.main import main; main(); print(*set(sys.modules) - base)"
+    program = textwrap.dedent("""
+        import sys
+        before = set(sys.modules)
+        from memoryd.cli.main import main
+        main()
+        print(*set(sys.modules) - before)
+    """)
     done = subprocess.run(
         [sys.executable, "-c", program, "-C", space.root, "search", "x"], capture_output=True, text=True
     )
@@ -106,7 +123,7 @@ def test_a_search_imports_nothing_heavy(space):
 
 
 @pytest.mark.parametrize(
-    ("line", "status", "said"),
+    ("line", "status", "message"),
     [
         ("search kiwi >&-", 1, "Can't write the output"),
         ("search kiwi >/dev/full", 1, "Can't write the output: No space left"),
@@ -120,7 +137,7 @@ def test_a_search_imports_nothing_heavy(space):
         ("hook claude <event.json >/dev/full", 0, "Can't write the output"),
     ],
 )
-def test_a_closed_or_full_stream_gives_a_documented_status(space, monkeypatch, line, status, said):
+def test_a_closed_or_full_stream_gives_a_documented_status(space, monkeypatch, line, status, message):
     if "/dev/full" in line and not os.path.exists("/dev/full"):
         pytest.skip("needs /dev/full")
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
@@ -129,5 +146,5 @@ def test_a_closed_or_full_stream_gives_a_documented_status(space, monkeypatch, l
     command = f"{shlex.join(MEMORYD)} {line}"
     done = subprocess.run(command, shell=True, cwd=space.root, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout) == (status, "")
-    assert said in done.stderr
+    assert message in done.stderr
     assert not any(word in done.stderr for word in ("Traceback", "Exception"))

@@ -1,3 +1,5 @@
+"""`related`, `map`, `graph` and `check` work from the command line."""
+
 import html
 import json
 import os
@@ -18,7 +20,7 @@ NOTES = {
     "other/alone.md": "text",
 }
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-# Uses the page as a person would, and leaves what it saw in the document.
+# This script uses the page as a person would, and writes what it saw in the document.
 VISIT = """<script>
 const seen = {};
 const texts = (selector) => [...document.querySelectorAll(selector)].map((e) => e.textContent);
@@ -37,11 +39,10 @@ document.body.append(Object.assign(document.createElement("output"), { textConte
 </script>"""
 
 
-def test_related_and_map_stay_behind_the_gate_and_say_so(space):
+def test_related_and_map_ignore_unsaved_changes_and_report_them_as_pending(space):
     space.write(NOTES)
-    assert space.run("related", "lock.py", cwd=space.root / "src").stdout.split("\n")[1] == (
-        "  src/lock.py implements specs/rounds.md"
-    )
+    lines = space.run("related", "lock.py", cwd=space.root / "src").stdout.split("\n")
+    assert lines[1] == "  src/lock.py implements specs/rounds.md"
     space.write({"new.md": "About `src/lock.py`."})
     eventually(lambda: space.status()["pending"])
     for answer in (space.call("related", paths=["src/lock.py"]), space.call("map")):
@@ -54,15 +55,20 @@ def test_related_and_map_stay_behind_the_gate_and_say_so(space):
     assert "--changed must be a commit" in space.run("related", "--changed=--output=x", status=2).stderr
 
 
+def test_related_and_map_print_the_same_text_that_the_socket_gives(space):
+    space.write(NOTES | {"a — b.md": "# Another title"}).serve()
+    related = space.call("related", paths=["src/lock.py"])
+    assert space.run("related", "src/lock.py").stdout == related["text"] + "\n"
+    assert space.run("map").stdout == space.call("map")["text"] + "\n"
+
+
 def test_the_graph_comes_in_each_format_with_titles_as_text(space):
     space.write(NOTES)
     whole = space.json("graph")
     assert {node["path"] for node in whole["nodes"]} == set(NOTES)
     assert {"from": "specs/rounds.md", "kind": "implemented_by", "to": "src/lock.py"} in whole["edges"]
-    assert [node["path"] for node in space.call("graph", path="specs")["nodes"]] == [
-        "specs/rounds.md",
-        "src/lock.py",
-    ]
+    of_specs = space.call("graph", path="specs")
+    assert [node["path"] for node in of_specs["nodes"]] == ["specs/rounds.md", "src/lock.py"]
     assert len(space.call("graph", path="src/lock.py")["nodes"]) == 3
     assert space.call("graph", maxNodes=1)["omittedNodes"] == 3
     space.run("graph", "-o", "out.dot", cwd=space.root)
@@ -76,20 +82,21 @@ def test_the_graph_comes_in_each_format_with_titles_as_text(space):
 def test_the_page_searches_filters_and_shows_backlinks_in_a_browser(space, tmp_path):
     page = tmp_path / "graph.html"
     page.write_text(space.write(NOTES).run("graph").stdout + VISIT)
-    flags = (
-        "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
-    )
-    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
     command = [
         CHROMIUM,
-        *flags.split(),
-        *as_root,
+        "--headless",
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
         f"--user-data-dir={tmp_path}/profile",
-        "--dump-dom",
-        page.as_uri(),
     ]
+    if os.geteuid() == 0:
+        command.append("--no-sandbox")
+    command += ["--dump-dom", page.as_uri()]
     document = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    assert json.loads(html.unescape(re.findall("<output>(.*)</output>", document)[-1])) == {
+    seen = re.findall("<output>(.*)</output>", document)[-1]
+    assert json.loads(html.unescape(seen)) == {
         "matches": ["odd 笔记.md"],
         "title": [TITLE],
         "links": ["Links (0)", "Backlinks (1)", "is linked from specs/rounds.md"],
@@ -106,5 +113,7 @@ def test_check_fails_on_errors_alone_and_needs_no_daemon(space):
     assert space.run("check", status=1).stdout == "a.md:2: broken-link gone.md does not exist.\n"
     assert space.json("check", status=1)["ok"] is False
     report = space.json("check", "--disable", "broken-link")
-    assert (report["ok"], report["findings"], "errors" in report) == (True, [], False)
+    assert report["ok"] is True
+    assert report["findings"] == []
+    assert "errors" not in report
     assert not os.path.exists(space.state.socket)

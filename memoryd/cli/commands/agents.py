@@ -1,23 +1,37 @@
-"""`load`, `remember`, `digest`, `mcp` and `hook`."""
+"""The commands for agents and their hosts: `load`, `remember`, `digest`, `mcp` and `hook`."""
+
+from __future__ import annotations
 
 import sys
 
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import MAX_REQUEST_BYTES, REASONS, Json
+from memoryd.api.protocol import MAX_REQUEST_BYTES, REASONS, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import remark, safe, safe_lines, warn
+from memoryd.cli.terminal import print_verbatim, remark, safe, warn
 
+if TYPE_CHECKING:
+    from memoryd.api.context import LoadResult
+    from memoryd.api.writing import DigestResult, RememberResult
+
+# The options of `remember` that add a labelled line to the log, each with its help.
 _FIELDS = {
     "title": "the entry's subject",
     "cause": "why it happened",
-    "fix": "what mended it",
+    "fix": "what fixed it",
     "rule": "the rule that this should change",
     "next": "what is still to do",
 }
 
 
 def declare(commands: Commands) -> None:
+    _declare_load(commands)
+    _declare_remember(commands)
+    _declare_digest(commands)
+    _declare_host_commands(commands)
+
+
+def _declare_load(commands: Commands) -> None:
     load = commands.add(
         "load",
         _load,
@@ -29,6 +43,8 @@ def declare(commands: Commands) -> None:
     load.add_argument("--budget", type=int, metavar="TOKENS", help="never more than this (default: 2000)")
     load.add_argument("--shared", action="store_true", help="leave out what is personal or private")
 
+
+def _declare_remember(commands: Commands) -> None:
     remember = commands.add(
         "remember",
         _remember,
@@ -64,8 +80,10 @@ def declare(commands: Commands) -> None:
         help="replace SESSION-STATE.md; the old text goes to the log",
     )
 
+
+def _declare_digest(commands: Commands) -> None:
     digest = commands.add(
-        "digest", _digest, "distil the logs into memory/insights/", "digest", "digest --month 2026-06"
+        "digest", _digest, "summarize the logs in memory/insights/", "digest", "digest --month 2026-06"
     )
     digest.add_argument("date", nargs="?", metavar="DATE", help="a day in the period (default: today)")
     digest.add_argument(
@@ -85,6 +103,8 @@ def declare(commands: Commands) -> None:
         help="the calendar month",
     )
 
+
+def _declare_host_commands(commands: Commands) -> None:
     mcp = commands.add(
         "mcp", _mcp, "serve the memory to an agent over MCP, on stdio", "mcp --read-only", json=False
     )
@@ -97,12 +117,14 @@ def declare(commands: Commands) -> None:
 
 
 def _load(args: Args) -> None:
-    emit(args, ask(args, "load", "budget", "shared", question=" ".join(args.question) or None), _show_load)
+    question = " ".join(args.question) or None
+    result: LoadResult = ask(args, "load", "budget", "shared", question=question)
+    emit(args, result, _show_load)
 
 
-def _show_load(result: Json) -> None:
+def _show_load(result: LoadResult) -> None:
     if result["text"]:
-        print(safe_lines(result["text"]) if sys.stdout.isatty() else result["text"])
+        print_verbatim(result["text"])
     else:
         remark("Nothing to load: there is no core file, session state or recent log to show.")
 
@@ -110,32 +132,47 @@ def _show_load(result: Json) -> None:
 def _remember(args: Args) -> None:
     text = " ".join(args.text)
     if text == "-":
-        try:
-            text = sys.stdin.buffer.read(MAX_REQUEST_BYTES // 2).decode("utf-8-sig")
-        except UnicodeError:
-            raise UsageError("Standard input is not UTF-8 text of 100,000 characters or fewer.") from None
-    because = args.because and args.because.replace("，", ",").replace(",", " ").lower().split()
+        text = _read_stdin()
+    reasons = args.because
+    if reasons:
+        reasons = reasons.replace("，", " ").replace(",", " ").lower().split()
     options = (*_FIELDS, "outcome", "priority", "lesson", "state")
-    emit(args, ask(args, "remember", *options, text=text, files=args.file, because=because), _show_remembered)
+    result: RememberResult = ask(args, "remember", *options, text=text, files=args.file, because=reasons)
+    emit(args, result, _show_remembered)
 
 
-def _show_remembered(result: Json) -> None:
-    through = f", through {result['expires']}" if result.get("expires") else ""
-    verb = "Written to" if result["written"] else "Already in"
-    print(safe(f"{verb} {result['path']}:{result['line']}{through}."))
-    for item in result.get("similar", []) if result["written"] else []:
-        print(safe(f"Similar, at {item['path']}:{item['line']}: {item['text'].strip()}"))
+def _read_stdin() -> str:
+    try:
+        return sys.stdin.buffer.read(MAX_REQUEST_BYTES // 2).decode("utf-8-sig")
+    except UnicodeError:  # the size limit can also cut a character in two
+        raise UsageError("Standard input is not UTF-8 text of 100,000 characters or fewer.") from None
+
+
+def _show_remembered(result: RememberResult) -> None:
+    where = f"{result['path']}:{result['line']}"
+    if result.get("expires"):
+        where += f", through {result['expires']}"
+    if result["written"]:
+        print(safe(f"Written to {where}."))
+        for item in result.get("similar", []):
+            print(safe(f"Similar, at {item['path']}:{item['line']}: {item['text'].strip()}"))
+    else:
+        print(safe(f"Already in {where}."))
     warn(result["warnings"])
 
 
 def _digest(args: Args) -> None:
-    emit(args, ask(args, "digest", "period", date=args.date), _show_digest)
+    result: DigestResult = ask(args, "digest", "period", date=args.date)
+    emit(args, result, _show_digest)
 
 
-def _show_digest(result: Json) -> None:
+def _show_digest(result: DigestResult) -> None:
     logs = f"{counted(result['logs'], 'log')} from {result['from']} to {result['to']}"
-    found = f"{counted(result['entries'], 'finding')} on {counted(result['subjects'], 'subject')}"
-    print(f"{result['path']}: {found}, in {logs}." if result["path"] else f"Nothing to distil in {logs}.")
+    if result["path"]:
+        findings = f"{counted(result['entries'], 'finding')} on {counted(result['subjects'], 'subject')}"
+        print(f"{result['path']}: {findings}, in {logs}.")
+    else:
+        print(f"Nothing to summarize in {logs}.")
     if not result["entries"]:
         remark("A digest gathers lines such as `Cause: …`, `根因：…` and `Next: …`; see `remember --help`.")
     warn(result["warnings"])

@@ -1,4 +1,4 @@
-"""`completions`."""
+"""The `completions` command."""
 
 import argparse
 
@@ -15,12 +15,13 @@ def declare(commands: Commands) -> None:
 def _completions(args: Args) -> None:
     import shtab
 
-    grammar = build_parser()
-    _mark_paths(grammar, {"DIR": shtab.DIRECTORY, "PATH": shtab.FILE})
-    print(shtab.complete(grammar, args.shell))
+    parser = build_parser()
+    _mark_paths(parser, {"DIR": shtab.DIRECTORY, "PATH": shtab.FILE})
+    print(shtab.complete(parser, args.shell))
 
 
 def _mark_paths(parser: argparse.ArgumentParser, completers: dict[str, object]) -> None:
+    """Tell shtab which arguments are paths. `completers` has a completer for each such metavar."""
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for command in action.choices.values():

@@ -1,15 +1,24 @@
-"""`serve`, `status` and `stop`."""
+"""The commands about the daemon itself: `serve`, `status` and `stop`."""
+
+from __future__ import annotations
 
 import argparse
 import time
 
-from memoryd.api.protocol import Json
-from memoryd.api.wording import counted
+from memoryd.api.protocol import TYPE_CHECKING
+from memoryd.api.wording import counted, to_the_minute
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path
-from memoryd.cli.progress import doing
-from memoryd.cli.terminal import complain, paint, remark, safe
-from memoryd.client.calls import stop
+from memoryd.cli.progress import describe_progress
+from memoryd.cli.terminal import paint, remark, report_errors, safe
+from memoryd.client import calls
 from memoryd.system.paths import State, find_root, named_root
+
+if TYPE_CHECKING:
+    from memoryd.api.status import JanitorStatus, LastJanitorRun, SemanticStatus, StatusResult
+    from memoryd.doctor.all_workspaces import StopAllResult, WorkspaceList, WorkspaceSummary
+
+_READY_SECONDS = 1  # how long `status` waits for a daemon that has just started
+_MAX_PATHS = 3
 
 
 def declare(commands: Commands) -> None:
@@ -39,10 +48,13 @@ def _serve(args: Args) -> None:
 def _stop(args: Args) -> int:
     if args.all:
         return _stop_all(args)
-    # A named root may be gone, and its daemon still there.
-    pid = stop(State(named_root(args.directory) or find_root()))
-    said = f"Stopped the daemon (pid {pid})." if pid else "No daemon was running."
-    emit(args, {"stopped": pid is not None, "pid": pid}, lambda _: print(said))
+    # A named folder is not checked, because its daemon may still run after the folder is gone.
+    root = named_root(args.directory) or find_root()
+    pid = calls.stop(State(root))
+    message = "No daemon was running."
+    if pid:
+        message = f"Stopped the daemon (pid {pid})."
+    emit(args, {"stopped": pid is not None, "pid": pid}, lambda _: print(message))
     return 0
 
 
@@ -51,12 +63,10 @@ def _stop_all(args: Args) -> int:
 
     result = stop_all()
     emit(args, result, _show_stopped)
-    for error in result["errors"]:
-        complain(error)
-    return 1 if result["errors"] else 0
+    return report_errors(result["errors"])
 
 
-def _show_stopped(result: Json) -> None:
+def _show_stopped(result: StopAllResult) -> None:
     for daemon in result["daemons"]:
         print(safe(f"Stopped the daemon of {short_path(daemon['root'])} (pid {daemon['pid']})."))
     if not result["daemons"] and not result["errors"]:
@@ -65,90 +75,115 @@ def _show_stopped(result: Json) -> None:
 
 def _status(args: Args) -> None:
     if args.all:
-        from memoryd.doctor.all_workspaces import survey
+        from memoryd.doctor.all_workspaces import list_workspaces
 
-        emit(args, {"workspaces": survey()}, _show_all)
+        emit(args, list_workspaces(), _show_workspaces)
         return
-    status = ask(args, "status")
-    # A daemon that has just started is worth a moment's wait, and no more.
-    deadline = time.monotonic() + 1
+    status: StatusResult = ask(args, "status")
+    deadline = time.monotonic() + _READY_SECONDS
     while not status["ready"] and time.monotonic() < deadline:
         time.sleep(0.02)
         status = ask(args, "status")
     emit(args, status, _show_status)
 
 
-def _show_all(result: Json) -> None:
+def _show_workspaces(result: WorkspaceList) -> None:
     workspaces = result["workspaces"]
-    for one in workspaces:
-        daemon = f"{one['version']}, pid {one['pid']}" if one["pid"] else one["daemon"]
-        notes = ["service"] * bool(one["service"]) + [n for n in ("gone", "unmounted") if one[n]]
-        root = paint(short_path(one["root"]), "path") + (f"  ({', '.join(notes)})" if notes else "")
-        print(f"{one['bytes'] / 1e6:8,.1f} MB  {safe(daemon):20}  {root}")
+    for workspace in workspaces:
+        print(_workspace_row(workspace))
     if not workspaces:
         print("No workspace has been used yet.")
-    elif any(one["gone"] for one in workspaces):
+    elif any(workspace["gone"] for workspace in workspaces):
         remark("`memoryd doctor --prune` removes what is kept for those that are gone.")
 
 
-def _show_status(status: Json) -> None:
+def _workspace_row(workspace: WorkspaceSummary) -> str:
+    daemon: str = workspace["daemon"]
+    if workspace["pid"]:
+        daemon = f"{workspace['version']}, pid {workspace['pid']}"
+    root = paint(short_path(workspace["root"]), "path")
+    row = f"{workspace['bytes'] / 1e6:8,.1f} MB  {safe(daemon):20}  {root}"
+    labels = []
+    if workspace["service"]:
+        labels.append("service")
+    if workspace["gone"]:
+        labels.append("gone")
+    if workspace["unmounted"]:
+        labels.append("unmounted")
+    if labels:
+        row += f"  ({', '.join(labels)})"
+    return row
+
+
+def _show_status(status: StatusResult) -> None:
     janitor = status["janitor"]
-    rows = [
-        ("workspace", short_path(status["root"])),
-        ("daemon", f"{status['version']}, pid {status['pid']}, log in {short_path(status['log'])}"),
-        ("index", _index(status)),
-        (
-            "pending",
-            "unknown" if status["pending"] is None else _some(status["pendingPaths"], status["pending"]),
-        ),
-        (
-            "gate",
-            status["gate"] + (f" ({', '.join(status['conversations'])})" if status["conversations"] else ""),
-        ),
-        ("semantic", _semantic(status["semantic"])),
-        ("janitor", _next_run(janitor)),
-    ]
-    if last := janitor["lastRun"]:
-        outcome = (
-            f"{last['archived']} archived, {last['kept']} kept with a warning" if last["ok"] else "failed"
-        )
-        rows.append(("last run", f"{_minute(last['at'])}: {outcome}"))
+    _show_row("workspace", short_path(status["root"]))
+    _show_row("daemon", f"{status['version']}, pid {status['pid']}, log in {short_path(status['log'])}")
+    _show_row("index", _describe_index(status))
+    _show_row("pending", _describe_files(status["pendingPaths"], status["pending"]))
+    _show_row("gate", _describe_gate(status))
+    _show_row("semantic", _describe_semantic(status["semantic"]))
+    _show_row("janitor", _describe_next_run(janitor))
+    if last_run := janitor["lastRun"]:
+        _show_row("last run", _describe_last_run(last_run))
     if paths := janitor["uncommitted"]:
-        rows.append(("to commit", _some(paths, len(paths)) + "; left so, they can stop a pull"))
-    for label, text in rows + [("warning", warning) for warning in status["warnings"]]:
-        print(paint(f"{label:10}", "red" if label == "warning" else "dim"), safe(text))
+        _show_row("to commit", _describe_files(paths, len(paths)) + "; until then, they can stop a pull")
+    for warning in status["warnings"]:
+        _show_row("warning", warning, label_style="red")
 
 
-def _index(status: Json) -> str:
-    working = doing(status)
-    if not status["ready"]:
-        return working or "starting"
-    return ", ".join(
-        filter(None, [counted(status["files"], "file"), f"generation {status['generation']}", working])
-    )
+def _show_row(label: str, text: str, label_style: str = "dim") -> None:
+    print(paint(f"{label:10}", label_style), safe(text))
 
 
-def _semantic(semantic: Json) -> str:
-    coverage = semantic.get("coverage")
-    covered = f", {coverage['done']:,} of {coverage['total']:,} files" if coverage else ""
-    # A failure has its own warning.
-    why = f". {semantic['reason']}" if semantic["state"] == "building" and "reason" in semantic else ""
-    return f"{semantic['state']}{covered}{why}"
+def _describe_index(status: StatusResult) -> str:
+    parts = []
+    if status["ready"]:
+        parts.append(counted(status["files"], "file"))
+        parts.append(f"generation {status['generation']}")
+    if status["progress"]:
+        parts.append(describe_progress(status["progress"]))
+    return ", ".join(parts) or "starting"
 
 
-def _next_run(janitor: Json) -> str:
-    if not janitor["scheduled"]:
+def _describe_files(paths: list[str], count: int | None) -> str:
+    """Return the number of files, followed by the first few of their paths."""
+    if count is None:
+        return "unknown"
+    if count == 0:
+        return "none"
+    text = f"{counted(count, 'file')}: {', '.join(paths[:_MAX_PATHS])}"
+    if count > _MAX_PATHS:
+        text += ", …"
+    return text
+
+
+def _describe_gate(status: StatusResult) -> str:
+    if status["conversations"]:
+        return f"{status['gate']} ({', '.join(status['conversations'])})"
+    return status["gate"]
+
+
+def _describe_semantic(semantic: SemanticStatus) -> str:
+    text: str = semantic["state"]
+    if coverage := semantic.get("coverage"):
+        text += f", {coverage['done']:,} of {coverage['total']:,} files"
+    # The reason for a failure is left out here, because a warning gives it.
+    if semantic["state"] == "building" and "reason" in semantic:
+        text += f". {semantic['reason']}"
+    return text
+
+
+def _describe_next_run(janitor: JanitorStatus) -> str:
+    if janitor["nextRun"] is None:
         return f"not scheduled: {janitor['reason']}"
-    return (
-        f"due, waiting for {janitor['waitingFor']}"
-        if janitor["waitingFor"]
-        else f"next at {_minute(janitor['nextRun'])}"
-    )
+    if janitor["waitingFor"]:
+        return f"due, waiting for {janitor['waitingFor']}"
+    return f"next at {to_the_minute(janitor['nextRun'])}"
 
 
-def _some(paths: list[str], count: int) -> str:
-    return f"{counted(count, 'file')}: {', '.join(paths[:3])}{', …' * (count > 3)}" if count else "none"
-
-
-def _minute(moment: str) -> str:
-    return moment[:16].replace("T", " ")
+def _describe_last_run(run: LastJanitorRun) -> str:
+    when = to_the_minute(run["at"])
+    if not run["ok"]:
+        return f"{when}: failed"
+    return f"{when}: {run['archived']} archived, {run['kept']} kept with a warning"

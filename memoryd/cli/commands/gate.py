@@ -1,11 +1,18 @@
-"""`save`, `signal` and `index`: the commands that let changes into the index."""
+"""The commands that let changes into the index: `save`, `signal` and `index`."""
+
+from __future__ import annotations
 
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import SIGNALS, Json
+from memoryd.api.protocol import SIGNALS, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
 from memoryd.cli.terminal import remark, safe, warn
 from memoryd.client.calls import call_if_running, forget_conversation
+
+if TYPE_CHECKING:
+    from memoryd.api.signals import RefreshResult
+
+_MAX_TIMEOUT_SECONDS = 24 * 60 * 60
 
 
 def declare(commands: Commands) -> None:
@@ -35,7 +42,7 @@ def declare(commands: Commands) -> None:
         "--timeout",
         type=_seconds,
         metavar="SECONDS",
-        help="stop waiting for a refresh after this; it goes on",
+        help="stop waiting after this time; the refresh goes on",
     )
 
     index = commands.add("index", _index, "refresh the index, leaving the gate as it is", "index --force")
@@ -43,56 +50,84 @@ def declare(commands: Commands) -> None:
 
 
 def _seconds(text: str) -> float:
+    """Parse the value of `--timeout`."""
     try:
-        if 0 < float(text) <= 86_400:
-            return float(text)
+        seconds = float(text)
+        if 0 < seconds <= _MAX_TIMEOUT_SECONDS:
+            return seconds
     except ValueError:
         pass
-    import argparse
+    import argparse  # only now, because it is slow to import
 
     raise argparse.ArgumentTypeError("must be a number of seconds above 0, and a day at most")
 
 
 def _save(args: Args) -> None:
-    if args.message and not (args.commit or args.push):
+    should_commit = args.commit or args.push
+    if args.message and not should_commit:
         raise UsageError("-m gives a commit's message. Add --commit.")
-    result = ask(args, "save")
-    if args.commit or args.push:
-        from memoryd.integrations.git.publish import publish
+    refresh: RefreshResult = ask(args, "save")
+    if should_commit:
+        _publish(args, refresh)
+    else:
+        emit(args, refresh, _show_refresh)
 
-        published = publish(state_of(args).root, args.message, args.push)
-        result |= published | {"warnings": published["warnings"] + result["warnings"]}
-    emit(args, result, _show_changes)
+
+def _publish(args: Args, refresh: RefreshResult) -> None:
+    """Commit, and perhaps push, the notes that were just saved. Report both steps as one result."""
+    from memoryd.integrations.git.publish import publish
+
+    published = publish(state_of(args).root, args.message, args.push)
+    warnings = published["warnings"] + refresh["warnings"]
+
+    def show(_: object) -> None:
+        _show_counts(refresh)
+        if commit := published["commit"]:
+            print(f"Committed {counted(len(published['committed']), 'file')} as {commit[:10]}.")
+        else:
+            print("No note to commit.")
+        if published["pushed"]:
+            print(safe(f"Pushed to {published['pushed']}."))
+        warn(warnings)
+
+    emit(args, {**refresh, **published, "warnings": warnings}, show)
 
 
 def _index(args: Args) -> None:
-    result = ask(args, "index", "force")
-    emit(args, result, _show_changes)
-    if result["semantic"]["state"] == "building" and "reason" in result["semantic"]:
-        remark(result["semantic"]["reason"])
+    refresh: RefreshResult = ask(args, "index", "force")
+    emit(args, refresh, _show_refresh)
+    semantic = refresh["semantic"]
+    if semantic["state"] == "building" and "reason" in semantic:
+        remark(semantic["reason"])
 
 
 def _signal(args: Args) -> None:
-    # With no daemon only a conversation needs one: the next to start refreshes anyway.
+    emit(args, _send_signal(args), lambda _: None)
+
+
+def _send_signal(args: Args) -> object:
+    """Return the daemon's result, or an object that says why there is none."""
+    # Only the start of a conversation is worth starting a daemon for. The next daemon refreshes in any case.
     if args.name == "conversation-start":
-        result = ask(args, args.name, "id")
-    else:
-        state = state_of(args)
-        try:
-            result = call_if_running(state, args.name, {"id": args.id}, args.timeout) or {"running": False}
-        except TimeoutError:
-            result = {"timedOut": True}
-        if args.name == "conversation-end" and "running" in result:
-            forget_conversation(state, args.id or "default")
-    emit(args, result, lambda _: None)
+        return ask(args, args.name, "id")
+    state = state_of(args)
+    try:
+        result = call_if_running(state, args.name, {"id": args.id}, args.timeout)
+    except TimeoutError:
+        return {"timedOut": True}
+    if result:
+        return result
+    if args.name == "conversation-end":
+        forget_conversation(state, args.id or "default")
+    return {"running": False}
 
 
-def _show_changes(result: Json) -> None:
-    counts = [f"{result[kind]:,} {kind}" for kind in ("added", "changed", "removed") if result[kind]]
-    print(f"{', '.join(counts) or 'Nothing changed'}; {counted(result['files'], 'file')} indexed.")
-    if "commit" in result:
-        files = counted(len(result["committed"]), "file")
-        print(f"Committed {files} as {result['commit'][:10]}." if result["commit"] else "No note to commit.")
-    if result.get("pushed"):
-        print(safe(f"Pushed to {result['pushed']}."))
-    warn(result["warnings"])
+def _show_refresh(refresh: RefreshResult) -> None:
+    _show_counts(refresh)
+    warn(refresh["warnings"])
+
+
+def _show_counts(refresh: RefreshResult) -> None:
+    counts = {"added": refresh["added"], "changed": refresh["changed"], "removed": refresh["removed"]}
+    changes = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    print(f"{changes or 'Nothing changed'}; {counted(refresh['files'], 'file')} indexed.")

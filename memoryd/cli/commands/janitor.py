@@ -1,11 +1,25 @@
-"""`janitor`, `archive`, `restore` and `expire`."""
+"""The commands about the archive: `janitor`, `archive`, `restore` and `expire`."""
 
-from memoryd.api.protocol import Json
+from __future__ import annotations
+
+from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit
-from memoryd.cli.terminal import complain, paint, remark, safe, warn
+from memoryd.cli.terminal import paint, remark, report_errors, safe, warn
+
+if TYPE_CHECKING:
+    from memoryd.api.janitor import (
+        ArchiveResult,
+        ExpireResult,
+        ExpiringItem,
+        ItemSummary,
+        JanitorRun,
+        RestoreResult,
+        Suggestions,
+    )
 
 _MAX_ROWS = 20
+_MAX_LINE_CHARS = 80
 NO_TAGS = """No note has a priority tag, so nothing expires. Tag an item like this:
   - [P0] kept for ever
   - [P1|expire:YYYY-MM-DD] archived after that day
@@ -61,99 +75,125 @@ def declare(commands: Commands) -> None:
 
 def _janitor(args: Args) -> int:
     result = ask(args, "janitor", "dry_run", "today", "stamp", "suggest", "adopt")
-    emit(args, result, _show_suggestions if args.suggest else _show_run)
-    for error in result.get("errors", []):
-        complain(error)
-    return 1 if result.get("errors") else 0
+    if args.suggest:
+        suggestions: Suggestions = result
+        emit(args, suggestions, _show_suggestions)
+        return 0
+    run: JanitorRun = result
+    emit(args, run, _show_run)
+    return report_errors(run["errors"])
 
 
-def _show_run(run: Json) -> None:
-    dry = run["dryRun"]
-    for line in run.get("diff", "").split("\n")[:-1]:
-        style = "bold" if line[:4] in ("--- ", "+++ ") else {"-": "red", "+": "green"}.get(line[:1], "dim")
-        print(paint(line, style))
-    _rows("Would archive" if dry else "Archived", run["archived"], "{id}  {source}:{line}  {firstLine}")
-    _rows("Would stamp" if dry else "Stamped", run["stamped"], "{expires}  {source}:{line}  {firstLine}")
-    _rows("Expiring within a week", run["soon"], "{expires}  {source}:{line}  {firstLine}")
-    _rows("Kept with a warning", run["kept"], "{source}:{line}  {reason}")
+def _show_run(run: JanitorRun) -> None:
+    verbs = {"archive": "Archived", "stamp": "Stamped", "write": "Wrote"}
+    if run["dryRun"]:
+        verbs = {verb: f"Would {verb}" for verb in verbs}
+    _show_diff(run.get("diff", ""))
+    _show_rows(verbs["archive"], [f"{item['id']}  {_item_row(item)}" for item in run["archived"]])
+    _show_rows(verbs["stamp"], [_expiring_row(item) for item in run["stamped"]])
+    _show_rows("Expiring within a week", [_expiring_row(item) for item in run["soon"]])
+    kept = [f"{item['source']}:{item['line']}  {item['reason']}" for item in run["kept"]]
+    _show_rows("Kept with a warning", kept)
+
     if not run["tags"] and not run["errors"] and not run["warnings"]:
         print(NO_TAGS)
     elif not run["archived"] and not run["errors"]:
         print("Nothing to archive.")
     if run["abstracts"]:
-        print(f"{'Would write' if dry else 'Wrote'} {counted(len(run['abstracts']), 'abstract')}.")
+        print(f"{verbs['write']} {counted(len(run['abstracts']), 'abstract')}.")
     if run["commit"]:
         print(f"Committed as {run['commit'][:10]}.")
-    if run["archived"] and not dry:
+    if run["archived"] and not run["dryRun"]:
         remark("Undo one with `memoryd restore ID`.")
     warn(run["warnings"], _MAX_ROWS)
 
 
-def _rows(title: str, rows: list[Json], form: str) -> None:
-    if rows:
-        print(paint(f"{title} ({len(rows):,}):", "bold"))
+def _show_diff(diff: str) -> None:
+    """Print a unified diff in colour. Its last line ends with a line feed."""
+    for line in diff.split("\n")[:-1]:
+        if line.startswith(("--- ", "+++ ")):
+            print(paint(line, "bold"))
+        elif line.startswith("-"):
+            print(paint(line, "red"))
+        elif line.startswith("+"):
+            print(paint(line, "green"))
+        else:
+            print(paint(line, "dim"))
+
+
+def _show_rows(title: str, rows: list[str]) -> None:
+    """Print the first rows under a title, or nothing if there are none."""
+    if not rows:
+        return
+    print(paint(f"{title} ({len(rows):,}):", "bold"))
     for row in rows[:_MAX_ROWS]:
-        print("  " + safe(form.format_map(row | {"firstLine": _clipped(row["firstLine"])})))
+        print("  " + safe(row))
     if len(rows) > _MAX_ROWS:
         print(f"  and {len(rows) - _MAX_ROWS:,} more; --json lists them all")
 
 
-def _clipped(line: str) -> str:
-    return line if len(line) <= 80 else line[:79] + "…"
+def _item_row(item: ItemSummary) -> str:
+    return f"{item['source']}:{item['line']}  {_truncate(item['firstLine'])}"
 
 
-def _show_suggestions(result: Json) -> None:
+def _expiring_row(item: ExpiringItem) -> str:
+    return f"{item['expires']}  {_item_row(item)}"
+
+
+def _truncate(line: str) -> str:
+    if len(line) <= _MAX_LINE_CHARS:
+        return line
+    return line[: _MAX_LINE_CHARS - 1] + "…"
+
+
+def _show_suggestions(result: Suggestions) -> None:
     for section in result["suggestions"]:
-        place = paint(f"{section['source']}:{section['line']}", "path")
-        print(
-            f"{place}  {safe(section['heading'])}  {counted(section['tokens'], 'token')}; {section['reason']}"
-        )
+        address = paint(f"{section['source']}:{section['line']}", "path")
+        size = counted(section["tokens"], "token")
+        print(f"{address}  {safe(section['heading'])}  {size}; {section['reason']}")
         print("  " + safe(section["command"]))
-    if total := sum(section["tokens"] for section in result["suggestions"]):
+    total = sum(section["tokens"] for section in result["suggestions"])
+    if total:
         print(f"Together {counted(total, 'token')} of every conversation. `memoryd restore` undoes a move.")
     else:
         print("No section of the core file is old, repeated or oversized.")
 
 
 def _archive(args: Args) -> None:
-    emit(args, ask(args, "archive", "since"), _show_archive)
+    result: ArchiveResult = ask(args, "archive", "since")
+    emit(args, result, _show_archive)
 
 
-def _show_archive(result: Json) -> None:
-    for item in result["items"]:
-        print(
-            paint(item["id"], "path"),
-            item["expires"],
-            safe(item["source"]),
-            safe(_clipped(item["firstLine"])),
-            sep="  ",
-        )
+def _show_archive(result: ArchiveResult) -> None:
+    for entry in result["items"]:
+        first_line = safe(_truncate(entry["firstLine"]))
+        print(paint(entry["id"], "path"), entry["expires"], safe(entry["source"]), first_line, sep="  ")
     if not result["items"]:
         remark("No archived items.")
     warn(result["warnings"], _MAX_ROWS)
 
 
 def _restore(args: Args) -> int:
-    result = ask(args, "restore", "pin", "until", id=args.id, more=args.more or None)
+    result: RestoreResult = ask(args, "restore", "pin", "until", id=args.id, more=args.more or None)
     emit(args, result, _show_restored)
-    for error in result["errors"]:
-        complain(error)
-    return 1 if result["errors"] else 0
+    return report_errors(result["errors"])
 
 
-def _show_restored(result: Json) -> None:
+def _show_restored(result: RestoreResult) -> None:
     for item in result["restored"]:
-        kept = f"kept through {item['expires']}" if item["expires"] else "with no expiry"
-        print(safe(f"Restored to {item['path']}:{item['line']}, {kept}."))
+        lifetime = "with no expiry"
+        if item["expires"]:
+            lifetime = f"kept through {item['expires']}"
+        print(safe(f"Restored to {item['path']}:{item['line']}, {lifetime}."))
     warn(result["warnings"])
 
 
 def _expire(args: Args) -> None:
-    result = ask(args, "expire", address=args.address)
+    result: ExpireResult = ask(args, "expire", address=args.address)
     emit(args, result, _show_expired)
 
 
-def _show_expired(result: Json) -> None:
+def _show_expired(result: ExpireResult) -> None:
     size = counted(result["tokens"], "token")
     print(safe(f"Archived {size} of {result['source']}. Undo with `memoryd restore {result['id']}`."))
     warn(result["warnings"])

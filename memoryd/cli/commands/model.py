@@ -1,4 +1,4 @@
-"""`model pull`."""
+"""The `model pull` command."""
 
 import os
 
@@ -16,12 +16,20 @@ def declare(commands: Commands) -> None:
 def _pull(args: Args) -> None:
     from memoryd.embedding.pull import pull
 
-    # The model serves every workspace, so none is needed.
-    root = find_root(args.directory) if named_root(args.directory) else guess_root(current_folder())
+    root = _root_if_any(args.directory)
     result = pull(root or os.sep, remark)
     if root:
-        call_if_running(State(root), "status", {})  # which makes the daemon look for it
-    said = "is ready" if result["fetched"] else "was here already, and is sound"
-    emit(args, result, lambda _: print(safe(f"{result['model']} {said}: {result['folder']}")))
+        call_if_running(State(root), "status", {})  # a status request makes the daemon look for the model
+    outcome = "was here already, and is intact"
+    if result["fetched"]:
+        outcome = "is ready"
+    emit(args, result, lambda _: print(safe(f"{result['model']} {outcome}: {result['folder']}")))
     if not args.json:
         remark("Vectors are made in the background; `memoryd index` waits for them.")
+
+
+def _root_if_any(directory: str | None) -> str | None:
+    """Return the workspace, or None outside one. All workspaces share the model, so none is needed."""
+    if named_root(directory):
+        return find_root(directory)
+    return guess_root(current_folder())

@@ -1,13 +1,32 @@
-"""`search` and `get`."""
+"""The commands that find and read notes: `search` and `get`."""
+
+from __future__ import annotations
 
 import sys
 
-from memoryd.api.protocol import LAYERS, MODES, ROLES, Json
+from memoryd.api.protocol import LAYERS, MODES, ROLES, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit
-from memoryd.cli.terminal import complain, highlight, paint, remark, safe_lines, say_freshness
+from memoryd.cli.terminal import complain, highlight, paint, print_verbatim, remark, show_freshness
 
-_SEARCH_OPTIONS = "max_results min_score fresh path since until user role layer include_archive mode explain"
+if TYPE_CHECKING:
+    from memoryd.api.context import GetResult
+    from memoryd.api.search import Explanation, SearchHit, SearchResult
+
+_SEARCH_OPTIONS = (
+    "max_results",
+    "min_score",
+    "fresh",
+    "path",
+    "since",
+    "until",
+    "user",
+    "role",
+    "layer",
+    "include_archive",
+    "mode",
+    "explain",
+)
 
 
 def declare(commands: Commands) -> None:
@@ -44,48 +63,70 @@ def declare(commands: Commands) -> None:
 
 
 def _search(args: Args) -> None:
-    query = " ".join(word.strip() for word in args.query)
-    marked = not args.json and sys.stdout.isatty()
-    emit(args, ask(args, "search", *_SEARCH_OPTIONS.split(), query=query, highlights=marked), _show_results)
+    query = " ".join(word.strip() for word in args.query)  # the parser puts a space before a word like -x
+    highlights = not args.json and sys.stdout.isatty()
+    result: SearchResult = ask(args, "search", *_SEARCH_OPTIONS, query=query, highlights=highlights)
+    emit(args, result, _show_search)
 
 
-def _show_results(answer: Json) -> None:
-    for n, result in enumerate(answer["results"]):
-        lines = "-".join(map(str, dict.fromkeys((result["startLine"], result["endLine"]))))
-        stale = "stale" if result["freshness"] == "stale" else None
-        facts = [result["role"], stale, result["date"], f"{result['tier']} {result['score']:.2f}"]
-        facts.append("changed since the last save" if result.get("stale") else None)
-        print(
-            "\n" * bool(n) + paint(f"{result['path']}:{lines}", "path"),
-            paint(" · ".join(filter(None, facts)), "dim"),
-            sep="  ",
-        )
-        if result["heading"] and result["heading"] not in result["snippet"]:
-            print("  " + paint(f"§ {result['heading']}", "dim"))
-        for line in highlight(result["snippet"], result.get("highlights", [])).split("\n"):
-            if line.strip():
-                print("  " + line)
-        if explain := result.get("explain"):
-            factors = (f"{name} {value}" for name, value in explain["factors"].items())
-            print(
-                "  " + paint(" · ".join([f"terms: {' '.join(explain['terms']) or 'none'}", *factors]), "dim")
-            )
-    if not answer["results"]:
+def _show_search(result: SearchResult) -> None:
+    for index, hit in enumerate(result["results"]):
+        if index > 0:
+            print()
+        _show_hit(hit)
+    if not result["results"]:
         remark("No match.")
-    if hidden := answer.get("hidden"):
+    if hidden := result.get("hidden"):
         remark(f"{counted(hidden, 'archived or expired hit')} left out; see them with --include-archive.")
-    if semantic := answer.get("semantic"):
-        how = (
-            "Searched by keyword alone."
-            if semantic["state"] == "missing"
-            else "Searched by meaning only in part."
-        )
-        remark(f"{how} {semantic['reason']}")
-    say_freshness(answer)
+    if semantic := result.get("semantic"):
+        if semantic["state"] == "missing":
+            remark(f"Searched by keyword alone. {semantic['reason']}")
+        else:
+            remark(f"Searched by meaning only in part. {semantic['reason']}")
+    show_freshness(result)
+
+
+def _show_hit(hit: SearchHit) -> None:
+    print(paint(_address(hit), "path"), paint(_labels(hit), "dim"), sep="  ")
+    if hit["heading"] and hit["heading"] not in hit["snippet"]:
+        print("  " + paint(f"§ {hit['heading']}", "dim"))
+    snippet = highlight(hit["snippet"], hit.get("highlights", []))
+    for line in snippet.split("\n"):
+        if line.strip():
+            print("  " + line)
+    if explanation := hit.get("explain"):
+        print("  " + paint(_describe_explanation(explanation), "dim"))
+
+
+def _address(hit: SearchHit) -> str:
+    if hit["startLine"] == hit["endLine"]:
+        return f"{hit['path']}:{hit['startLine']}"
+    return f"{hit['path']}:{hit['startLine']}-{hit['endLine']}"
+
+
+def _labels(hit: SearchHit) -> str:
+    """Return what follows a hit's address, such as "log · 2026-06-28 · keyword 0.71"."""
+    labels = [hit["role"]]
+    if hit["freshness"] == "stale":
+        labels.append("stale")
+    if hit["date"]:
+        labels.append(hit["date"])
+    labels.append(f"{hit['tier']} {hit['score']:.2f}")
+    if hit.get("stale"):
+        labels.append("changed since the last save")
+    return " · ".join(labels)
+
+
+def _describe_explanation(explanation: Explanation) -> str:
+    terms = " ".join(explanation["terms"]) or "none"
+    parts = [f"terms: {terms}"]
+    for name, value in explanation["factors"].items():
+        parts.append(f"{name} {value}")
+    return " · ".join(parts)
 
 
 def _get(args: Args) -> int:
-    result = ask(args, "get", "from", "lines", path=args.path)
+    result: GetResult = ask(args, "get", "from", "lines", path=args.path)
     emit(args, result, _show_part)
     if result["status"] != "ok":
         complain(result["error"])
@@ -93,9 +134,9 @@ def _get(args: Args) -> int:
     return 0
 
 
-def _show_part(part: Json) -> None:
+def _show_part(part: GetResult) -> None:
     if part["lines"]:
-        print(safe_lines(part["text"]) if sys.stdout.isatty() else part["text"])
+        print_verbatim(part["text"])
     elif part["status"] == "ok":
         remark(f"{part['path']} has no line {part['from']}.")
     if "nextFrom" in part:

@@ -1,10 +1,15 @@
-"""`init`."""
+"""The `init` command."""
 
-from memoryd.api.protocol import Json
+from __future__ import annotations
+
+from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.commands.janitor import NO_TAGS
 from memoryd.cli.declare import Args, Commands, emit
 from memoryd.cli.terminal import paint, safe, warn
+
+if TYPE_CHECKING:
+    from memoryd.cli.local.init import FirstNight, InitResult
 
 _MAX_FOLDERS = 15
 
@@ -13,7 +18,7 @@ def declare(commands: Commands) -> None:
     init = commands.add(
         "init", _init, "set up a workspace; overwrites nothing", "init", "-C ~/notes init --team"
     )
-    init.add_argument("--team", action="store_true", help="enrol this user in team.members, with a folder")
+    init.add_argument("--team", action="store_true", help="add this user to team.members, with a folder")
 
 
 def _init(args: Args) -> None:
@@ -22,33 +27,48 @@ def _init(args: Args) -> None:
     emit(args, init(args.directory, args.team), _show_init)
 
 
-def _show_init(result: Json) -> None:
+def _show_init(result: InitResult) -> None:
     print(paint("Workspace", "bold"), safe(result["root"]))
-    print(safe(f"Created {', '.join(result['created'])}.") if result["created"] else "Nothing was missing.")
+    if result["created"]:
+        print(safe(f"Created {', '.join(result['created'])}."))
+    else:
+        print("Nothing was missing.")
     if team := result["team"]:
         print(safe(f"{team['user']} is a member, and {team['janitor']} tidies the shared files."))
-    scope = sorted(result["scope"].items(), key=lambda pair: (-pair[1], pair[0]))
-    print("\n" + paint(f"In scope: {counted(sum(result['scope'].values()), 'file')}", "bold"))
-    for folder, count in scope[:_MAX_FOLDERS]:
-        print(f"  {count:6,}  {safe(folder)}")
-    if rest := scope[_MAX_FOLDERS:]:
-        print(f"  {sum(count for _, count in rest):6,}  in {len(rest):,} more folders")
+    print()
+    _show_scope(result["scope"])
     if result["hiddenFolders"]:
         print(paint("Hidden folders that hold Markdown, skipped unless named in index.include:", "bold"))
         print("  " + safe("  ".join(result["hiddenFolders"])))
-    print("\n" + paint("The first night", "bold"))
-    _show_night(result["firstNight"])
-    print("\nNext: memoryd search QUERY")
-    warn(result["warnings"], 10)
+    print()
+    _show_first_night(result["firstNight"])
+    print()
+    print("Next: memoryd search QUERY")
+    warn(result["warnings"], limit=10)
 
 
-def _show_night(night: Json) -> None:
+def _show_scope(counts: dict[str, int]) -> None:
+    """Print the number of notes in each top-level folder, with the largest folders first."""
+    print(paint(f"In scope: {counted(sum(counts.values()), 'file')}", "bold"))
+    folders = sorted(counts, key=lambda folder: (-counts[folder], folder))
+    for folder in folders[:_MAX_FOLDERS]:
+        print(f"  {counts[folder]:6,}  {safe(folder)}")
+    if others := folders[_MAX_FOLDERS:]:
+        total = sum(counts[folder] for folder in others)
+        print(f"  {total:6,}  in {len(others):,} more folders")
+
+
+def _show_first_night(night: FirstNight) -> None:
+    print(paint("The first night", "bold"))
     if not night["enabled"]:
         print("Nothing: janitor.enabled is false.")
         return
-    moves = f"archive {counted(len(night['archived']), 'expired item')}"
+    items = counted(len(night["archived"]), "expired item")
     abstracts = counted(len(night["abstracts"]), "abstract")
-    print(f"At {night['at']} the janitor would {moves} and write {abstracts}.")
+    print(f"At {night['at']} the janitor would archive {items} and write {abstracts}.")
     for item in night["archived"][:5]:
         print(safe(f"  {item['source']}:{item['line']}  {item['firstLine'][:80]}"))
-    print("`memoryd janitor --dry-run` shows the changes." if night["tags"] else NO_TAGS)
+    if night["tags"]:
+        print("`memoryd janitor --dry-run` shows the changes.")
+    else:
+        print(NO_TAGS)

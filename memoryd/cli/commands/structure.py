@@ -1,17 +1,21 @@
-"""`related`, `map`, `graph` and `check`."""
+"""The commands about how the notes fit together: `related`, `map`, `graph` and `check`."""
 
-import json
+from __future__ import annotations
+
 import os
 import sys
 
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import Json, escaped
+from memoryd.api.protocol import TYPE_CHECKING, Json
 from memoryd.api.wording import counted
-from memoryd.cli.declare import Args, Commands, ask, emit
-from memoryd.cli.terminal import paint, remark, safe, safe_lines, say_freshness
+from memoryd.cli.declare import Args, Commands, as_json, ask, emit
+from memoryd.cli.terminal import paint, print_verbatim, remark, safe, show_freshness
 from memoryd.system.paths import find_root, is_within
 
-_FORMATS = {".html": "html", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot", ".json": "json"}
+if TYPE_CHECKING:
+    from memoryd.api.context import GraphResult, MapResult, RelatedResult
+
+_FORMAT_BY_SUFFIX = {".html": "html", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot", ".json": "json"}
 
 
 def declare(commands: Commands) -> None:
@@ -25,14 +29,14 @@ def declare(commands: Commands) -> None:
     related.add_argument(
         "paths", nargs="*", metavar="PATH", help="a file, a folder, or an id such as ADR-036"
     )
-    about = "also what git reports as changed since REF (default: HEAD)"
-    related.add_argument("--changed", nargs="?", const="HEAD", metavar="REF", help=about)
+    help_text = "also what git reports as changed since REF (default: HEAD)"
+    related.add_argument("--changed", nargs="?", const="HEAD", metavar="REF", help=help_text)
     related.add_argument("-n", "--max-results", type=int, metavar="N", help="at most this many (default: 10)")
 
     tree = commands.add("map", _map, "show the tree of notes", "map", "map docs --depth 1 --budget 300")
     tree.add_argument("path", nargs="?", metavar="PATH", help="a folder (default: the whole workspace)")
     tree.add_argument("--depth", type=int, metavar="N", help="how many levels (default: 3)")
-    tree.add_argument("--budget", type=int, metavar="TOKENS", help="fold it to fit (default: 1500)")
+    tree.add_argument("--budget", type=int, metavar="TOKENS", help="shorten it to fit (default: 1500)")
 
     graph = commands.add(
         "graph",
@@ -42,92 +46,129 @@ def declare(commands: Commands) -> None:
         "graph ADR-036 --format mermaid",
     )
     graph.add_argument("path", nargs="?", metavar="PATH", help="only a folder, or what is around a file")
-    about = "default: by the name of FILE, else html"
-    graph.add_argument("--format", choices=("html", "mermaid", "dot", "json"), help=about)
+    help_text = "default: by the name of FILE, else html"
+    graph.add_argument("--format", choices=("html", "mermaid", "dot", "json"), help=help_text)
     graph.add_argument("-o", "--output", metavar="FILE", help="write it here, not to standard output")
-    about = "keep the best connected (default: 3000 in html, 100 in mermaid)"
-    graph.add_argument("--max-nodes", type=int, metavar="N", help=about)
+    help_text = "keep the best connected (default: 3000 in html, 100 in mermaid)"
+    graph.add_argument("--max-nodes", type=int, metavar="N", help=help_text)
 
     check = commands.add(
         "check", _check, "lint the notes; exits 1 on errors", "check", "check docs --disable broken-heading"
     )
     check.add_argument("paths", nargs="*", metavar="PATH", help="only these notes or folders")
-    about = "don't report this, as with check.disable; may be repeated"
-    check.add_argument("--disable", action="append", default=[], metavar="CODE", help=about)
+    help_text = "don't report this, as with check.disable; may be repeated"
+    check.add_argument("--disable", action="append", default=[], metavar="CODE", help=help_text)
 
 
-def _meant(args: Args, path: str | None) -> str | None:
-    """A path as the shell completes it, if that is in the workspace; any other starts at the root."""
-    if path and os.path.lexists(path):
-        folder, name = os.path.split(os.path.abspath(path))
-        whole, root = os.path.join(os.path.realpath(folder), name), find_root(args.directory)
-        if is_within(whole, root):
-            return os.path.relpath(whole, root)
-    return path
+def _request_path(args: Args, typed: str | None) -> str | None:
+    """Return the path to send for one that the user typed.
+
+    A shell completes paths from the current folder, so that reading wins if it names something in the
+    workspace. Any other path is sent as it is, and so starts at the root.
+    """
+    if not typed or not os.path.lexists(typed):
+        return typed
+    folder, name = os.path.split(os.path.abspath(typed))
+    absolute = os.path.join(os.path.realpath(folder), name)
+    root = find_root(args.directory)
+    if not is_within(absolute, root):
+        return typed
+    return os.path.relpath(absolute, root)
 
 
 def _related(args: Args) -> None:
-    paths = [_meant(args, path) for path in args.paths]
-    emit(args, ask(args, "related", "changed", "max_results", paths=paths), _show_related)
+    paths = [_request_path(args, path) for path in args.paths]
+    result: RelatedResult = ask(args, "related", "changed", "max_results", paths=paths)
+    emit(args, result, _show_related)
 
 
-def _show_related(answer: Json) -> None:
-    for line in answer["text"].split("\n") if answer["results"] else ():
-        path, _, facts = line.rpartition("  ")
-        print(safe(line) if line.startswith("  ") else f"{paint(path, 'path')}  {paint(facts, 'dim')}")
-    if not answer["results"]:
-        remark(answer["text"])
-    say_freshness(answer)
+def _show_related(result: RelatedResult) -> None:
+    for file in result["results"]:
+        labels = [file["role"]]
+        if file["freshness"] == "stale":
+            labels.append("stale")
+        labels.append(f"{file['score']:.2f}")
+        print(paint(file["path"], "path"), paint(" · ".join(labels), "dim"), sep="  ")
+        print("  " + safe(file["reason"]))
+    if not result["results"]:
+        remark(result["text"])
+    show_freshness(result)
 
 
 def _map(args: Args) -> None:
-    emit(args, ask(args, "map", "depth", "budget", path=_meant(args, args.path)), _show_map)
+    result: MapResult = ask(args, "map", "depth", "budget", path=_request_path(args, args.path))
+    emit(args, result, _show_map)
 
 
-def _show_map(answer: Json) -> None:
-    for line in answer["text"].split("\n"):
-        name, dash, about = line.partition(" — ")
-        print(safe(name) + paint(dash + about, "dim"))
-    say_freshness(answer)
+def _show_map(result: MapResult) -> None:
+    """Print the daemon's text, which fits the budget, and dim each entry's description in it."""
+    abouts = [entry["about"].replace("\n", " ") for entry in result["entries"] if entry["about"]]
+    for line in result["text"].split("\n"):
+        description = ""
+        if abouts and line.endswith(f" — {abouts[0]}"):
+            description = f" — {abouts.pop(0)}"
+        print(safe(line.removesuffix(description)) + paint(description, "dim"))
+    show_freshness(result)
 
 
 def _graph(args: Args) -> None:
-    by_name = _FORMATS.get(os.path.splitext(args.output or "")[1].lower(), "html")
-    form = args.format or ("json" if args.json else by_name)
-    if form == "html" and not args.output and not args.json and sys.stdout.isatty():
+    graph_format = _graph_format(args)
+    if graph_format == "html" and not args.output and not args.json and sys.stdout.isatty():
         raise UsageError("The page is for a browser. Write it to a file: memoryd graph -o graph.html")
-    answer = ask(args, "graph", "max_nodes", path=_meant(args, args.path), format=form)
-    text = escaped(json.dumps(answer, ensure_ascii=False)) if form == "json" or args.json else answer["text"]
+    path = _request_path(args, args.path)
+    result: GraphResult = ask(args, "graph", "max_nodes", path=path, format=graph_format)
+    text = result.get("text", "")
+    if graph_format == "json" or args.json:
+        text = as_json(result)
     if args.output:
         with open(args.output, "w", encoding="utf-8", errors="replace") as file:
             print(text, file=file)
         remark(f"Wrote {args.output}.")
     else:
-        print(safe_lines(text) if sys.stdout.isatty() else text)
-    if nodes := answer["omittedNodes"]:
+        print_verbatim(text)
+    if nodes := result["omittedNodes"]:
         remark(f"Left out {counted(nodes, 'less connected file')}; name a folder, or raise --max-nodes.")
-    if edges := answer["omittedEdges"]:
+    if edges := result["omittedEdges"]:
         remark(f"Left out {counted(edges, 'weaker link')}, since Mermaid draws no more; name a folder.")
-    say_freshness(answer)
+    show_freshness(result)
+
+
+def _graph_format(args: Args) -> str:
+    if args.format:
+        return str(args.format)
+    if args.json:
+        return "json"
+    suffix = os.path.splitext(args.output or "")[1]
+    return _FORMAT_BY_SUFFIX.get(suffix.lower(), "html")
 
 
 def _check(args: Args) -> int:
     from memoryd.cli.local.check import check
 
-    paths = [_meant(args, path) or "" for path in args.paths]
+    paths = [_request_path(args, path) or "" for path in args.paths]
     report = check(find_root(args.directory), paths, args.disable)
     emit(args, report, _show_findings)
-    return 0 if report["ok"] else 1
+    if not report["ok"]:
+        return 1
+    return 0
 
 
 def _show_findings(report: Json) -> None:
-    for found in report["findings"]:
-        error = found["severity"] == "error"
-        place = paint(f"{found['path']}:{found['line']}:", "path")
-        code = paint(found["code"], "red" if error else "bold")
-        print(place, code, safe(found["message"]) + paint("" if error else " (warning)", "dim"))
-    errors = sum(found["severity"] == "error" for found in report["findings"])
-    counts = f"{counted(errors, 'error')} and {counted(len(report['findings']) - errors, 'warning')}"
-    remark(f"{counts if report['findings'] else 'No problems'} in {counted(report['files'], 'note')}.")
+    errors = 0
+    warnings = 0
+    for finding in report["findings"]:
+        address = paint(f"{finding['path']}:{finding['line']}:", "path")
+        message = safe(finding["message"])
+        if finding["severity"] == "error":
+            errors += 1
+            print(address, paint(finding["code"], "red"), message)
+        else:
+            warnings += 1
+            print(address, paint(finding["code"], "bold"), message + paint(" (warning)", "dim"))
+    notes = counted(report["files"], "note")
+    if report["findings"]:
+        remark(f"{counted(errors, 'error')} and {counted(warnings, 'warning')} in {notes}.")
+    else:
+        remark(f"No problems in {notes}.")
     for warning in report["warnings"]:
         remark(f"warning: {warning}")

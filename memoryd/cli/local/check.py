@@ -1,6 +1,8 @@
 """`memoryd check`. It needs no daemon and leaves no state, so it suits CI and a pre-commit hook."""
 
-from memoryd.api.errors import ConfigError, UsageError
+from collections.abc import Iterable
+
+from memoryd.api.errors import ConfigError, MemorydError, UsageError
 from memoryd.api.problems import as_warnings
 from memoryd.api.protocol import Json
 from memoryd.api.validate import did_you_mean
@@ -11,13 +13,19 @@ from memoryd.workspace.workspace import Workspace
 
 
 def check(root: str, paths: list[str], disable: list[str]) -> Json:
+    """Lint the notes at `paths`, or all notes. Each value of `disable` is a comma-separated list of codes."""
     config, problems = load_config(root)
-    disabled: set[str] = set()
-    flagged = [code for codes in disable for code in codes.split(",")]
-    sources = ("--disable", flagged, UsageError), ("check.disable", config.check.disable, ConfigError)
-    for source, codes, error in sources:
-        for code in set(codes) - SEVERITIES.keys():
-            hint = did_you_mean(code, SEVERITIES) or f" The codes are: {', '.join(SEVERITIES)}."
-            raise error(f"{source} names {code!r}, which is no code.{hint}")
-        disabled.update(codes)
+    from_flags = []
+    for value in disable:
+        from_flags += value.split(",")
+    _require_known_codes(from_flags, "--disable", UsageError)
+    _require_known_codes(config.check.disable, "check.disable", ConfigError)
+    disabled = {*from_flags, *config.check.disable}
     return run_checks(Workspace(root, config), paths, disabled) | {"warnings": as_warnings(problems)}
+
+
+def _require_known_codes(codes: Iterable[str], source: str, error_class: type[MemorydError]) -> None:
+    for code in codes:
+        if code not in SEVERITIES:
+            hint = did_you_mean(code, SEVERITIES) or f" The codes are: {', '.join(SEVERITIES)}."
+            raise error_class(f"{source} names {code!r}, which is not a known code.{hint}")

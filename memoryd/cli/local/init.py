@@ -3,14 +3,14 @@
 import os
 from collections import Counter
 from datetime import date
+from typing import TypedDict
 
 import tomli_w
 
 from memoryd.api.errors import MemorydError
-from memoryd.api.janitor import JanitorRequest
+from memoryd.api.janitor import ArchivedItem, JanitorRequest, KeptItem
 from memoryd.api.problems import as_warnings
-from memoryd.api.protocol import Json
-from memoryd.cli.local.join_team import join_team
+from memoryd.cli.local.join_team import Membership, join_team
 from memoryd.config.load import load_config
 from memoryd.config.schema import Config
 from memoryd.janitor.run import run_janitor
@@ -45,56 +45,90 @@ _SESSION_STATE = """# Session state
 <!-- The task in hand, and what must survive when the agent's context is compacted. -->
 """
 _CONFIG_HEAD = "# memoryd's settings, shared through git. Its config.example.toml explains every key.\n\n"
-_MAX_HIDDEN_FOLDERS = 2000  # to look through, below each hidden one
+_MAX_FOLDERS_SEARCHED = 2000  # below each hidden folder, when looking for Markdown
 
 
-def init(directory: str | None, team: bool) -> Json:
+class FirstNight(TypedDict):
+    """What the janitor's first nightly run would do."""
+
+    enabled: bool
+    at: str
+    archived: list[ArchivedItem]
+    abstracts: list[str]
+    kept: list[KeptItem]
+    tags: int
+
+
+class InitResult(TypedDict):
+    """What `init` created, and what it found in the workspace."""
+
+    root: str
+    created: list[str]
+    team: Membership | None
+    scope: dict[str, int]  # the number of notes in each top-level folder
+    hiddenFolders: list[str]  # the hidden folders that hold Markdown, and are skipped
+    firstNight: FirstNight
+    warnings: list[str]
+
+
+def init(directory: str | None, team: bool) -> InitResult:
+    """Set up a workspace without overwriting anything. With `team`, also add the user to its team."""
     root = _choose_root(directory)
-    load_config(root)  # a broken config stops it before anything is made
-    created = _lay_out(root)
-    member = join_team(Workspace(root, load_config(root)[0]), created) if team else None
+    load_config(root)  # a broken config raises here, before anything is created
+    created = _create_missing(root)
+    membership = None
+    if team:
+        membership = join_team(Workspace(root, load_config(root)[0]), created)
     config, problems = load_config(root)
-    state = State(root)
-    state.create()
-    Consent(state).give()
-    writes.replace(state.zone, os.fsencode(os.environ.get("TZ", "")))
+    _create_state(root)
 
     workspace = Workspace(root, config)
     scan = workspace.scope.scan()
-    night = finish(run_janitor(JanitorRequest(dry_run=True), workspace, None, date.today()))
-    folders = (
-        path.partition("/")[0] + "/" if "/" in path else "./" for path in scan.files if not is_abstract(path)
-    )
+    dry_run = finish(run_janitor(JanitorRequest(dry_run=True), workspace, None, date.today()))
     problems += workspace.scope.selection.idle_patterns(scan)
     skipped = [scan.problems[path] for path in sorted(scan.problems)]
     return {
         "root": root,
         "created": created,
-        "team": member,
-        "scope": dict(Counter(folders)),
-        "hiddenFolders": _hidden_with_markdown(workspace, scan),
-        "firstNight": {"enabled": config.janitor.enabled, "at": config.janitor.at}
-        | {key: night[key] for key in ("archived", "abstracts", "kept", "tags")},
-        "warnings": as_warnings(problems) + night["warnings"] + as_warnings(skipped),
+        "team": membership,
+        "scope": _count_by_top_folder(scan),
+        "hiddenFolders": _hidden_folders_with_markdown(workspace, scan),
+        "firstNight": {
+            "enabled": config.janitor.enabled,
+            "at": config.janitor.at,
+            "archived": dry_run["archived"],
+            "abstracts": dry_run["abstracts"],
+            "kept": dry_run["kept"],
+            "tags": dry_run["tags"],
+        },
+        "warnings": as_warnings(problems) + dry_run["warnings"] + as_warnings(skipped),
     }
 
 
 def _choose_root(directory: str | None) -> str:
-    """The folder named, else the workspace around this folder, else this folder."""
+    """Return the folder that the user named, or else the workspace around this folder, or else this one."""
     if root := named_root(directory):
         return root
     here = current_folder()
     root = guess_root(here) or here
-    if root in (os.path.realpath(os.path.expanduser("~")), "/") and not os.path.exists(
-        f"{root}/{CONFIG_NAME}"
-    ):
+    home = os.path.realpath(os.path.expanduser("~"))
+    if root in (home, "/") and not os.path.exists(f"{root}/{CONFIG_NAME}"):
         raise MemorydError(
             f"{root} is too wide for a workspace. Run it in your notes' folder, or insist with -C."
         )
     return root
 
 
-def _lay_out(root: str) -> list[str]:
+def _create_state(root: str) -> None:
+    """Create the state folder, and record the user's time zone and consent to the nightly janitor."""
+    state = State(root)
+    state.create()
+    Consent(state).give()
+    writes.replace(state.zone, os.fsencode(os.environ.get("TZ", "")))
+
+
+def _create_missing(root: str) -> list[str]:
+    """Create the standard folders and files that do not exist yet, and return their paths."""
     defaults = Config()
     settings = {
         "index": {"include": [], "exclude": []},
@@ -106,30 +140,52 @@ def _lay_out(root: str) -> list[str]:
         files[CORE_FILES[0]] = _CORE
     created = []
     for folder in _FOLDERS:
-        place = os.path.join(root, folder)
-        if not os.path.lexists(place) and not os.path.islink(os.path.dirname(place)):
-            os.makedirs(place)
+        path = os.path.join(root, folder)
+        if _may_create(path):
+            os.makedirs(path)
             created.append(folder + "/")
     for name, text in files.items():
-        place = os.path.join(root, name)
-        if not os.path.lexists(place) and not os.path.islink(os.path.dirname(place)):
-            writes.create(place, text.encode())
+        path = os.path.join(root, name)
+        if _may_create(path):
+            writes.create(path, text.encode())
             created.append(name)
     return sorted(created)
 
 
-def _hidden_with_markdown(workspace: Workspace, scan: Scan) -> list[str]:
-    def holds_markdown(folder: str) -> bool:
-        for n, (place, folders, names) in enumerate(walk(workspace.file(folder))):
-            if n > _MAX_HIDDEN_FOLDERS:
-                break
-            if is_installed(place):
-                folders.clear()
-            elif any(name.lower().endswith(MARKDOWN) for name in names):
-                return True
-        return False
+def _may_create(path: str) -> bool:
+    """Return whether the path is free, and its folder is not a symlink, which could lead outside."""
+    return not os.path.lexists(path) and not os.path.islink(os.path.dirname(path))
 
-    hidden = (path for path, rule in scan.left_out.items() if rule == "hidden" and path.endswith("/"))
-    return sorted(
-        path for path in hidden if not f"/{path}".endswith(("/.git/", "_cache/")) and holds_markdown(path)
-    )
+
+def _count_by_top_folder(scan: Scan) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for path in scan.files:
+        if is_abstract(path):
+            continue
+        if "/" in path:
+            counts[path.partition("/")[0] + "/"] += 1
+        else:
+            counts["./"] += 1
+    return dict(counts)
+
+
+def _hidden_folders_with_markdown(workspace: Workspace, scan: Scan) -> list[str]:
+    folders = []
+    for path, rule in scan.left_out.items():
+        is_hidden_folder = rule == "hidden" and path.endswith("/")
+        belongs_to_a_tool = f"/{path}".endswith(("/.git/", "_cache/"))
+        if is_hidden_folder and not belongs_to_a_tool and _holds_markdown(workspace.file(path)):
+            folders.append(path)
+    return sorted(folders)
+
+
+def _holds_markdown(top: str) -> bool:
+    """Return whether there is Markdown below a folder, apart from that of installed packages."""
+    for count, (folder, subfolders, names) in enumerate(walk(top)):
+        if count > _MAX_FOLDERS_SEARCHED:
+            break
+        if is_installed(folder):
+            subfolders.clear()
+        elif any(name.lower().endswith(MARKDOWN) for name in names):
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""`memoryd serve`."""
+"""`memoryd serve` runs the daemon in this process."""
 
 import contextlib
 import os
@@ -14,10 +14,12 @@ from memoryd.workspace.presence import Presence
 
 
 def check_config(root: str) -> None:
+    """Raise ConfigError if the workspace's config can't be used."""
     load_config(root)
 
 
 def serve(directory: str | None, on_demand: bool, service: str | None) -> None:
+    """Run the daemon until it stops. `service` is the systemd unit or launchd agent that it runs as."""
     if not service:
         main.serve(find_root(directory), on_demand)
         return
@@ -28,15 +30,19 @@ def serve(directory: str | None, on_demand: bool, service: str | None) -> None:
         state.create()
         _take_over(state, service)
     except MemorydError as error:
-        # The status at which the manager does not start us again: see the unit and the plist.
-        error.exit_status = os.EX_CONFIG if is_systemd_unit(service) else 0
+        # Exit with the status after which the manager does not restart us. The unit and the plist set it.
+        if is_systemd_unit(service):
+            error.exit_status = os.EX_CONFIG
+        else:
+            error.exit_status = 0
         raise
     main.serve(state.root, service=True)
 
 
 def _take_over(state: State, service: str) -> None:
-    """Have clients leave the starting to this service, then end the daemon that one of them started."""
+    """Record the service, so that clients start the daemon through it, and stop any daemon they started."""
     if service_name(state) != service:
         writes.replace(state.service, service.encode())
-    with contextlib.suppress(MemorydError):  # if it is stuck, the lock's refusal names its pid
+    # If that daemon is stuck, taking its lock will fail later, with an error that names its pid.
+    with contextlib.suppress(MemorydError):
         calls.stop(state)
