@@ -83,7 +83,7 @@ def _declare_remember(commands: Commands) -> None:
 
 def _declare_digest(commands: Commands) -> None:
     digest = commands.add(
-        "digest", _digest, "summarize the logs in memory/insights/", "digest", "digest --month 2026-06"
+        "digest", _digest, "summarize the logs into memory/insights/", "digest", "digest --month 2026-06"
     )
     digest.add_argument("date", nargs="?", metavar="DATE", help="a day in the period (default: today)")
     digest.add_argument(
