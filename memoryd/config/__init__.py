@@ -1,1 +1,1 @@
-"""Settings: what they are, and where they come from."""
+"""This package defines the settings, and reads them from the config files."""

@@ -1,4 +1,7 @@
-"""Every setting, with its type and default. `config.example.toml` explains them."""
+"""Define every setting, with its type and default. `config.example.toml` explains them.
+
+A function in an `Annotated` type checks the value, and raises ValueError with the end of a sentence.
+"""
 
 import os
 import re
@@ -23,22 +26,25 @@ DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
 
 def clock_time(text: str) -> time:
-    if match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", text):
-        return time(int(match[1]), int(match[2]), int(match[3] or 0))
-    raise ValueError('must be a time of day as HH:MM or HH:MM:SS, such as "03:00"')
+    """Parse a time of day that is written as HH:MM or HH:MM:SS."""
+    match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", text)
+    if not match:
+        raise ValueError('must be a time of day as HH:MM or HH:MM:SS, such as "03:00"')
+    hour, minute, second = match.groups(default="0")
+    return time(int(hour), int(minute), int(second))
 
 
-def _inside(pattern: str) -> None:
+def _check_pattern(pattern: str) -> None:
     if not pattern.strip("! ") or ".." in pattern.split("/") or pattern.startswith("~/"):
         raise ValueError("must be a pattern for paths inside the workspace")
 
 
-def _absolute(path: str) -> None:
+def _check_absolute_path(path: str) -> None:
     if not os.path.isabs(os.path.expanduser(path)) or "\0" in path:
         raise ValueError("must be an absolute path, or start with ~/")
 
 
-def _model_name(name: str) -> None:
+def _check_model_name(name: str) -> None:
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?|~?/[^\0]*", name):
         raise ValueError(
             "must be a model on Hugging Face, as owner/name, or a folder that starts with / or ~/"
@@ -46,36 +52,46 @@ def _model_name(name: str) -> None:
 
 
 def folder_name(name: str) -> None:
+    """Check that a member's name can be a folder in memory/, and is not one that memoryd itself uses."""
     if not re.fullmatch(r"\w[\w .@-]{0,63}", name) or name.lower() in ("archive", "insights", "lessons"):
         raise ValueError("must be a name that can be a member's folder in memory/, such as alice")
 
 
-Pattern = Annotated[str, _inside]
+Pattern = Annotated[str, _check_pattern]
 Member = Annotated[str, folder_name]
-Days = Annotated[int, between(1, 36500)]
+Days = Annotated[int, between(1, 36500)]  # up to a century
+Minutes = Annotated[float, between(0, 525_600)]  # up to a year
 
 
 @dataclass(frozen=True)
 class IndexSettings:
+    """`[index]` adds notes to the default scope, or leaves them out."""
+
     include: tuple[Pattern, ...] = ()
     exclude: tuple[Pattern, ...] = ()
 
 
 @dataclass(frozen=True)
 class WatchSettings:
+    """`[watch]` sets how soon an open gate refreshes the index, and how soon it closes."""
+
     debounce_ms: Annotated[int, between(0, 60_000)] = 500
     settle_seconds: Annotated[float, between(0, 60)] = 5
 
 
 @dataclass(frozen=True)
 class SemanticSettings:
+    """`[semantic]` chooses the model for search by meaning."""
+
     enabled: bool = True
-    model: Annotated[str, _model_name] = DEFAULT_MODEL
-    idle_minutes: Annotated[float, between(0, 525_600)] = 15
+    model: Annotated[str, _check_model_name] = DEFAULT_MODEL
+    idle_minutes: Minutes = 15
 
 
 @dataclass(frozen=True)
 class JanitorSettings:
+    """`[janitor]` says when the janitor runs, where it looks, and how long items live."""
+
     enabled: bool = True
     at: Annotated[str, clock_time] = "03:00"
     paths: tuple[Pattern, ...] = ("/memory/",)
@@ -87,34 +103,46 @@ class JanitorSettings:
 
 @dataclass(frozen=True)
 class AbstractSettings:
+    """`[abstract]` names more folders that get an abstract."""
+
     paths: tuple[Pattern, ...] = ()
 
 
 @dataclass(frozen=True)
 class CheckSettings:
+    """`[check]` adjusts what `memoryd check` reports."""
+
     disable: tuple[str, ...] = ()
     core_tokens: Annotated[int, between(100, 1_000_000)] = 2000
 
 
 @dataclass(frozen=True)
 class TeamSettings:
+    """`[team]` lists the people who share the workspace, and whose janitor tidies the shared files."""
+
     members: tuple[Member, ...] = ()
     janitor: Member | None = None
 
 
 @dataclass(frozen=True)
 class DigestSettings:
+    """`[digest]` says whether the nightly job writes digests."""
+
     auto: bool = False
 
 
 @dataclass(frozen=True)
 class SaveSettings:
+    """`[save]` sets the checks that come before a commit or a push."""
+
     before: tuple[str, ...] = ()
     refuse_secrets: bool = False
 
 
 @dataclass(frozen=True)
 class HookSettings:
+    """`[hooks]` says how much memory is injected into a conversation."""
+
     budget: Annotated[int, between(100, 2400)] = 2000  # hosts cut injected text at 10,000 characters
     recall: bool = False
     min_score: Annotated[float, between(0, 1)] = 0.6
@@ -122,22 +150,30 @@ class HookSettings:
 
 @dataclass(frozen=True)
 class CaptureSettings:
+    """`[capture]` says whether prompts and replies are written to the daily log."""
+
     enabled: bool = False
 
 
 @dataclass(frozen=True)
 class DaemonSettings:
-    idle_minutes: Annotated[float, between(0, 525_600)] = 480
+    """`[daemon]` says when a daemon that a client started exits."""
+
+    idle_minutes: Minutes = 480
 
 
 @dataclass(frozen=True)
 class LogSettings:
+    """`[log]` says what goes into the daemon's log."""
+
     level: Literal["debug", "info", "warning", "error"] = "info"
     queries: bool = False
 
 
 @dataclass(frozen=True)
 class AreaSettings:
+    """One `[[area]]` table sets the role, freshness, priority or privacy of the notes that it matches."""
+
     paths: tuple[Pattern, ...]
     role: Annotated[str, one_of(ROLES)] | None = None
     freshness: Literal["fresh", "stale"] | None = None
@@ -147,7 +183,9 @@ class AreaSettings:
 
 @dataclass(frozen=True)
 class Config:
-    trusted_paths: tuple[Annotated[str, _absolute], ...] = ()
+    """All the settings of one workspace. Each field is a key or a table of the config files."""
+
+    trusted_paths: tuple[Annotated[str, _check_absolute_path], ...] = ()
     user: Member | None = None
     index: IndexSettings = IndexSettings()
     watch: WatchSettings = WatchSettings()

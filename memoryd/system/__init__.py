@@ -1,1 +1,1 @@
-"""What memoryd needs of the operating system: paths, locks, safe writes, git and child processes."""
+"""This package wraps the operating system: paths, locks, safe writes, git and child processes."""

@@ -34,9 +34,10 @@ class Child:
         environment: Mapping[str, str] | None = None,
         stderr: int | None = None,
     ) -> None:
-        ours, theirs = zip(*(_connect(timeout) for _ in range(sockets)), strict=True)
-        self.connections: tuple[Connection, ...] = ours
-        descriptors = [end.fileno() for end in theirs]
+        pairs = [_connect(timeout) for _ in range(sockets)]
+        self.connections = tuple(parent_end for parent_end, _ in pairs)
+        child_ends = [child_end for _, child_end in pairs]
+        descriptors = [end.fileno() for end in child_ends]
         self.process = subprocess.Popen(
             # -P keeps the working folder off the import path. The function's module is there for `ps`.
             [sys.executable, "-P", "-m", __name__, function.__module__, *map(str, descriptors)],
@@ -47,7 +48,7 @@ class Child:
             env={**os.environ, **(environment or {})},
             process_group=0,  # Ctrl-C is for the parent, which then ends the child
         )
-        for end in theirs:
+        for end in child_ends:
             end.close()
         with contextlib.suppress(ConnectionError):  # the first receive reports a child that has died
             self.connections[0].send((function, arguments))

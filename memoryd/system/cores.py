@@ -1,8 +1,11 @@
-"""How many cores this process may use: under `taskset` or in a container, fewer than the machine has."""
+"""Count the processor cores."""
 
 import os
 
 
 def cores() -> int:
-    allowed = getattr(os, "sched_getaffinity", None)  # not on macOS
-    return len(allowed(0)) if allowed else os.cpu_count() or 1
+    """Return how many cores this process may use. `taskset` or a container may allow only some of them."""
+    get_affinity = getattr(os, "sched_getaffinity", None)  # macOS does not have it.
+    if get_affinity:
+        return len(get_affinity(0))
+    return os.cpu_count() or 1

@@ -8,7 +8,8 @@ from memoryd.api.errors import MemorydError
 
 # Git exports these to hooks, and a process that a hook started would inherit them for life.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-# Git would run the monitor that a repository names, and a bare repository can arrive inside a clone.
+# These options keep a stranger's repository from running code. Git would run the file monitor that a
+# repository's config names, and a clone can contain a bare repository with a config of its own.
 _COMMAND = ("git", "-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit", "--no-optional-locks")
 TIMEOUT_SECONDS = 60
 
@@ -38,6 +39,7 @@ def run_git(
     except (OSError, subprocess.TimeoutExpired) as error:
         raise GitError(f"git could not be run: {error}. Check that it is installed.") from error
     if done.returncode:
-        said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
-        raise GitError(f"git failed: {said[:400]}", done.returncode, done.stdout)
+        output = (done.stderr or done.stdout).decode(errors="replace")
+        one_line = " ".join(output.split())
+        raise GitError(f"git failed: {one_line[:400]}", done.returncode, done.stdout)
     return done.stdout

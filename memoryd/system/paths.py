@@ -1,4 +1,4 @@
-"""Where a workspace is, and where its state lives. Every command runs this, so it imports only `os`."""
+"""Find a workspace and its state folder. Every command loads this module, so it imports almost nothing."""
 
 import os
 import stat
@@ -16,20 +16,31 @@ SESSION_STATE = "memory/SESSION-STATE.md"
 ABSTRACT_NAME = ".abstract"
 
 _ROOT_FILE = "root"
-_MAX_SOCKET_BYTES = 103  # macOS's sun_path, less the NUL
+_MAX_SOCKET_BYTES = 103  # the longest path that macOS allows for a socket
+
+# These are the places below the home folder that the XDG variables default to.
+_XDG_STATE_DEFAULT = ".local/state"
+_XDG_CONFIG_DEFAULT = ".config"
+
+_FNV_OFFSET_BASIS = 0xCBF29CE484222325
+_FNV_PRIME = 0x100000001B3
 
 
 def named_root(directory: str | None) -> str | None:
-    """The workspace that `-C` or the environment names, if either does."""
+    """Return the workspace that `-C` or MEMORYD_WORKSPACE names, if either does."""
     named = directory or os.environ.get("MEMORYD_WORKSPACE")
-    return os.path.realpath(os.path.expanduser(named)) if named else None
+    if not named:
+        return None
+    return os.path.realpath(os.path.expanduser(named))
 
 
 def find_root(directory: str | None = None) -> str:
-    """The real path of the workspace: the one named, else the one around the current folder."""
+    """Return the real path of the workspace that is named, or else of the one around the current folder."""
     if root := named_root(directory):
         if not os.path.isdir(root):
-            source = "-C" if directory else "MEMORYD_WORKSPACE"
+            source = "MEMORYD_WORKSPACE"
+            if directory:
+                source = "-C"
             raise MemorydError(f"The workspace {root} is not a folder. Check the path given in {source}.")
         return root
     here = current_folder()
@@ -49,26 +60,36 @@ def current_folder() -> str:
 
 
 def guess_root(start: str) -> str | None:
+    """Return the workspace at or above `start`, if there is one.
+
+    The nearest folder with a memoryd.toml wins. Without one, look for a core file or a memory folder.
+    """
     folders = ancestors(start)
     for folder in folders:
         if os.path.isfile(os.path.join(folder, CONFIG_NAME)):
             return folder
     home = os.path.realpath(os.path.expanduser("~"))
-    likely = [f for f in folders if f != home and os.path.basename(f) != MEMORY_FOLDER and _has_memory(f)]
+    candidates = [folder for folder in folders if folder != home and _looks_like_workspace(folder)]
     # In a git work tree the outermost wins: `笔记/memory/` is a part of its repository's workspace.
     if top := work_tree(start):
-        likely = [folder for folder in reversed(likely) if is_within(folder, top)] or likely
-    return likely[0] if likely else None
+        for folder in reversed(candidates):
+            if is_within(folder, top):
+                return folder
+    if candidates:
+        return candidates[0]
+    return None
 
 
-def _has_memory(folder: str) -> bool:
-    return os.path.isdir(os.path.join(folder, MEMORY_FOLDER)) or any(
-        os.path.isfile(os.path.join(folder, name)) for name in CORE_FILES
-    )
+def _looks_like_workspace(folder: str) -> bool:
+    if os.path.basename(folder) == MEMORY_FOLDER:  # It may hold a MEMORY.md, but its parent is the workspace.
+        return False
+    if os.path.isdir(os.path.join(folder, MEMORY_FOLDER)):
+        return True
+    return any(os.path.isfile(os.path.join(folder, name)) for name in CORE_FILES)
 
 
 def ancestors(path: str) -> list[str]:
-    """`path` and each folder above it, nearest first."""
+    """Return `path` and each folder above it, nearest first."""
     chain = [path]
     while (parent := os.path.dirname(chain[-1])) != chain[-1]:
         chain.append(parent)
@@ -76,79 +97,102 @@ def ancestors(path: str) -> list[str]:
 
 
 def work_tree(folder: str) -> str | None:
-    """The top of the git work tree that holds `folder`."""
-    return next((f for f in ancestors(folder) if os.path.exists(os.path.join(f, ".git"))), None)
+    """Return the top of the git work tree that holds `folder`, if any does."""
+    for ancestor in ancestors(folder):
+        if os.path.exists(os.path.join(ancestor, ".git")):
+            return ancestor
+    return None
 
 
 def usual_git_folder(folder: str) -> str | None:
-    """The `.git` folder of the work tree around `folder`. A linked worktree or a submodule has none."""
+    """Return the `.git` folder of the work tree around `folder`. A linked worktree or submodule has none."""
     top = work_tree(folder)
-    return f"{top}/.git" if top and os.path.isdir(f"{top}/.git") else None
+    if top and os.path.isdir(f"{top}/.git"):
+        return f"{top}/.git"
+    return None
 
 
 def is_within(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies below it. The folder "" holds every relative path."""
+    """Return whether `path` is `folder` or lies below it. The folder "" holds every relative path."""
     return not folder or path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def _base(variable: str, default: str) -> str:
-    if home := os.environ.get("MEMORYD_HOME"):
-        return os.path.abspath(os.path.expanduser(home))
-    if os.path.isabs(xdg := os.environ.get(variable, "")):
-        return os.path.join(xdg, "memoryd")
-    return _usual_base(default)
+def _memoryd_home() -> str:
+    """Return MEMORYD_HOME as an absolute path, or an empty string if it is not set."""
+    home = os.environ.get("MEMORYD_HOME")
+    if not home:
+        return ""
+    return os.path.abspath(os.path.expanduser(home))
 
 
-def _usual_base(default: str) -> str:
-    below = "Library/Application Support" if sys.platform == "darwin" else default
-    return os.path.join(os.path.expanduser("~"), below, "memoryd")
+def _base_folder(xdg_variable: str, xdg_default: str) -> str:
+    """Return memoryd's folder for state or config. MEMORYD_HOME wins over the XDG variable."""
+    if home := _memoryd_home():
+        return home
+    xdg_folder = os.environ.get(xdg_variable, "")
+    if os.path.isabs(xdg_folder):
+        return os.path.join(xdg_folder, "memoryd")
+    return _default_base_folder(xdg_default)
+
+
+def _default_base_folder(xdg_default: str) -> str:
+    below_home = xdg_default
+    if sys.platform == "darwin":
+        below_home = "Library/Application Support"
+    return os.path.join(os.path.expanduser("~"), below_home, "memoryd")
 
 
 def state_home() -> str:
-    """The folder that holds one state folder for each workspace."""
-    return os.path.join(_base("XDG_STATE_HOME", ".local/state"), "workspaces")
+    """Return the folder that holds one state folder for each workspace."""
+    return os.path.join(_base_folder("XDG_STATE_HOME", _XDG_STATE_DEFAULT), "workspaces")
 
 
 def user_config_file() -> str:
-    return os.path.join(_base("XDG_CONFIG_HOME", ".config"), "config.toml")
+    return os.path.join(_base_folder("XDG_CONFIG_HOME", _XDG_CONFIG_DEFAULT), "config.toml")
 
 
 def pinned_environment() -> dict[str, str]:
-    """The variables by which a hook or a service, whatever its own, finds the socket that we do."""
-    home = os.environ.get("MEMORYD_HOME", "")
+    """Return the variables that a hook or a service must set to find the same socket as this process."""
     return {
         "HOME": os.path.expanduser("~"),
-        "MEMORYD_HOME": home and os.path.abspath(os.path.expanduser(home)),
+        "MEMORYD_HOME": _memoryd_home(),
         "XDG_STATE_HOME": os.environ.get("XDG_STATE_HOME", ""),
     }
 
 
 def moving_environment() -> dict[str, str]:
-    """The variable that moves our folders from their usual places, if one does."""
-    state, usual = _base("XDG_STATE_HOME", ".local/state"), _usual_base(".local/state")
-    moved = os.path.normpath(state) != os.path.normpath(usual)
-    if not os.environ.get("MEMORYD_HOME"):
-        return {"XDG_STATE_HOME": os.environ["XDG_STATE_HOME"]} if moved else {}
-    # It moves the config too, and overrides XDG.
-    needed = moved or usual != _usual_base(".config") or os.environ.get("XDG_STATE_HOME")
-    return {"MEMORYD_HOME": state} if needed else {}
+    """Return the variable that moves memoryd's folders from their default places, if one does."""
+    state = _base_folder("XDG_STATE_HOME", _XDG_STATE_DEFAULT)
+    default_state = _default_base_folder(_XDG_STATE_DEFAULT)
+    state_is_moved = os.path.normpath(state) != os.path.normpath(default_state)
+    if os.environ.get("MEMORYD_HOME"):
+        # Even if it names the default state folder, it may move the config or override XDG_STATE_HOME.
+        config_is_moved = default_state != _default_base_folder(_XDG_CONFIG_DEFAULT)
+        if state_is_moved or config_is_moved or os.environ.get("XDG_STATE_HOME"):
+            return {"MEMORYD_HOME": state}
+    elif state_is_moved:
+        return {"XDG_STATE_HOME": os.environ["XDG_STATE_HOME"]}
+    return {}
 
 
 def own_command(root: str) -> list[str]:
-    """This very installation, whatever the PATH. `-P` keeps the current folder's modules out."""
+    """Return the command that runs this installation of memoryd on `root`, whatever is on the PATH.
+
+    `-P` keeps Python from importing modules from the current folder.
+    """
     return [sys.executable, "-P", "-m", "memoryd", "-C", root]
 
 
 def short_hash(text: str) -> str:
-    """64-bit FNV-1a: `hashlib` would load OpenSSL into every command."""
-    value = 0xCBF29CE484222325
+    """Return the 64-bit FNV-1a hash in hex. Using `hashlib` would load OpenSSL into every command."""
+    value = _FNV_OFFSET_BASIS
     for byte in os.fsencode(text):
-        value = (value ^ byte) * 0x100000001B3 % 2**64
+        value = (value ^ byte) * _FNV_PRIME % 2**64
     return f"{value:016x}"
 
 
 class State:
-    """The files that memoryd keeps for one workspace, outside it."""
+    """Names the files that memoryd keeps for one workspace. They are outside the workspace."""
 
     def __init__(self, root: str) -> None:
         self.root = root
@@ -158,22 +202,22 @@ class State:
         self.log = self.file("daemon.log")
         self.lock = self.file("daemon.lock")
         self.conversations = self.file("conversations.json")
-        self.initialised = self.file("initialised")  # its time is that of the first `init`
+        self.initialised = self.file("initialised")  # Its mtime is the time of the first `init`.
         self.zone = self.file("zone")  # the variable TZ, as the last `init` had it
         self.service = self.file("service")  # the name of the service that starts the daemon
-        self.mount = self.file("mount")  # of the root's disk, to tell unmounted from deleted
-        self.inode = self.file("inode.json")  # of the root, to tell emptied from unmounted
-        self.version = self.file("version")  # the daemon's
+        self.mount = self.file("mount")  # The root's mount point tells an unmounted root from a deleted one.
+        self.inode = self.file("inode.json")  # The root's inode tells an emptied root from an unmounted one.
+        self.version = self.file("version")  # the version of the daemon that started last
         self.socket = self.file("socket")
         if len(os.fsencode(self.socket)) > _MAX_SOCKET_BYTES:
-            # Not TMPDIR or XDG_RUNTIME_DIR: a service and a shell must arrive at the same path.
+            # TMPDIR and XDG_RUNTIME_DIR are not used, because a service and a shell must get the same path.
             self.socket = f"/tmp/memoryd-{os.getuid()}/{short_hash(self.folder)}"
 
     def file(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
     def create(self) -> None:
-        """Make the state folder and the socket's folder, for their owner alone."""
+        """Create the state folder and the socket's folder. Only their owner may enter them."""
         for folder in (self.folder, os.path.dirname(self.socket)):
             try:
                 os.makedirs(folder, mode=0o700, exist_ok=True)
@@ -190,17 +234,19 @@ class State:
 
 
 def recorded_root(folder: str) -> str | None:
-    """The workspace that a state folder belongs to."""
+    """Return the workspace that a state folder belongs to, or None if its record is missing or wrong."""
     try:
         with open(os.path.join(folder, _ROOT_FILE), "rb") as file:
             root = os.fsdecode(file.read())
     except OSError:
         return None
-    return root if short_hash(root) == os.path.basename(folder) else None
+    if short_hash(root) != os.path.basename(folder):
+        return None
+    return root
 
 
 def require_own(folder: str) -> None:
-    """Refuse a socket's folder that someone else could have planted, as they can in /tmp."""
+    """Raise unless `folder` is a real folder of this user's. In /tmp, another user could have made it."""
     found = os.lstat(folder)
     if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):
         raise MemorydError(

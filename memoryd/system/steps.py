@@ -1,4 +1,4 @@
-"""Long work as a generator, so that the daemon's one worker can serve others in between."""
+"""Write a long job as a generator of steps, so that the daemon's one worker can do other jobs in between."""
 
 import threading
 import time
@@ -44,7 +44,8 @@ class StepLock:
     def holding(self, steps: Steps[T]) -> Steps[T]:
         """Run `steps` with the lock held."""
         yield from self.wait()
-        released = self._released = Future()
+        released: Future[None] = Future()
+        self._released = released
         try:
             return (yield from steps)
         finally:
@@ -53,7 +54,7 @@ class StepLock:
 
 
 def in_thread(work: Callable[[], T]) -> Steps[T]:
-    """Wait for something slow, such as a commit's hooks, while others have their turns."""
+    """Run slow work, such as a commit with hooks, on a new thread. Other jobs run until it is done."""
     outcome: Future[T] = Future()
 
     def run() -> None:

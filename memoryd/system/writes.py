@@ -1,4 +1,4 @@
-"""Writes that survive a crash and never overwrite what someone else wrote."""
+"""Write files so that a crash leaves no partial file, and another writer's work is never overwritten."""
 
 import contextlib
 import ctypes
@@ -17,7 +17,8 @@ from memoryd.system.paths import ARCHIVE_FOLDER, OWN_FOLDER
 _AT_FDCWD = -100
 _EXCHANGE = 2  # both Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
-_IGNORE_FILE, _IGNORE_ALL = ".gitignore", b"*\n"
+_IGNORE_FILE = ".gitignore"
+_IGNORE_ALL = b"*\n"
 
 
 def read_if_there(file: str) -> bytes | None:
@@ -29,21 +30,24 @@ def read_if_there(file: str) -> bytes | None:
 
 
 def sync(descriptor: int) -> None:
+    """Wait until what was written to an open file is on the disk."""
     if sys.platform == "darwin":
-        with contextlib.suppress(OSError):  # network disks lack it
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # plain fsync stops at the drive's cache
+        # On macOS, fsync only reaches the drive's cache. F_FULLFSYNC goes further, but network disks lack it.
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
     os.fsync(descriptor)
 
 
 def sync_file(file: str) -> None:
-    """Make a file durable under its name, whoever wrote it."""
+    """Make a file's contents and its name durable, whoever wrote it."""
     with open(file, "rb") as stream:
         sync(stream.fileno())
     sync_folder(os.path.dirname(file))
 
 
 def sync_folder(folder: str) -> None:
+    """Make the names in a folder durable, if its file system supports that."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         sync(descriptor)
@@ -55,6 +59,7 @@ def sync_folder(folder: str) -> None:
 
 
 def make_folders(folder: str) -> None:
+    """Create a folder and its missing parents, and make each of them durable."""
     if not os.path.isdir(folder):
         make_folders(os.path.dirname(folder))
         os.makedirs(folder, exist_ok=True)
@@ -69,7 +74,8 @@ def make_ignored_folder(folder: str) -> None:
         remove(rules)
     if read_if_there(rules) == _IGNORE_ALL:
         return
-    # In place: git would see a scratch file. It is never emptied, since another daemon may count on it.
+    # Write in place, because git would see a scratch file. Truncate only after the write, because another
+    # daemon may rely on the rule being there.
     descriptor = os.open(rules, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
     try:
         _write_all(descriptor, _IGNORE_ALL)
@@ -80,7 +86,7 @@ def make_ignored_folder(folder: str) -> None:
 
 
 def remove_scratch_folder(folder: str) -> None:
-    """Remove such a folder of ours, if nothing else is left in it."""
+    """Remove one of memoryd's own git-ignored folders, if it holds nothing but its .gitignore."""
     if not os.path.basename(folder).startswith(OWN_FOLDER) or not os.path.isdir(folder):
         return
     if set(os.listdir(folder)) <= {_IGNORE_FILE}:
@@ -89,13 +95,16 @@ def remove_scratch_folder(folder: str) -> None:
 
 
 def scratch_name(file: str) -> str:
-    """A hidden, unused name beside `file`: a rename can't cross file systems."""
+    """Return a hidden, unused name. It is beside `file`, because a rename can't cross file systems."""
     return os.path.join(os.path.dirname(file), f".memoryd-{secrets.token_hex(6)}.tmp")
 
 
 def write_new(file: str, data: bytes, like: str | None = None) -> None:
     """Write a file that doesn't exist yet, with the mode and, if allowed, the owner of `like`."""
-    descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if like else 0o666)
+    mode = 0o666
+    if like:
+        mode = 0o600  # The file stays private until it has the mode of `like`.
+    descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         if like:
             model = os.stat(like)
@@ -129,13 +138,15 @@ def append(file: str, data: bytes) -> None:
 
 
 def _write_all(descriptor: int, data: bytes) -> None:
+    """Write all of `data`, and sync it."""
     while data:
-        data = data[os.write(descriptor, data) :]
+        written = os.write(descriptor, data)
+        data = data[written:]
     sync(descriptor)
 
 
 def create(file: str, data: bytes, like: str | None = None, scratch: str | None = None) -> None:
-    """Make `file` appear whole or not at all. FileExistsError if it is there."""
+    """Create `file` so that it appears whole or not at all. Raise FileExistsError if it exists."""
     make_folders(os.path.dirname(file))
     scratch = scratch or scratch_name(file)
     write_new(scratch, data, like)
@@ -151,8 +162,9 @@ def link_new(scratch: str, file: str) -> None:
     try:
         os.link(scratch, file)
     except OSError as error:
-        if error.errno not in (errno.EPERM, *_UNSUPPORTED):  # a disk without hard links
+        if error.errno not in (errno.EPERM, *_UNSUPPORTED):
             raise
+        # This file system has no hard links, so check first and then rename.
         if os.path.lexists(file):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), file) from None
         os.rename(scratch, file)
@@ -185,7 +197,7 @@ def clear(folder: str) -> None:
 
 
 def exchange(one: str, other: str) -> bool:
-    """Swap two files in one step. False, with nothing done, where the system or the disk can't."""
+    """Swap two files atomically. Return False, with nothing changed, if the system or the disk can't."""
     libc = ctypes.CDLL(None, use_errno=True)
     first, second = os.fsencode(one), os.fsencode(other)
     if hasattr(libc, "renamex_np"):
@@ -194,9 +206,12 @@ def exchange(one: str, other: str) -> bool:
         failed = libc.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _EXCHANGE)
     else:
         return False
-    if failed and (code := ctypes.get_errno()) not in _UNSUPPORTED:
-        raise OSError(code, os.strerror(code), other)
-    return not failed
+    if not failed:
+        return True
+    code = ctypes.get_errno()
+    if code in _UNSUPPORTED:
+        return False
+    raise OSError(code, os.strerror(code), other)
 
 
 def save_json(file: str, value: object) -> None:
@@ -231,10 +246,12 @@ def overwrite(file: str, data: bytes) -> None:
 
 
 def load_json(file: str) -> dict[str, Any]:
-    """One of our own state files; empty if it is missing or damaged."""
+    """Read one of memoryd's state files. Return an empty dict if it is missing or damaged."""
     try:
         with open(file, "rb") as stream:
             value = json.load(stream)
     except (OSError, ValueError, RecursionError):
         return {}
-    return value if isinstance(value, dict) else {}
+    if not isinstance(value, dict):
+        return {}
+    return value

@@ -21,7 +21,8 @@ def keys_of(table, prefix=""):
 
 def test_the_example_shows_every_key_with_its_default():
     assert build(Config, tomllib.loads(EXAMPLE)) == Config()
-    everything = tomllib.loads(re.sub(r"(?m)^# (?=\w+ = |\[\[)", "", EXAMPLE))
+    uncommented = re.sub(r"(?m)^# (?=\w+ = |\[\[)", "", EXAMPLE)
+    everything = tomllib.loads(uncommented)
     build(Config, everything)
     assert set(keys_of(everything)) == set(known_keys())
     assert set(everything["area"][0]) == set(fields_of(AreaSettings))
@@ -29,7 +30,9 @@ def test_the_example_shows_every_key_with_its_default():
 
 
 def load(folder, text):
-    return load_config(str(folder.write({"memoryd.toml": text}).root))
+    """Write `text` to memoryd.toml, and return the config and its warnings."""
+    folder.write({"memoryd.toml": text})
+    return load_config(str(folder.root))
 
 
 @pytest.mark.parametrize(
@@ -67,20 +70,23 @@ def test_a_key_from_a_newer_version_is_only_a_warning(folder):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_windows_may_have_saved_it(folder, encoding):
-    assert load(folder, "# 设置\r\n[watch]\r\ndebounce_ms = 7\r\n".encode(encoding))[0].watch.debounce_ms == 7
+def test_a_file_that_was_saved_on_windows_is_read(folder, encoding):
+    config, _ = load(folder, "# 设置\r\n[watch]\r\ndebounce_ms = 7\r\n".encode(encoding))
+    assert config.watch.debounce_ms == 7
 
 
-def test_a_repository_cannot_set_what_is_the_users_alone(folder):
+def test_a_repository_cannot_set_user_only_keys(folder):
     config, warnings = load(folder, 'trusted_paths = ["/"]\n[janitor]\ncommit = true')
     assert config == Config()
     assert [w.message.split()[0] for w in warnings] == ["trusted_paths", "janitor.commit"]
 
 
-def test_the_workspace_beats_the_user_and_the_users_own_table_beats_both(folder, home):
+def test_the_workspace_file_overrides_the_user_file_and_a_workspace_table_overrides_both(folder, home):
     (home / "config.toml").write_text(
         "[janitor]\np1_days = 1\np2_days = 1\ncommit = true\n"
         f'[workspace."{folder.root}".janitor]\np2_days = 3\n[workspace."/other".janitor]\ncommit = false'
     )
-    janitor = load(folder, "[janitor]\np1_days = 2\np2_days = 2")[0].janitor
-    assert (janitor.p1_days, janitor.p2_days, janitor.commit) == (2, 3, True)
+    config, _ = load(folder, "[janitor]\np1_days = 2\np2_days = 2")
+    assert config.janitor.p1_days == 2
+    assert config.janitor.p2_days == 3
+    assert config.janitor.commit is True

@@ -10,7 +10,8 @@ from memoryd.system.child import Child
 
 
 def test_a_child_ends_quietly_when_its_parent_has_gone(capfd):
-    reading, writing = Child(Connection.recv), Child(Connection.send, bytes(20_000_000))
+    reading = Child(Connection.recv)
+    writing = Child(Connection.send, bytes(20_000_000))
     for child in (reading, writing):
         child.connections[0].close()
         assert child.process.wait(30) == 0

@@ -22,11 +22,12 @@ def test_the_root_is_found_from_below(folder, monkeypatch, files, start, root):
     assert find_root() == str(folder.root / root)
 
 
-def test_the_flag_beats_the_variable_and_that_beats_the_search(folder, monkeypatch):
+def test_the_flag_overrides_the_variable_which_overrides_the_current_folder(folder, monkeypatch):
     folder.write({"MEMORY.md": "", "a/x": "", "b/x": ""})
     monkeypatch.chdir(folder.root)
     monkeypatch.setenv("MEMORYD_WORKSPACE", "a")
-    assert (find_root(), find_root("b")) == (str(folder.root / "a"), str(folder.root / "b"))
+    assert find_root() == str(folder.root / "a")
+    assert find_root("b") == str(folder.root / "b")
 
 
 def test_the_home_folder_is_never_guessed(home, monkeypatch):
@@ -40,5 +41,6 @@ def test_a_long_state_path_gets_a_short_socket_whatever_the_environment(home, mo
     monkeypatch.setenv("MEMORYD_HOME", str(home / ("long" * 30)))
     socket = State("/notes").socket
     monkeypatch.setenv("TMPDIR", str(home))
-    assert State("/notes").socket == socket != State("/others").socket
+    assert State("/notes").socket == socket
+    assert State("/others").socket != socket
     assert len(os.fsencode(socket)) < 104
