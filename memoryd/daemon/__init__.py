@@ -1,1 +1,1 @@
-"""The long-running process: socket, gate, watcher, worker and schedule."""
+"""The daemon is the long-running process. It holds the socket, gate, watcher, worker and schedule."""

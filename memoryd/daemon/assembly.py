@@ -22,18 +22,23 @@ from memoryd.daemon.router import Router
 from memoryd.daemon.semantic import Semantic
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.turns import TurnQueue
+from memoryd.daemon.vector_builder import VectorBuilder
 from memoryd.daemon.watch.follower import EventFollower
 from memoryd.daemon.watch.pending import PendingChanges
 from memoryd.daemon.worker import Worker
 from memoryd.daemon.writer import NoteWriter
 from memoryd.index.indexer import Indexer
+from memoryd.index.snapshot import Snapshot
 from memoryd.journal.journal import Journal
 from memoryd.system.paths import State
 from memoryd.workspace.consent import Consent
 
 
 class Daemon:
-    """The parts of one daemon. `on_demand` means that a client started it, and `stop` asks it to end."""
+    """Holds the parts of one daemon.
+
+    `on_demand` means that a client started it. The parts call `stop` to ask the process to end.
+    """
 
     def __init__(
         self, state: State, settings: Settings, worker: Worker, on_demand: bool, stop: Callable[[], None]
@@ -51,15 +56,19 @@ class Daemon:
         reader = IndexReader(settings, worker, indexer, pending, refresher, events)
 
         # The vectors.
-        self._semantic = semantic = Semantic(
-            state.file("vectors"),
-            settings=lambda: settings.workspace.config.semantic,
-            snapshot=lambda: indexer.snapshot,
-            in_conversation=lambda: bool(gate.conversations()),
+        def snapshot() -> Snapshot | None:
+            return indexer.snapshot
+
+        def in_conversation() -> bool:
+            return bool(gate.conversations())
+
+        self._vector_builder = builder = VectorBuilder(
+            state.file("vectors"), lambda: settings.workspace.config.semantic, snapshot, in_conversation
         )
-        settings.on_change.append(semantic.wake)
-        refresher.on_new_snapshot.append(semantic.wake)
-        gate.on_conversation_start.append(semantic.expect_searches)
+        semantic = Semantic(builder, snapshot, in_conversation)
+        settings.on_change.append(builder.wake)
+        refresher.on_new_snapshot.append(builder.wake)
+        gate.on_conversation_start.append(semantic.warm_up)
 
         # Changes to the notes.
         journal = Journal(state)
@@ -106,8 +115,9 @@ class Daemon:
         self._worker.submit("index", self.refresher.refresh_steps, merge=True)
 
     def stop(self) -> None:
+        """Stop the threads, and then close the index that they use."""
         self._nightly.stop()
-        self._semantic.stop()
+        self._vector_builder.stop()
         self._worker.stop()
         self._pending.watcher.stop()
         self._indexer.close()

@@ -1,4 +1,4 @@
-"""What day it is for the caller. A daemon serves clients in any time zone, so a request names its own."""
+"""Tell the caller's date and time. Clients may be in any time zone, so each request names its own."""
 
 import contextlib
 import time
@@ -12,15 +12,18 @@ _caller_zone: ContextVar[timezone | None] = ContextVar("caller_zone", default=No
 
 
 def wall_time(zone: timezone | None = None) -> datetime:
-    """The time as a clock in `zone` shows it. None is the daemon's own zone."""
-    time.tzset()  # a laptop changes zone under a running daemon
+    """Return the time as a clock in `zone` shows it. None stands for the daemon's own zone."""
+    time.tzset()  # A laptop's zone can change while the daemon runs.
     return datetime.now(zone).replace(microsecond=0, tzinfo=None)
 
 
 @contextlib.contextmanager
 def calling_from(utc_offset: int | None) -> Iterator[None]:
-    """Around one request, on its connection's thread."""
-    token = _caller_zone.set(None if utc_offset is None else timezone(timedelta(seconds=utc_offset)))
+    """Make `now` and `today` use this offset, in seconds, while the current thread handles one request."""
+    zone = None
+    if utc_offset is not None:
+        zone = timezone(timedelta(seconds=utc_offset))
+    token = _caller_zone.set(zone)
     try:
         yield
     finally:
@@ -28,7 +31,7 @@ def calling_from(utc_offset: int | None) -> Iterator[None]:
 
 
 def now() -> datetime:
-    """The caller's time. Read it before handing a job to the worker, whose thread has no caller."""
+    """Return the caller's time. Read it before handing a job to the worker, whose thread has no caller."""
     return wall_time(_caller_zone.get())
 
 

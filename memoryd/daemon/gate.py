@@ -1,59 +1,72 @@
-"""The gate decides whether a file event may reach the index. It is pure: callers bring the time."""
+"""The gate decides whether a file event may change the index. It reads no clock: callers pass the time."""
 
 from collections.abc import Mapping
-from typing import Literal
 
+from memoryd.api.status import GateState
 from memoryd.config.schema import WatchSettings
 
 MAX_OPEN_SECONDS = 60
-CONVERSATION_SECONDS = 30 * 60
+CONVERSATION_SECONDS = 30 * 60  # A conversation that is not renewed ends after this long.
 
 
 class Gate:
-    """Times are seconds on the wall clock, since conversations outlast a restart."""
+    """Opens after a save, closes once the files are quiet, and never opens during a conversation.
+
+    Times are seconds on the wall clock, because a conversation continues across a restart.
+    """
 
     def __init__(self, settings: WatchSettings, conversations: Mapping[str, float] | None = None) -> None:
         self.settings = settings
-        self._renewed = dict(conversations or {})
-        self._opened: float | None = None
-        self._last_event: float | None = None
-        self._unindexed = False
+        self._renewed_at = dict(conversations or {})
+        self._opened_at: float | None = None
+        self._last_event_at: float | None = None
+        self._has_unindexed_events = False
 
     def conversations(self, now: float) -> dict[str, float]:
-        """Those still running, with when each was last renewed."""
-        return {name: at for name, at in self._renewed.items() if abs(now - at) < CONVERSATION_SECONDS}
+        """Return the conversations that are still running, with the time when each was last renewed."""
+        return {name: at for name, at in self._renewed_at.items() if abs(now - at) < CONVERSATION_SECONDS}
 
-    def state(self, now: float) -> Literal["closed", "open", "conversation"]:
+    def state(self, now: float) -> GateState:
         if self.conversations(now):
             return "conversation"
-        if self._opened is None or not 0 <= now - self._opened < MAX_OPEN_SECONDS:
+        if self._opened_at is None or not 0 <= now - self._opened_at < MAX_OPEN_SECONDS:
             return "closed"
-        quiet = now - (self._opened if self._last_event is None else self._last_event)
-        return "open" if self._unindexed or quiet < self.settings.settle_seconds else "closed"
+        quiet_since = self._last_event_at
+        if quiet_since is None:
+            quiet_since = self._opened_at
+        if self._has_unindexed_events or now - quiet_since < self.settings.settle_seconds:
+            return "open"
+        return "closed"
 
     def saved(self, now: float) -> None:
-        """A `save` or `git-pull` has been indexed: let its trailing writes through."""
+        """Open the gate after a `save` or `git-pull`, so that writes which follow it are indexed too."""
         if not self.conversations(now):
-            self._opened, self._last_event, self._unindexed = now, None, False
+            self._opened_at = now
+            self._last_event_at = None
+            self._has_unindexed_events = False
 
     def file_event(self, now: float) -> None:
+        """Let a file event through if the gate is open. The event keeps it open for longer."""
         if self.state(now) == "open":
-            self._last_event, self._unindexed = now, True
+            self._last_event_at = now
+            self._has_unindexed_events = True
 
     def seconds_to_refresh(self, now: float) -> float | None:
-        """How long until the events let through are to be indexed; None if there are none."""
-        if self._last_event is None or not self._unindexed or self.state(now) != "open":
+        """Return how soon the events that passed the gate should be indexed, or None if there are none."""
+        if self._last_event_at is None or not self._has_unindexed_events or self.state(now) != "open":
             return None
         debounce = self.settings.debounce_ms / 1000
-        return max(0, min(debounce, self._last_event + debounce - now))
+        remaining = self._last_event_at + debounce - now
+        return max(0, min(debounce, remaining))
 
-    def refreshing(self) -> None:
-        self._unindexed = False
+    def mark_indexed(self) -> None:
+        """Record that a refresh is about to index the events that passed the gate."""
+        self._has_unindexed_events = False
 
-    def conversation_start(self, name: str, now: float) -> None:
+    def start_conversation(self, name: str, now: float) -> None:
         """Start a conversation, or renew it."""
-        self._renewed = self.conversations(now) | {name: now}
-        self._opened = None
+        self._renewed_at = self.conversations(now) | {name: now}
+        self._opened_at = None
 
-    def conversation_end(self, name: str) -> None:
-        self._renewed.pop(name, None)
+    def end_conversation(self, name: str) -> None:
+        self._renewed_at.pop(name, None)

@@ -37,7 +37,7 @@ class Gatekeeper:
         """Start a conversation, or renew it."""
         self._settings.reload()
         with self._lock:
-            self._gate.conversation_start(name, time.time())
+            self._gate.start_conversation(name, time.time())
             self._store_conversations()
         for listener in self.on_conversation_start:
             listener()
@@ -45,7 +45,7 @@ class Gatekeeper:
     def end_conversation(self, name: str) -> None:
         self._settings.reload()
         with self._lock:
-            self._gate.conversation_end(name)
+            self._gate.end_conversation(name)
             self._store_conversations()
         for listener in self.on_conversation_end:
             listener()
@@ -67,7 +67,7 @@ class Gatekeeper:
         with self._lock:
             seconds = self._gate.seconds_to_refresh(time.time())
             if seconds == 0:
-                self._gate.refreshing()
+                self._gate.mark_indexed()
             return seconds
 
     def _follow_settings(self) -> None:

@@ -1,4 +1,4 @@
-"""What the daemon remembers of the janitor's runs, across restarts."""
+"""Keep a record of the janitor's runs across restarts."""
 
 import contextlib
 import dataclasses
@@ -17,16 +17,17 @@ from memoryd.system.writes import load_json, save_json
 
 log = logging.getLogger(__name__)
 
+_MAX_ERRORS = 3
 _MAX_NOTICES = 20
 
-Moment = Annotated[str, datetime.fromisoformat]
+Timestamp = Annotated[str, datetime.fromisoformat]
 
 
 @dataclass(frozen=True)
 class LastRun:
     """The outcome of one run."""
 
-    at: Moment
+    at: Timestamp
     ok: bool
     archived: int = 0
     kept: int = 0
@@ -43,32 +44,32 @@ class LastRun:
 
 
 @dataclass(frozen=True)
-class Entries:
+class JanitorRecord:
     """The contents of janitor.json."""
 
-    since: Moment | None = None  # when the nightly job was first scheduled
+    since: Timestamp | None = None  # when the nightly job was first scheduled
     done: Annotated[str, date.fromisoformat] | None = None  # the day of the last nightly run that succeeded
-    failed: Moment | None = None  # when a nightly run started that has not succeeded
-    waiting: Moment | None = None  # since when a due run has waited for conversations to end
+    failed: Timestamp | None = None  # when a nightly run started that has not succeeded
+    waiting: Timestamp | None = None  # since when a due run has waited for conversations to end
     last: LastRun | None = None
     changed: tuple[str, ...] = ()  # paths that we wrote, and that may not be committed yet
     notices: tuple[str, ...] = ()  # the warnings of the last run and since, for `status`
 
 
 class JanitorHistory:
-    """Keeps `Entries` in a file. A damaged file counts as an empty history."""
+    """Keeps a `JanitorRecord` in a file. A damaged file counts as an empty history."""
 
     def __init__(self, file: str) -> None:
         self._file = file
-        self.entries = Entries()
-        known = {key: value for key, value in load_json(file).items() if key in fields_of(Entries)}
+        self.record = JanitorRecord()
+        known = {key: value for key, value in load_json(file).items() if key in fields_of(JanitorRecord)}
         with contextlib.suppress(InvalidError):
-            self.entries = build(Entries, known)
+            self.record = build(JanitorRecord, known)
 
     @property
     def failure(self) -> Problem | None:
         """The problem to report if the last run failed."""
-        last = self.entries.last
+        last = self.record.last
         if last is None or last.ok:
             return None
         return Problem(
@@ -78,30 +79,38 @@ class JanitorHistory:
     @property
     def notices(self) -> list[Problem]:
         """The warnings of the last run. Nobody watches a nightly run, so `status` shows them."""
-        return [Problem("janitor-notice", text, fix="memoryd janitor") for text in self.entries.notices]
+        return [Problem("janitor-notice", text, fix="memoryd janitor") for text in self.record.notices]
 
     def record_run(self, run: JanitorRun, other_warnings: list[str]) -> None:
-        error = " ".join(run["errors"][:3]) or None
+        """Record a run that came to its end, with or without errors."""
+        error = " ".join(run["errors"][:_MAX_ERRORS]) or None
         last = LastRun(
-            clock.wall_time().isoformat(), not error, len(run["archived"]), len(run["kept"]), error
+            at=clock.wall_time().isoformat(),
+            ok=error is None,
+            archived=len(run["archived"]),
+            kept=len(run["kept"]),
+            error=error,
         )
         notices = tuple(dict.fromkeys(run["warnings"] + other_warnings))
         self.update(last=last, notices=notices[:_MAX_NOTICES])
         log.info("janitor ran", extra={"archived": last.archived, "kept": last.kept, "error": error})
 
     def record_failure(self, error: Exception) -> None:
+        """Record a run that an exception ended."""
         self.update(last=LastRun(clock.wall_time().isoformat(), ok=False, error=describe(error)))
 
     def add_notices(self, notices: list[str], changed_paths: list[str]) -> None:
         """Record a change that was made between two runs."""
-        newest_first = (*notices, *self.entries.notices)
-        self.update(changed=(*self.entries.changed, *changed_paths), notices=newest_first[:_MAX_NOTICES])
+        newest_first = (*notices, *self.record.notices)
+        self.update(changed=(*self.record.changed, *changed_paths), notices=newest_first[:_MAX_NOTICES])
 
-    def update(self, **entries: Any) -> None:
-        before = self.entries
-        self.entries = dataclasses.replace(before, **entries)
+    def update(self, **fields: Any) -> None:
+        """Set these fields of the record, and save it if it has changed."""
+        before = self.record
+        self.record = dataclasses.replace(before, **fields)
+        if self.record == before:
+            return
         try:
-            if self.entries != before:
-                save_json(self._file, dataclasses.asdict(self.entries))
-        except OSError as error:  # the entries stay in memory, and it is safe to run the janitor again
+            save_json(self._file, dataclasses.asdict(self.record))
+        except OSError as error:  # The record stays in memory, and it is safe to run the janitor again.
             log.warning("can't record the janitor's run", extra={"error": describe(error)})

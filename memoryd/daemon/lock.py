@@ -1,4 +1,4 @@
-"""The claim of one daemon to a state folder."""
+"""A lock file makes sure that only one daemon uses a state folder."""
 
 import contextlib
 import os
@@ -9,31 +9,31 @@ from memoryd.system.paths import State
 
 
 class AlreadyRunningError(MemorydError):
-    pass
+    """Another daemon holds the lock of this workspace."""
 
 
-class Lock:
-    """Held until the process ends. The kernel frees it, however that happens."""
+class DaemonLock:
+    """Locks the state folder until the process ends. The kernel releases the lock even after a crash."""
 
     def __init__(self, state: State, timeout: float) -> None:
         self._file = state.lock
         descriptor = os.open(state.lock, os.O_RDWR | os.O_CREAT, 0o600)
-        # A daemon that is stopping has no socket, and still has the lock.
+        # A daemon that is stopping still has the lock but no socket. Only such a daemon is worth waiting for.
         if not wait_for_lock(descriptor, timeout, give_up=lambda: os.path.exists(state.socket)):
             pid = os.pread(descriptor, 20, 0).decode(errors="replace").strip()
             raise AlreadyRunningError(
                 f"A daemon is already running for {state.root} (pid {pid}). End it with `memoryd stop` first."
             )
-        self._locked = os.fstat(descriptor)
+        self._file_stat = os.fstat(descriptor)
         os.ftruncate(descriptor, 0)
-        with contextlib.suppress(OSError):  # a full disk
+        with contextlib.suppress(OSError):  # A full disk must not stop the start.
             os.write(descriptor, b"%d\n" % os.getpid())
 
     @property
-    def held(self) -> bool:
-        """False once its file is deleted. Whatever is in the folder then may be another daemon's."""
+    def is_held(self) -> bool:
+        """Whether the locked file is still in place. If not, the folder may belong to another daemon."""
         try:
-            return os.path.samestat(os.stat(self._file), self._locked)
+            return os.path.samestat(os.stat(self._file), self._file_stat)
         except (FileNotFoundError, NotADirectoryError):
             return False
         except OSError:

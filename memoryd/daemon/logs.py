@@ -1,6 +1,6 @@
-"""Logging: JSON lines in a rotated file, and readable lines on standard error.
+"""Write the daemon's log: JSON lines to a rotated file, and readable lines to standard error.
 
-Every package logs through the standard library, with `extra`; structlog renders it here.
+Every package logs through the standard library, with `extra` for its fields. Here structlog formats them.
 """
 
 import json
@@ -14,61 +14,74 @@ from structlog.typing import EventDict, Processor
 
 from memoryd.api.protocol import escaped
 
-_MAX_BYTES, _OLD_FILES = 2_000_000, 3
-_PRIORITIES = {"debug": 7, "info": 6, "warning": 4}
+_MAX_BYTES = 2_000_000
+_OLD_FILES = 3
+_SYSLOG_PRIORITIES = {"debug": 7, "info": 6, "warning": 4}
+_SYSLOG_ERROR = 3
 
 
 def configure(file: str, to_stderr: bool) -> None:
-    rotated = logging.handlers.RotatingFileHandler(
+    """Send all log records to `file`, and also to standard error if `to_stderr` is set."""
+    file_handler = logging.handlers.RotatingFileHandler(
         file, maxBytes=_MAX_BYTES, backupCount=_OLD_FILES, encoding="utf-8", errors="backslashreplace"
     )
-    _attach(
-        rotated,
-        "iso",
-        structlog.processors.format_exc_info,
-        lambda _, __, entry: escaped(json.dumps(entry, ensure_ascii=False, default=repr)),
-    )
-    if to_stderr and _stderr_is_journal():
-        _attach(logging.StreamHandler(), "iso", structlog.processors.format_exc_info, _for_journal)
-    elif to_stderr:
-        renderer = structlog.dev.ConsoleRenderer(
-            colors=sys.stderr.isatty() and not os.environ.get("NO_COLOR"),
-            exception_formatter=structlog.dev.plain_traceback,  # the others print locals, and so note text
-            pad_event_to=16,
-        )
-        _attach(logging.StreamHandler(), "%H:%M:%S", _values_escaped, renderer)
-    logging.raiseExceptions = False  # a full disk costs log lines, and nothing else
-
-
-def _values_escaped(_: object, __: str, entry: EventDict) -> EventDict:
-    return {key: escaped(value) if isinstance(value, str) else value for key, value in entry.items()}
-
-
-def _stderr_is_journal() -> bool:
-    found = os.fstat(sys.stderr.fileno())
-    return os.environ.get("JOURNAL_STREAM") == f"{found.st_dev}:{found.st_ino}"
-
-
-def _for_journal(_: object, __: str, entry: EventDict) -> str:
-    """The journal stamps the time itself, and reads the priority from the line's start."""
-    del entry["timestamp"]
-    priority, event = _PRIORITIES.get(entry.pop("level"), 3), entry.pop("event")
-    return " ".join([f"<{priority}>{event}", *(f"{key}={value!r}" for key, value in entry.items())])
+    _add_handler(file_handler, "iso", structlog.processors.format_exc_info, _render_json)
+    if to_stderr:
+        _add_stderr_handler()
+    logging.raiseExceptions = False  # On a full disk, lines are lost but nothing else fails.
 
 
 def set_level(level: str) -> None:
     logging.getLogger("memoryd").setLevel(level.upper())
 
 
-def _attach(handler: logging.Handler, time_format: str, *renderers: Processor) -> None:
-    handler.setFormatter(
-        structlog.stdlib.ProcessorFormatter(
-            foreign_pre_chain=[
-                structlog.processors.TimeStamper(time_format, utc=time_format == "iso"),
-                structlog.stdlib.add_log_level,
-                structlog.stdlib.ExtraAdder(),
-            ],
-            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *renderers],
-        )
+def _add_stderr_handler() -> None:
+    handler = logging.StreamHandler()
+    if _stderr_is_journald():
+        _add_handler(handler, "iso", structlog.processors.format_exc_info, _render_for_journald)
+        return
+    renderer = structlog.dev.ConsoleRenderer(
+        colors=sys.stderr.isatty() and not os.environ.get("NO_COLOR"),
+        # The other formatters print local variables, which may hold the text of notes.
+        exception_formatter=structlog.dev.plain_traceback,
+        pad_event_to=16,
     )
+    _add_handler(handler, "%H:%M:%S", _escape_values, renderer)
+
+
+def _add_handler(handler: logging.Handler, time_format: str, *processors: Processor) -> None:
+    formatter = structlog.stdlib.ProcessorFormatter(
+        foreign_pre_chain=[
+            structlog.processors.TimeStamper(time_format, utc=time_format == "iso"),
+            structlog.stdlib.add_log_level,
+            structlog.stdlib.ExtraAdder(),
+        ],
+        processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *processors],
+    )
+    handler.setFormatter(formatter)
     logging.getLogger().addHandler(handler)
+
+
+def _stderr_is_journald() -> bool:
+    """Return whether systemd has connected standard error to its own log."""
+    stderr = os.fstat(sys.stderr.fileno())
+    return os.environ.get("JOURNAL_STREAM") == f"{stderr.st_dev}:{stderr.st_ino}"
+
+
+def _render_json(_logger: object, _method: str, fields: EventDict) -> str:
+    return escaped(json.dumps(fields, ensure_ascii=False, default=repr))
+
+
+def _render_for_journald(_logger: object, _method: str, fields: EventDict) -> str:
+    """Format a line for journald, which adds the time itself and reads a priority at the line's start."""
+    del fields["timestamp"]
+    priority = _SYSLOG_PRIORITIES.get(fields.pop("level"), _SYSLOG_ERROR)
+    event = fields.pop("event")
+    details = [f"{key}={value!r}" for key, value in fields.items()]
+    return " ".join([f"<{priority}>{event}", *details])
+
+
+def _escape_values(_logger: object, _method: str, fields: EventDict) -> EventDict:
+    """Escape control characters, so that a file's name can't send commands to the terminal."""
+    texts = {key: escaped(value) for key, value in fields.items() if isinstance(value, str)}
+    return {**fields, **texts}

@@ -64,22 +64,26 @@ class Nightly:
         return self._history.notices
 
     def status(self) -> JanitorStatus:
-        entries = self._history.entries
+        record = self._history.record
         reason = self._why_unscheduled()
         next_run = None
         if reason is None:
             now = clock.wall_time()
             next_run = max(self._schedule(now).next_run(now), now).isoformat()
+        last_run = None
+        if record.last:
+            last_run = record.last.to_json()
         return {
             "scheduled": reason is None,
             "reason": reason,
             "nextRun": next_run,
             "waitingFor": self._waiting_for,
-            "lastRun": entries.last.to_json() if entries.last else None,
-            "uncommitted": self._settings.workspace.git.uncommitted(entries.changed),
+            "lastRun": last_run,
+            "uncommitted": self._settings.workspace.git.uncommitted(record.changed),
         }
 
     def _set_alarm(self) -> None:
+        """Schedule a check for the configured time of day, and also check now."""
         at = clock_time(self._settings.workspace.config.janitor.at)
         moment = {"hour": at.hour, "minute": at.minute, "second": at.second}
         self._scheduler.add_job(self._check_soon, "cron", id="nightly", replace_existing=True, **moment)
@@ -101,6 +105,7 @@ class Nightly:
         yield from self._job.night_steps(last_night, started.date())
 
     def _may_run_now(self) -> bool:
+        """Return whether a run is due and nothing is in its way. Record any obstacle for `status`."""
         now = clock.wall_time()
         self._waiting_for = None
         if self._why_unscheduled():
@@ -114,7 +119,7 @@ class Nightly:
 
     def _obstacle(self, now: datetime) -> str | None:
         """Return what a run that is due must wait for, if anything."""
-        waiting_since = _moment(self._history.entries.waiting) or now
+        waiting_since = _parse_timestamp(self._history.record.waiting) or now
         if self._gate.conversations() and abs(now - waiting_since) < MAX_CONVERSATION_WAIT:
             self._history.update(waiting=waiting_since.isoformat())
             return "a conversation to end"
@@ -126,6 +131,7 @@ class Nightly:
         return None
 
     def _why_unscheduled(self) -> str | None:
+        """Return the reason why the janitor does not run at night, or None if it does."""
         if not self._settings.workspace.config.janitor.enabled:
             return "janitor.enabled is false"
         if not self._on_demand or self._consent.is_given():
@@ -135,17 +141,23 @@ class Nightly:
         return "run `memoryd init` here, or `memoryd serve`, to schedule it"
 
     def _schedule(self, now: datetime) -> Schedule:
-        entries = self._history.entries
-        since = _moment(entries.since)
+        """Build the schedule from the history. Without one, it starts at the time of `init`, or else now."""
+        record = self._history.record
+        since = _parse_timestamp(record.since)
         if not since and (initialised := self._consent.since()):
             since = datetime.fromtimestamp(int(initialised))
+        done = None
+        if record.done:
+            done = date.fromisoformat(record.done)
         return Schedule(
             at=clock_time(self._settings.workspace.config.janitor.at),
             since=since or now,
-            done=date.fromisoformat(entries.done) if entries.done else None,
-            failed=_moment(entries.failed),
+            done=done,
+            failed=_parse_timestamp(record.failed),
         )
 
 
-def _moment(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text).replace(tzinfo=None) if text else None
+def _parse_timestamp(text: str | None) -> datetime | None:
+    if not text:
+        return None
+    return datetime.fromisoformat(text).replace(tzinfo=None)

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class IndexReader:
-    """Gives handlers a sound snapshot of the index, and says how old it is."""
+    """Gives handlers an undamaged snapshot of the index, and says how far behind the notes it is."""
 
     def __init__(
         self,
@@ -37,9 +37,10 @@ class IndexReader:
         self._events = events
 
     def read(self, question: Callable[[Snapshot], T]) -> T:
-        """Answer from the last commit. This waits only for the refresh at start-up, or for a repair."""
+        """Call `question` with the latest snapshot. This waits only for the first refresh or a repair."""
         self._settings.workspace.scope.presence.require()
-        # Skipped while the worker is indexing: each stat releases the GIL, and getting it back is then slow.
+        # Check that no other program has written to the index's files. This is skipped while the worker is
+        # indexing, because each stat releases the GIL, and getting it back is then slow.
         if not self._indexer.progress and self._indexer.seals.broken():
             self._worker.submit("seals", self._indexer.check_seals, merge=True).result()
         snapshot = self._wait_for_snapshot()
@@ -51,7 +52,7 @@ class IndexReader:
             return question(self._wait_for_snapshot())
 
     def snapshot_if_ready(self) -> Snapshot | None:
-        """Return the last commit, for a caller that must not wait for the first one."""
+        """Return the latest snapshot, for a caller that must not wait for the first one."""
         return self._indexer.snapshot
 
     def freshness(self, also_changed: Collection[str] = ()) -> Freshness:

@@ -51,7 +51,7 @@ class Refresher:
 
     def refresh_steps(self, only: Collection[str] = ()) -> Steps[Changes]:
         """Index what has changed. If `only` names some files, other changes stay pending."""
-        # Otherwise a segment merge could copy damaged data into a file with a correct checksum.
+        # Look for damage first, or a segment merge could copy damaged data into a file with a good checksum.
         self._indexer.check_seals()
         if not self._indexer.usable:
             yield from self._rebuild_lock.wait()
@@ -79,10 +79,13 @@ class Refresher:
 
     def work_position(self) -> object:
         """Return a value that changes as long as the worker makes progress, or None while it is idle."""
-        step, progress = self._worker.step, self._indexer.progress
+        step = self._worker.step
+        progress = self._indexer.progress
         if step is None:
             return None
-        return step, progress and progress.read
+        if progress is None:
+            return step, None
+        return step, progress.read
 
     def _save_steps(self) -> Steps[Changes]:
         changes = yield from self.refresh_steps()
@@ -94,7 +97,9 @@ class Refresher:
         if is_first or self.failure:
             only = ()  # a refresh of all files is overdue
         started_ns = time.time_ns()
-        watcher_was_down = not only and self._pending.revive()
+        watcher_was_down = False
+        if not only:
+            watcher_was_down = self._pending.restart_watcher_if_down()
         try:
             with self._recording_failure():
                 changes = self._indexer.refresh(self._settings.workspace, only)
@@ -103,24 +108,25 @@ class Refresher:
                 self._serve_old_index()
             raise
         if only:
-            self._pending.caught_up(self._indexer.scan, only)
+            self._pending.mark_indexed(self._indexer.scan, only)
         else:
-            self._pending.refreshed(self._indexer.scan, started_ns, blame=not watcher_was_down)
-        self._announce("refreshed", changes, started_ns, is_first)
+            self._pending.refreshed(self._indexer.scan, started_ns, check_watcher=not watcher_was_down)
+        self._finish("refreshed", changes, started_ns, is_first)
         return changes
 
     def _rebuild(self) -> Steps[Changes]:
         is_first = self._indexer.snapshot is None
         started_ns = time.time_ns()
-        watcher_was_down = self._pending.revive()
+        watcher_was_down = self._pending.restart_watcher_if_down()
         with self._recording_failure():
             changes = yield from self._indexer.rebuild(lambda: self._settings.workspace)
-        self._pending.refreshed(self._indexer.scan, started_ns, blame=not watcher_was_down)
-        self._announce("built", changes, started_ns, is_first)
+        self._pending.refreshed(self._indexer.scan, started_ns, check_watcher=not watcher_was_down)
+        self._finish("built", changes, started_ns, is_first)
         return changes
 
     @contextlib.contextmanager
     def _recording_failure(self) -> Iterator[None]:
+        """Set `failure` if the body fails in a way that the user should hear of. Clear it on success."""
         try:
             yield
         except (MemorydError, OSError) as error:
@@ -131,12 +137,13 @@ class Refresher:
         self.failure = None
 
     def _serve_old_index(self) -> None:
-        """After a failed refresh at start-up, old answers with a warning are better than none."""
-        self._pending.differ_from(self._indexer.last_scan())
+        """Publish the old index after a failed refresh at start-up. Old answers are better than none."""
+        self._pending.compare_with(self._indexer.last_scan())
         self._indexer.publish_as_it_is(self._settings.workspace)
         self._notify()
 
-    def _announce(self, event: str, changes: Changes, started_ns: int, is_first: bool) -> None:
+    def _finish(self, event: str, changes: Changes, started_ns: int, is_first: bool) -> None:
+        """Tell the listeners of the new snapshot, log `event`, and free memory after a large job."""
         self._settings.workspace.scope.presence.record()
         self._notify()
         milliseconds = (time.time_ns() - started_ns) // 1_000_000

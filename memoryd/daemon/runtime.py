@@ -1,31 +1,34 @@
-"""Tune the interpreter for a long life of short answers."""
+"""Tune the interpreter for a process that runs for a long time and must answer quickly."""
 
 import ctypes
 import gc
 import sys
 
-_M_ARENA_MAX = -8
+_M_ARENA_MAX = -8  # the option of glibc's `mallopt` that limits the number of arenas
 _libc = ctypes.CDLL(None)
-_GLIBC = hasattr(_libc, "malloc_trim")
+_IS_GLIBC = hasattr(_libc, "malloc_trim")
 
 
 def tune() -> None:
-    # A search lets go of the GIL at each call to Tantivy, and would wait 5 ms each time to get it back.
+    """Set up thread switching, the garbage collector and malloc. Call it once, at start-up."""
+    # A search releases the GIL at each call to Tantivy. By default it would wait 5 ms to get it back.
     sys.setswitchinterval(0.0005)
-    gc.set_threshold(20_000)  # a search makes a few thousand objects, and most go by themselves
-    if _GLIBC:  # each commit starts a thread, which would get an arena of its own and leave megabytes in it
+    # A search creates a few thousand objects, and reference counting frees most of them.
+    gc.set_threshold(20_000)
+    if _IS_GLIBC:
+        # Each commit starts a thread, which would get an arena of its own and leave megabytes in it.
         _libc.mallopt(_M_ARENA_MAX, 2)
 
 
-def release() -> None:
+def release_memory() -> None:
     """Give freed memory back to the system."""
     gc.collect()
-    if _GLIBC:
+    if _IS_GLIBC:
         _libc.malloc_trim(0)
 
 
 def trim() -> None:
-    """After a large job: release, and spare later collections what is here to stay."""
+    """Release memory after a large job, and make later collections skip the objects that are left."""
     gc.unfreeze()
-    release()
+    release_memory()
     gc.freeze()

@@ -1,4 +1,4 @@
-"""The config in force. A file that breaks leaves the last good one running."""
+"""Hold the config that is in use. If a config file becomes invalid, the last good config stays."""
 
 import logging
 import math
@@ -17,8 +17,8 @@ class Settings:
     """Holds the workspace with its current config. Read `workspace` anew for each request."""
 
     def __init__(self, root: str) -> None:
-        config, self._ignored = load_config(root)
-        self._own = load_config(root, shared=False)[0]
+        config, self._ignored_keys = load_config(root)
+        self._user_config = load_config(root, shared=False)[0]
         self._lock = threading.Lock()
         self.workspace = Workspace(root, config)
         self.failure: Problem | None = None  # why the config files were refused
@@ -26,16 +26,25 @@ class Settings:
 
     @property
     def problems(self) -> list[Problem]:
-        return [self.failure] if self.failure else self._ignored
+        """Why the config files were refused, or else the warnings about keys that were ignored."""
+        if self.failure:
+            return [self.failure]
+        return self._ignored_keys
 
-    def idle_seconds(self, trusted: bool) -> float:
-        """How long an unused daemon stays. Unless it is `trusted`, a repository can only shorten that."""
-        configs = [self.workspace.config] if trusted else [self.workspace.config, self._own]
-        return 60 * min(config.daemon.idle_minutes or math.inf for config in configs)
+    def idle_limit(self, trusted: bool) -> float:
+        """Return the seconds after which an unused daemon exits.
+
+        Unless the workspace is `trusted`, its memoryd.toml can only shorten the user's own limit.
+        """
+        minutes = self.workspace.config.daemon.idle_minutes or math.inf
+        if not trusted:
+            minutes = min(minutes, self._user_config.daemon.idle_minutes or math.inf)
+        return 60 * minutes
 
     def reload(self) -> None:
         """Read the files again, and tell the listeners if a setting has changed."""
-        if self.workspace.scope.presence.why_away():  # then its config is away too, and not deleted
+        # If the workspace is unmounted or moved, its config file only seems to be deleted.
+        if self.workspace.scope.presence.why_away():
             return
         with self._lock:
             changed = self._read_files()
@@ -45,9 +54,10 @@ class Settings:
                 listener()
 
     def _read_files(self) -> bool:
+        """Load the config files, or set `failure` if they are invalid. Return whether a setting changed."""
         try:
-            config, self._ignored = load_config(self.workspace.root)
-            self._own = load_config(self.workspace.root, shared=False)[0]
+            config, self._ignored_keys = load_config(self.workspace.root)
+            self._user_config = load_config(self.workspace.root, shared=False)[0]
         except ConfigError as error:
             failure = Problem(
                 "config-broken", f"{error} The last good config is still in use.", fix=error.fix

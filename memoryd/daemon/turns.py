@@ -1,4 +1,4 @@
-"""Captured turns on their way to the log. While git is in mid-operation they wait here, across restarts."""
+"""Write the captured turns of conversations to the daily log."""
 
 import contextlib
 import logging
@@ -19,7 +19,10 @@ RETRY_SECONDS = 5
 
 
 class TurnQueue:
-    """Only the worker touches the queue."""
+    """Holds the turns that can't be written yet, as during a git merge. A file keeps them across restarts.
+
+    Only the worker's thread changes the queue.
+    """
 
     def __init__(self, file: str, settings: Settings, worker: Worker, journal: Journal) -> None:
         self._file = file
@@ -28,13 +31,14 @@ class TurnQueue:
         self._journal = journal
         self._waiting: list[tuple[datetime, str]] = []
         with contextlib.suppress(LookupError, TypeError, ValueError):  # there is no file, or it is damaged
-            self._waiting = [
-                (datetime.fromisoformat(at), str(quote)) for at, quote in writes.load_json(file)["turns"]
-            ]
+            saved = writes.load_json(file)["turns"]
+            self._waiting = [(datetime.fromisoformat(at), str(quote)) for at, quote in saved]
         if self._waiting:
             self._retry_later()
 
     def add(self, at: datetime, quote: str) -> Future[None]:
+        """Queue a turn. The future is done after the first attempt to write it."""
+
         def job() -> None:
             self._waiting.append((at, quote))
             self._write()
@@ -45,17 +49,20 @@ class TurnQueue:
         self._worker.submit("waiting turns", self._write, merge=True, delay=RETRY_SECONDS)
 
     def _write(self) -> None:
+        """Write the waiting turns in order. If one has to wait, save the queue and try again later."""
         while self._waiting:
             at, quote = self._waiting[0]
             try:
                 write_turn(quote, self._settings.workspace, self._journal, at)
-            except (GitBusyError, OSError):  # these pass: the operation ends, or the disk gets room
+            except (GitBusyError, OSError):  # These are temporary: git finishes, or the disk gets room.
                 self._retry_later()
-                writes.save_json(
-                    self._file, {"turns": [(at.isoformat(), quote) for at, quote in self._waiting]}
-                )
+                self._save()
                 return
             except MemorydError as error:
                 log.warning("turn not captured", extra={"error": describe(error)})
             del self._waiting[0]
         writes.remove(self._file)
+
+    def _save(self) -> None:
+        turns = [(at.isoformat(), quote) for at, quote in self._waiting]
+        writes.save_json(self._file, {"turns": turns})

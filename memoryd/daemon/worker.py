@@ -1,4 +1,4 @@
-"""The one thread that changes the index and the notes."""
+"""The worker is the one thread that changes the index and the notes."""
 
 import heapq
 import itertools
@@ -22,7 +22,7 @@ T = TypeVar("T")
 class _Job:
     name: str
     start: Callable[[], Any]
-    steps: Steps[Any] | None = None
+    steps: Steps[Any] | None = None  # the generator that `start` returned, once the job has begun
     future: Future[Any] = field(default_factory=Future)
 
 
@@ -30,14 +30,17 @@ class Worker:
     """Runs jobs one step at a time. A job is a plain function, or one that returns `Steps`."""
 
     def __init__(self, may_work: Callable[[], bool] = lambda: True) -> None:
-        """Once `may_work` is false, jobs end as they do at a stop, so that clients ask the next daemon."""
+        """Start the thread.
+
+        Once `may_work` returns False, jobs fail with StoppingError, so that clients ask the next daemon.
+        """
         self._may_work = may_work
         self.stopping = threading.Event()
-        self.step: int | None = None  # which step is running, if any
-        self._queue: list[tuple[float, int, _Job]] = []
+        self.step: int | None = None  # the serial number of the step that is running, if any
+        self._queue: list[tuple[float, int, _Job]] = []  # a heap, ordered by due time and then by arrival
         self._order = itertools.count()
-        self._unstarted: dict[str, _Job] = {}
-        self._parked: set[_Job] = set()  # those that wait for a future
+        self._mergeable: dict[str, _Job] = {}  # the jobs queued with `merge` that have not started, by name
+        self._parked: set[_Job] = set()  # the jobs that wait for a future
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="worker", daemon=True)
         self._thread.start()
@@ -55,21 +58,24 @@ class Worker:
     def submit(
         self, name: str, start: Callable[[], Any], merge: bool = False, delay: float = 0
     ) -> Future[Any]:
-        """Queue a job. With `merge`, one of the same name that hasn't started yet serves instead."""
+        """Queue a job to start after `delay` seconds, and return the future of its result.
+
+        With `merge`, if a job of the same name is still waiting to start, its future is returned instead.
+        """
         with self._changed:
-            if merge and name in self._unstarted:
-                return self._unstarted[name].future
+            if merge and name in self._mergeable:
+                return self._mergeable[name].future
             job = _Job(name, start)
             if self.stopping.is_set():
                 job.future.set_exception(StoppingError())
                 return job.future
             if merge:
-                self._unstarted[name] = job
+                self._mergeable[name] = job
             self._push(job, delay)
             return job.future
 
     def stop(self) -> None:
-        """Let the running step end, and fail the rest."""
+        """Let the running step end, and fail all unfinished jobs with StoppingError."""
         with self._changed:
             self.stopping.set()
             self._changed.notify()
@@ -81,35 +87,47 @@ class Worker:
             self._changed.notify()
 
     def _park(self, job: _Job, awaited: Future[Any]) -> None:
+        """Keep a job out of the queue until `awaited` is done."""
         with self._changed:
             self._parked.add(job)
         awaited.add_done_callback(lambda _: self._resume(job))
 
     def _resume(self, job: _Job) -> None:
         with self._changed:
-            if job in self._parked:  # it is not, if the worker has stopped
+            if job in self._parked:  # After a stop, no job is parked.
                 self._parked.remove(job)
                 self._push(job, 0)
 
-    def _next(self) -> _Job | None:
+    def _next_job(self) -> _Job | None:
+        """Wait until a job is due, and take it from the queue. Return None once the worker is stopping."""
         with self._changed:
             while not self.stopping.is_set():
-                wait = self._queue[0][0] - time.monotonic() if self._queue else None
-                if wait is not None and wait <= 0:
-                    job = heapq.heappop(self._queue)[2]
-                    if self._unstarted.get(job.name) is job:
-                        del self._unstarted[job.name]
-                    return job
-                self._changed.wait(wait)
+                if not self._queue:
+                    self._changed.wait()
+                    continue
+                due, _, job = self._queue[0]
+                remaining = due - time.monotonic()
+                if remaining > 0:
+                    self._changed.wait(remaining)
+                    continue
+                heapq.heappop(self._queue)
+                if self._mergeable.get(job.name) is job:
+                    del self._mergeable[job.name]
+                return job
             return None
 
     def _run(self) -> None:
-        for number, job in enumerate(iter(self._next, None)):
-            self.step = number
+        step_numbers = itertools.count()
+        while job := self._next_job():
+            self.step = next(step_numbers)
             self._step(job)
             self.step = None
+        self._fail_unfinished()
+
+    def _fail_unfinished(self) -> None:
         with self._changed:
-            unfinished = [*(job for _, _, job in self._queue), *self._parked]
+            unfinished = [job for _, _, job in self._queue]
+            unfinished.extend(self._parked)
             self._parked.clear()
         for job in unfinished:
             if job.steps:
@@ -117,13 +135,15 @@ class Worker:
             job.future.set_exception(StoppingError())
 
     def _step(self, job: _Job) -> None:
+        """Run a job up to its next `yield`, or to its end."""
         try:
             if not self._may_work():
                 raise StoppingError
             if job.steps is None:
                 outcome = job.start()
                 if not isinstance(outcome, Generator):
-                    raise StopIteration(outcome)
+                    job.future.set_result(outcome)
+                    return
                 job.steps = outcome
             pause = next(job.steps)
             if isinstance(pause, Future):
@@ -132,11 +152,13 @@ class Worker:
                 self._push(job, pause or 0)
         except StopIteration as done:
             job.future.set_result(done.value)
-        except BaseException as raised:  # the worker outlives any job, and Tantivy's panics are no Exceptions
-            error = raised if self._may_work() else StoppingError()
-            if not isinstance(error, StoppingError):
-                expected = isinstance(error, MemorydError | OSError)
-                log.error(
-                    "job failed", extra={"job": job.name, "error": describe(error)}, exc_info=not expected
-                )
-            job.future.set_exception(error)
+        except BaseException as error:  # No job may end the worker, and Tantivy's panics are not Exceptions.
+            self._fail(job, error)
+
+    def _fail(self, job: _Job, error: BaseException) -> None:
+        if not self._may_work():  # The loss of the state folder probably caused the error.
+            error = StoppingError()
+        if not isinstance(error, StoppingError):
+            is_bug = not isinstance(error, MemorydError | OSError)
+            log.error("job failed", extra={"job": job.name, "error": describe(error)}, exc_info=is_bug)
+        job.future.set_exception(error)

@@ -67,8 +67,8 @@ class NoteWriter:
 
     def change_steps(self, operation: Callable[[Workspace, Journal], Steps[W]]) -> Steps[W]:
         """Do what `change` does, for a job that is on the worker already."""
-        result = yield from self._lock.holding(self._between_checks(operation))
-        changed = {*self._history.entries.changed, *result["changedPaths"]}
+        result = yield from self._lock.holding(self._with_put_back(operation))
+        changed = {*self._history.record.changed, *result["changedPaths"]}
         self._history.update(changed=tuple(self._settings.workspace.git.uncommitted(changed)))
         yield from self._refresher.refresh_steps()
         return result
@@ -79,7 +79,8 @@ class NoteWriter:
             return []
         return self._worker.submit("put back", self._put_back).result()
 
-    def _between_checks(self, operation: Callable[[Workspace, Journal], Steps[W]]) -> Steps[W]:
+    def _with_put_back(self, operation: Callable[[Workspace, Journal], Steps[W]]) -> Steps[W]:
+        """Run `operation`, with a check before and after it for restored items that have left their notes."""
         warnings = self._put_back()
         result = yield from operation(self._settings.workspace, self._journal)
         # Check again, since another daemon may have just removed an entry that this change relies on.
@@ -88,6 +89,7 @@ class NoteWriter:
         return result
 
     def _put_back(self) -> list[str]:
+        """Do what `put_back` does, for a job that is on the worker already."""
         try:
             with self._journal.lock:
                 returned = set_aside.put_back(self._settings.workspace)

@@ -1,3 +1,5 @@
+"""These tests start and stop real daemons."""
+
 import contextlib
 import json
 import os
@@ -14,24 +16,30 @@ from support import MEMORYD, Space, eventually
 
 
 def test_twenty_racing_clients_get_one_daemon(space):
-    command = [*MEMORYD, "-C", space.write({"a.md": "kiwi"}).root, "status", "--json"]
+    space.write({"a.md": "kiwi"})
+    command = [*MEMORYD, "-C", space.root, "status", "--json"]
     clients = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(20)]
-    assert len({json.loads(client.communicate(timeout=120)[0])["pid"] for client in clients}) == 1
+    pids = set()
+    for client in clients:
+        output, _ = client.communicate(timeout=120)
+        pids.add(json.loads(output)["pid"])
+    assert len(pids) == 1
     assert len(space.log("listening")) == 1
 
 
-def test_a_second_serve_names_the_first(space):
-    assert f"pid {space.serve().pid}" in space.run("serve", status=1).stderr
+def test_a_second_serve_fails_and_names_the_running_daemon(space):
+    daemon = space.serve()
+    assert f"pid {daemon.pid}" in space.run("serve", status=1).stderr
 
 
 def test_sigterm_is_a_clean_stop(space):
     daemon = space.serve(stderr=subprocess.PIPE, text=True)
     with space.connect():
         daemon.terminate()
-        said = daemon.communicate(timeout=30)[1]
+        stderr = daemon.communicate(timeout=30)[1]
     assert daemon.returncode == 0
     assert not os.path.exists(space.state.socket)
-    assert "reason=SIGTERM" in said
+    assert "reason=SIGTERM" in stderr
 
 
 def test_a_killed_daemons_socket_does_not_stop_the_next(space):
@@ -54,7 +62,7 @@ def test_the_save_that_starts_a_daemon_reports_what_its_start_up_found(space):
     assert space.json("save")["added"] == 0
 
 
-def test_a_daemon_that_a_client_started_leaves_when_idle(space):
+def test_a_daemon_that_a_client_started_exits_when_idle(space):
     pid = space.write({"memoryd.toml": "daemon.idle_minutes = 0.01"}).status()["pid"]
     eventually(lambda: not _is_running(pid))
     assert space.log("stopping")[0]["reason"] == "idle"
@@ -76,15 +84,15 @@ def test_stop_all_ends_the_daemon_of_every_workspace(space, tmp_path):
     assert space.run("stop", "--all").stdout == "No daemon was running.\n"
 
 
-def test_a_daemon_that_a_client_started_leaves_with_its_root(space):
+def test_a_daemon_that_a_client_started_exits_when_its_root_is_deleted(space):
     pid = space.status()["pid"]
     shutil.rmtree(space.root)
     eventually(lambda: not _is_running(pid))
 
 
-def test_the_state_can_be_deleted_under_a_daemon(space):
+def test_search_works_after_the_state_of_a_running_daemon_is_deleted(space):
     daemon = space.write({"a.md": "kiwi"}).serve()
-    space.call("index")  # which waits out the start-up's own writes
+    space.call("index")  # This waits until the writes of start-up are done.
     shutil.rmtree(space.state.folder)
     assert space.paths("kiwi") == ["a.md"]
     daemon.wait(30)
@@ -98,15 +106,17 @@ def test_sighup_reloads_the_config(space):
     eventually(lambda: space.status()["files"] == 0)
 
 
-def test_a_config_that_stops_the_start_is_told_to_the_client(space):
-    said = space.write({"memoryd.toml": "[watch]\ndebounce_msec = 1"}).run("status", status=1).stderr
-    assert "memoryd.toml: watch.debounce_msec is not a setting. Did you mean watch.debounce_ms?" in said
+def test_the_client_shows_the_config_error_that_stopped_the_daemon_from_starting(space):
+    stderr = space.write({"memoryd.toml": "[watch]\ndebounce_msec = 1"}).run("status", status=1).stderr
+    assert "memoryd.toml: watch.debounce_msec is not a setting. Did you mean watch.debounce_ms?" in stderr
 
 
 def test_the_log_holds_no_note_text_and_no_query_unless_asked(space, home):
     space.write({"a.md": "kiwi", "memoryd.toml": 'log.level = "debug"'}).paths("kiwi mango")
     assert space.log("request")
-    assert not {"kiwi", "mango"} & set(Path(space.state.log).read_text().replace('"', " ").split())
+    logged_words = Path(space.state.log).read_text().replace('"', " ").split()
+    assert "kiwi" not in logged_words
+    assert "mango" not in logged_words
     (home / "config.toml").write_text("log.queries = true")
     space.paths("mango", fresh=True)
     assert space.log("search")[0]["query"] == "mango"
@@ -120,11 +130,11 @@ def test_indexing_and_searching_write_nothing_into_the_workspace(space):
 
 
 @pytest.mark.parametrize(
-    "harm", [lambda file: file.write_bytes(b""), Path.unlink], ids=["truncated", "deleted"]
+    "damage", [lambda file: file.write_bytes(b""), Path.unlink], ids=["truncated", "deleted"]
 )
-def test_the_index_can_be_harmed_under_a_daemon(space, harm):
+def test_search_works_after_the_index_of_a_running_daemon_is_damaged(space, damage):
     space.write({"a.md": "kiwi"}).serve()
     for file in Path(space.state.index).glob("*.idx"):
-        harm(file)
+        damage(file)
     assert space.paths("kiwi") == ["a.md"]
     assert space.write({"a.md": "kiwi mango"}).paths("mango", fresh=True) == ["a.md"]

@@ -1,3 +1,5 @@
+"""These tests cover the nightly schedule, first with made-up times and then in a real daemon."""
+
 import json
 import os
 import shutil
@@ -12,64 +14,75 @@ from memoryd.daemon.schedule import Schedule
 
 from support import eventually, patched
 
-OLD = "- [P1|expire:2020-05-01] mango\n"
+EXPIRED_ITEM = "- [P1|expire:2020-05-01] mango\n"
 
 
-def runs(moments, at=time(3)):
-    """The moments at which a daemon that is awake at just these would run the job."""
-    schedule, ran = Schedule(at, since=moments[0]), []
-    for now in moments:
+def run_times(awake_times):
+    """Return when a job for 03:00 runs, if the daemon is awake only at `awake_times`."""
+    schedule = Schedule(time(3), since=awake_times[0])
+    ran = []
+    for now in awake_times:
         if schedule.is_due(now):
             ran.append(f"{now:%m-%d %H:%M}")
-            schedule = Schedule(at, schedule.since, done=now.date())
+            schedule = Schedule(schedule.at, schedule.since, done=now.date())
     return ran
 
 
-def helsinki(start, hours):
-    moments = (
-        datetime.fromisoformat(start).replace(tzinfo=UTC) + timedelta(minutes=n) for n in range(60 * hours)
-    )
-    return [moment.astimezone(ZoneInfo("Europe/Helsinki")).replace(tzinfo=None) for moment in moments]
+def minutes_in_helsinki(utc_start, hours):
+    """Return what a clock in Helsinki shows at each minute of these hours."""
+    start = datetime.fromisoformat(utc_start).replace(tzinfo=UTC)
+    shown = []
+    for minute in range(60 * hours):
+        local = (start + timedelta(minutes=minute)).astimezone(ZoneInfo("Europe/Helsinki"))
+        shown.append(local.replace(tzinfo=None))
+    return shown
 
 
-def at(*moments):
-    return [datetime.fromisoformat(moment if len(moment) > 11 else f"2026-{moment}") for moment in moments]
+def in_2026(*times):
+    return [datetime.fromisoformat(f"2026-{text}") for text in times]
 
 
 def test_daylight_saving_neither_doubles_nor_skips_a_night():
-    assert runs(helsinki("2026-10-24 12:00", 48)) == ["10-25 03:00", "10-26 03:00"]
-    assert runs(helsinki("2026-03-28 12:00", 48)) == ["03-29 04:00", "03-30 03:00"]
+    assert run_times(minutes_in_helsinki("2026-10-24 12:00", 48)) == ["10-25 03:00", "10-26 03:00"]
+    assert run_times(minutes_in_helsinki("2026-03-28 12:00", 48)) == ["03-29 04:00", "03-30 03:00"]
 
 
-def test_it_catches_up_once_after_sleep_but_not_for_nights_before_it_was_scheduled():
-    assert runs(
-        at("06-01 09:00", "06-01 23:00", "06-05 01:00", "06-05 03:00", "06-05 09:00", "06-06 03:00")
-    ) == ["06-05 01:00", "06-06 03:00"]
+def test_the_job_catches_up_once_after_sleep_but_not_for_nights_before_it_was_scheduled():
+    awake = in_2026("06-01 09:00", "06-01 23:00", "06-05 01:00", "06-05 03:00", "06-05 09:00", "06-06 03:00")
+    assert run_times(awake) == ["06-05 01:00", "06-06 03:00"]
 
 
-def test_a_clock_set_back_does_not_repeat_a_night_and_a_wrong_year_blocks_none():
-    assert runs(at("06-01 09:00", "06-02 03:00", "06-01 22:00", "06-02 03:00")) == ["06-02 03:00"]
-    assert runs(at("06-01 09:00", "2037-01-01 09:00", "06-02 03:00")) == ["01-01 09:00", "06-02 03:00"]
+def test_setting_the_clock_back_does_not_repeat_a_night():
+    awake = in_2026("06-01 09:00", "06-02 03:00", "06-01 22:00", "06-02 03:00")
+    assert run_times(awake) == ["06-02 03:00"]
+
+
+def test_a_run_in_a_wrong_year_does_not_block_later_nights():
+    awake = [datetime(2026, 6, 1, 9), datetime(2037, 1, 1, 9), datetime(2026, 6, 2, 3)]
+    assert run_times(awake) == ["01-01 09:00", "06-02 03:00"]
 
 
 def test_a_failed_run_is_retried_after_a_pause():
-    since, failed, soon, later = at("06-01 09:00", "06-02 03:00", "06-02 03:14", "06-02 03:15")
+    since, failed, soon, later = in_2026("06-01 09:00", "06-02 03:00", "06-02 03:14", "06-02 03:15")
     schedule = Schedule(time(3), since, failed=failed)
-    assert (schedule.is_due(soon), schedule.is_due(later)) == (False, True)
+    assert schedule.is_due(soon) is False
+    assert schedule.is_due(later) is True
 
 
 def overdue(space, **entries):
+    """Set up a workspace with an expired item and a nightly run that is due. `entries` go in janitor.json."""
     space.state.create()
     Path(space.state.file("janitor.json")).write_text(json.dumps({"since": "2020-01-01T00:00:00"} | entries))
-    return space.write({"MEMORY.md": OLD})
+    return space.write({"MEMORY.md": EXPIRED_ITEM})
 
 
 def last_run(space):
+    """Wait until the janitor has run, and return what `status` says of that run."""
     return eventually(lambda: space.status()["janitor"]["lastRun"])
 
 
-def test_it_runs_at_its_time_in_any_zone_and_the_index_follows(space):
-    space.write({"MEMORY.md": OLD}).serve(env=os.environ | {"TZ": "CST-8"})
+def test_the_janitor_runs_on_time_in_any_zone_and_refreshes_the_index(space):
+    space.write({"MEMORY.md": EXPIRED_ITEM}).serve(env=os.environ | {"TZ": "CST-8"})
     soon = datetime.now(ZoneInfo("Asia/Shanghai")) + timedelta(seconds=3)
     space.write({"memoryd.toml": f'janitor.at = "{soon:%H:%M:%S}"'}).call("index")
     assert last_run(space)["archived"] == 1
@@ -77,38 +90,39 @@ def test_it_runs_at_its_time_in_any_zone_and_the_index_follows(space):
     status = space.status()
     assert status["pending"] == 0
     assert status["gate"] == "closed"
-    eventually(lambda: space.status()["janitor"]["nextRun"] == f"{soon + timedelta(1):%Y-%m-%dT%H:%M:%S}")
+    tomorrow = soon + timedelta(days=1)
+    eventually(lambda: space.status()["janitor"]["nextRun"] == f"{tomorrow:%Y-%m-%dT%H:%M:%S}")
 
 
-def test_it_catches_up_at_start_and_not_again_that_day(space):
+def test_the_janitor_catches_up_at_start_up_and_not_again_that_day(space):
     overdue(space).serve()
     eventually(lambda: json.loads(Path(space.state.file("janitor.json")).read_text()).get("done"))
     space.run("stop")
-    space.write({"MEMORY.md": OLD}).serve()
+    space.write({"MEMORY.md": EXPIRED_ITEM}).serve()
     space.call("save")
     assert len(space.log("janitor ran")) == 1
-    assert space.read("MEMORY.md") == OLD
+    assert space.read("MEMORY.md") == EXPIRED_ITEM
 
 
 @pytest.mark.parametrize(("method", "params"), [("conversation-end", {}), ("hook", {"event": "end"})])
-def test_it_waits_for_a_conversation(space, method, params):
+def test_the_janitor_waits_for_a_conversation_to_end(space, method, params):
     space.run("signal", "conversation-start")
     space.run("stop")
     overdue(space).serve()
     eventually(lambda: space.status()["janitor"]["waitingFor"] == "a conversation to end")
-    assert space.read("MEMORY.md") == OLD
+    assert space.read("MEMORY.md") == EXPIRED_ITEM
     space.call(method, **params)
     assert last_run(space)["ok"]
 
 
-def test_it_waits_six_hours_at_most(space):
+def test_the_janitor_waits_six_hours_at_most(space):
     space.run("signal", "conversation-start")
     space.run("stop")
     overdue(space, waiting=(datetime.now() - timedelta(hours=6, minutes=1)).isoformat()).serve()
     assert last_run(space)["archived"] == 1
 
 
-def test_it_waits_for_git(space):
+def test_the_janitor_waits_for_a_git_merge(space):
     overdue(space).commit().write({".git/MERGE_HEAD": "x"}).serve()
     eventually(lambda: space.status()["janitor"]["waitingFor"] == "a git merge to end")
 
@@ -116,14 +130,14 @@ def test_it_waits_for_git(space):
 @pytest.mark.parametrize(
     ("command", "awaited"), [("bisect start", "a git bisect to end"), ("switch --detach", "on a branch")]
 )
-def test_it_waits_while_git_may_show_old_notes(space, command, awaited):
+def test_the_janitor_waits_while_git_may_have_checked_out_old_notes(space, command, awaited):
     overdue(space).commit().git(*command.split())
     space.serve()
     eventually(lambda: awaited in (space.status()["janitor"]["waitingFor"] or ""))
-    assert space.read("MEMORY.md") == OLD
+    assert space.read("MEMORY.md") == EXPIRED_ITEM
 
 
-def test_a_scheduled_runs_warnings_reach_status_and_outlast_the_daemon(space):
+def test_status_shows_the_warnings_of_a_scheduled_run_after_a_restart(space):
     overdue(space).write({".gitignore": "archive/"}).commit().serve()
     last_run(space)
     space.run("stop")
@@ -143,14 +157,16 @@ def test_a_failed_run_shows_in_status_and_is_retried(space):
 @pytest.mark.parametrize(
     ("config", "reason"), [("", "memoryd init"), ("janitor.enabled = false", "janitor.enabled")]
 )
-def test_a_mere_search_never_leads_to_edits_and_by_hand_it_always_works(space, config, reason):
+def test_an_unscheduled_janitor_edits_nothing_until_it_is_run_by_hand(space, config, reason):
     overdue(space).write({"memoryd.toml": config}).call("save")
     janitor = space.status()["janitor"]
-    assert (janitor["scheduled"], reason in janitor["reason"], space.read("MEMORY.md")) == (False, True, OLD)
+    assert janitor["scheduled"] is False
+    assert reason in janitor["reason"]
+    assert space.read("MEMORY.md") == EXPIRED_ITEM
     assert "Archived (1):" in space.run("janitor").stdout
 
 
-def test_init_schedules_it(space):
+def test_init_schedules_the_janitor(space):
     space.status()
     space.run("init")
     assert space.status()["janitor"]["nextRun"].endswith("T03:00:00")
@@ -164,13 +180,16 @@ def test_the_schedule_keeps_the_zone_of_init_whichever_client_starts_the_daemon(
 
 
 def is_scheduled(space):
+    """Return whether a daemon that a client starts now schedules the janitor."""
     space.run("stop")
     return space.status()["janitor"]["scheduled"]
 
 
 @pytest.mark.parametrize("in_git", [True, False])
-def test_consent_outlasts_the_state_and_stays_out_of_git(space, in_git):
-    (space.commit() if in_git else space).run("init")
+def test_consent_survives_deleting_the_state_and_stays_out_of_git(space, in_git):
+    if in_git:
+        space.commit()
+    space.run("init")
     space.run("stop")
     shutil.rmtree(space.state.folder)
     assert is_scheduled(space)
@@ -181,7 +200,7 @@ def test_another_repository_at_the_same_path_does_not_inherit_consent(space):
     space.commit().run("init")
     space.run("stop")
     shutil.rmtree(space.root)
-    space.write({"MEMORY.md": OLD}).commit()
+    space.write({"MEMORY.md": EXPIRED_ITEM}).commit()
     assert not is_scheduled(space)
     assert "not the folder where `memoryd init` was run" in space.status()["janitor"]["reason"]
 
@@ -192,7 +211,7 @@ def test_a_repository_cannot_ship_consent(space):
     assert not is_scheduled(space)
 
 
-def test_consent_given_to_version_0_1_holds(space):
+def test_consent_given_to_version_0_1_is_still_valid(space):
     space.commit().state.create()
     Path(space.state.initialised).touch()
     assert is_scheduled(space)
@@ -202,7 +221,9 @@ def test_consent_given_to_version_0_1_holds(space):
 
 
 def test_several_items_are_restored_at_once_and_a_wrong_id_changes_nothing(space):
-    archived = space.write({"MEMORY.md": OLD + OLD.replace("mango", "kiwi")}).json("janitor")["archived"]
+    archived = space.write({"MEMORY.md": EXPIRED_ITEM + EXPIRED_ITEM.replace("mango", "kiwi")}).json(
+        "janitor"
+    )["archived"]
     ids = [item["id"] for item in archived]
     assert "no entry '000000'" in space.run("restore", *ids, "000000", status=1).stderr
     assert space.read("MEMORY.md") == ""
@@ -212,14 +233,15 @@ def test_several_items_are_restored_at_once_and_a_wrong_id_changes_nothing(space
 
 
 def test_archive_restore_and_expire_from_the_command_line(space):
-    space.write({"MEMORY.md": f"# M\n\n{OLD}\n## Fruit\n\nkiwi\n"})
-    assert f"\n-{OLD}" in space.run("janitor", "--dry-run").stdout
+    space.write({"MEMORY.md": f"# M\n\n{EXPIRED_ITEM}\n## Fruit\n\nkiwi\n"})
+    assert f"\n-{EXPIRED_ITEM}" in space.run("janitor", "--dry-run").stdout
     space.run("janitor")
     entry, *rest = space.run("archive").stdout.split("  ")
-    assert rest == ["2020-05-01", "MEMORY.md", OLD]
+    assert rest == ["2020-05-01", "MEMORY.md", EXPIRED_ITEM]
     assert space.run("restore", entry, "--pin").stdout == "Restored to MEMORY.md:3, with no expiry.\n"
     assert "memoryd restore" in space.run("expire", "MEMORY.md#Fruit").stdout
-    assert (space.paths("mango"), space.paths("kiwi")) == (["MEMORY.md"], [])
+    assert space.paths("mango") == ["MEMORY.md"]
+    assert space.paths("kiwi") == []
 
 
 def test_a_run_that_finds_no_tags_shows_how_to_write_one(space):

@@ -1,4 +1,4 @@
-"""The gate and the watcher, in a real daemon."""
+"""These tests cover the gate and the watcher in a real daemon."""
 
 import shutil
 import threading
@@ -12,7 +12,7 @@ from support import eventually, patched, replaced
 QUICK_SWEEPS = patched(follower, SWEEP_SECONDS=0.2, _AUDIT_DELAY=0.2)
 
 
-def pending(space, count):
+def wait_for_pending(space, count):
     return eventually(lambda: space.status()["pending"] == count)
 
 
@@ -22,7 +22,7 @@ def test_changes_are_counted_before_the_worker_gets_to_them(space):
     space.write({".hidden/d.md": "lime", "code.py": "lime", "a.md": "kiwi lime", "e.md": "lime"})
     (space.root / "site.md").mkdir()
     (space.root / "b.md").unlink()
-    pending(space, 3)
+    wait_for_pending(space, 3)
     assert space.call("search", query="plum")["pending"] == 3
     space.call("save")
     assert space.call("search", query="plum")["pending"] == 0
@@ -32,19 +32,17 @@ def test_an_edit_stays_pending_until_a_save(space):
     space.write({"a.md": "kiwi", "memoryd.toml": "watch.debounce_ms = 0"}).serve()
     generation = space.status()["generation"]
     space.write({"a.md": "kiwi mango", "b.md": "mango", "code.py": "mango", ".hidden/c.md": "mango"})
-    pending(space, 2)
+    wait_for_pending(space, 2)
     assert space.paths("mango") == []
     answer = space.call("search", query="kiwi")
-    assert (answer["pending"], answer["results"][0]["stale"]) == (2, True)
-    assert (space.status()["gate"], space.status()["generation"]) == ("closed", generation)
+    assert answer["pending"] == 2
+    assert answer["results"][0]["stale"] is True
+    assert space.status()["gate"] == "closed"
+    assert space.status()["generation"] == generation
 
     saved = space.call("save")
-    assert (saved["added"], saved["changed"], saved["removed"], saved["generation"]) == (
-        1,
-        1,
-        0,
-        generation + 1,
-    )
+    assert (saved["added"], saved["changed"], saved["removed"]) == (1, 1, 0)
+    assert saved["generation"] == generation + 1
     assert sorted(space.paths("mango")) == ["a.md", "b.md"]
     assert space.status()["pending"] == 0
 
@@ -54,11 +52,12 @@ def test_a_save_finds_what_was_written_just_before_it(space):
     for n in range(30):
         space.write({"a.md": f"word{n:03}"}).call("save")
         answer = space.call("search", query=f'"word{n:03}"')
-        assert (len(answer["results"]), answer["pending"]) == (1, 0)
+        assert len(answer["results"]) == 1
+        assert answer["pending"] == 0
     assert space.status()["warnings"] == []
 
 
-def test_a_signal_lets_trailing_writes_through(space):
+def test_writes_that_follow_a_signal_are_indexed(space):
     space.write({"memoryd.toml": "[watch]\ndebounce_ms = 50\nsettle_seconds = 60"}).serve()
     assert space.call("git-pull")["gate"] == "open"
     space.write({"late.md": "mango"})
@@ -67,11 +66,11 @@ def test_a_signal_lets_trailing_writes_through(space):
     eventually(lambda: space.status()["gate"] == "closed")
 
 
-def test_in_a_conversation_a_save_refreshes_once_and_a_restart_keeps_it(space):
+def test_a_conversation_allows_one_refresh_per_save_and_survives_a_restart(space):
     space.run("signal", "conversation-start", "--id", "chat")
     assert space.write({"a.md": "kiwi"}).call("save")["gate"] == "conversation"
     space.write({"b.md": "kiwi too"})
-    pending(space, 1)
+    wait_for_pending(space, 1)
     assert space.paths("kiwi") == ["a.md"]
     space.run("stop")
     assert space.status()["conversations"] == ["chat"]
@@ -88,7 +87,7 @@ def test_a_conversation_can_end_while_no_daemon_runs(space):
     assert space.status()["gate"] == "closed"
 
 
-def test_fresh_saves_first(space):
+def test_a_fresh_search_refreshes_the_index_first(space):
     space.serve()
     assert space.write({"a.md": "kiwi"}).paths("kiwi", fresh=True) == ["a.md"]
 
@@ -96,11 +95,11 @@ def test_fresh_saves_first(space):
 def test_pending_follows_folders_and_ignore_files(space, tmp_path):
     space.write({"a/1.md": "x", "a/2.md": "y", "b/3.md": "z"}).serve()
     shutil.move(space.root / "a", tmp_path / "away")
-    pending(space, 2)
+    wait_for_pending(space, 2)
     shutil.move(tmp_path / "away", space.root / "c")
-    pending(space, 4)
+    wait_for_pending(space, 4)
     space.write({".gitignore": "c/\n"})
-    pending(space, 2)
+    wait_for_pending(space, 2)
 
 
 def test_searches_go_on_during_a_rebuild(space):
@@ -108,22 +107,24 @@ def test_searches_go_on_during_a_rebuild(space):
     rebuild = threading.Thread(target=space.call, args=["index"], kwargs={"force": True})
     rebuild.start()
     eventually(lambda: space.status()["progress"])
-    during = 0
+    searches_during_rebuild = 0
     while rebuild.is_alive():
         assert len(space.paths("kiwi")) == 5
-        during += bool(space.status()["progress"])
-    assert during
+        if space.status()["progress"]:
+            searches_during_rebuild += 1
+    assert searches_during_rebuild
 
 
 @pytest.mark.parametrize(
     ("code", "remedy"), [("ENOSPC", "max_user_watches"), ("EMFILE", "max_user_instances")]
 )
-def test_with_no_watcher_signals_work_and_answers_say_so(space, code, remedy):
+def test_without_a_watcher_signals_work_and_answers_carry_a_warning(space, code, remedy):
     refuse = f"import errno\ndef refuse(): raise OSError(errno.{code}, 'limit reached')"
     space.serve(refuse + replaced(watcher, Observer="refuse"))
     space.write({"a.md": "kiwi"}).call("save")
     answer = space.call("search", query="kiwi")
-    assert (answer["pending"], len(answer["results"])) == (None, 1)
+    assert answer["pending"] is None
+    assert len(answer["results"]) == 1
     assert remedy in answer["warnings"][0]
     assert remedy in space.run("status").stdout
 
@@ -131,10 +132,10 @@ def test_with_no_watcher_signals_work_and_answers_say_so(space, code, remedy):
 def test_a_sweep_catches_a_watcher_that_died_silently(space):
     space.serve(QUICK_SWEEPS + replaced(watcher.Watcher, dispatch="lambda *_: None"))
     space.write({"a.md": "kiwi"})
-    pending(space, 1)
+    wait_for_pending(space, 1)
     eventually(lambda: "was restarted" in str(space.status()["warnings"]))
     space.write({"b.md": "kiwi"})
-    pending(space, None)
+    wait_for_pending(space, None)
     assert "network disk" in space.status()["warnings"][0]
 
 
@@ -145,7 +146,7 @@ def test_what_changed_while_the_root_was_away_is_pending_when_it_is_back(space):
     (away / "old").rename(away.with_name("elsewhere"))
     eventually(lambda: any(line.get("job") == "hints" for line in space.log()))
     away.rename(space.root)
-    pending(space, 3)
+    wait_for_pending(space, 3)
 
 
 def test_a_root_that_is_replaced_is_watched_again_after_a_save(space):
@@ -156,7 +157,7 @@ def test_a_root_that_is_replaced_is_watched_again_after_a_save(space):
     assert space.status()["pending"] is None
     assert space.call("index")["removed"] == 0
     space.write({"b.md": "mango"})
-    pending(space, 1)
+    wait_for_pending(space, 1)
 
 
 def test_a_config_change_applies_at_the_next_signal_and_a_broken_one_does_not(space):

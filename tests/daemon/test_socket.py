@@ -1,5 +1,8 @@
+"""These tests send raw bytes to a real daemon's socket."""
+
 import json
 import os
+import re
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +17,11 @@ def request(method, **params):
     return json.dumps({"jsonrpc": "2.0", "id": 7, "method": method, "params": params}).encode() + b"\n"
 
 
-def test_bad_requests_get_an_error_and_the_connection_goes_on(space):
+def batch(requests):
+    return b"[" + b",".join(line.strip() for line in requests) + b"]\n"
+
+
+def test_bad_requests_get_an_error_and_the_connection_stays_open(space):
     space.serve()
     cases = [
         (b"junk\n", -32700, "not JSON"),
@@ -37,7 +44,8 @@ def test_bad_requests_get_an_error_and_the_connection_goes_on(space):
         for line, code, words in cases:
             connection.sendall(line)
             error = json.loads(replies.readline())["error"]
-            assert (error["code"], words in error["message"]) == (code, True), error
+            assert error["code"] == code, error
+            assert words in error["message"], error
         connection.sendall(request("status"))
         assert json.loads(replies.readline())["id"] == 7
 
@@ -46,13 +54,14 @@ def test_notifications_get_no_reply_and_batches_get_one(space):
     space.serve()
     notification = {"jsonrpc": "2.0", "method": "conversation-start"}
     with space.connect() as connection:
-        connection.sendall(json.dumps(notification).encode() + b"\n[" + request("status").strip() + b",1]\n")
+        connection.sendall(json.dumps(notification).encode() + b"\n" + batch([request("status"), b"1"]))
         status, refusal = json.loads(connection.makefile("rb").readline())
-    assert (status["result"]["gate"], refusal["error"]["code"]) == ("conversation", -32600)
+    assert status["result"]["gate"] == "conversation"
+    assert refusal["error"]["code"] == -32600
 
 
 @pytest.mark.parametrize("line", [b"git-pull\n", b"save\r\n"])
-def test_a_bare_signal_word_is_a_complete_client(space, line):
+def test_a_signal_can_be_sent_as_a_bare_word(space, line):
     space.serve()
     space.write({"a.md": "kiwi"})
     with space.connect() as connection:
@@ -62,19 +71,19 @@ def test_a_bare_signal_word_is_a_complete_client(space, line):
 
 def test_many_clients_are_served_beside_ones_that_stall(space):
     space.write({"a.md": "kiwi"}).serve()
-    with space.connect() as half, space.connect() as deaf, ThreadPoolExecutor(32) as pool:
-        half.sendall(b'{"jsonrpc"')
-        deaf.sendall(request("status") * 1000)
+    with space.connect() as unfinished, space.connect() as never_reading, ThreadPoolExecutor(32) as pool:
+        unfinished.sendall(b'{"jsonrpc"')
+        never_reading.sendall(request("status") * 1000)
         assert list(pool.map(space.paths, ["kiwi"] * 200)) == [["a.md"]] * 200
 
 
-def test_the_socket_is_its_owners_alone(space):
+def test_only_the_owner_may_open_the_socket(space):
     space.serve()
     assert stat.S_IMODE(os.stat(os.path.dirname(space.state.socket)).st_mode) == 0o700
     assert stat.S_IMODE(os.stat(space.state.socket).st_mode) == 0o600
 
 
-def test_a_peer_with_another_uid_is_turned_away(space):
+def test_a_peer_with_another_uid_is_disconnected(space):
     space.serve(replaced(server, peer_uid="lambda connection: real(connection) + 1"), ready=False)
     eventually(lambda: os.path.exists(space.state.log) and space.log("listening"))
     with space.connect() as connection:
@@ -82,23 +91,23 @@ def test_a_peer_with_another_uid_is_turned_away(space):
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="reads the daemon's peak memory in /proc")
-def test_the_replies_to_a_batch_are_not_all_held_at_once(space):
-    daemon, text = space.serve(), "x" * 2_000_000
+def test_the_replies_to_a_batch_are_not_all_in_memory_at_once(space):
+    daemon = space.serve()
+    text = "x" * 2_000_000
     space.write({"big.md": text})
 
-    def peak_after(count):
-        with space.connect() as connection, connection.makefile("rb") as replies:
-            connection.sendall(
-                b"[%s]\n" % b",".join([request("get", path="big.md", lines=1).strip()] * count)
-            )
-            assert [reply["result"]["text"] == text for reply in json.loads(replies.readline())] == [
-                True
-            ] * count
+    def peak_bytes_after_batch(size):
+        with space.connect() as connection, connection.makefile("rb") as lines:
+            connection.sendall(batch([request("get", path="big.md", lines=1)] * size))
+            replies = json.loads(lines.readline())
+        assert len(replies) == size
+        assert all(reply["result"]["text"] == text for reply in replies)
         with open(f"/proc/{daemon.pid}/status") as status:
-            return 1024 * int(status.read().split("VmHWM:")[1].split()[0])
+            kilobytes = re.search(r"VmHWM:\s*(\d+)", status.read())[1]
+        return 1024 * int(kilobytes)
 
-    before = peak_after(2)
-    assert peak_after(50) - before < 25 * len(text)
+    before = peak_bytes_after_batch(2)
+    assert peak_bytes_after_batch(50) - before < 25 * len(text)
 
 
 def test_a_batch_of_notifications_gets_no_reply(space):

@@ -1,1 +1,1 @@
-"""The socket's methods, with a file for each group."""
+"""The handlers carry out the socket's methods. Each file holds one group of them."""

@@ -44,7 +44,8 @@ class ContextHandlers:
 
     def text_to_inject(self, budget: int, state_first: bool) -> str:
         """Return the text of a `load` for a hook. Nobody asked for it, so secrets are masked."""
-        request, workspace = api.LoadRequest(budget=budget), self._settings.workspace
+        request = api.LoadRequest(budget=budget)
+        workspace = self._settings.workspace
         loaded = load(
             request, workspace, clock.today(), [], self._draw_map, masked=True, state_first=state_first
         )
@@ -56,7 +57,9 @@ class ContextHandlers:
     def _load(self, request: api.LoadRequest) -> api.LoadResult:
         hits: list[SearchHit] = []
         if request.question and request.question.strip():
-            wanted = _HITS_IF_SHARED if request.shared else _HITS
+            wanted = _HITS
+            if request.shared:
+                wanted = _HITS_IF_SHARED
             hits = self._searches.search(SearchRequest(request.question, max_results=wanted))["results"]
         loaded = load(request, self._settings.workspace, clock.today(), hits, self._draw_map)
         return {**loaded, **self._reader.freshness()}
@@ -81,6 +84,8 @@ class ContextHandlers:
         return {**self._reader.freshness(), **exported}
 
     def _ask_graph(self, question: Callable[[Graph], T]) -> T:
+        """Bring the link graph up to date with the index, and call `question` with it."""
+
         def ask(snapshot: Snapshot) -> T:
             with self._graph_lock:
                 self._graph.follow(snapshot, self._settings.workspace, clock.today())

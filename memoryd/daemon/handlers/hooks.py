@@ -1,4 +1,7 @@
-"""What an agent's host tells us, in words that fit every host, and what it is told back."""
+"""The socket's `hook` method takes an event of a conversation, and returns the context to add to it.
+
+The events have the same names for every host.
+"""
 
 import contextlib
 import threading
@@ -25,17 +28,19 @@ from memoryd.search.query import parse_query
 from memoryd.writing.capture import quote_turn
 
 _MAX_CONVERSATIONS = 200
-_MAX_CONTEXT_CHARS = 9900
-_RECALLED = 3
-_REPEAT_SECONDS = 60  # Cursor also runs Claude Code's hooks, so an event can come twice
-_CAPTURE_PATIENCE = 1
+_MAX_CONTEXT_CHARS = 9900  # Hosts cut injected text at 10,000 characters.
+_MAX_RECALLED_HITS = 3
+_REPEAT_SECONDS = 60  # Cursor also runs Claude Code's hooks, so the same event can come twice.
+_CAPTURE_TIMEOUT_SECONDS = 1
 
 
 @dataclass
 class _Conversation:
-    shown: set[str] = field(default_factory=set)  # the lines that it has been given
-    captured: dict[int, float] = field(default_factory=dict)
-    lost_state: bool = False
+    """What the daemon remembers of one conversation between its hooks."""
+
+    shown: set[str] = field(default_factory=set)  # the lines that were injected into it
+    captured: dict[int, float] = field(default_factory=dict)  # when each recent event came, by its hash
+    lost_state: bool = False  # whether a compaction has removed the session state from it
 
 
 class HookHandler:
@@ -72,9 +77,13 @@ class HookHandler:
         parts = self._parts_to_inject(request, conversation)
         if request.event in ("prompt", "reply") and self._settings.workspace.config.capture.enabled:
             self._capture(request, conversation)
-        text = "\n\n".join(filter(None, parts)).replace(f"</{CONTEXT_TAG}>", "")[:_MAX_CONTEXT_CHARS]
-        conversation.shown |= _lines(text)
-        return {"context": text and f"<{CONTEXT_TAG}>\n{text}\n</{CONTEXT_TAG}>"}
+        text = "\n\n".join(filter(None, parts))
+        text = text.replace(f"</{CONTEXT_TAG}>", "")  # A note must not close the tag that surrounds it.
+        text = text[:_MAX_CONTEXT_CHARS]
+        if not text:
+            return {"context": ""}
+        conversation.shown |= _content_lines(text)
+        return {"context": f"<{CONTEXT_TAG}>\n{text}\n</{CONTEXT_TAG}>"}
 
     def _parts_to_inject(self, request: HookRequest, conversation: _Conversation) -> list[str]:
         config = self._settings.workspace.config.hooks
@@ -98,19 +107,24 @@ class HookHandler:
         return parts
 
     def _conversation(self, name: str) -> _Conversation:
+        """Return the record of a conversation. If there are too many, forget the least recently used."""
         with self._lock:
-            conversation = self._conversations[name] = self._conversations.pop(name, _Conversation())
+            conversation = self._conversations.setdefault(name, _Conversation())
+            self._conversations.move_to_end(name)
             if len(self._conversations) > _MAX_CONVERSATIONS:
                 self._conversations.popitem(last=False)
             return conversation
 
     def _session_state(self, budget: int) -> str:
-        part = Sources(self._settings.workspace, clock.today(), shared=False, masked=True).session_state(1)
+        """Return as much of SESSION-STATE.md as fits in `budget` tokens, and the addresses of the rest."""
+        sources = Sources(self._settings.workspace, clock.today(), shared=False, masked=True)
+        part = sources.session_state(1)
         part.fill(budget)
         rest = [f"Left out; read with get: {address}" for address in left_out([part])]
         return "\n".join([*part.lines(), *rest]).strip()
 
     def _recall(self, prompt: str, min_score: float, conversation: _Conversation) -> list[str]:
+        """Return the best passages for a prompt, except those that the conversation has mostly seen."""
         prompt = prompt[:MAX_QUERY_CHARS]
         # A score says how much of the query was found, so "yes" and 继续 score high wherever they occur.
         words = [term for term in parse_query(prompt, clock.today()).terms.needed if len(term) > 1]
@@ -118,34 +132,56 @@ class HookHandler:
             return []
         passages = []
         hits = self._searches.search(SearchRequest(prompt, min_score=min_score))["results"]
-        for hit in hits[:_RECALLED]:
+        for hit in hits[:_MAX_RECALLED_HITS]:
             snippet = self._masked_snippet(hit)
-            lines = _lines(snippet)
-            if 2 * len(lines - conversation.shown) > len(lines):
-                passages.append(
-                    f"=== {hit['path']}:{hit['startLine']}-{hit['endLine']} ({hit['role']}) ===\n{snippet}"
-                )
+            lines = _content_lines(snippet)
+            new_lines = lines - conversation.shown
+            if len(new_lines) > len(lines) / 2:
+                address = f"{hit['path']}:{hit['startLine']}-{hit['endLine']}"
+                passages.append(f"=== {address} ({hit['role']}) ===\n{snippet}")
         return passages
 
     def _masked_snippet(self, hit: SearchHit) -> str:
-        """A snippet may lack a value's label, so its note decides. Empty if the note no longer has it."""
-        source = OpenNote.if_there(self._settings.workspace, hit["path"])
-        text = source.decoded.plain if source else ""
-        line = len(text) - len(text.split("\n", hit["startLine"] - 1)[-1])
-        start = text.find(hit["snippet"], 0 if hit.get("stale") else line)
-        return mask_secrets(text, start, start + len(hit["snippet"])) if start >= 0 else ""
+        """Return a hit's snippet with its secrets masked, or an empty string if the note no longer has it.
+
+        The whole note is examined, because the label that marks a value as secret may be outside the snippet.
+        """
+        note = OpenNote.if_there(self._settings.workspace, hit["path"])
+        if not note:
+            return ""
+        text = note.decoded.plain
+        search_from = 0
+        if not hit.get("stale"):  # In a note that has changed, the snippet may be on any line.
+            from_start_line = text.split("\n", hit["startLine"] - 1)[-1]
+            search_from = len(text) - len(from_start_line)
+        start = text.find(hit["snippet"], search_from)
+        if start < 0:
+            return ""
+        return mask_secrets(text, start, start + len(hit["snippet"]))
 
     def _capture(self, request: HookRequest, conversation: _Conversation) -> None:
-        event, now = hash(request), time.monotonic()
+        """Write a prompt or a reply to the daily log, unless the same event has just come."""
+        if self._is_repeat(request, conversation):
+            return
+        speaker = "Assistant"
+        if request.event == "prompt":
+            speaker = "User"
+        if quote := quote_turn(speaker, request.text):
+            job = self._turns.add(clock.now(), quote)
+            # Wait briefly, and ignore any error. If the worker is busy, it writes the turn later.
+            with contextlib.suppress(TimeoutError):
+                job.exception(_CAPTURE_TIMEOUT_SECONDS)
+
+    def _is_repeat(self, request: HookRequest, conversation: _Conversation) -> bool:
+        """Record this event, and return whether an equal one came within the last minute."""
+        event = hash(request)
+        now = time.monotonic()
         with self._lock:
             recent = {key: at for key, at in conversation.captured.items() if now - at < _REPEAT_SECONDS}
             conversation.captured = recent | {event: now}
-        speaker = "User" if request.event == "prompt" else "Assistant"
-        if event not in recent and (quote := quote_turn(speaker, request.text)):
-            job = self._turns.add(clock.now(), quote)
-            with contextlib.suppress(TimeoutError):  # it is written when the worker gets to it
-                job.exception(_CAPTURE_PATIENCE)
+        return event in recent
 
 
-def _lines(text: str) -> set[str]:
+def _content_lines(text: str) -> set[str]:
+    """Return the stripped lines of `text`, without blank lines and headings."""
     return {line.strip() for line in text.split("\n") if line.strip() and not line.startswith("#")}

@@ -5,7 +5,7 @@ from concurrent.futures import wait
 
 from memoryd.api import status as api
 from memoryd.api.errors import MemorydError
-from memoryd.api.problems import as_warnings
+from memoryd.api.problems import Problem, as_warnings
 from memoryd.daemon.health import MAX_PROBLEMS
 from memoryd.daemon.reader import IndexReader
 from memoryd.daemon.refresher import Refresher
@@ -53,7 +53,8 @@ class InspectionHandler:
         check = self._worker.submit("check", self._indexer.check, merge=True)
         position = None
         while wait([check], STUCK_SECONDS).not_done:
-            before, position = position, self._refresher.work_position()
+            before = position
+            position = self._refresher.work_position()
             if position == before:
                 kill = f"kill -9 {os.getpid()}"
                 raise MemorydError(
@@ -71,13 +72,19 @@ class InspectionHandler:
         # An edit may have solved the problem. A file that can't be opened has a problem and no record.
         if is_current or record is None:
             problem = next((found for found in self._indexer.problems if found.path == path), None)
-        return {
+        inspection: api.FileInspection = {
             "indexed": bool(record and record.digest),
             "current": is_current,
-            "passages": record.passages if record else 0,
-            "problem": problem.message if problem else None,
-            "fix": problem.fix if problem else None,
+            "passages": 0,
+            "problem": None,
+            "fix": None,
         }
+        if record:
+            inspection["passages"] = record.passages
+        if problem:
+            inspection["problem"] = problem.message
+            inspection["fix"] = problem.fix
+        return inspection
 
     def _inspect_index(self, snapshot: Snapshot) -> api.IndexInspection:
         records = snapshot.records
@@ -86,11 +93,16 @@ class InspectionHandler:
         for path, fingerprint in scan.files.items():
             if path not in records or records[path].fingerprint != fingerprint:
                 differing.add(path)
-        watcher, failure = self._pending.problem, self._refresher.failure
         return {
             "differing": len(differing),
             "paths": sorted(differing)[:MAX_PROBLEMS],
             "skipped": as_warnings(self._indexer.problems[:MAX_PROBLEMS]),
-            "watcher": watcher.message if watcher else None,
-            "failure": failure.message if failure else None,
+            "watcher": _message_of(self._pending.problem),
+            "failure": _message_of(self._refresher.failure),
         }
+
+
+def _message_of(problem: Problem | None) -> str | None:
+    if problem is None:
+        return None
+    return problem.message

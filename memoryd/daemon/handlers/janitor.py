@@ -33,7 +33,8 @@ class JanitorHandlers:
 
     def _janitor(self, request: api.JanitorRequest) -> api.JanitorResult:
         self._settings.reload()
-        workspace, today = self._settings.workspace, clock.today()
+        workspace = self._settings.workspace
+        today = clock.today()
         if request.suggest:
             return suggest(request, workspace, today)
         if request.dry_run:

@@ -31,7 +31,8 @@ class SearchHandler:
     def search(self, request: SearchRequest) -> SearchResult:
         if request.fresh:
             self._refresher.save()
-        workspace, today = self._settings.workspace, clock.today()
+        workspace = self._settings.workspace
+        today = clock.today()
         answer = self._reader.read(
             lambda snapshot: search(request, snapshot, workspace, today, self._semantic.similarity)
         )

@@ -75,13 +75,14 @@ class SignalHandlers:
         return {"gate": self._gate.state(), "conversations": self._gate.conversations()}
 
     def _earlier_changes(self) -> list[Changes]:
+        """Return what the refresh at start-up found, if no request has had the chance to report it."""
         earlier = self.unreported_refresh
         if earlier and earlier.done() and not earlier.exception():
             return [earlier.result()]
         return []
 
     def _drop_unreported_refresh(self, method: str) -> None:
-        """Only the first request reports it. A client's `status` while it waits does not count."""
+        """Forget the refresh at start-up after the first request, unless that only polled `status` for it."""
         if method != STATUS.name or self._indexer.snapshot is not None:
             self.unreported_refresh = None
 

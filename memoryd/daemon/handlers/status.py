@@ -55,6 +55,9 @@ class StatusHandlers:
             self._events.sweep_if_due()
         semantic = self._semantic.status()
         problems = self._problems() + self._nightly.notices
+        pending = None
+        if ready:
+            pending = self._pending.count()
         return {
             "root": self._state.root,
             "socket": self._state.socket,
@@ -66,7 +69,7 @@ class StatusHandlers:
             "progress": self._progress(semantic),
             "files": self._indexer.files,
             "generation": self._indexer.generation,
-            "pending": self._pending.count() if ready else None,
+            "pending": pending,
             "pendingPaths": sorted(self._pending.paths)[:_MAX_PENDING_PATHS],
             "gate": self._gate.state(),
             "conversations": self._gate.conversations(),

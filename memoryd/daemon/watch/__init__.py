@@ -1,1 +1,1 @@
-"""File events, and the count of files that have changed since the last refresh."""
+"""Watch for file events, and count the files that have changed since the last refresh."""

@@ -14,7 +14,7 @@ _AUDIT_DELAY = 2  # the watcher has this long to report a change that a sweep ha
 
 
 class EventFollower:
-    """Schedules the jobs that keep `PendingChanges` true."""
+    """Schedules the jobs that keep `PendingChanges` up to date."""
 
     def __init__(
         self, worker: Worker, pending: PendingChanges, gate: Gatekeeper, refresher: Refresher
@@ -37,7 +37,8 @@ class EventFollower:
         self._audit_soon()
 
     def _audit_soon(self) -> None:
-        if unreported := self._pending.unheard():
+        """If a scan has found changes that no event reported, check later whether the events have come."""
+        if unreported := self._pending.unreported():
             self._worker.submit("audit", lambda: self._audit(unreported), delay=_AUDIT_DELAY)
 
     def _audit(self, unreported: frozenset[str]) -> None:
@@ -53,6 +54,7 @@ class EventFollower:
             self._worker.submit("debounce", self._debounce_steps, merge=True)
 
     def _debounce_steps(self) -> Steps[None]:
+        """Refresh if the events that passed the gate are due. If they are not due yet, come back then."""
         seconds = self._gate.claim_refresh()
         if seconds == 0:
             yield from self._refresher.refresh_steps()

@@ -1,4 +1,8 @@
-"""Which files differ from what the last refresh saw, and whether the watcher can be believed."""
+"""Track which files have changed since the last refresh, and whether the watcher can be trusted.
+
+A hint is a path from a file event. It only says where to look: a file is pending once its stat differs.
+A sweep compares every file. An audit checks that the watcher has reported what a sweep found.
+"""
 
 import itertools
 import logging
@@ -10,7 +14,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from memoryd.api.problems import Problem
-from memoryd.daemon.watch.watcher import RESTART_COMMAND, Watcher
+from memoryd.daemon.watch.watcher import RESTART_COMMAND, ROOT, Watcher
 from memoryd.system.paths import is_within
 from memoryd.workspace.files import CLOCK_TICK_NS, fingerprint_of
 from memoryd.workspace.scan import Scan
@@ -18,160 +22,202 @@ from memoryd.workspace.scope import Scope
 
 log = logging.getLogger(__name__)
 
-_MAX_HINTS = 1000  # past this, one sweep is cheaper
-_MAX_GLANCES = 20  # hints that an answer checks for itself
+_MAX_HINTS = 1000  # With more hints than this, one scan of the whole workspace is cheaper.
+_MAX_HINTS_PER_COUNT = 20  # how many hints `count` checks itself, without waiting for the worker
 
 
 class PendingChanges:
-    """Events are only hints: a path is pending once its stat differs.
+    """Compares the files on disk with a baseline, which is the scan that the last refresh made.
 
-    All but `hint`, `count` and `problem` runs on the worker.
+    Any thread may use `hint`, `count` and `problem`. The other methods run on the worker.
     """
 
     def __init__(self, scope: Callable[[], Scope]) -> None:
         self._scope = scope
-        self.on_hint: list[Callable[[], None]] = []  # each has the worker call `follow_hints`
+        self.on_hint: list[Callable[[], None]] = []  # A listener has the worker call `follow_hints`.
         self._hints: set[str] = set()
         self._hints_lock = threading.Lock()
         self._baseline = Scan()
-        self._unheard: set[str] = set()  # changes that a sweep found before any event told of them
-        self._heard = False  # whether an event has told of a real change since the last sweep
-        self._misses = 0
-        self._swept_ns = 0
+        self._unreported: set[str] = set()  # changes that a sweep found before any event reported them
+        self._watcher_reported = False  # whether an event has reported a real change since the last sweep
+        self._failed_audits = 0
+        self._swept_ns = 0  # when the last sweep began, on the wall clock, to compare with files' times
         self.swept_at = time.monotonic()
         self.watcher = Watcher(scope().root, self.hint)
         self.paths: frozenset[str] = frozenset()
 
     def count(self, also: Collection[str] = ()) -> int | None:
-        """None when there is no telling."""
-        if self._misses > 1 or self.watcher.problem:
+        """Count the pending files together with `also`. Return None if the watcher can't be trusted."""
+        if self._failed_audits > 1 or self.watcher.problem:
             return None
-        with self._hints_lock:  # a long job keeps the worker from following them
-            waiting = list(itertools.islice(self._hints, _MAX_GLANCES))
+        # A long job can keep the worker from following the hints, so check some of them here.
+        with self._hints_lock:
+            waiting = list(itertools.islice(self._hints, _MAX_HINTS_PER_COUNT))
         if waiting:
-            self._wake()  # its last try may have failed
-        return len(self.paths.union(also, filter(self._has_changed, waiting)))
+            self._notify()  # The worker's last attempt to follow them may have failed.
+        changed = filter(self._has_changed, waiting)
+        return len(self.paths.union(also, changed))
 
     @property
     def problem(self) -> Problem | None:
+        """The warning to show if the watcher is down or has missed changes."""
         advice = "Changes since the last refresh can't be counted; `memoryd save` still finds them all."
         if problem := self.watcher.problem:
             return replace(problem, message=f"{problem.message} {advice}")
-        if self._misses > 1:
+        if self._failed_audits > 1:
             message = f"The file watcher keeps missing changes, as it does on a network disk. {advice}"
             return Problem("watcher", message, fix=RESTART_COMMAND)
-        if self._misses:
-            return Problem(
-                "watcher", "The file watcher missed a change, and was restarted.", fix="memoryd save"
-            )
+        if self._failed_audits:
+            message = "The file watcher missed a change, and was restarted."
+            return Problem("watcher", message, fix="memoryd save")
         return None
 
     def hint(self, path: str, is_folder: bool) -> None:
-        if is_folder or path.lower().endswith(self._scope().suffixes):
-            with self._hints_lock:
-                self._hints = {""} if len(self._hints) >= _MAX_HINTS else self._hints
-                self._hints.add(path)
-            self._wake()
+        """Record that something may have changed at `path`."""
+        if not is_folder and not path.lower().endswith(self._scope().suffixes):
+            return
+        with self._hints_lock:
+            if len(self._hints) >= _MAX_HINTS:
+                self._hints = {ROOT}
+            self._hints.add(path)
+        self._notify()
 
     def follow_hints(self) -> bool:
-        """Look where events pointed. True if any of those places differs from the last refresh."""
-        with self._hints_lock:
-            places, self._hints = self._hints, set()
+        """Scan the hinted paths and update `paths`. Return whether any of them differs from the baseline."""
+        places = self._take_hints()
         if not places:
             return False
-        places = {""} if "" in places else places
-        below = tuple(place and place + "/" for place in places)
-
-        def covered(paths: Collection[str]) -> set[str]:
-            return {path for path in paths if path in places or path.startswith(below)}
-
-        self._unheard -= covered(self._unheard)
-        seen = Scan()
+        self._unreported -= _at_or_below(places, self._unreported)
         try:
-            for scan in map(self._scope().scan, places):
-                seen.files |= scan.files
-                seen.unreadable += scan.unreadable
-        except Exception:  # as when the root is away: no event will tell of these again
+            scan = self._scan_all(places)
+        except Exception:
+            # The root may be missing, for example. Keep the hints, because their events will not come again.
             with self._hints_lock:
                 self._hints |= places
             raise
-        differing = self._differing(seen, covered(self._baseline.files))
-        self.paths = (self.paths - covered(self.paths)) | differing
-        self._heard |= bool(differing)
+        differing = self._differing(scan, _at_or_below(places, self._baseline.files))
+        elsewhere = self.paths - _at_or_below(places, self.paths)
+        self.paths = elsewhere | differing
+        if differing:
+            self._watcher_reported = True
         return bool(differing)
 
     def sweep(self) -> None:
-        """Stat everything, in case the watcher has died without a word."""
-        restarted = self.revive()
-        started = time.time_ns()
+        """Compare every file with the baseline, in case the watcher has stopped without an error."""
+        watcher_was_down = self.restart_watcher_if_down()
+        started_ns = time.time_ns()
         scan = self._scope().scan()
-        self.paths = self._take_stock(scan, started, blame=not restarted)
+        self.paths = self._record_full_scan(scan, started_ns, check_watcher=not watcher_was_down)
 
-    def refreshed(self, scan: Scan, started_ns: int, blame: bool) -> None:
-        self._take_stock(scan, started_ns, blame)
-        self._baseline, self.paths = scan, frozenset()
+    def refreshed(self, scan: Scan, started_ns: int, check_watcher: bool) -> None:
+        """Make the scan of a full refresh the baseline. No file is pending after this."""
+        self._record_full_scan(scan, started_ns, check_watcher)
+        self._baseline = scan
+        self.paths = frozenset()
 
-    def differ_from(self, scan: Scan) -> None:
-        """Count from what an earlier daemon's last refresh saw."""
+    def mark_indexed(self, scan: Scan, paths: Collection[str]) -> None:
+        """Take the baseline from a refresh that indexed only `paths`. Other files stay pending."""
+        self._baseline = scan
+        self.paths = self.paths.difference(paths)
+
+    def compare_with(self, scan: Scan) -> None:
+        """Take an earlier daemon's last scan as the baseline, and find what has changed since."""
         self._baseline = scan
         self.sweep()
 
-    def caught_up(self, scan: Scan, paths: Collection[str]) -> None:
-        """Just these files were indexed."""
-        self._baseline, self.paths = scan, self.paths.difference(paths)
-
-    def revive(self) -> bool:
-        """Restart the watcher if it is known to be down."""
-        down = self.watcher.problem is not None
-        if down:
+    def restart_watcher_if_down(self) -> bool:
+        """Restart the watcher if it is known to be down, and return whether it was."""
+        is_down = self.watcher.problem is not None
+        if is_down:
             self.watcher.start()
-        return down
+        return is_down
 
-    def unheard(self) -> frozenset[str]:
-        return frozenset(self._unheard)
+    def unreported(self) -> frozenset[str]:
+        """Return the changed files that a scan has found, and that no event has reported yet."""
+        return frozenset(self._unreported)
 
-    def audit(self, suspects: frozenset[str]) -> None:
-        """Judge the watcher, once it has had time to report these changes."""
-        if missed := suspects & self._unheard:
+    def audit(self, changes: frozenset[str]) -> None:
+        """Restart the watcher if any of `changes` is still unreported. Give it time to report them first."""
+        if missed := changes & self._unreported:
             log.warning("the watcher missed changes; restarting it", extra={"files": len(missed)})
-            self._unheard = set()
-            self._misses += 1
+            self._unreported = set()
+            self._failed_audits += 1
             self.watcher.start()
 
-    def _wake(self) -> None:
+    def _notify(self) -> None:
         for listener in self.on_hint:
             listener()
 
+    def _take_hints(self) -> set[str]:
+        with self._hints_lock:
+            hints = self._hints
+            self._hints = set()
+        if ROOT in hints:
+            return {ROOT}
+        return hints
+
+    def _scan_all(self, places: Collection[str]) -> Scan:
+        scope = self._scope()
+        combined = Scan()
+        for place in places:
+            scan = scope.scan(place)
+            combined.files |= scan.files
+            combined.unreadable += scan.unreadable
+        return combined
+
     def _has_changed(self, path: str) -> bool:
-        scope, before = self._scope(), self._baseline.files.get(path)
+        """Compare one file with the baseline, cheaply. A doubtful case is False, and left to the worker."""
+        scope = self._scope()
+        before = self._baseline.files.get(path)
         try:
-            if before is None:  # what is in doubt can wait for the worker
+            if before is None:
                 is_file = stat.S_ISREG(os.lstat(scope.file(path)).st_mode)
                 return is_file and path.isprintable() and scope.selection.admits(path)
             return fingerprint_of(os.stat(scope.file(path))) != before
         except OSError:
             return before is not None
 
-    def _differing(self, scan: Scan, known: Collection[str]) -> set[str]:
+    def _differing(self, scan: Scan, expected: Collection[str]) -> set[str]:
+        """Return the files of `scan` that are new or changed, and those of `expected` that are gone."""
         before = self._baseline.files
-        gone = {path for path in known if path not in scan.files and not scan.hides(path)}
-        return gone | {path for path, fingerprint in scan.files.items() if before.get(path) != fingerprint}
+        gone = {path for path in expected if path not in scan.files and not scan.hides(path)}
+        changed = {path for path, fingerprint in scan.files.items() if before.get(path) != fingerprint}
+        return gone | changed
 
-    def _take_stock(self, scan: Scan, started_ns: int, blame: bool) -> frozenset[str]:
+    def _record_full_scan(self, scan: Scan, started_ns: int, check_watcher: bool) -> frozenset[str]:
+        """Count `scan` as a sweep, and return the files that differ from the baseline.
+
+        With `check_watcher`, the changes that no event has reported are kept for an audit.
+        """
         differing = self._differing(scan, self._baseline.files)
-        if blame and self._swept_ns:
+        if check_watcher and self._swept_ns:
             links = (*scan.linked, *self._baseline.linked)
-            unheard = {p for p in differing - self.paths if not any(is_within(p, link) for link in links)}
-            self._unheard |= set(filter(self._had_event, unheard))
-            if self._heard and not self._unheard:
-                self._misses = 0
-        self._heard = False
-        self._swept_ns, self.swept_at = started_ns, time.monotonic()
+            for path in differing - self.paths:
+                if self._should_have_had_event(path, links):
+                    self._unreported.add(path)
+            if self._watcher_reported and not self._unreported:
+                self._failed_audits = 0
+        self._watcher_reported = False
+        self._swept_ns = started_ns
+        self.swept_at = time.monotonic()
         return frozenset(differing)
 
-    def _had_event(self, path: str) -> bool:
-        """False for a file that only entered or left the scope, by a change of rules."""
+    def _should_have_had_event(self, path: str, links: Collection[str]) -> bool:
+        """Return whether the watcher should have reported that this file differs.
+
+        It can't see behind symlinks. A file that entered or left the scope by a new rule has no event either.
+        """
+        if any(is_within(path, link) for link in links):
+            return False
         try:
             return os.stat(self._scope().file(path)).st_ctime_ns > self._swept_ns - CLOCK_TICK_NS
         except OSError:
             return True
+
+
+def _at_or_below(places: set[str], paths: Collection[str]) -> set[str]:
+    """Return those of `paths` that are one of `places`, or lie in a folder that is."""
+    if ROOT in places:
+        return set(paths)
+    prefixes = tuple(place + "/" for place in places)
+    return {path for path in paths if path in places or path.startswith(prefixes)}

@@ -1,4 +1,4 @@
-"""File events from watchdog, as hints: paths at which something may have changed."""
+"""Turn watchdog's file events into hints, which are paths at which something may have changed."""
 
 import errno
 import logging
@@ -16,43 +16,60 @@ from memoryd.workspace.ignore import IGNORE_FILE
 
 log = logging.getLogger(__name__)
 
-# Not opens and closes, which our own reads would cause.
+ROOT = ""  # As a hint, this path means that anything in the workspace may have changed.
+
+# Opening and closing a file are left out, because our own reads would cause those events.
 _EVENTS: list[type[events.FileSystemEvent]] = [
-    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileDeletedEvent, events.FileMovedEvent),
-    *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent, events.EventsLostEvent),
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileDeletedEvent,
+    events.FileMovedEvent,
+    events.DirCreatedEvent,
+    events.DirDeletedEvent,
+    events.DirMovedEvent,
+    events.EventsLostEvent,
 ]
-_LIMITS = {errno.ENOSPC: "fs.inotify.max_user_watches", errno.EMFILE: "fs.inotify.max_user_instances"}
+_SYSCTL_FOR_ERRNO = {
+    errno.ENOSPC: "fs.inotify.max_user_watches",
+    errno.EMFILE: "fs.inotify.max_user_instances",
+}
 RESTART_COMMAND = "memoryd stop && memoryd status"
 
 
 class Watcher(events.FileSystemEventHandler):
+    """Watches the workspace, and knows when its own events can't be trusted."""
+
     def __init__(self, root: str, hint: Callable[[str, bool], None]) -> None:
-        """`hint` gets a path from the root, and whether all below it is in question."""
+        """`hint` is called with a path relative to `root`, and with True if all below it may have changed."""
         self._root = root
         self._hint = hint
         self._observer: BaseObserver | None = None
-        self._watched: tuple[int, int] | None = None
+        self._watched_identity: tuple[int, int] | None = None
         self._failure: Problem | None = None
-        self._complaints = _Complaints(self._fail)
+        self._error_handler = _WatchdogErrorHandler(self._fail)
 
     @property
     def problem(self) -> Problem | None:
-        """Why events can't be relied on. None until it is started: the start-up refresh comes after."""
+        """Why the events can't be trusted, if they can't.
+
+        It is None before the first start, because the refresh at start-up follows and finds every change.
+        """
         observer = self._observer
         if self._failure or not observer:
             return self._failure
         if not observer.is_alive() or not all(emitter.is_alive() for emitter in list(observer.emitters)):
             return _problem("The file watcher has stopped.")
-        # Events end, and the threads live on, when the root is deleted or renamed.
-        if self._identity() != self._watched:
+        # When the root is deleted or renamed, the events stop although the threads keep running.
+        if self._root_identity() != self._watched_identity:
             return _problem("The workspace folder was moved or replaced.")
         return None
 
     def start(self) -> None:
-        """Start afresh. A failure is kept in `problem`, since signals work without a watcher."""
+        """Start or restart watching. A failure only sets `problem`, as signals work without a watcher."""
         self.stop()
-        self._failure, self._watched = None, self._identity()
-        logging.getLogger("watchdog").addHandler(self._complaints)
+        self._failure = None
+        self._watched_identity = self._root_identity()
+        logging.getLogger("watchdog").addHandler(self._error_handler)
         try:
             observer = Observer()
             observer.schedule(self, self._root, recursive=True, event_filter=_EVENTS)
@@ -63,27 +80,30 @@ class Watcher(events.FileSystemEventHandler):
             self._observer = observer
 
     def stop(self) -> None:
-        observer, self._observer = self._observer, None
-        logging.getLogger("watchdog").removeHandler(self._complaints)
+        observer = self._observer
+        self._observer = None
+        logging.getLogger("watchdog").removeHandler(self._error_handler)
         if observer:
             observer.stop()
             observer.join(5)
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
+        """Pass on one event as hints. watchdog calls this on its own thread."""
         if isinstance(event, events.EventsLostEvent):
-            self._hint("", True)
+            self._hint(ROOT, True)
             return
         for place in filter(None, (event.src_path, event.dest_path)):
             path = os.fsdecode(place)[len(self._root) :].lstrip("/")
-            if not path and isinstance(event, events.DirDeletedEvent):
-                # A new folder may get the same inode, so `problem` could not tell.
+            if path == ROOT and isinstance(event, events.DirDeletedEvent):
+                # A new folder may get the same inode, and then `problem` would not notice the change.
                 self._failure = _problem("The workspace folder was deleted.")
             if posixpath.basename(path) == IGNORE_FILE:
                 self._hint(posixpath.dirname(path), True)
             elif ".git" not in path.split("/"):
                 self._hint(path, event.is_directory)
 
-    def _identity(self) -> tuple[int, int] | None:
+    def _root_identity(self) -> tuple[int, int] | None:
+        """Return the device and inode of the root, or None if it is missing."""
         try:
             found = os.stat(self._root)
         except OSError:
@@ -91,10 +111,11 @@ class Watcher(events.FileSystemEventHandler):
         return found.st_dev, found.st_ino
 
     def _fail(self, error: BaseException) -> None:
+        """Record why watching failed. If a limit of the kernel is the cause, say how to raise it."""
         if not self._failure:
             log.warning("watching failed", extra={"error": describe(error)})
         self._failure = _problem(f"Watching failed: {describe(error)}.")
-        if limit := _LIMITS.get(getattr(error, "errno", 0)):
+        if limit := _SYSCTL_FOR_ERRNO.get(getattr(error, "errno", 0)):
             message = f"{self._failure.message} Raise the sysctl {limit}."
             self._failure = Problem("watcher", message, fix=f"{raise_limit_command(limit)} && memoryd save")
 
@@ -103,8 +124,8 @@ def _problem(message: str) -> Problem:
     return Problem("watcher", message, fix=RESTART_COMMAND)
 
 
-class _Complaints(logging.Handler):
-    """Once it has started, watchdog only logs a folder that it can't watch."""
+class _WatchdogErrorHandler(logging.Handler):
+    """Catches errors in watchdog's log. After its start, it only logs a folder that it can't watch."""
 
     def __init__(self, fail: Callable[[BaseException], None]) -> None:
         super().__init__(logging.WARNING)

@@ -1,0 +1,179 @@
+"""Keep the notes' vectors up to date, on a thread of their own.
+
+Indexing never waits for this thread. Whatever goes wrong in it, search continues by keyword.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from memoryd.api.errors import MemorydError, StoppingError
+from memoryd.config.schema import SemanticSettings
+from memoryd.embedding.model.files import Model
+from memoryd.embedding.runner import ModelRunner
+from memoryd.index.snapshot import Snapshot
+
+# These modules load NumPy, so they are imported only once there is a model.
+if TYPE_CHECKING:
+    from memoryd.embedding.model.embedder import Rows
+    from memoryd.embedding.similarity import VectorTable
+    from memoryd.embedding.vectors import Vectors
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 1
+_PAUSE_SECONDS = 0.001  # The thread sleeps between steps, so that searches get the GIL.
+# While vectors are being made, tables are published at least this many seconds apart,
+# and at least this many times as far apart as the last one took to build.
+_MIN_PUBLISH_SECONDS = 2
+_PUBLISH_COST_FACTOR = 20
+
+
+class PublishedTable(NamedTuple):
+    """The vectors that searches use, and what they were made from."""
+
+    model: Model
+    snapshot: Snapshot
+    table: VectorTable | None
+    complete: bool
+
+
+class VectorBuilder:
+    """Embeds the notes in small steps. Other threads may read its attributes, but never set them."""
+
+    def __init__(
+        self,
+        folder: str,
+        settings: Callable[[], SemanticSettings],
+        snapshot: Callable[[], Snapshot | None],
+        in_conversation: Callable[[], bool],
+    ) -> None:
+        self._folder = folder
+        self._snapshot = snapshot
+        self._in_conversation = in_conversation
+        self._woken = threading.Event()
+        self.progressed = threading.Condition()  # It is notified after each step.
+        self.runner = ModelRunner(settings, self.wake)
+        self.model: Model | None = None
+        self.vectors: Vectors | None = None
+        self.published: PublishedTable | None = None
+        self.embedded = 0  # how many texts have been embedded since the daemon started
+        self.is_paused = False  # whether work is waiting for a conversation to end
+        self._needs_publishing = False
+        self._publish_at = 0.0
+        self._thread = threading.Thread(target=self._run, name="vectors", daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        """Make the thread look for work."""
+        self._woken.set()
+
+    def stop(self) -> None:
+        self.runner.stop()
+        self.wake()
+        self._thread.join()
+
+    def _run(self) -> None:
+        runner = self.runner
+        while not runner.stopping:
+            self._woken.clear()
+            try:
+                if not runner.resting and self._step():
+                    self._announce_progress()
+                    time.sleep(_PAUSE_SECONDS)
+                    continue
+                runner.tend()
+            except StoppingError:
+                continue
+            except MemorydError as error:
+                runner.fail(error)
+            except Exception as error:
+                log.exception("vectors failed")
+                message = f"Making vectors failed ({type(error).__name__}). Please report this."
+                runner.fail(MemorydError(message))
+                self._switch_model(None)
+            self._announce_progress()
+            self._wait_for_work()
+        self._switch_model(None)
+
+    def _wait_for_work(self) -> None:
+        """Sleep until `wake`. Poll if there is a process to watch, a retry to make or a pause to end."""
+        if self.runner.pid or self.runner.resting or self.is_paused:
+            self._woken.wait(POLL_SECONDS)
+        else:
+            self._woken.wait()
+
+    def _announce_progress(self) -> None:
+        with self.progressed:
+            self.progressed.notify_all()
+
+    def _switch_model(self, model: Model | None) -> None:
+        """Drop the vectors of the current model, and use `model` from now on."""
+        if self.vectors:
+            self.vectors.close()
+        self.vectors = None
+        self.published = None
+        self.model = model
+
+    def _step(self) -> bool:
+        """Load one note's vectors from the cache, or embed one batch. Return False if there was no work."""
+        snapshot = self._snapshot()
+        model = self._current_model()
+        if not (model and snapshot):
+            self.is_paused = False
+            return False
+        vectors = self._vectors_for(model, snapshot)
+        if vectors.recall():
+            self._needs_publishing = True
+            return True
+        is_idle = vectors.complete or self._in_conversation()
+        if self._needs_publishing and (is_idle or time.monotonic() >= self._publish_at):
+            self._publish(model, snapshot, vectors)
+        self.is_paused = is_idle and not vectors.complete
+        if is_idle:
+            return False
+        vectors.make(lambda texts: self._embed(model, texts))
+        self.runner.reset_backoff()
+        self._needs_publishing = True
+        return True
+
+    def _current_model(self) -> Model | None:
+        """Switch to the model that the settings name, if it has changed, and return it."""
+        try:
+            model = self.runner.model()
+        except MemorydError:
+            model = None
+        if model != self.model:
+            self._switch_model(model)
+        return model
+
+    def _vectors_for(self, model: Model, snapshot: Snapshot) -> Vectors:
+        """Return the vectors of `model`, once they are open and know which notes `snapshot` holds."""
+        if not self.vectors:
+            from memoryd.embedding.vectors import Vectors
+
+            self.vectors = Vectors(os.path.join(self._folder, f"{model.id}.sqlite"), snapshot)
+            self._needs_publishing = True
+        if self.vectors.snapshot is not snapshot:
+            self.vectors.follow(snapshot)
+            self._needs_publishing = True
+            self._publish_at = 0
+        return self.vectors
+
+    def _publish(self, model: Model, snapshot: Snapshot, vectors: Vectors) -> None:
+        """Build a table of the vectors that exist so far, and give it to searches."""
+        started = time.monotonic()
+        self.published = PublishedTable(model, snapshot, vectors.table(), vectors.complete)
+        self._needs_publishing = False
+        duration = time.monotonic() - started
+        self._publish_at = started + max(_MIN_PUBLISH_SECONDS, _PUBLISH_COST_FACTOR * duration)
+
+    def _embed(self, model: Model, texts: Sequence[str]) -> Rows:
+        rows = self.runner.embed_notes(model, texts)
+        self.embedded += len(texts)
+        return rows
