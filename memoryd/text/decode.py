@@ -1,4 +1,4 @@
-"""Bytes to text. chardet names the encoding, and a round trip tells whether the text may be written back."""
+"""Decode a file's bytes. chardet names the encoding, and a round trip tells if it may be rewritten."""
 
 import codecs
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ _CANDIDATES = (
     *("gb18030", "big5", "cp932", "cp949", "cp1252"),
 )
 _MIN_CONFIDENCE = 0.01
-# What is none of them is usually UTF-8 to which a script has added lines in another encoding.
+# A file that fits no candidate is usually UTF-8 to which a script has added lines in another encoding.
 _DEFAULT = "utf-8"
 # Only these are beyond doubt. EUC-KR is also valid GB18030, so a round trip proves nothing for the others.
 _WRITABLE = (
@@ -29,16 +29,16 @@ class NotTextError(ValueError):
 
 @dataclass(frozen=True)
 class Decoded:
-    """A file's text with its own line ends. When there is no `doubt`, `encode(text)` is the file."""
+    """A file's text with its own line ends. If it has no `doubt`, `encode(text)` gives the file's bytes."""
 
     text: str
     encoding: str = "utf-8"
     bom: bytes = b""
-    doubt: str | None = None
+    doubt: str | None = None  # why the file must not be rewritten
 
     @property
     def plain(self) -> str:
-        """The text as the index and `get` show it, with LF line ends."""
+        """Return the text as the index and `get` show it, with LF line ends."""
         return self.text.replace("\r\n", "\n")
 
     def encode(self, text: str) -> bytes:
@@ -46,6 +46,21 @@ class Decoded:
 
 
 def decode(data: bytes) -> Decoded:
+    """Decode a file, and note any doubt that it could be written back. Raise NotTextError if it is binary."""
+    guess = _guess_encoding(data)
+    text = data.decode(guess, errors="replace")
+    if "\n" not in text and "\r" in text.rstrip():
+        # If the file were read as one line, a tag in it would govern all of it.
+        return Decoded(text.replace("\r", "\n"), guess, doubt="its lines end in CR, not LF")
+    for encoding, bom in _WRITABLE:
+        if bom + text.encode(encoding) == data:
+            return Decoded(text, encoding, bom)
+    if guess == _DEFAULT:
+        return Decoded(text, guess, doubt="it is not valid UTF-8, and was read with some bytes left out")
+    return Decoded(text, guess, doubt=f"it is not valid UTF-8, and was read as {guess.upper()}")
+
+
+def _guess_encoding(data: bytes) -> str:
     detected = chardet.detect(
         data,
         max_bytes=len(data) + 1,
@@ -53,17 +68,9 @@ def decode(data: bytes) -> Decoded:
         no_match_encoding=None,
         compat_names=False,
     )
-    if not detected["encoding"] and b"\0" in data:
-        raise NotTextError
     guess = detected["encoding"]
+    if not guess and b"\0" in data:
+        raise NotTextError
     if not guess or detected["confidence"] < _MIN_CONFIDENCE:
-        guess = _DEFAULT
-    text = data.decode(guess, errors="replace")
-    if "\n" not in text and "\r" in text.rstrip():
-        # Read as one line, a tag in it would govern the whole file.
-        return Decoded(text.replace("\r", "\n"), guess, doubt="its lines end in CR, not LF")
-    for encoding, bom in _WRITABLE:
-        if bom + text.encode(encoding) == data:
-            return Decoded(text, encoding, bom)
-    read_as = "with some bytes left out" if guess == _DEFAULT else f"as {guess.upper()}"
-    return Decoded(text, guess, doubt=f"it is not valid UTF-8, and was read {read_as}")
+        return _DEFAULT
+    return guess

@@ -2,7 +2,7 @@
 
 from memoryd.text.terms import stem
 
-# Left out where a form is as often another word: left, saw, bit, rose, ground, lay.
+# A form is left out if it is as often another word: left, saw, bit, rose, ground, lay.
 _FAMILIES = """
 become became, begin began begun, break broke broken, bring brought, build built, buy bought,
 catch caught, child children, choose chose chosen, come came, deal dealt, draw drew drawn,
@@ -18,12 +18,20 @@ spend spent, stand stood, steal stole stolen, stick stuck, swim swam swum, take 
 teach taught, tell told, think thought, throw threw thrown, tooth teeth, understand understood,
 wake woke woken, wear wore worn, win won, withdraw withdrew withdrawn, woman women, write wrote written
 """
-_FORMS = {
-    term: tuple(other for other in family if other != term)
-    for family in ([stem(word) for word in words.split()] for words in _FAMILIES.split(","))
-    for term in family
-}
+
+
+def _forms_by_term() -> dict[str, tuple[str, ...]]:
+    forms = {}
+    for words in _FAMILIES.split(","):
+        family = [stem(word) for word in words.split()]
+        for term in family:
+            forms[term] = tuple(other for other in family if other != term)
+    return forms
+
+
+_FORMS = _forms_by_term()
 
 
 def other_forms(term: str) -> tuple[str, ...]:
+    """Return the stems of the other forms of an irregular word, given the stem of one form."""
     return _FORMS.get(term, ())

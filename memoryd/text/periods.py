@@ -1,4 +1,4 @@
-"""The days that an option such as `--since` names. It takes every time that a query can name."""
+"""Read the days that an option such as `--since` names. An option takes every time that a query can name."""
 
 import re
 import unicodedata
@@ -10,13 +10,15 @@ from memoryd.text.hanzi import simplified
 from memoryd.text.time_phrases import find_times
 
 # In a query these two forms could be quantities, so only an option takes them.
+# "7d" or "2w"
 _COUNTED_BACK = re.compile(r"(?P<count>\d{1,4})(?P<unit>[dw])")
+# "2026", "2026-6" or "2026年6月"
 _YEAR_OR_MONTH = re.compile(r"(?P<year>[12]\d{3})(?:[-/年](?P<month>0?[1-9]|1[0-2])月?)?")
 _DAYS_IN = {"d": 1, "w": 7}
 
 
 def read_period(option: str, text: str, today: date) -> Period:
-    """The first and last day that `text` names. UsageError names the `option` if there are none."""
+    """Return the first and last day that `text` names, or raise a UsageError that names the `option`."""
     if back := _COUNTED_BACK.fullmatch(text):
         day = today - timedelta(int(back["count"]) * _DAYS_IN[back["unit"]])
         return day, day
@@ -34,7 +36,7 @@ def read_period(option: str, text: str, today: date) -> Period:
 
 
 def _as_in_a_query(text: str, today: date) -> Period | None:
-    """The period that all of `text` names. With no year, it is the latest one that has begun."""
+    """Return the period that all of `text` names. With no year, it is the latest one that has begun."""
     text = simplified(unicodedata.normalize("NFKC", text[:80])).strip()
     for phrase in (text, f"in {text}"):  # a query needs "in" before a month's name
         for mention in find_times(phrase, today):
@@ -45,6 +47,7 @@ def _as_in_a_query(text: str, today: date) -> Period | None:
 
 
 def read_day(option: str, text: str) -> date:
+    """Return the one date that `text` spells, or raise a UsageError that names the `option`."""
     try:
         return parse_date(text)
     except ValueError as error:

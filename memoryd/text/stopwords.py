@@ -15,6 +15,7 @@ ENGLISH = frozenset(_ENGLISH.split())
 # Characters that are mostly grammar. Each is also a part of real words (目的, 了解), so none is cut out.
 PARTICLES = frozenset("的了吗呢吧啊呀着过是在和与及或也都就还又把被这那我你他她它们个之有为のはをにがとでも")
 
+# The Chinese words that ask a question, such as 为什么 (why), 怎么 (how) and 哪个 (which).
 QUESTION_WORDS = re.compile(
     "为什么|什么时候|怎么样|是不是|有没有|什么|怎么|怎样|如何|为何|哪一?[些个里儿天位种年]?|多少|是否|请问|谁"
 )

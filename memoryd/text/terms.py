@@ -1,4 +1,4 @@
-"""Text to index terms, the same way for notes and for queries.
+"""Turn text into index terms, in the same way for notes and for queries.
 
 A word gives its folded stem. A compound (`maxResults`, `max_results`, `deploy-scf`) gives the joined
 whole and then its parts. Chinese, Japanese and Korean give each character and each neighbouring pair,
@@ -16,27 +16,38 @@ import Stemmer
 
 from memoryd.text.hanzi import TABLES, simplified
 
+# The ranges of Chinese, Japanese and Korean letters, for use in a character class.
 CJK = (
     "\u1100-\u11ff\u2e80-\u2fdf\u3005\u3007\u3041-\u309a\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u3131-\u318e"
     "\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af"
 )
 _LETTER = rf"[^\W_{CJK}]"
-_PLAIN = rf"{_LETTER}++(?:[\u0300-\u036f]++{_LETTER}*+)*+"  # a decomposed accent doesn't end a word
-WORD = re.compile(rf"{_PLAIN}(?:[-_]++{_PLAIN})*+|[{CJK}]++")
+# Letters and digits, such as "café2". An accent that is a character of its own doesn't end the word.
+_SIMPLE_WORD = rf"{_LETTER}++(?:[\u0300-\u036f]++{_LETTER}*+)*+"  # a decomposed accent doesn't end a word
+# A word, a compound such as "max_results", or a run of CJK characters such as "倒计时".
+WORD = re.compile(rf"{_SIMPLE_WORD}(?:[-_]++{_SIMPLE_WORD})*+|[{CJK}]++")
 _CJK_RUN = re.compile(f"[{CJK}]+")
-_HUMP = re.compile(r"[-_]+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_KEY_PIECE = re.compile(r"\d+|[^\W\d_]+[+#]*")
-_ALPHABETS = (
-    "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0300-\u052f\u1e00-\u1fff"  # Latin, Greek and Cyrillic beyond ASCII
+# Where a compound is split: at "_" or "-", and in utf8|Decoder, max|Results and HTTP|Server.
+_PART_BOUNDARY = re.compile(
+    r"[-_]+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 )
+_ACCENT = re.compile("[\u0300-\u036f]")
+# A number, or letters with any "+" or "#" after them: "036", "adr" or "c++".
+_KEY_PIECE = re.compile(r"\d+|[^\W\d_]+[+#]*")
+# The Latin, Greek and Cyrillic letters beyond ASCII.
+_ALPHABETS = "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0300-\u052f\u1e00-\u1fff"
 _ALPHABETIC = re.compile(f"[{_ALPHABETS}]")
-_SPELLED = re.compile(f"[a-z0-9{_ALPHABETS}]+")
-_SPELLING = bytes(b if b < 128 and chr(b).isalnum() else 32 for b in range(256)).lower()
+_SPELLED_WORD = re.compile(f"[a-z0-9{_ALPHABETS}]+")
 MIN_SPELLED_CHARS = 4
 _MAX_TERM_CHARS = 64
-_MAX_KEPT_CHARS = 100
-_PUNCTUATION_TO_SPACE = bytes(b if b > 127 or chr(b).isalnum() or b in b"-_" else 32 for b in range(256))
+_MAX_CACHED_CHARS = 100
+
+# Two tables for `bytes.translate`, which is much quicker than a regular expression.
+_ASCII_SEPARATORS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_NOT_ALPHANUMERIC = _ASCII_SEPARATORS + bytes(range(128, 256))
+_PUNCTUATION = _ASCII_SEPARATORS.translate(None, delete=b"-_")
+_TO_LOWER_CASE_WORDS = bytes.maketrans(_NOT_ALPHANUMERIC, b" " * len(_NOT_ALPHANUMERIC)).lower()
+_PUNCTUATION_TO_SPACE = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 # Stems may differ between releases of the stemmer, and the index must not mix them.
 ANALYSER = f"snowball {Stemmer.version()}, {TABLES}"
@@ -46,7 +57,7 @@ _stemmer_lock = threading.Lock()
 
 
 def is_cjk(text: str) -> bool:
-    """Whether `text` starts with a Chinese, Japanese or Korean character."""
+    """Return whether `text` starts with a Chinese, Japanese or Korean character."""
     return _CJK_RUN.match(text) is not None
 
 
@@ -54,11 +65,15 @@ def fold(text: str) -> str:
     """Remove differences of case, width, accent and Unicode form."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).casefold()
+    without_accents = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", without_accents).casefold()
 
 
 def stem(part: str) -> str:
-    folded = (part.lower() if part.isascii() else "".join(fold(part).split()))[:_MAX_TERM_CHARS]
+    """Return the term for one simple word: its folded English stem, or a number without leading zeros."""
+    # Folding can turn one character into several words, so the spaces are removed.
+    folded = part.lower() if part.isascii() else "".join(fold(part).split())
+    folded = folded[:_MAX_TERM_CHARS]
     if folded.isdigit():
         return folded.lstrip("0") or "0"
     with _stemmer_lock:
@@ -66,14 +81,14 @@ def stem(part: str) -> str:
 
 
 def parts_of(word: str) -> list[str]:
-    """The parts of a compound, as written; a plain word is its only part."""
+    """Return the parts of a compound, as they are written. A simple word is its own only part."""
     if word.isascii() and word.islower():
         return word.replace("-", " ").replace("_", " ").split()
-    return [part for part in _HUMP.split(unicodedata.normalize("NFKC", word)) if part]
+    return [part for part in _PART_BOUNDARY.split(unicodedata.normalize("NFKC", word)) if part]
 
 
 def grams(run: str) -> list[str]:
-    """倒计时 gives 倒, 倒计, 计, 计时, 时."""
+    """Return the characters and pairs of a CJK run, in reading order: 倒计时 gives 倒, 倒计, 计, 计时, 时."""
     run = simplified(unicodedata.normalize("NFKC", run))
     found = [""] * (2 * len(run) - 1)
     found[::2] = run
@@ -81,41 +96,47 @@ def grams(run: str) -> list[str]:
     return found
 
 
-class _TermsOfChunk(dict[str, str]):
-    """The terms of what stands between two spaces. A dict, so that the common case never leaves C."""
+class _TermCache(dict[str, str]):
+    """Maps a chunk, the text between two spaces, to its terms joined by spaces.
+
+    It is a dict with `__missing__`, so that looking up a known chunk runs no Python code.
+    """
 
     limit = 60_000
 
     def __missing__(self, chunk: str) -> str:
-        if chunk.isascii() and chunk.isalnum() and (rest := chunk[1:]) == rest.lower():
+        # The usual case is a simple word, which has no capital after its first letter.
+        if chunk.isascii() and chunk.isalnum() and (tail := chunk[1:]) == tail.lower():
             line = stem(chunk)
         elif (words := WORD.findall(chunk)) != [chunk]:
             line = " ".join(filter(None, map(self.__getitem__, words)))
         elif _CJK_RUN.match(chunk):
             line = " ".join(grams(chunk))
         elif len(parts := parts_of(chunk)) > 1:
-            of_part = self.__getitem__ if chunk.isascii() else stem
-            line = " ".join(filter(None, [stem("".join(parts)), *map(of_part, parts)]))
+            whole = stem("".join(parts))
+            terms_of_part = self.__getitem__ if chunk.isascii() else stem
+            line = " ".join(filter(None, [whole, *map(terms_of_part, parts)]))
         else:
             line = "".join(map(stem, parts))
-        if len(line) <= _MAX_KEPT_CHARS >= len(chunk):  # a long one seldom comes twice
+        # A long chunk seldom comes twice, so it is not cached.
+        if len(chunk) <= _MAX_CACHED_CHARS and len(line) <= _MAX_CACHED_CHARS:
             if len(self) > self.limit:
                 self.clear()
             self[chunk] = line
         return line
 
 
-_known = _TermsOfChunk()
-_terms_of_chunk = _known.__getitem__
+_cache = _TermCache()
+_terms_of_chunk = _cache.__getitem__
 
 
 def remember_more() -> None:
-    """Trade memory for speed, in a process that won't live long."""
-    _known.limit = 300_000
+    """Enlarge the cache of terms. This trades memory for speed, in a process that won't live long."""
+    _cache.limit = 300_000
 
 
 def chunks_of(text: str, encoding: str = "utf-8") -> list[str]:
-    """`text` cut at spaces and punctuation, without which chunks repeat far more often.
+    """Cut `text` at spaces and punctuation. Without punctuation, chunks repeat far more often.
 
     A character that `encoding` lacks counts as a space.
     """
@@ -123,11 +144,12 @@ def chunks_of(text: str, encoding: str = "utf-8") -> list[str]:
 
 
 def line_of(chunks: Iterable[str]) -> str:
+    """Return the terms of these chunks, joined by spaces."""
     return " ".join(filter(None, map(_terms_of_chunk, chunks)))
 
 
 def term_line(text: str) -> str:
-    """The terms of `text`, joined by spaces."""
+    """Return the terms of `text`, joined by spaces."""
     return line_of(chunks_of(text))
 
 
@@ -136,36 +158,44 @@ def terms(text: str) -> list[str]:
 
 
 def spellings(text: str) -> set[str]:
-    """The distinct words of `text` as they are spelled, folded, for matching by typo or substring."""
+    """Return the distinct words of `text`, folded but not stemmed, for matching by typo or substring."""
     if not text.isascii() and _ALPHABETIC.search(text):
-        words = _SPELLED.findall(fold(text))
+        words = _SPELLED_WORD.findall(fold(text))
     else:
-        words = text.encode("ascii", "replace").translate(_SPELLING).decode().split()
+        words = text.encode("ascii", "replace").translate(_TO_LOWER_CASE_WORDS).decode().split()
     return {word for word in set(words) if MIN_SPELLED_CHARS <= len(word) <= _MAX_TERM_CHARS}
 
 
 def located_terms(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each term of `text`, with the start and end of the characters that gave it."""
+    """Yield each term of `text`, with the start and end of the characters that gave it."""
     for match in WORD.finditer(text):
-        word, start = match[0], match.start()
-        found = _terms_of_chunk(word).split()
-        if is_cjk(word) and len(found) == 2 * len(word) - 1:
-            yield from ((term, start + n // 2, start + n // 2 + len(term)) for n, term in enumerate(found))
+        word = match[0]
+        start, end = match.span()
+        word_terms = _terms_of_chunk(word).split()
+        # Characters and pairs have offsets of their own, unless normalising changed the run's length.
+        if is_cjk(word) and len(word_terms) == 2 * len(word) - 1:
+            for index, term in enumerate(word_terms):
+                term_start = start + index // 2
+                yield term, term_start, term_start + len(term)
         else:
-            yield from ((term, start, match.end()) for term in found)
+            for term in word_terms:
+                yield term, start, end
 
 
 def name_key(text: str) -> str:
-    """What two names share when people would call them the same: `ADR-036` and `adr 36`."""
+    """Return a key that two names share when people would call them the same, as `ADR-036` and `adr 36`."""
     key = ""
     for piece in _KEY_PIECE.findall(simplified(fold(text[:200]))):
         if piece.isdigit():
-            piece = ("-" if key[-1:].isdigit() else "") + (piece.lstrip("0") or "0")
+            piece = piece.lstrip("0") or "0"
+            if key[-1:].isdigit():
+                key += "-"  # so that 1.12 and 11.2 differ
         key += piece
     return key
 
 
 def count_tokens(text: str) -> int:
-    """The unit of every budget: one CJK character, or four others."""
-    cjk = sum(map(len, _CJK_RUN.findall(text)))
-    return cjk + -(-(len(text) - cjk) // 4)
+    """Estimate a text's tokens, the unit of every budget. A token is one CJK character or four others."""
+    cjk_chars = sum(map(len, _CJK_RUN.findall(text)))
+    other_chars = len(text) - cjk_chars
+    return cjk_chars + (other_chars + 3) // 4

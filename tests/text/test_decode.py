@@ -6,12 +6,13 @@ from memoryd.text.decode import decode
 @pytest.mark.parametrize("padding", ["", "x"])
 def test_a_stray_nul_does_not_make_a_note_utf_16(padding):
     text = f"# 记忆{padding}\n\n- pasted from a terminal, with a NUL at its end\0\n"
-    assert [decode(form.encode()).text for form in (text, f" {text} ")] == [text, f" {text} "]
+    assert decode(text.encode()).text == text
+    assert decode(f" {text} ".encode()).text == f" {text} "
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("text", ["- a note\n", "上线上线以服务器为准\n"])
-def test_utf_16_needs_no_mark(encoding, text):
+def test_utf_16_needs_no_byte_order_mark(encoding, text):
     assert decode(text.encode(encoding)).text == text
 
 
@@ -24,9 +25,11 @@ def test_a_note_whose_lines_end_in_cr_is_read_by_lines_and_never_rewritten(notes
 
 @pytest.mark.parametrize("damage", ["## 协作确认\n".encode("gbk"), "备".encode()[:2] + b"\n"])
 def test_utf_8_with_some_damaged_lines_is_still_searched_and_never_rewritten(notes, damage):
-    data = (
-        "- [P1|expire:2020-01-01] 旧闻\n- 倒计时只在服务器上跑\n".encode() + damage + "- 结算加锁\n".encode()
-    )
-    assert notes.index({"MEMORY.md": data}).paths("倒计时") == notes.paths("结算") == ["MEMORY.md"]
+    before = "- [P1|expire:2020-01-01] 旧闻\n- 倒计时只在服务器上跑\n".encode()
+    after = "- 结算加锁\n".encode()
+    data = before + damage + after
+    notes.index({"MEMORY.md": data})
+    assert notes.paths("倒计时") == ["MEMORY.md"]
+    assert notes.paths("结算") == ["MEMORY.md"]
     assert "not valid UTF-8" in notes.janitor()["kept"][0]["reason"]
     assert notes.tree()["MEMORY.md"] == data

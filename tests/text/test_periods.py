@@ -22,10 +22,12 @@ from support import TODAY
     ],
 )
 def test_an_option_takes_the_times_that_a_query_does(text, first, last):
-    assert tuple(map(str, read_period("since", text, TODAY))) == (first, last)
+    first_day, last_day = read_period("since", text, TODAY)
+    assert first_day.isoformat() == first
+    assert last_day.isoformat() == last
 
 
 @pytest.mark.parametrize("text", ["03/04/2026", "2026-02-30", "last week's deploy", "soon"])
-def test_what_is_not_wholly_a_time_is_refused(text):
+def test_an_option_that_is_not_exactly_one_valid_time_is_refused(text):
     with pytest.raises(UsageError, match=r"since: .*last week"):
         read_period("since", text, TODAY)

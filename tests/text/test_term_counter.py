@@ -15,23 +15,29 @@ texts = st.lists(st.sampled_from([*PIECES, " "]), max_size=12).map("".join)
 
 
 @given(texts, texts)
-def test_a_tally_counts_what_the_analyser_would_give(query, text):
+def test_the_counter_agrees_with_a_full_analysis_of_the_text(query, text):
     wanted = terms(query)
-    assert TermCounter({term: term for term in wanted})(text) == Counter(
-        t for t in terms(text) if t in wanted
-    )
+    count_terms = TermCounter({term: term for term in wanted})
+    expected = Counter(term for term in terms(text) if term in wanted)
+    assert count_terms(text) == expected
 
 
 @given(texts, texts, texts, texts, st.booleans())
 def test_a_phrase_is_found_where_its_terms_stand_in_a_row(before, phrase, after, following, planted):
-    text = before + phrase * planted + after
-    if wanted := terms(phrase):
-        own, onward = terms(text), terms(text) + terms(following)
-        expected = any(onward[n : n + len(wanted)] == wanted for n in range(len(own)))
-        assert bool(Phrase(term_line(phrase)).count(text, following)) == expected
+    wanted = terms(phrase)
+    if not wanted:
+        return
+    text = before + after
+    if planted:
+        text = before + phrase + after
+    all_terms = terms(text) + terms(following)
+    starts_in_text = range(len(terms(text)))
+    expected = any(all_terms[start : start + len(wanted)] == wanted for start in starts_in_text)
+    count = Phrase(term_line(phrase)).count(text, following)
+    assert bool(count) == expected
 
 
-def test_no_usual_character_but_a_chinese_one_is_part_of_a_word():
+def test_every_usual_character_beyond_ascii_is_chinese_or_separates_words():
     usual = [char for char in map(chr, range(128, sys.maxunicode)) if not term_counter._UNUSUAL.match(char)]
     assert "，" in usual
     assert [char for char in usual if not is_cjk(char) and terms(f"ab{char}cd") != ["ab", "cd"]] == []
