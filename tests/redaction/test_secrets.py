@@ -2,7 +2,7 @@ import pytest
 
 from memoryd.redaction.secrets import MASK, find_secrets, mask_secrets
 
-# Put together here, so that no scanner takes this file for a leak.
+# The value is joined from pieces, so that no secret scanner takes this file for a leak.
 RANDOM = "q7Zt2LmX9vB4" + "nR8cK1wYe5Hd" + "3JfU6gPa0sTo"
 
 
@@ -72,7 +72,7 @@ def test_a_secret_is_found_and_only_its_value_is_masked(line, value, kind):
         "A key starts with -----BEGIN RSA PRIVATE KEY----- and goes on.",
     ],
 )
-def test_talk_of_secrets_is_left_alone(text):
+def test_text_that_only_mentions_secrets_is_not_masked(text):
     assert mask_secrets(text) == text
 
 
@@ -106,12 +106,14 @@ def test_a_doubtful_value_is_masked_but_raises_no_alarm(line, value):
 
 
 def test_a_private_key_is_masked_line_for_line():
-    head, foot = (f"-----{word} OPENSSH PRIVATE KEY-----\r\n" for word in ("BEGIN", "END"))
+    marker = "-----{} OPENSSH PRIVATE KEY-----\r\n"
+    head = marker.format("BEGIN")
+    foot = marker.format("END")
     text = f"before\r\n{head}{RANDOM * 2}\r\n{RANDOM * 2}\r\nAb3=\r\n{foot}after"
     assert mask_secrets(text) == f"before\r\n{head}" + f"{MASK}\r\n" * 3 + f"{foot}after"
 
 
-PLACES = [
+DISTANT_LABELS = [
     "| host | password |\n|---|---|\n| db | {} |\n| web | - |\n",
     "| 服务 | 初始密码 | 备注 |\r\n|:-:|--|--|\r\n| a \\| b | {} | 下周换 |\r\n",
     "host | **DB Password** (prod)\n--- | ---\ndb | {}",
@@ -126,17 +128,18 @@ PLACES = [
 ]
 
 
-@pytest.mark.parametrize("form", PLACES)
+@pytest.mark.parametrize("form", DISTANT_LABELS)
 def test_a_password_is_known_by_its_column_or_by_the_line_above(form):
     text = form.format("Tr0ub4dor")
     assert [(text[s.start : s.end], s.kind) for s in find_secrets(text)] == [("Tr0ub4dor", "password")]
     for value in ("Tr0ub4dor", "cat", "`correct horse`"):
-        assert mask_secrets(form.format(value)) == mask_secrets(form.format(MASK)) == form.format(MASK)
+        assert mask_secrets(form.format(value)) == form.format(MASK)
+    assert mask_secrets(form.format(MASK)) == form.format(MASK)
 
 
 @pytest.mark.parametrize("label", ["API Key", "token", "client_secret", "密钥", "Credentials"])
 @pytest.mark.parametrize("form", ["| a | {} |\n|-|-|\n| b | {} |", "{}:\n  {}"])
-def test_so_is_any_other_secret(form, label):
+def test_a_key_is_known_by_its_column_or_by_the_line_above(form, label):
     assert len(find_secrets(form.format(label, RANDOM.lower()))) == 1
     assert mask_secrets(form.format(label, "letmein")) == form.format(label, MASK)
 
@@ -156,7 +159,7 @@ def test_so_is_any_other_secret(form, label):
         ("- password:\n  - [P2|expire:2026-01-01] {}", "letmein"),
     ],
 )
-def test_a_doubtful_value_in_such_a_place_is_masked_too(form, value):
+def test_a_doubtful_value_under_a_distant_label_is_masked_but_raises_no_alarm(form, value):
     assert mask_secrets(form.format(value)) == form.format(MASK)
     assert find_secrets(form.format(value)) == []
 
@@ -176,13 +179,13 @@ def test_a_doubtful_value_in_such_a_place_is_masked_too(form, value):
         "I forgot my password\nagain",
     ],
 )
-def test_what_only_stands_near_such_a_place_is_left_alone(text):
+def test_ordinary_text_under_a_word_like_password_is_not_masked(text):
     assert mask_secrets(text) == text
 
 
-def test_a_part_is_masked_by_what_the_whole_says():
-    text = (
-        "| host | password |\n|-|-|\n" + "| a | - |\n" * 2000 + "| db | letmein |\npassword: opensesame now"
-    )
+def test_a_slice_is_masked_by_labels_outside_the_slice():
+    header = "| host | password |\n|-|-|\n"
+    many_rows = "| a | - |\n" * 2000
+    text = header + many_rows + "| db | letmein |\npassword: opensesame now"
     assert mask_secrets(text, text.index("| db"), text.index("mein")) == f"| db | {MASK}"
     assert mask_secrets(text, text.index("sesame")) == f"{MASK} now"
