@@ -1,4 +1,4 @@
-"""Anchors: words in a core file that point to where a subject is written down."""
+"""Find the anchors of a core file: the lines that point from a subject to the file that covers it."""
 
 import bisect
 import re
@@ -9,18 +9,23 @@ from typing import NamedTuple
 
 from memoryd.notes.formats.comments import replace_comments
 from memoryd.notes.items import Item, expiry_changes
-from memoryd.notes.lines import Lines
+from memoryd.notes.lines import Lines, blank_out
 from memoryd.notes.links import inline_links, replace_links
-from memoryd.notes.outline import Outline
+from memoryd.notes.outline import Node, Outline
 from memoryd.notes.tags import without_tags
 from memoryd.text.terms import count_tokens, name_key
 
-_CODE = re.compile(r"`([^`\n]{1,300})`")
-_BARE = re.compile(r"[^\s`'\"()（）\[\]<>,，、;；:：。|→]+")
+_CODE_SPAN = re.compile(r"`([^`\n]{1,300})`")
+# A run of characters without spaces, quotes, brackets or separators, such as docs/deploy.md.
+_BARE_WORD = re.compile(r"[^\s`'\"()（）\[\]<>,，、;；:：。|→]+")
+# What may be a path, with an optional heading: "deploy.md#steps", "memory/projects/" or "./notes".
 _PATH = re.compile(r"(?:.+\.(?:md|markdown|jsonl)|[^/].*/[^/]*|\./.+)(?:#.*)?", re.IGNORECASE)
+_URL = re.compile(r"\w{2,8}://\S+")
 _ARROW = re.compile(r"-{1,2}>|=>|[→⇒➜➡⟶]\ufe0f?")
-_BETWEEN_WORDS = re.compile(r"[/／、,，;；:：]|<br ?/?>")
-_CELL_WALL = re.compile(r"(?<!\\)\|(?![^\[\]]{0,80}\]\])")
+# What separates the words of a subject, as in "deploy / release, rollback".
+_WORD_SEPARATOR = re.compile(r"[/／、,，;；:：]|<br ?/?>")
+# A "|" between table cells. An escaped one is none, and neither is the one in [[note|label]].
+_CELL_SEPARATOR = re.compile(r"(?<!\\)\|(?![^\[\]]{0,80}\]\])")
 _ABOUT_ANCHORS = re.compile("anchor|锚点|錨點", re.IGNORECASE)
 _GENERIC_WORDS = """
 here link this notes note details detail more see source doc docs file readme
@@ -28,6 +33,7 @@ here link this notes note details detail more see source doc docs file readme
 """
 _GENERIC = frozenset(_GENERIC_WORDS.split())
 _MAX_WORD_TOKENS = 12
+_MAX_WORD_PARTS = 4  # separated by spaces
 _MAX_LABEL_CHARS = 80
 _MAX_LINE_CHARS = 1000
 _MAX_ROW_TARGETS = 20
@@ -35,36 +41,43 @@ _SHORT_SECTION_LINES = 6
 
 
 class Anchor(NamedTuple):
+    """The words for a subject, the file that they point to, and the last day of their item."""
+
     words: tuple[str, ...]
     target: str | None  # as written, and not yet known to exist; None for a word of a bare list
-    keys: tuple[str, ...]  # of the words, to compare with a query's
+    keys: tuple[str, ...]  # the `name_key` of each word, to compare with a query's
     expires: date | None
 
 
-class _Found(NamedTuple):
+class FoundAnchor(NamedTuple):
+    """An anchor's words and target, with the offset of its line."""
+
     words: tuple[str, ...]
     target: str | None
     offset: int
 
 
 def read_anchors(text: str, outline: Outline, items: list[Item]) -> list[Anchor]:
+    """Return the anchors of a note. Each one expires with the item that holds it."""
     starts, expiries = expiry_changes(items, text)
-    return [
-        Anchor(
-            words,
-            target,
-            tuple(map(name_key, words)),
-            expiries[bisect.bisect_right(starts, offset) - 1],
-        )
-        for words, target, offset in find_anchors(Lines(text, outline))
-    ]
+    anchors = []
+    for words, target, offset in find_anchors(Lines(text, outline)):
+        keys = tuple(map(name_key, words))
+        expires = expiries[bisect.bisect_right(starts, offset) - 1]
+        anchors.append(Anchor(words, target, keys, expires))
+    return anchors
 
 
-def find_anchors(lines: Lines) -> list[_Found]:
-    prose = replace_comments(lines.without_code(), lambda comment: re.sub(r"[^\n]", " ", comment))
-    anchors: list[_Found] = []
-    labels: dict[str, list[_Found]] = defaultdict(list)
-    listing = False
+def find_anchors(lines: Lines) -> list[FoundAnchor]:
+    """Find the anchors outside code and comments.
+
+    An anchor can be a heading over one path, a table row, a line with an arrow, a line of words under a
+    heading that mentions anchors, or a link. A link counts only if its label always has the same target.
+    """
+    prose = replace_comments(lines.without_code(), blank_out)
+    anchors: list[FoundAnchor] = []
+    links_by_label: dict[str, list[FoundAnchor]] = defaultdict(list)
+    in_anchor_list = False
     for number in range(len(lines)):
         start, end = lines.span(number)
         node = lines.node_at(start)
@@ -72,59 +85,116 @@ def find_anchors(lines: Lines) -> list[_Found]:
             continue
         line = without_tags(prose[lines.content_start(number) : end])
         if node.opens_section:
-            listing = bool(_ABOUT_ANCHORS.search(node.title))
-            body = prose[node.end : lines.section_end(node)].strip()
-            if start == node.start and body.count("\n") < _SHORT_SECTION_LINES and "\n#" not in "\n" + body:
-                targets = set(_targets(body[: _MAX_LINE_CHARS * 2]))
-                if len(targets) == 1 and (words := _words(without_tags(node.title))):
-                    anchors.append(_Found(words, targets.pop(), start))
+            in_anchor_list = bool(_ABOUT_ANCHORS.search(node.title))
+            if start == node.start:
+                anchors += _heading_anchors(node, prose[node.end : lines.section_end(node)].strip())
         elif node.kind == "row":
-            anchors += _of_row(line, start)
-        elif len(sides := _ARROW.split(line)) == 2:
-            if (words := _words(sides[0], all_short=True)) and len(targets := set(_targets(sides[1]))) == 1:
-                anchors.append(_Found(words, targets.pop(), start))
-        elif listing and not any(_targets(line)) and (words := _words(line, all_short=True)):
-            anchors.append(_Found(words, None, start))
-        for label, target in _links(line):
-            if len(label) <= _MAX_LABEL_CHARS and "[" not in label and (words := _words(label)):
-                labels[name_key(label)].append(_Found(words, target, start))
-    return anchors + [same[0] for same in labels.values() if len({a.target for a in same}) == 1]
+            anchors += _row_anchors(line, start)
+        else:
+            anchors += _line_anchors(line, start, in_anchor_list)
+        for label, anchor in _link_anchors(line, start):
+            links_by_label[name_key(label)].append(anchor)
+    for links in links_by_label.values():
+        if len({link.target for link in links}) == 1:
+            anchors.append(links[0])
+    return anchors
 
 
-def _of_row(line: str, offset: int) -> Iterator[_Found]:
-    cells = _CELL_WALL.split(line)
-    targets = [(n, target) for n, cell in enumerate(cells) for target in _targets(cell)]
-    said = list(map(_words, cells)) if targets else []
+def _heading_anchors(heading: Node, body: str) -> Iterator[FoundAnchor]:
+    """Yield the heading as an anchor if its section is short, has no subsection, and names one path."""
+    has_subsection = "\n#" in "\n" + body
+    if has_subsection or body.count("\n") >= _SHORT_SECTION_LINES:
+        return
+    targets = set(_targets(body[: _MAX_LINE_CHARS * 2]))
+    words = _subject_words(without_tags(heading.title))
+    if words and len(targets) == 1:
+        yield FoundAnchor(words, targets.pop(), heading.start)
+
+
+def _row_anchors(line: str, offset: int) -> Iterator[FoundAnchor]:
+    """Yield an anchor for each path in a table row, with the words of the row's other cells."""
+    cells = _CELL_SEPARATOR.split(line)
+    targets = [(column, target) for column, cell in enumerate(cells) for target in _targets(cell)]
+    if not targets:
+        return
+    words_by_column = [_subject_words(cell) for cell in cells]
     # `部署/发布` looks like a path too, so each cell that may be one is tried against all the others.
-    for n, target in targets[:_MAX_ROW_TARGETS]:
-        if words := tuple(word for m, own in enumerate(said) if m != n for word in own):
-            yield _Found(words, target, offset)
+    for column, target in targets[:_MAX_ROW_TARGETS]:
+        other_cells = words_by_column[:column] + words_by_column[column + 1 :]
+        words = tuple(word for cell in other_cells for word in cell)
+        if words:
+            yield FoundAnchor(words, target, offset)
+
+
+def _line_anchors(line: str, offset: int, in_anchor_list: bool) -> Iterator[FoundAnchor]:
+    """Yield the anchor of `deploy → docs/deploy.md`, or of a line of bare words in a list of anchors."""
+    sides = _ARROW.split(line)
+    if len(sides) == 2:
+        words = _subject_words(sides[0], all_short=True)
+        targets = set(_targets(sides[1]))
+        if words and len(targets) == 1:
+            yield FoundAnchor(words, targets.pop(), offset)
+    elif in_anchor_list and not any(_targets(line)):
+        words = _subject_words(line, all_short=True)
+        if words:
+            yield FoundAnchor(words, None, offset)
+
+
+def _link_anchors(line: str, offset: int) -> Iterator[tuple[str, FoundAnchor]]:
+    """Yield the label and the anchor of each link whose label names a subject."""
+    for label, target in _links(line):
+        if len(label) > _MAX_LABEL_CHARS or "[" in label:
+            continue
+        words = _subject_words(label)
+        if words:
+            yield label, FoundAnchor(words, target, offset)
 
 
 def _links(text: str) -> Iterator[tuple[str, str]]:
-    """The label and the target, with its heading, of each link into the workspace."""
+    """Yield the label and the target, with its heading, of each link into the workspace."""
     for found in inline_links(text):
-        if found.link and found.form != "image":
-            target, heading = found.link.target, found.link.heading
-            yield found.label, f"{target}#{heading}" if heading else target
+        if not found.link or found.form == "image":
+            continue
+        target = found.link.target
+        if found.link.heading:
+            target += f"#{found.link.heading}"
+        yield found.label, target
 
 
 def _targets(text: str) -> Iterator[str]:
-    yield from (target for _, target in _links(text))
-    text = re.sub(r"\w{2,8}://\S+", " ", replace_links(text, lambda _: " "))
-    pieces = _CODE.findall(text) + [piece.rstrip(".") for piece in _BARE.findall(_CODE.sub(" ", text))]
-    for piece in pieces:
-        if piece.startswith("**") and piece.endswith("**"):
-            piece = piece[2:-2]
-        if _PATH.fullmatch(piece):
-            yield piece
+    """Yield the targets of the links in `text`, and then each word or code span that looks like a path."""
+    for _, target in _links(text):
+        yield target
+    text = replace_links(text, lambda _: " ")
+    text = _URL.sub(" ", text)
+    candidates = _CODE_SPAN.findall(text)
+    outside_code = _CODE_SPAN.sub(" ", text)
+    candidates += [word.rstrip(".") for word in _BARE_WORD.findall(outside_code)]
+    for candidate in candidates:
+        if candidate.startswith("**") and candidate.endswith("**"):
+            candidate = candidate[2:-2]
+        if _PATH.fullmatch(candidate):
+            yield candidate
 
 
-def _words(text: str, all_short: bool = False) -> tuple[str, ...]:
+def _subject_words(text: str, all_short: bool = False) -> tuple[str, ...]:
+    """Return the short words or phrases of `text` that can name a subject.
+
+    Text that names a file has none. With `all_short`, text with one long phrase has none either.
+    """
     if any(_links(text)) or re.search(r"\.md\b", text):
         return ()
-    pieces = [piece.strip(" \t\r\n*_`\"'“”「」") for piece in _BETWEEN_WORDS.split(text)]
-    short = [p for p in pieces if count_tokens(p) <= _MAX_WORD_TOKENS and len(p.split()) <= 4]
-    if all_short and len(short) < len(pieces):
+    phrases = [phrase.strip(" \t\r\n*_`\"'“”「」") for phrase in _WORD_SEPARATOR.split(text)]
+    short = [phrase for phrase in phrases if _is_short(phrase)]
+    if all_short and len(short) < len(phrases):
         return ()
-    return tuple(p for p in short if (key := name_key(p)) and key not in _GENERIC and not key.isdigit())
+    return tuple(filter(_is_specific, short))
+
+
+def _is_short(phrase: str) -> bool:
+    return count_tokens(phrase) <= _MAX_WORD_TOKENS and len(phrase.split()) <= _MAX_WORD_PARTS
+
+
+def _is_specific(phrase: str) -> bool:
+    key = name_key(phrase)
+    return bool(key) and key not in _GENERIC and not key.isdigit()

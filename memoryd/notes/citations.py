@@ -1,4 +1,4 @@
-"""Which notes a note links to, as keys that can be counted without knowing what else exists."""
+"""Turn a note's links into keys, so that citations can be counted without knowing which notes exist."""
 
 import posixpath
 import unicodedata
@@ -7,24 +7,31 @@ from memoryd.notes.links import unpack_links
 
 
 def citations(path: str, links: str) -> frozenset[str]:
-    """A link is read from the note's folder. A wikilink starts at the root, and a bare path at either."""
-    folder, keys = posixpath.dirname(path), set()
+    """Return the keys of the other notes that the note at `path` cites in its packed `links`.
+
+    A Markdown link starts at the note's folder, and a wikilink at the root. A bare path may start at either.
+    """
+    folder = posixpath.dirname(path)
+    keys = set()
     for link in unpack_links(links):
-        if link.wiki:
-            keys.add(_key(link.target) if "/" in link.target else link_key(link.target))
+        if link.wiki and "/" in link.target:
+            keys.add(_key(link.target))
+        elif link.wiki:
+            keys.add(link_key(link.target))
         elif link.target.endswith(".md"):
             keys.add(_key(posixpath.join(folder, link.target)))
-            keys.update([] if link.kind == "link" else [_key(link.target)])
+            if link.kind != "link":
+                keys.add(_key(link.target))
     return frozenset(keys.difference(cited_as(path)))
 
 
 def cited_as(path: str) -> tuple[str, str]:
-    """The keys by which other notes cite this one."""
+    """Return the keys by which other notes cite this one: by its path, and by its file name."""
     return _key(path), link_key(path)
 
 
 def link_key(path: str) -> str:
-    """The key that a note shares with every link to its file name, whatever the folder."""
+    """Return the key that a note shares with every link to its file name, whatever the folder."""
     return "[[" + _key(posixpath.basename(path))
 
 

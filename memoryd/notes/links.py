@@ -1,4 +1,4 @@
-"""What a note links to, as written. Resolving needs the other notes, and is done elsewhere."""
+"""Find a note's links as they are written. Resolving them needs the other notes, and is done elsewhere."""
 
 import html
 import json
@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+from memoryd.notes import link_patterns as patterns
 from memoryd.notes.outline import Outline
 
-# Traceability, by a field's name in small letters alone: frontmatter and dotdotgod spell them differently.
-_FIELDS = {
+# The kind of link that each traceability field declares. Frontmatter and dotdotgod spell the names
+# differently, so only their letters are compared, in lower case.
+_KIND_OF_FIELD = {
     "implementedby": "implemented_by",
     "verifiedby": "verified_by",
     "supersedes": "supersedes",
@@ -20,8 +22,8 @@ _FIELDS = {
     "relateddocs": "related",
     "designdecisions": "related",
 }
-DECLARED = frozenset(_FIELDS.values())
-# The order is part of the index's format. What makes a note stale comes first, to be found at a glance.
+DECLARED = frozenset(_KIND_OF_FIELD.values())
+# The order is part of the index's format. The kinds that make a note stale come first, for `first_kind`.
 KINDS = (
     "supersedes",
     "superseded_by",
@@ -33,48 +35,21 @@ KINDS = (
     "path",
     "id",
 )
-_LETTERS = {kind: chr(ord("a") + n) for n, kind in enumerate(KINDS)}
-_KINDS = {letter: kind for kind, letter in _LETTERS.items()}
+_LETTER_OF_KIND = {kind: chr(ord("a") + n) for n, kind in enumerate(KINDS)}
+_KIND_OF_LETTER = {letter: kind for kind, letter in _LETTER_OF_KIND.items()}
 
-_WIKILINK = r"\[(?<!\\\[)\[(?P<wiki>[^\[\]\n]{1,400}+)\]\](?!\()"
-# One pass, in which a comment or a code span swallows what is in it. A comment that opens in mid-line must
-# close in its paragraph. Each branch starts with a literal, which lets the engine skip through prose.
-_INLINE = re.compile(
-    r"<!--(?:(?<![^\n]<!--)(?s:.*?)(?:-->|\Z)|(?<!\S <!--)(?:(?!<!--)(?s:.))*?-->"
-    r"|(?:(?!<!--|\n\n)(?s:.))*?-->)"
-    r"|`(?<![\\`]`)(?P<ticks>`{0,3}+)(?P<code>[^`\n][^\n]{0,1000}?)(?<!`)`(?P=ticks)(?!`)"
-    rf"|{_WIKILINK}"
-    r"|\](?<!\\\])\([ \t]{0,8}+(?:<(?P<angled>[^<>\n]{1,500}+)>"
-    r"|(?P<bare>(?:[^\s()\\]++|\\.|\([^\s()]{0,200}+\)){1,100}+))"
-    r"""(?:\s{1,8}+(?:"[^"\n]{0,300}+"|'[^'\n]{0,300}+'))?[ \t]{0,8}+\)"""
-    r"""|<(?:a|img)\s(?:[^<>]{0,300}?\s)?(?:href|src)=["'](?P<html>[^"'<>\n]{1,500}+)["']"""
-)
-_DEFINITION = re.compile(
-    r"""^ {0,3}\[([^\^\[\]\n][^\[\]\n]{0,200})\]:[ \t]*+(?:<([^<>\n]+)>|(\S++))(?:[ \t]++["'(].*)?[ \t]*$""",
-    re.M,
-)
-_LABEL = re.compile(r"\[([^\[\]\n]{1,200}+)\](?![:(])")
-_ID_NUMBER = re.compile(r"-(?<=[A-Z]{2}-)\d{1,5}+(?![A-Za-z]|[.-]\d)")
-_ID_PREFIX = re.compile(r"(?<![A-Za-z0-9/])[A-Z]{2,12}(?:-[A-Z]{2,12}){0,3}$")
-_ELSEWHERE = re.compile(
-    r"[A-Za-z][\w+.-]{0,30}:(?!\d+(?:-\d+)?$)|//|~/|www\.|[a-z0-9][a-z0-9.-]*\.(?:com|net|io|dev|cn)(?:/|$)"
-)
-_UNDECIDED = re.compile(
-    r"draft|proposed|rejected|withdrawn|草[稿案]|提[议案]|待定|已?(?:拒绝|否决|撤回)", re.I
-)
-_PLACE_IN_FILE = re.compile(r"(?::\d+(?:[-:]\d+)?|::[\w:.\[\]-]{1,200}+|\?[^/]{0,500}+)$")
-_PATH = re.compile(
-    r"[\w./@+()\[\]-]*(?:\w\.[a-z][a-z0-9]{0,5}|\w/|(?:Make|Docker)file)|\w[\w./ -]*\.(?:md|markdown)"
-)
-_FIELD = re.compile(r"^([^\s:#-][^:\n]{0,40}):.*(?:\n(?:[ \t-].*)?)*", re.MULTILINE)
-_DOTDOTGOD = re.compile(r"[ \t]*(?:`{3,}|~{3,})json[ \t]+dotdotgod[ \t]*\n")
-_BRACKET = re.compile(r"\\.|[\[\]]")  # or an escaped character, to pass over it
+_STATUS_FIELDS = ("status", "状态")
 _MAX_TARGET_CHARS = 500
 _MAX_LABEL_CHARS = 1000
 _MAX_LABEL_DEPTH = 4  # of brackets within brackets
+_MAX_CODE_PATH_CHARS = 200
+_MAX_ID_PREFIX_CHARS = 52
+_MAX_DECLARED_VALUES = 1000
 
 
 class Link(NamedTuple):
+    """A reference to something that may be in the workspace."""
+
     kind: str  # one of KINDS
     target: str  # decoded; empty for the note itself
     wiki: bool = False
@@ -93,21 +68,22 @@ class InlineLink(NamedTuple):
 
 
 def inline_links(text: str) -> list[InlineLink]:
-    """The links in `text`, outside code spans and comments. An image in a label is part of that label."""
+    """Return the links outside code spans and comments. An image in a label is part of that label."""
     if "](" not in text and "[[" not in text:
         return []
     openings = _opening_brackets(text)
     found: list[InlineLink] = []
-    for match in _INLINE.finditer(text):
-        group = match.lastgroup
-        if group == "wiki":
+    for match in patterns.INLINE.finditer(text):
+        form = match.lastgroup
+        if form == "wiki":
             label = match["wiki"].partition("|")[2]
             found.append(InlineLink("wiki", label, _wikilink("link", match["wiki"]), *match.span()))
-        elif group in ("angled", "bare") and match.start() in openings:
+        elif form in ("angled", "bare") and match.start() in openings:
             start = openings[match.start()]
-            while found and found[-1].end > start:
+            while found and found[-1].end > start:  # drop the links inside this one's label
                 found.pop()
-            label, link = text[start + 1 : match.start()], _destination("link", match[group])
+            label = text[start + 1 : match.start()]
+            link = _link_to("link", match[form])
             if text[start - 1 : start] == "!":
                 found.append(InlineLink("image", label, link, start - 1, match.end()))
             else:
@@ -117,12 +93,14 @@ def inline_links(text: str) -> list[InlineLink]:
 
 def replace_links(text: str, replacement: Callable[[InlineLink], str | None]) -> str:
     """Put `replacement(link)` in the place of each link. Where that is None, the link stays."""
-    pieces, place = [], 0
+    pieces = []
+    copied_to = 0
     for link in inline_links(text):
-        if (new := replacement(link)) is not None:
-            pieces += [text[place : link.start], new]
-            place = link.end
-    return "".join(pieces) + text[place:]
+        new_text = replacement(link)
+        if new_text is not None:
+            pieces += [text[copied_to : link.start], new_text]
+            copied_to = link.end
+    return "".join(pieces) + text[copied_to:]
 
 
 def links_to_labels(text: str, keep_alt_text: bool = True) -> str:
@@ -139,10 +117,10 @@ def links_to_labels(text: str, keep_alt_text: bool = True) -> str:
 
 
 def _opening_brackets(text: str) -> dict[int, int]:
-    """For the offset of each `]` that could end a label, the offset of its `[`."""
+    """Map the offset of each `]` that could end a label to the offset of its `[`."""
     openings = {}
     unclosed: deque[int] = deque(maxlen=_MAX_LABEL_DEPTH)
-    for match in _BRACKET.finditer(text):
+    for match in patterns.BRACKET.finditer(text):
         if match[0] == "[":
             unclosed.append(match.start())
         elif match[0] == "]" and unclosed:
@@ -153,130 +131,199 @@ def _opening_brackets(text: str) -> dict[int, int]:
 
 
 def read_links(text: str, outline: Outline) -> str:
-    """The distinct links as one string, a line each: as objects they took ten times the memory."""
-    lines = {
-        (_LETTERS[link.kind].upper() if link.wiki else _LETTERS[link.kind]) + link.target
-        for link in find_links(text, outline)
-        if link.target or link.kind == "superseded_by"
-    }
+    """Return a note's distinct links packed into one string. As objects they take ten times the memory.
+
+    Each line is a letter for the kind of link, in upper case for a wikilink, and then the target.
+    """
+    lines = set()
+    for link in find_links(text, outline):
+        if link.target or link.kind == "superseded_by":
+            letter = _LETTER_OF_KIND[link.kind]
+            if link.wiki:
+                letter = letter.upper()
+            lines.add(letter + link.target)
     return "\n".join(sorted(lines, key=lambda line: (line[0].lower(), line)))
 
 
 def unpack_links(packed: str) -> list[Link]:
-    return [Link(_KINDS[line[0].lower()], line[1:], line[0] < "a") for line in packed.split("\n") if line]
+    """Turn the string from `read_links` back into links, without their headings and lines."""
+    lines = filter(None, packed.split("\n"))
+    return [Link(_KIND_OF_LETTER[line[0].lower()], line[1:], line[0].isupper()) for line in lines]
 
 
 def first_kind(packed: str) -> str | None:
-    """The earliest of KINDS that the note has."""
-    return _KINDS.get(packed[:1].lower())
+    """Return the earliest of KINDS among packed links, without unpacking them."""
+    return _KIND_OF_LETTER.get(packed[:1].lower())
 
 
 def find_links(text: str, outline: Outline) -> Iterator[Link]:
-    """Each link to something that may be in the workspace, with its line."""
-    place = outline.frontmatter.end
-    if place:
-        yield from _of_frontmatter(text[:place], outline)
-    pieces = ["\n" * text.count("\n", 0, place)]
-    line, counted = 1, 0
+    """Yield each link to something that may be in the workspace, with its line."""
+    copied_to = outline.frontmatter.end
+    if copied_to:
+        yield from _frontmatter_links(text[:copied_to], outline)
+    # The prose keeps only the line ends of the frontmatter and of code blocks, so lines keep their numbers.
+    prose = ["\n" * text.count("\n", 0, copied_to)]
+    line = 1
+    counted_to = 0
     for node in outline.nodes:
-        if node.kind == "code" and node.start >= place:
-            pieces += [text[place : node.start], "\n" * text.count("\n", node.start, node.end)]
-            place = node.end
-            if fence := _DOTDOTGOD.match(text, node.start):
-                line, counted = line + text.count("\n", counted, fence.end()), fence.end()
-                yield from _of_dotdotgod(text[counted : node.end], line)
-    prose = "".join(pieces) + text[place:]
-    for found in (_inline(prose), _by_reference(prose), _ids(prose)):
-        line, place = 1, 0
+        if node.kind == "code" and node.start >= copied_to:
+            prose += [text[copied_to : node.start], "\n" * text.count("\n", node.start, node.end)]
+            copied_to = node.end
+            if fence := patterns.DOTDOTGOD_FENCE.match(text, node.start):
+                line += text.count("\n", counted_to, fence.end())
+                counted_to = fence.end()
+                yield from _dotdotgod_links(text[fence.end() : node.end], line)
+    prose.append(text[copied_to:])
+    yield from _prose_links("".join(prose))
+
+
+def _prose_links(prose: str) -> Iterator[Link]:
+    """Yield the links of text that has no code blocks, each with its line."""
+    for found in (_links_in_sentences(prose), _reference_links(prose), _id_links(prose)):
+        line = 1
+        counted_to = 0
         for offset, link in found:
             if link:
-                line += prose.count("\n", place, offset)
-                place = offset
-                yield Link(*link[:4], line)
+                line += prose.count("\n", counted_to, offset)
+                counted_to = offset
+                yield Link(link.kind, link.target, link.wiki, link.heading, line)
 
 
-def _inline(prose: str) -> Iterator[tuple[int, Link | None]]:
-    for match in _INLINE.finditer(prose):
-        form, start = match.lastgroup, match.start()
+def _links_in_sentences(prose: str) -> Iterator[tuple[int, Link | None]]:
+    """Yield the offset and link of each Markdown link, wikilink, HTML link and path in a code span."""
+    for match in patterns.INLINE.finditer(prose):
+        form = match.lastgroup
+        start = match.start()
         if form == "code":
-            code = match["code"]
-            if len(code) < 200 and ("." in code or "/" in code or code.endswith("file")):
-                path = _PLACE_IN_FILE.sub("", code.strip().partition("#")[0])
-                yield start, Link("path", path) if _PATH.fullmatch(path) else None
+            yield start, _path_in_code(match["code"])
+        elif form == "wiki" and prose[start - 1 : start] == "!":
+            yield start, _wikilink("embed", match["wiki"])
         elif form == "wiki":
-            yield start, _wikilink("embed" if prose[start - 1 : start] == "!" else "link", match["wiki"])
-        elif form and (form == "html" or prose.rfind("[", max(start - _MAX_LABEL_CHARS, 0), start) >= 0):
-            yield start, _destination("link", match[form])
+            yield start, _wikilink("link", match["wiki"])
+        elif form == "html":
+            yield start, _link_to("link", match["html"])
+        elif form:
+            has_label = prose.rfind("[", max(start - _MAX_LABEL_CHARS, 0), start) >= 0
+            if has_label:
+                yield start, _link_to("link", match[form])
 
 
-def _by_reference(prose: str) -> Iterator[tuple[int, Link | None]]:
-    """Each definition that is used, on its own line, since that is where a broken one is mended."""
-    if "]:" in prose and (definitions := list(_DEFINITION.finditer(prose))):
-        used = {label.casefold() for label in _LABEL.findall(prose)}
-        for match in definitions:
-            if match[1].casefold() in used:
-                yield match.start(), _destination("link", match[2] or match[3])
+def _path_in_code(code: str) -> Link | None:
+    may_be_path = "." in code or "/" in code or code.endswith("file")
+    if may_be_path and len(code) < _MAX_CODE_PATH_CHARS:
+        path = patterns.PLACE_IN_FILE.sub("", code.strip().partition("#")[0])
+        if patterns.PATH.fullmatch(path):
+            return Link("path", path)
+    return None
 
 
-def _ids(prose: str) -> Iterator[tuple[int, Link | None]]:
-    for number in _ID_NUMBER.finditer(prose):
-        if prefix := _ID_PREFIX.search(prose, max(number.start() - 52, 0), number.start()):
+def _reference_links(prose: str) -> Iterator[tuple[int, Link | None]]:
+    """Yield each `[ref]: target` that is used. The offset is the definition's, where a fix would go."""
+    if "]:" not in prose:
+        return
+    definitions = list(patterns.DEFINITION.finditer(prose))
+    if not definitions:
+        return
+    used = {label.casefold() for label in patterns.REFERENCE_LABEL.findall(prose)}
+    for definition in definitions:
+        label, angled_target, bare_target = definition.groups()
+        if label.casefold() in used:
+            yield definition.start(), _link_to("link", angled_target or bare_target)
+
+
+def _id_links(prose: str) -> Iterator[tuple[int, Link | None]]:
+    """Yield the offset and link of each id, such as ADR-036."""
+    for number in patterns.ID_NUMBER.finditer(prose):
+        earliest = max(number.start() - _MAX_ID_PREFIX_CHARS, 0)
+        if prefix := patterns.ID_PREFIX.search(prose, earliest, number.start()):
             yield prefix.start(), Link("id", prefix[0] + number[0])
 
 
 def _wikilink(kind: str, inside: str) -> Link:
-    target, _, heading = inside.partition("|")[0].removesuffix("\\").partition("#")  # `\|` in a table
-    return Link(kind, target.strip(), True, heading.strip())
+    """Make a link from the text between `[[` and `]]`."""
+    address = inside.partition("|")[0].removesuffix("\\")  # a table writes `\|` before the label
+    target, _, heading = address.partition("#")
+    return Link(kind, target.strip(), wiki=True, heading=heading.strip())
 
 
-def _destination(kind: str, written: str) -> Link | None:
-    if _ELSEWHERE.match(written) or len(written) > _MAX_TARGET_CHARS:
+def _link_to(kind: str, written: str) -> Link | None:
+    """Decode a destination as it was written. Return None if it cannot be a path in the workspace."""
+    if patterns.EXTERNAL.match(written) or len(written) > _MAX_TARGET_CHARS:
         return None
     if "\\" in written:
-        written = re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", written)
+        written = patterns.ESCAPED_PUNCTUATION.sub(r"\1", written)
     if "&" in written:
-        written = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), written)
+        written = patterns.HTML_ENTITY.sub(lambda entity: html.unescape(entity[0]), written)
     target, _, heading = written.partition("#")
-    target = unquote(_PLACE_IN_FILE.sub("", target) if ":" in target or "?" in target else target)
-    return Link(kind, target, False, unquote(heading)) if "\n" not in target and "\0" not in target else None
+    if ":" in target or "?" in target:
+        target = patterns.PLACE_IN_FILE.sub("", target)
+    target = unquote(target)
+    if "\n" in target or "\0" in target:
+        return None
+    return Link(kind, target, heading=unquote(heading))
 
 
-def _declared(kind: str, value: str, source: str, first_line: int) -> Iterator[Link]:
-    """A value of a traceability field, which stands in `source`."""
-    linked = re.fullmatch(r"\[[^\[\]]*\]\(<?([^<>]+?)>?\)", value.strip())
-    written = linked[1] if linked else _PLACE_IN_FILE.sub("", value.strip().strip("`"))
-    if (link := _destination(kind, written)) and link.target:
-        yield link._replace(line=first_line + source.count("\n", 0, max(source.find(written), 0)))
+def _declared_link(kind: str, value: str, source: str, first_line: int) -> Iterator[Link]:
+    """Yield the link, if any, in one value of a traceability field. Its line is looked up in `source`."""
+    value = value.strip()
+    if markdown_link := patterns.WHOLE_LINK.fullmatch(value):
+        written = markdown_link[1]
+    else:
+        written = patterns.PLACE_IN_FILE.sub("", value.strip("`"))
+    link = _link_to(kind, written)
+    if link and link.target:
+        offset = max(source.find(written), 0)
+        yield link._replace(line=first_line + source.count("\n", 0, offset))
 
 
-def _of_frontmatter(source: str, outline: Outline) -> Iterator[Link]:
-    undecided = any(map(_UNDECIDED.match, outline.frontmatter.every("status", "状态")))
-    for field in _FIELD.finditer(source):
-        name, line = field[1].strip("\"' ").lower(), source.count("\n", 0, field.start()) + 1
-        kind = _FIELDS.get(re.sub(r"[ _-]", "", name))
-        if kind == "supersedes" and undecided:  # a proposal has replaced nothing yet
+def _frontmatter_links(source: str, outline: Outline) -> Iterator[Link]:
+    """Yield the wikilinks of all fields, the values of traceability fields, and a "superseded" status."""
+    statuses = outline.frontmatter.every(*_STATUS_FIELDS)
+    not_accepted = any(map(patterns.NOT_ACCEPTED.match, statuses))
+    for field in patterns.FRONTMATTER_FIELD.finditer(source):
+        field_text = field[0]
+        name = field[1].strip("\"' ").lower()
+        line = source.count("\n", 0, field.start()) + 1
+        kind = _KIND_OF_FIELD.get(re.sub(r"[ _-]", "", name))
+        if kind == "supersedes" and not_accepted:  # a proposal has replaced nothing yet
             kind = "related"
-        # From the source, since YAML takes an unquoted wikilink for a list in a list.
-        for match in re.finditer(_WIKILINK, field[0]):
+        # Wikilinks are read from the source, since YAML takes an unquoted one for a list in a list.
+        for match in re.finditer(patterns.WIKILINK, field_text):
             link = _wikilink(kind or "link", match["wiki"])
-            yield link._replace(line=line + field[0].count("\n", 0, match.start()))
+            yield link._replace(line=line + field_text.count("\n", 0, match.start()))
         for value in outline.frontmatter.every(name):
-            if kind and "[[" not in value and f"[[{value}" not in field[0]:
-                for piece in [value] if "](" in value else re.split("[,，、]", value):
-                    yield from _declared(kind, piece, field[0], line)
-            elif name in ("status", "状态") and re.match(r"superseded|已被?(?:取代|替代)", value, re.I):
+            if kind and "[[" not in value and f"[[{value}" not in field_text:
+                for piece in _split_at_commas(value):
+                    yield from _declared_link(kind, piece, field_text, line)
+            elif name in _STATUS_FIELDS and patterns.SUPERSEDED.match(value):
                 yield Link("superseded_by", "", line=line)
 
 
-def _of_dotdotgod(source: str, first_line: int) -> Iterator[Link]:
+def _split_at_commas(value: str) -> list[str]:
+    """Split a field's value into targets. A Markdown link stays whole, since its label may hold a comma."""
+    if "](" in value:
+        return [value]
+    return re.split("[,，、]", value)
+
+
+def _dotdotgod_links(source: str, first_line: int) -> Iterator[Link]:
+    """Yield the links that a dotdotgod JSON block declares, at its top level and in its contracts."""
     try:
         block, _ = json.JSONDecoder().raw_decode(source.lstrip())
     except (ValueError, RecursionError):
         return
-    contracts = block.get("contracts") if isinstance(block, dict) else None
-    for part in [block, *(contracts if isinstance(contracts, list) else ())]:
-        for name, values in part.items() if isinstance(part, dict) else ():
-            if (kind := _FIELDS.get(name.lower())) and isinstance(values, list):
-                for value in values[:1000]:
-                    if isinstance(value, str) and value.isprintable():
-                        yield from _declared(kind, value, source, first_line)
+    if not isinstance(block, dict):
+        return
+    fields = list(block.items())
+    contracts = block.get("contracts")
+    if isinstance(contracts, list):
+        for contract in contracts:
+            if isinstance(contract, dict):
+                fields += contract.items()
+    for name, values in fields:
+        kind = _KIND_OF_FIELD.get(name.lower())
+        if not kind or not isinstance(values, list):
+            continue
+        for value in values[:_MAX_DECLARED_VALUES]:
+            if isinstance(value, str) and value.isprintable():
+                yield from _declared_link(kind, value, source, first_line)

@@ -1,4 +1,4 @@
-"""Everything that the index needs to know about one note, from its path and text."""
+"""Read everything that the index needs to know about one note, from its path and its text."""
 
 import posixpath
 import re
@@ -16,13 +16,18 @@ from memoryd.notes.passages import Passage, jsonl_passages, markdown_passages
 from memoryd.text.dates import find_date
 
 _GENERIC_NAMES = frozenset({"readme", "index", "spec", "design", "proposal", "tasks", "skill", ".abstract"})
+# An id at the start of a name: "ADR-036" or "rfc 12", but not the "log-2026" of "log-2026-06-07".
 _ID = re.compile(r"[A-Za-z]{2,8}[-_ ]?\d{1,5}(?![-./]?\d|[A-Za-z])")
+# A serial number at the start of a name: the "0036" of "0036-locks", but not the year of a date.
 _NUMBERED = re.compile(r"\d{2,5}(?![-./]?\d)")
 _MAX_NAMES = 50
+_MAX_TITLE_CHARS = 200
 
 
 @dataclass(frozen=True)
 class Note:
+    """A parsed note, ready to be indexed."""
+
     title: str
     day: date | None
     names: list[str]  # file name and title, which many notes may share
@@ -31,66 +36,110 @@ class Note:
     tags: list[str] = field(default_factory=list)
     anchors: list[Anchor] = field(default_factory=list)
     problem: str | None = None
-    links: str = ""
+    links: str = ""  # packed by `read_links`
     cites: frozenset[str] = frozenset()
 
 
 def read_note(path: str, text: str, policy: Policy | None = None) -> Note:
-    """`policy` is None for a note that the janitor doesn't read: its tags mean nothing."""
-    folder, name = posixpath.split(path)
-    stem = posixpath.splitext(name)[0]
+    """Parse a note. `policy` is None for a note that the janitor doesn't read, whose tags mean nothing."""
     if is_jsonl(path):
-        items = read_items(path, text, policy) if policy else []
-        day = note_date(path, Frontmatter())
-        return Note(stem, day, [stem, name], [], jsonl_passages(text, items), problem=_bad_lines(text))
+        return _read_jsonl_note(path, text, policy)
     outline = read_outline(text)
-    frontmatter = outline.frontmatter
     title = note_title(path, outline)
-    day = note_date(path, frontmatter)
-    ids = frontmatter.every("id", "aliases", "alias")[:_MAX_NAMES]
-    ids += [match[0] for source in (stem, title) if (match := _ID.match(source))]
-    if named_day := find_date(stem):
-        ids.append(named_day.isoformat())
-    elif number := _NUMBERED.match(stem):
-        ids.append(f"{posixpath.basename(folder).removesuffix('s')} {number[0]}")  # adr/0036-locks.md
-    items = read_items(path, text, policy, outline) if policy else []
+    day = note_date(path, outline.frontmatter)
+    names = [title, posixpath.basename(path)]
+    if _stem(path).lower() not in _GENERIC_NAMES:
+        names.append(_stem(path))
+    items = []
+    anchors = []
+    if policy:
+        items = read_items(path, text, policy, outline)
+        if policy.core:
+            anchors = read_anchors(text, outline, items)
+    year = day.year if day else None
     links = read_links(text, outline)
     return Note(
         title=title,
         day=day,
-        names=[title, name] if stem.lower() in _GENERIC_NAMES else [title, name, stem],
-        ids=ids,
+        names=names,
+        ids=_ids(path, title, outline.frontmatter),
         links=links,
-        passages=markdown_passages(text, outline, items, day.year if day else None),
-        tags=frontmatter.every("tags", "tag", "keywords")[:_MAX_NAMES],
-        anchors=read_anchors(text, outline, items) if policy and policy.core else [],
+        passages=markdown_passages(text, outline, items, year),
+        tags=outline.frontmatter.every("tags", "tag", "keywords")[:_MAX_NAMES],
+        anchors=anchors,
         cites=citations(path, links),
     )
 
 
+def _read_jsonl_note(path: str, text: str, policy: Policy | None) -> Note:
+    items = []
+    if policy:
+        items = read_items(path, text, policy)
+    return Note(
+        title=_stem(path),
+        day=note_date(path, Frontmatter()),
+        names=[_stem(path), posixpath.basename(path)],
+        ids=[],
+        passages=jsonl_passages(text, items),
+        problem=_invalid_json_message(text),
+    )
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
+
+
+def _folder_name(path: str) -> str:
+    return posixpath.basename(posixpath.dirname(path))
+
+
+def _ids(path: str, title: str, frontmatter: Frontmatter) -> list[str]:
+    """Return the names that mean this one note: its aliases, and an id, date or number in its name."""
+    stem = _stem(path)
+    ids = frontmatter.every("id", "aliases", "alias")[:_MAX_NAMES]
+    for name in (stem, title):
+        if match := _ID.match(name):
+            ids.append(match[0])
+    if day := find_date(stem):
+        ids.append(day.isoformat())
+    elif number := _NUMBERED.match(stem):
+        series = _folder_name(path).removesuffix("s")
+        ids.append(f"{series} {number[0]}")  # adrs/0036-locks.md is "adr 0036"
+    return ids
+
+
 def note_title(path: str, outline: Outline) -> str:
-    """Its frontmatter's title, else a top heading that opens it, else its name or its folder's."""
+    """Return the frontmatter's title, or else the first heading if it is of level 1, or else the file's name.
+
+    The folder's name stands in for a generic file name such as README.
+    """
     if title := outline.frontmatter.first("title"):
-        return " ".join(title.split())[:200]
+        return " ".join(title.split())[:_MAX_TITLE_CHARS]
     first = next((node for node in outline.nodes if node.opens_section), None)
     if first and first.level == 1 and first.title:
         return first.title
-    folder, name = posixpath.split(path)
-    stem = posixpath.splitext(name)[0]
-    return posixpath.basename(folder) if folder and stem.lower() in _GENERIC_NAMES else stem
+    stem = _stem(path)
+    if posixpath.dirname(path) and stem.lower() in _GENERIC_NAMES:
+        return _folder_name(path)
+    return stem
 
 
 def note_date(path: str, frontmatter: Frontmatter) -> date | None:
-    """From its name, else its frontmatter, else its nearest dated folder."""
+    """Return the date in a note's name, or else in its frontmatter, or else in its nearest dated folder."""
     *folders, name = path.split("/")
     # The whole path comes last, for 2026/06/07.md.
     sources = [name, *frontmatter.every("date", "created", "updated", "日期"), *reversed(folders), path]
-    return next(filter(None, map(find_date, sources)), None)
+    for source in sources:
+        if day := find_date(source):
+            return day
+    return None
 
 
-def _bad_lines(text: str) -> str | None:
-    bad = [record.line for record in read_records(text) if not record.valid]
-    if not bad:
+def _invalid_json_message(text: str) -> str | None:
+    invalid = [record.line for record in read_records(text) if not record.valid]
+    if not invalid:
         return None
-    others = f" (and {len(bad) - 1} more)" if len(bad) > 1 else ""
-    return f"line {bad[0]}{others} is not valid JSON, and is searched as plain text. Correct or remove it."
+    where = f"line {invalid[0]}"
+    if len(invalid) > 1:
+        where += f" (and {len(invalid) - 1} more)"
+    return f"{where} is not valid JSON, and is searched as plain text. Correct or remove it."

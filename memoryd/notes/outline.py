@@ -1,4 +1,4 @@
-"""A note's block structure, from a CommonMark parser, as offsets into its text."""
+"""Read a note's block structure with a CommonMark parser, as offsets into its text."""
 
 import re
 from collections.abc import Iterator
@@ -20,107 +20,136 @@ _KINDS: dict[str, Kind] = {
     "CodeBlock": "code",
     "Heading": "heading",
 }
-_Found = tuple[Kind, int, int, int, bool, int, str]  # a Node in bytes, and far cheaper to make
+# The fields of a Node, with offsets in bytes. A plain tuple is far cheaper to make.
+_RawNode = tuple[Kind, int, int, int, bool, int, str]
 _OPTIONS = pyromark.Options.ENABLE_TABLES
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _MAX_HEADING_CHARS = 200
 
 
 class Node(NamedTuple):
-    """A block. `start` is the start of its first line; an item's span includes its children."""
+    """One Markdown block. `start` is the start of its first line. A list item includes its children."""
 
     kind: Kind
     start: int
     end: int
-    depth: int = 0  # list items around it
+    depth: int = 0  # the number of list items around it
     quoted: bool = False
     level: int = 0  # of a heading
     title: str = ""  # a heading's text, without markup
 
     @property
     def opens_section(self) -> bool:
+        """Say whether this is a heading outside any list or quote."""
         return self.kind == "heading" and not self.depth and not self.quoted
 
 
 @dataclass(frozen=True)
 class Outline:
+    """A note's frontmatter, and its blocks in order."""
+
     frontmatter: Frontmatter
     nodes: list[Node]
     unclosed_fence: int | None = None
-    """Where a fence opens and never closes. `nodes` reads on as if it weren't there."""
+    """The offset of a code fence that never closes. `nodes` goes on as if that fence weren't there."""
 
     def sections(self, text_end: int) -> Iterator[tuple[Node, int]]:
-        """Each heading, with the end of its section, subsections included."""
+        """Pair each heading with the offset where its section ends. A section includes its subsections."""
         headings = [node for node in self.nodes if node.opens_section]
         ends = [text_end] * len(headings)
-        open_ones: list[int] = []
-        for n, heading in enumerate(headings):
-            while open_ones and headings[open_ones[-1]].level >= heading.level:
-                ends[open_ones.pop()] = heading.start
-            open_ones.append(n)
+        open_sections: list[int] = []
+        for index, heading in enumerate(headings):
+            while open_sections and headings[open_sections[-1]].level >= heading.level:
+                ends[open_sections.pop()] = heading.start
+            open_sections.append(index)
         return zip(headings, ends, strict=True)
 
 
 def read_outline(text: str) -> Outline:
+    """Parse a note into its frontmatter and blocks."""
     frontmatter = read_frontmatter(text)
     nodes = _parse(text, frontmatter.end)
-    last = nodes[-1] if nodes else None
-    if last and last.kind == "code" and (fence := _FENCE.match(text, last.start)):
-        _, _, inside = text[last.start : last.end].rstrip().partition("\n")
-        closer = inside.rpartition("\n")[2].strip()
-        if not (closer.startswith(fence[1]) and len(set(closer)) == 1):
+    if nodes and nodes[-1].kind == "code":
+        code = nodes[-1]
+        fence = _FENCE.match(text, code.start)
+        if fence and not _is_closed(text[code.start : code.end], fence[1]):
             # By the standard all the rest is code, but its author still meant the headings there.
-            return Outline(frontmatter, nodes[:-1] + _parse(text, fence.end()), last.start)
+            return Outline(frontmatter, nodes[:-1] + _parse(text, fence.end()), code.start)
     return Outline(frontmatter, nodes)
 
 
+def _is_closed(code_block: str, fence: str) -> bool:
+    """Return whether the last line of a code block closes the `fence` that opened it."""
+    after_first_line = code_block.rstrip().partition("\n")[2]
+    last_line = after_first_line.rpartition("\n")[2].strip()
+    return last_line.startswith(fence) and len(set(last_line)) == 1
+
+
 def _parse(text: str, offset: int) -> list[Node]:
+    """Return the blocks from `offset` on. The loop runs for every parser event, so it calls no helpers."""
     body = text[offset:]
     if "\r" in body:
         body = re.sub("\r(?!\n)", "\n", body)
-    data = body.encode()
-    found: list[_Found] = []
-    depth = quotes = 0
-    heading: list[str] | None = None
-    event: Any
+    found: list[_RawNode] = []
+    depth = 0
+    quotes = 0
+    title_pieces: list[str] | None = None  # None outside a heading
+    event: Any  # a name such as "Rule", or a dict such as {"Start": "Item"} or {"End": {"Heading": "H2"}}
     for event, span in pyromark.events_with_range(body, options=_OPTIONS, merge_text=True):
         if type(event) is str:
             if event == "Rule":
                 found.append(("rule", span["start"], span["end"], depth, quotes > 0, 0, ""))
-            elif heading is not None:
-                heading.append(" ")
-        elif tag := event.get("Start"):
-            name = tag if type(tag) is str else next(iter(tag))
+            elif title_pieces is not None:
+                title_pieces.append(" ")
+        elif name := event.get("Start"):
+            if type(name) is not str:
+                name = next(iter(name))
             if kind := _KINDS.get(name):
                 found.append((kind, span["start"], span["end"], depth, quotes > 0, 0, ""))
-                depth += kind == "item"
-                heading = [] if kind == "heading" else None
+                title_pieces = None
+                if kind == "item":
+                    depth += 1
+                elif kind == "heading":
+                    title_pieces = []
             elif name == "BlockQuote":
                 quotes += 1
         elif tag := event.get("End"):
             if type(tag) is str:
-                depth -= tag == "Item"
+                if tag == "Item":
+                    depth -= 1
             elif "BlockQuote" in tag:
                 quotes -= 1
             elif "Heading" in tag:
-                title = " ".join("".join(heading or ()).split())[:_MAX_HEADING_CHARS]
-                found[-1] = (*found[-1][:5], int(tag["Heading"][1]), title)
-                heading = None
-        elif heading is not None:
-            heading.append(event.get("Text") or event.get("Code") or "")
-    return _in_characters(found, data, offset)
+                level = int(tag["Heading"][1])
+                words = "".join(title_pieces or ()).split()
+                title = " ".join(words)[:_MAX_HEADING_CHARS]
+                found[-1] = (*found[-1][:5], level, title)
+                title_pieces = None
+        elif title_pieces is not None:
+            title_pieces.append(event.get("Text") or event.get("Code") or "")
+    return _to_nodes(found, body.encode(), offset)
 
 
-def _in_characters(found: list[_Found], data: bytes, offset: int) -> list[Node]:
-    """The parser counts UTF-8 bytes, and starts a nested block after its indentation."""
-    # An item after a tab can be reported from the line end before it.
+def _to_nodes(found: list[_RawNode], data: bytes, offset: int) -> list[Node]:
+    """Turn the parser's offsets into character offsets, and move each start back to the start of its line.
+
+    The parser counts the UTF-8 bytes of `data`, and starts a nested block after its indentation.
+    """
+    # The search includes the block's first byte: an item after a tab can start at the line end before it.
     starts = [data.rfind(b"\n", 0, block[1] + 1) + 1 for block in found]
-    places = {}
-    byte, char, plain = 0, offset, data.isascii()
-    for place in sorted({*starts, *[block[2] for block in found]}):
-        char += place - byte if plain else len(data[byte:place].decode())
-        places[byte := place] = char
+    ends = [block[2] for block in found]
+    is_ascii = data.isascii()
+    char_at = {}
+    previous_byte = 0
+    char = offset
+    for byte in sorted({*starts, *ends}):
+        if is_ascii:
+            char = offset + byte
+        else:
+            char += len(data[previous_byte:byte].decode())
+            previous_byte = byte
+        char_at[byte] = char
     return [
-        Node(kind, places[start], places[end], depth, quoted, level, title)
+        Node(kind, char_at[start], char_at[end], depth, quoted, level, title)
         for start, (kind, _, end, depth, quoted, level, title) in zip(starts, found, strict=True)
     ]

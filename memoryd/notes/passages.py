@@ -1,11 +1,12 @@
 """Cut a note into passages, and passages into blocks.
 
 A block (a list item, a table row, a few sentences) is what a search ranks. A passage is a run of
-blocks from one section, and is what the index holds. Passages tile the note: joined, they are its text.
+blocks from one section, and is what the index holds. Joined together, the passages are the note's text.
 """
 
 import bisect
 import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -17,16 +18,19 @@ from memoryd.notes.outline import Outline
 from memoryd.text.dates import find_date
 
 BLOCK_CHARS = 300
-_MAX_JOINED = 12
 PASSAGE_CHARS = 1200
+_MAX_JOINED_HEADINGS = 12
 
-# It starts with one class, which lets the engine skip through prose.
+# The end of a sentence or line, with the closing quotes and spaces after it: "。」", '." ' or "\n".
+# The pattern starts with one character class, which lets the engine skip through prose.
 SENTENCE_END = re.compile(r"[。！？.!?\n](?:(?<=[。！？])[”’」』）)]*\s*|(?<=[.!?])[\"')\]]*\s+|(?<=\n)\s*)")
-# Where to cut a long block, best first.
+# Where to cut a long block, best first: after a sentence, a clause, a space, or any punctuation.
 _BREAKS = [SENTENCE_END, *map(re.compile, (r"[；，、]|[;,]\s", r"\s", r"[^\w\\]"))]
 
 
 class Passage(NamedTuple):
+    """The part of a note that the index holds as one document."""
+
     text: str
     line: int  # of its first character, from 1
     ends: Sequence[int]  # of its blocks, as offsets into `text`
@@ -35,11 +39,13 @@ class Passage(NamedTuple):
     opens: Sequence[str] = ()  # the headings that stand in this passage
     day: date | None = None  # from a dated heading or record
     expires: date | None = None
-    first: bool = True  # of its section
-    last: bool = True
+    first: bool = True  # whether it starts its section
+    last: bool = True  # whether it ends its section
 
 
 class Section(NamedTuple):
+    """Where a section starts, and the fields that it hands on to its passages."""
+
     start: int
     headings: tuple[str, ...] = ()
     opens: tuple[str, ...] = ()
@@ -47,73 +53,119 @@ class Section(NamedTuple):
 
 
 def markdown_passages(text: str, outline: Outline, items: list[Item], year: int | None) -> list[Passage]:
-    body = outline.frontmatter.end
-    sections = [Section(body)]
-    trail: list[tuple[int, str, date | None]] = []
-    cuts = {body}
-    headings_end = body
+    """Cut a Markdown note into passages. `year` completes a date such as "June 10" in a heading."""
+    body_start = outline.frontmatter.end
+    sections = [Section(body_start)]
+    trail: list[tuple[int, str, date | None]] = []  # the level, title and day of each open heading
+    block_starts = {body_start}
+    heading_end: int | None = body_start  # None if the previous block was no heading
     for node in outline.nodes:
-        bare = headings_end >= 0 and not text[headings_end : node.start].strip()
-        if node.opens_section:
-            trail = [entry for entry in trail if entry[0] < node.level]
-            inherited = trail[-1][2] if trail else None
-            day = find_date(node.title, inherited.year if inherited else year) or inherited
-            trail.append((node.level, node.title, day))
-            # A heading with nothing under it joins the next, so no passage is a heading alone.
-            before = sections.pop() if bare and len(sections[-1].opens) < _MAX_JOINED else Section(node.start)
-            sections.append(
-                Section(before.start, tuple(t for _, t, _ in trail), (*before.opens, node.title), day)
-            )
-        if not bare:
-            cuts.add(node.start)
-        headings_end = node.end if node.opens_section else -1
-    return list(_pack(text, sections, cuts, items))
+        follows_heading = heading_end is not None and not text[heading_end : node.start].strip()
+        if not follows_heading:
+            block_starts.add(node.start)
+        if not node.opens_section:
+            heading_end = None
+            continue
+        heading_end = node.end
+        while trail and trail[-1][0] >= node.level:
+            trail.pop()
+        if trail and (outer_day := trail[-1][2]):
+            day: date | None = find_date(node.title, outer_day.year) or outer_day
+        else:
+            day = find_date(node.title, year)
+        trail.append((node.level, node.title, day))
+        start = node.start
+        opens: tuple[str, ...] = (node.title,)
+        # A heading with nothing under it joins the next, so no passage is a heading alone.
+        if follows_heading and len(sections[-1].opens) < _MAX_JOINED_HEADINGS:
+            empty_section = sections.pop()
+            start = empty_section.start
+            opens = empty_section.opens + opens
+        headings = tuple(title for _, title, _ in trail)
+        sections.append(Section(start, headings, opens, day))
+    return list(_passages(text, sections, sorted(block_starts), items))
 
 
 def jsonl_passages(text: str, items: list[Item]) -> list[Passage]:
-    """Each record is a section: its neighbours are no context for it."""
-    sections = [
-        Section(
-            record.start if n else 0, day=find_date(record.field("date", "created", "ts", "timestamp") or "")
-        )
-        for n, record in enumerate(read_records(text))
-    ]
-    return list(_pack(text, sections, set(), items))
+    """Cut a JSON Lines note into passages. Each record is a section, as its neighbours are no context."""
+    sections = []
+    for record in read_records(text):
+        day = find_date(record.field("date", "created", "ts", "timestamp") or "")
+        sections.append(Section(record.start, day=day))
+    if sections:
+        sections[0] = sections[0]._replace(start=0)  # it takes any blank lines above it
+    return list(_passages(text, sections, [], items))
 
 
-def _pack(text: str, sections: list[Section], cuts: set[int], items: list[Item]) -> Iterator[Passage]:
+def _passages(
+    text: str, sections: list[Section], block_starts: list[int], items: list[Item]
+) -> Iterator[Passage]:
+    """Group blocks into passages. A passage never crosses the start of a section or a change of expiry."""
     if not text.strip():
         return
     section_starts = [section.start for section in sections]
-    change_starts, expiries = expiry_changes(items, text)
-    walls = sorted({0, len(text), *section_starts, *change_starts})
-    cut_list = sorted(cuts)
+    section_ends = [*section_starts[1:], len(text)]
+    expiry_starts, expiries = expiry_changes(items, text)
+    boundaries = sorted({0, len(text), *section_starts, *expiry_starts})
     line = 1
-    for start, end in itertools.pairwise(walls):
+    for start, end in itertools.pairwise(boundaries):
         number = bisect.bisect_right(section_starts, start) - 1
-        section = sections[number] if number >= 0 else Section(0)
-        section_end = section_starts[number + 1] if number + 1 < len(sections) else len(text)
-        expires = expiries[bisect.bisect_right(change_starts, start) - 1]
-        inner = cut_list[bisect.bisect_right(cut_list, start) : bisect.bisect_left(cut_list, end)]
-        ends = [e for a, b in itertools.pairwise([start, *inner, end]) for e in _block_ends(text, a, b)]
-        first = 0
-        while first < len(ends):
-            # Equal shares, so that a section doesn't end in a scrap.
-            share = (end - start) // -(-(end - start) // PASSAGE_CHARS)
-            last = min(bisect.bisect_left(ends, start + share, first), len(ends) - 1)
-            piece = text[start : ends[last]]
-            opens = section.opens if start == section.start else ()
-            blocks = [e - start for e in ends[first : last + 1]]
-            edges = start == section.start, ends[last] == section_end
-            yield Passage(piece, line, blocks, number, section.headings, opens, section.day, expires, *edges)
-            line += piece.count("\n")
-            start, first = ends[last], last + 1
+        if number >= 0:
+            section = sections[number]
+            section_end = section_ends[number]
+        else:  # the frontmatter
+            section = Section(0)
+            section_end = min(section_starts, default=len(text))
+        expires = expiries[bisect.bisect_right(expiry_starts, start) - 1]
+        ends = _block_ends(text, start, end, block_starts)
+        first_block = 0
+        while first_block < len(ends):
+            # What remains is cut into equal shares, so that a section doesn't end in a tiny passage.
+            remaining = end - start
+            share = remaining // math.ceil(remaining / PASSAGE_CHARS)
+            last_block = min(bisect.bisect_left(ends, start + share, first_block), len(ends) - 1)
+            passage_end = ends[last_block]
+            passage_text = text[start:passage_end]
+            own_ends = [block_end - start for block_end in ends[first_block : last_block + 1]]
+            is_first = start == section.start
+            is_last = passage_end == section_end
+            opens = section.opens if is_first else ()
+            yield Passage(
+                passage_text,
+                line,
+                own_ends,
+                number,
+                section.headings,
+                opens,
+                section.day,
+                expires,
+                is_first,
+                is_last,
+            )
+            line += passage_text.count("\n")
+            start = passage_end
+            first_block = last_block + 1
 
 
-def _block_ends(text: str, start: int, end: int) -> Iterator[int]:
-    while end - start > BLOCK_CHARS:
-        low, high = start + BLOCK_CHARS // 4, min(start + BLOCK_CHARS, end - BLOCK_CHARS // 8)
-        breaks = (list(pattern.finditer(text, low, high)) for pattern in _BREAKS)
-        start = next((found[-1].end() for found in breaks if found), high)
-        yield start
-    yield end
+def _block_ends(text: str, start: int, end: int, block_starts: list[int]) -> list[int]:
+    """Return the end of each block from `start` to `end`. A long block is cut into several."""
+    first = bisect.bisect_right(block_starts, start)
+    last = bisect.bisect_left(block_starts, end)
+    ends = []
+    for block_end in [*block_starts[first:last], end]:
+        while block_end - start > BLOCK_CHARS:
+            start = _best_break(text, start, block_end)
+            ends.append(start)
+        ends.append(block_end)
+        start = block_end
+    return ends
+
+
+def _best_break(text: str, start: int, end: int) -> int:
+    """Return the offset of the first cut in a long block. Neither side of the cut is very short."""
+    earliest = start + BLOCK_CHARS // 4
+    latest = min(start + BLOCK_CHARS, end - BLOCK_CHARS // 8)
+    for pattern in _BREAKS:
+        if breaks := list(pattern.finditer(text, earliest, latest)):
+            return breaks[-1].end()
+    return latest

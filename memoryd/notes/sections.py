@@ -6,28 +6,40 @@ from memoryd.notes.outline import Node, read_outline
 from memoryd.notes.tags import without_tags
 from memoryd.text.terms import name_key
 
+_MAX_LISTED_HEADINGS = 12
+
 
 def sections_named(text: str, heading: str) -> list[tuple[Node, int]]:
-    """The sections with this heading, as typed or as a link's slug, and where each ends.
+    """Return the sections with this heading, as typed or as a link's slug, and the offset where each ends.
 
-    LookupError, with the headings that the note has, if there is none.
+    If there is none, raise a LookupError that lists the note's headings.
     """
     sections = list(read_outline(text).sections(len(text)))
+    found = [(node, end) for node, end in sections if node.title == heading.strip()]
     key = name_key(unquote(heading))
-    found = [s for s in sections if s[0].title == heading.strip()] or [
-        s for s in sections if key and key in (name_key(s[0].title), name_key(without_tags(s[0].title)))
-    ]
+    if key and not found:
+        found = [(node, end) for node, end in sections if key in _keys(node.title)]
     if not found:
         titles = list(dict.fromkeys(node.title for node, _ in sections))
-        known = "Its headings are: " + "; ".join(titles[:12]) + ("; …" if titles[12:] else ".")
-        raise LookupError(
-            f"The note has no heading {heading!r}. {known if titles else 'It has no headings.'}"
-        )
+        raise LookupError(f"The note has no heading {heading!r}. {_list_headings(titles)}")
     return found
 
 
+def _keys(title: str) -> tuple[str, str]:
+    return name_key(title), name_key(without_tags(title))
+
+
+def _list_headings(titles: list[str]) -> str:
+    if not titles:
+        return "It has no headings."
+    listed = "; ".join(titles[:_MAX_LISTED_HEADINGS])
+    if len(titles) > _MAX_LISTED_HEADINGS:
+        return f"Its headings are: {listed}; …"
+    return f"Its headings are: {listed}."
+
+
 def find_section(text: str, heading: str) -> tuple[int, int]:
-    """The first and last line of the first section with this heading."""
+    """Return the first and the last line, counted from 1, of the first section with this heading."""
     node, end = sections_named(text, heading)[0]
     first = text.count("\n", 0, node.start) + 1
     return first, first + text[node.start : end].rstrip().count("\n")

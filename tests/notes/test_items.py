@@ -12,9 +12,9 @@ MAY = date(2026, 5, 1)
 
 
 def expiring(text, policy=CORE, path="MEMORY.md"):
-    return [
-        (text[item.start : item.end], item.expires) for item in read_items(path, text, policy) if item.expires
-    ]
+    """Return the text and the last day of each item that expires."""
+    items = read_items(path, text, policy)
+    return [(text[item.start : item.end], item.expires) for item in items if item.expires]
 
 
 @pytest.mark.parametrize(
@@ -66,10 +66,12 @@ TAG = "[P1|expire:2026-05-01]"
         ("", f"## {TAG} Topic\n```\n## no heading\n```\n", "# Next\n"),
         ("", f"Topic {TAG}\n---\ntext", ""),
         ("", f"- {TAG} b\n", "---\n"),
-        *(
-            ("", f"- {TAG} b\n", f"{own} line\n")
-            for own in ("📌", "**Bold**", "##cramped", "①", "（2）", "二、")
-        ),
+        ("", f"- {TAG} b\n", "📌 line\n"),
+        ("", f"- {TAG} b\n", "**Bold** line\n"),
+        ("", f"- {TAG} b\n", "##cramped line\n"),
+        ("", f"- {TAG} b\n", "① line\n"),
+        ("", f"- {TAG} b\n", "（2） line\n"),
+        ("", f"- {TAG} b\n", "二、 line\n"),
         ("", f"{TAG} 冻结发布\n", "生产库禁止直连\n"),
         ("", f"{TAG} a sentence that\nwraps\n", "Another note.\n"),
         ("- strip <!-- and 5%% from it\n", f"- {TAG} b\n", "- and --> and %% too\n"),
@@ -102,8 +104,12 @@ def test_an_item_reaches_as_far_as_its_children(before, item, after):
         (f"- {TAG}[expire:2026-06-01] a", "two different dates"),
         (f"- [ ] {TAG} a", "open checkbox"),
         (f"- {TAG} a\n  - [ ] b", "open checkbox"),
-        *((line, "open checkbox") for line in (f"- {TAG} [ ] a", f"• [ ] {TAG} a", f"- {TAG} a\n  1、[ ] b")),
-        *((f"## T {TAG}\n- a <!-- b\n- {p0} c", "contains a P0") for p0 in ("[P0]", "[P0 永久]", "**P0**:")),
+        (f"- {TAG} [ ] a", "open checkbox"),
+        (f"• [ ] {TAG} a", "open checkbox"),
+        (f"- {TAG} a\n  1、[ ] b", "open checkbox"),
+        (f"## T {TAG}\n- a <!-- b\n- [P0] c", "contains a P0"),
+        (f"## T {TAG}\n- a <!-- b\n- [P0 永久] c", "contains a P0"),
+        (f"## T {TAG}\n- a <!-- b\n- **P0**: c", "contains a P0"),
         (f"## T {TAG}\n- a\n\n##偏好\n- b", "next heading"),
         (f"## T {TAG}\n<!-- open\n\n## Next\n", "never closed"),
         (f"**{TAG} Steps:**\n- a", "introduces"),
@@ -129,10 +135,13 @@ def test_an_item_reaches_as_far_as_its_children(before, item, after):
         ("---\npriority: P1\nexpire: 2026-05-01\n---\na", "core file"),
     ],
 )
-def test_in_doubt_it_is_kept_and_says_why(text, reason):
+def test_a_doubtful_item_is_kept_with_a_reason(text, reason):
     assert expiring(text) == []
     reasons = [item.kept for item in read_items("MEMORY.md", text, CORE) if item.kept]
-    assert reason in reasons[0] if reason else reasons == []
+    if reason:
+        assert reason in reasons[0]
+    else:
+        assert reasons == []
 
 
 def test_an_item_lives_as_long_as_its_longest_child():
@@ -172,9 +181,11 @@ def test_a_full_date_is_found_anywhere(text):
 
 
 @pytest.mark.parametrize("text", ["6/10", "1-2", "v1.2.3", "2026-13-01", "120260501", "a20260501f", "13:36"])
-def test_what_is_no_date(text):
+def test_ambiguous_or_invalid_numbers_are_not_read_as_a_date(text):
     assert find_date(text, year=2026) is None
 
 
-def test_a_heading_may_borrow_the_year():
-    assert (find_date("5月1日"), find_date("5月1日", 2026), find_date("May 1", 2026)) == (None, MAY, MAY)
+def test_a_date_without_a_year_is_found_only_when_a_year_is_given():
+    assert find_date("5月1日") is None
+    assert find_date("5月1日", 2026) == MAY
+    assert find_date("May 1", 2026) == MAY

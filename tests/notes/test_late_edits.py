@@ -2,7 +2,8 @@ import pytest
 
 from memoryd.notes.merging.late_edits import carry_over
 
-BASE, OURS = "a\nold\nb\nc\n", "a\nb\nc\n"
+BASE = "a\nold\nb\nc\n"
+OURS = "a\nb\nc\n"  # the base after memoryd removed one line
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_each_form_of_link_is_read(text, kind, target, heading):
         "```json dotdotgod\n{broken\n```",
     ],
 )
-def test_what_only_looks_like_a_link_is_none(text):
+def test_code_comments_and_external_addresses_give_no_links(text):
     assert links(text) == []
 
 
@@ -83,14 +83,17 @@ PIECES = [*"[]()<>`|#\\\n a:", "[[", "]]", "---\n", "related: ", ".md", "%0A", "
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_packing_keeps_every_target(text):
     packed = unpack_links(read_links(text, read_outline(text)))
-    assert {link[:3] for link in packed} == {link[:3] for link in links(text) if link.target}
+    expected = {(link.kind, link.target, link.wiki) for link in links(text) if link.target}
+    assert {(link.kind, link.target, link.wiki) for link in packed} == expected
 
 
 def test_inline_links_have_labels_and_spans():
     text = "[a [1]](b.md#c), ![d](e.png), [[f|g]], [![h](i.svg)](https://j.dev), `[k](l.md)`"
-    assert [
-        (x.form, x.label, x.link and x.link.target, text[x.start : x.end]) for x in inline_links(text)
-    ] == [
+    found = []
+    for inline in inline_links(text):
+        target = inline.link.target if inline.link else None
+        found.append((inline.form, inline.label, target, text[inline.start : inline.end]))
+    assert found == [
         ("link", "a [1]", "b.md", "[a [1]](b.md#c)"),
         ("image", "d", "e.png", "![d](e.png)"),
         ("wiki", "g", "f", "[[f|g]]"),

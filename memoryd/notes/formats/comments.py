@@ -1,21 +1,33 @@
-"""HTML comments, found in one pass however many are never closed."""
+"""Find HTML comments in one pass, however many of them are never closed."""
 
 import re
 from collections.abc import Callable
 
+# A line end before a list item, a heading or a blank line.
 _NEXT_BLOCK = re.compile(r"\n[ \t]*[-*#\n\r]")
 
 
 def replace_comments(text: str, replacement: Callable[[str], str]) -> str:
-    """Only a comment that starts its line may span blocks: a stray `<!--` in a sentence hides nothing."""
-    pieces, copied, place, end = [], 0, 0, -1
-    while (start := text.find("<!--", place)) >= 0:
-        if end < start and (end := text.find("-->", start)) < 0:
-            break
-        starts_line = text[max(start - 4, 0) : start].rstrip(" ")[-1:] in ("", "\n")
-        if not starts_line and (wall := _NEXT_BLOCK.search(text, start, end)):
-            place = wall.start()
-        else:
-            pieces += [text[copied:start], replacement(text[start : end + 3])]
-            copied = place = end + 3
-    return "".join(pieces) + text[copied:]
+    """Put `replacement(comment)` in the place of each HTML comment.
+
+    Only a comment that starts its line may span blocks, so a stray `<!--` in a sentence hides nothing.
+    """
+    pieces = []
+    copied_to = 0
+    search_from = 0
+    closer = -1
+    while (start := text.find("<!--", search_from)) >= 0:
+        if closer < start:
+            closer = text.find("-->", start)
+            if closer < 0:
+                break
+        before = text[max(start - 4, 0) : start].rstrip(" ")
+        starts_line = not before or before.endswith("\n")
+        if not starts_line and (next_block := _NEXT_BLOCK.search(text, start, closer)):
+            search_from = next_block.start()
+            continue
+        end = closer + len("-->")
+        pieces += [text[copied_to:start], replacement(text[start:end])]
+        copied_to = end
+        search_from = end
+    return "".join(pieces) + text[copied_to:]

@@ -1,16 +1,16 @@
-"""The markers that git leaves in a note when a merge conflicts."""
+"""Find the markers that git leaves in a note when a merge conflicts."""
 
 import re
 
 from memoryd.notes.lines import Lines
 from memoryd.notes.outline import read_outline
 
-# Git always writes a label after the marker.
+# The start of "<<<<<<< HEAD" or ">>>>>>> main". Git always writes a label after the marker.
 _MARKER = re.compile(r"^(?:<{7}|>{7}) (?=\S)", re.MULTILINE)
 
 
 def find_conflicts(text: str) -> list[int]:
-    """The offset of each conflict's first marker. A marker in a code block is an example, and no conflict."""
+    """Return the offset of each conflict's first marker. A marker in a code block is only an example."""
     markers = list(_MARKER.finditer(text))
     if not markers:
         return []

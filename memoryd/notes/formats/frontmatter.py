@@ -1,12 +1,15 @@
-"""The YAML block at the top of a note, read as flat strings."""
+"""Read the YAML block at the top of a note as flat strings."""
 
 import re
 from dataclasses import dataclass, field
 
 import yaml
 
+# The lines between "---" and the next "---" or "...".
 _BLOCK = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+# A line such as "title: Deploy steps".
 _FIELD = re.compile(r"^([^\W\d][\w -]{0,40})[:：](.*)$", re.MULTILINE)
+# A first field such as "title:", after any blank lines and "# comments".
 _FIRST_FIELD = re.compile(r"(?:[ \t]*+(?:#.*+)?\r?\n)*+[\"']?[\w -]{1,40}[\"']?[:：]")
 _MAX_CHARS = 32_000
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -14,22 +17,25 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 @dataclass(frozen=True)
 class Frontmatter:
-    """Top-level fields by lower-case name, each a list of strings, and the offset where the body starts."""
+    """Holds the top-level fields by lower-case name, and the offset where the note's body starts."""
 
     fields: dict[str, list[str]] = field(default_factory=dict)
     end: int = 0
 
     def first(self, *names: str) -> str | None:
+        """Return the first value that any of these fields has, or None."""
         return next(iter(self.every(*names)), None)
 
     def every(self, *names: str) -> list[str]:
+        """Return all the values of these fields, in the order of `names`."""
         return [value for name in names for value in self.fields.get(name, ())]
 
 
 def read_frontmatter(text: str) -> Frontmatter:
+    """Read a note's frontmatter. The result is empty if the note has none."""
     block = _BLOCK.match(text, 0, _MAX_CHARS)
     if not block or not _FIRST_FIELD.match(block[1]):
-        return Frontmatter()  # two rules with prose between them
+        return Frontmatter()  # a block without fields is prose between two horizontal rules
     try:
         fields = _from_yaml(block[1])
     except (yaml.YAMLError, UnicodeError):
@@ -38,32 +44,40 @@ def read_frontmatter(text: str) -> Frontmatter:
 
 
 def _from_yaml(source: str) -> dict[str, list[str]]:
-    # Events only: nothing is constructed and no alias is expanded, so no document can blow up.
+    """Read the top-level fields whose value is a string or a list of strings.
+
+    Only the parser's events are read. No object is built and no alias is expanded, so a small document
+    cannot take a large amount of memory.
+    """
     fields: dict[str, list[str]] = {}
-    inside: list[type] = []
+    open_collections: list[type] = []
     key: str | None = None
     for event in yaml.parse(source, Loader=_LOADER):
         if isinstance(event, yaml.CollectionStartEvent):
-            inside.append(type(event))
+            open_collections.append(type(event))
             continue
         if isinstance(event, yaml.CollectionEndEvent):
-            inside.pop()
-        elif isinstance(event, yaml.ScalarEvent) and inside[:1] == [yaml.MappingStartEvent]:
+            open_collections.pop()
+        elif isinstance(event, yaml.ScalarEvent) and open_collections[:1] == [yaml.MappingStartEvent]:
             if key is None:
                 key = event.value.lower()
                 continue
-            if event.value and inside[1:] in ([], [yaml.SequenceStartEvent]):
+            is_flat = open_collections[1:] in ([], [yaml.SequenceStartEvent])
+            if event.value and is_flat:
                 fields.setdefault(key, []).append(event.value)
-        if len(inside) == 1:
+        if len(open_collections) == 1:
             key = None
     return fields
 
 
 def _line_by_line(source: str) -> dict[str, list[str]]:
-    """What broken YAML still says: `title: a: b` is a common slip."""
+    """Read the fields of invalid YAML, one a line. `title: a: b` is a common mistake."""
     fields = {}
     for name, rest in _FIELD.findall(source):
-        value = rest.strip()
-        values = value.strip("[]").split(",") if value.startswith("[") else [value]
-        fields[name.strip().lower()] = [v for v in (v.strip("\"' ") for v in values) if v]
+        written = rest.strip()
+        values = [written]
+        if written.startswith("["):
+            values = written.strip("[]").split(",")
+        unquoted = [value.strip("\"' ") for value in values]
+        fields[name.strip().lower()] = [value for value in unquoted if value]
     return fields

@@ -1,4 +1,4 @@
-"""JSON Lines: one record a line, such as a lesson."""
+"""Read JSON Lines files, which hold one record a line, such as a lesson."""
 
 import json
 from collections.abc import Iterator
@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 
 class Record(NamedTuple):
+    """One line of a JSON Lines file. If it is not `valid` JSON, its value is None."""
+
     line: int
     start: int
     end: int  # after the line end
@@ -13,8 +15,14 @@ class Record(NamedTuple):
     valid: bool
 
     def field(self, *names: str) -> str | None:
-        fields = {k.lower(): v for k, v in self.value.items()} if isinstance(self.value, dict) else {}
-        return next((str(fields[name]) for name in names if fields.get(name) not in (None, "")), None)
+        """Return the first of these fields that is not empty, whatever the case of the record's keys."""
+        if not isinstance(self.value, dict):
+            return None
+        fields = {key.lower(): value for key, value in self.value.items()}
+        for name in names:
+            if fields.get(name) not in (None, ""):
+                return str(fields[name])
+        return None
 
 
 def is_jsonl(path: str) -> bool:
@@ -22,7 +30,7 @@ def is_jsonl(path: str) -> bool:
 
 
 def read_records(text: str) -> Iterator[Record]:
-    """Each line that isn't blank."""
+    """Yield a record for each line that is not blank."""
     start = 0
     for number, line in enumerate(text.split("\n"), 1):
         end = min(start + len(line) + 1, len(text))
@@ -35,12 +43,13 @@ def read_records(text: str) -> Iterator[Record]:
 
 
 def unescape(text: str) -> str:
-    r"""JSON text as its writer meant it: Python's `json.dumps` writes 部署 as \u90e8\u7f72."""
+    r"""Decode the escapes in JSON text. Python's `json.dumps`, for one, writes 部署 as \u90e8\u7f72."""
     if "\\" not in text:
         return text
+    # The text is read as one JSON string, so that a piece of a record works as well as a whole one.
+    without_quotes = text.replace('\\"', " ").replace('"', " ")
     try:
-        # Inside one string, so that a piece of a record works as well as a whole one.
-        spelled: str = json.loads('"' + text.replace('\\"', " ").replace('"', " ") + '"', strict=False)
+        decoded: str = json.loads(f'"{without_quotes}"', strict=False)
     except ValueError:
         return text
-    return spelled.encode(errors="replace").decode()
+    return decoded.encode(errors="replace").decode()

@@ -1,8 +1,8 @@
-"""The labelled lines of a log entry, as `remember` writes them and as people do."""
+"""Write and read the labelled lines of a log, such as `Cause: …`, in our spelling and in people's."""
 
 import re
 
-# The first English and the first Chinese label are the ones that we write.
+# Each field has English and Chinese labels. The first of each language is the one that memoryd writes.
 _LABELS = {
     "outcome": ("Outcome|Result", "结果|結果|结论"),
     "cause": ("Cause|Root cause|Reason", "根因|原因|根本原因|原因分析|根因分析|问题原因"),
@@ -21,38 +21,51 @@ _LABELS = {
     ),
 }
 _FIELDS = {name.lower(): field for field, labels in _LABELS.items() for name in "|".join(labels).split("|")}
+# A label after any bullet or markup, alone or with a value: "- **Fix:** add a lock", "2. Cause - a race",
+# "├── 根因 没加锁" or "### Next steps".
 _LINE = re.compile(
     rf"(?:\W|\d+[.)、])*?(?P<label>{'|'.join(sorted(_FIELDS, key=len, reverse=True))})"
     r"[*_】\] ]*(?:(?:[:：]|(?<= )[-–—]+ |(?<=[^\x00-\x7f] )(?=\w))[*_ ]*(?P<value>.*)|$)",
     re.IGNORECASE,
 )
-_OUTCOMES = {"ok": "成功", "failed": "失败"}
+# An outcome that starts with a word for success: "ok", "**Done**", "已完成" or "✅ shipped".
+_SUCCESS = re.compile(r"\W*(?:ok|success|done|passed|成功|完成|已完成|通过)|✅", re.IGNORECASE)
+_CHINESE_OUTCOMES = {"ok": "成功", "failed": "失败"}
 
 
 def labelled(field: str, value: str, chinese: bool) -> str:
-    label = _LABELS[field][chinese].partition("|")[0]
+    """Return the line that gives a field its value, such as `Fix: add a lock`."""
+    english_labels, chinese_labels = _LABELS[field]
     if not chinese:
+        label = english_labels.partition("|")[0]
         return f"{label}: {value}"
-    return f"{label}：{_OUTCOMES.get(value, value) if field == 'outcome' else value}"
+    if field == "outcome":
+        value = _CHINESE_OUTCOMES.get(value, value)
+    label = chinese_labels.partition("|")[0]
+    return f"{label}：{value}"
 
 
 def field_of_label(label: str) -> str:
-    """Empty if it is none of ours."""
+    """Return the field that a label stands for, or an empty string if the label is unknown."""
     return _FIELDS.get(label.lower(), "")
 
 
 def read_field(line: str) -> tuple[str, str] | None:
-    """The field and value of a line such as `├── 根因：…` or `- **Fix:** …`. A bare label has no value."""
+    """Return the field and the value of a line such as `├── 根因：…` or `- **Fix:** …`.
+
+    The value of a bare label is empty. A line without a label gives None.
+    """
     match = _LINE.match(line.strip()[:2000])
-    return (_FIELDS[match["label"].lower()], (match["value"] or "").strip()) if match else None
+    if not match:
+        return None
+    value = match["value"] or ""
+    return _FIELDS[match["label"].lower()], value.strip()
 
 
 def is_bare_outcome(outcome: str) -> bool:
-    return outcome in (*_OUTCOMES, *_OUTCOMES.values())
+    """Return whether an outcome only says "ok" or "failed", in either language."""
+    return outcome in (*_CHINESE_OUTCOMES, *_CHINESE_OUTCOMES.values())
 
 
 def is_success(outcome: str) -> bool:
-    return (
-        re.match(r"\W*(?:ok|success|done|passed|成功|完成|已完成|通过)|✅", outcome, re.IGNORECASE)
-        is not None
-    )
+    return _SUCCESS.match(outcome) is not None

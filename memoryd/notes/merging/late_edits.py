@@ -1,61 +1,89 @@
-"""Carry someone's late edit over to a text that has moved on without it. No line of theirs is dropped."""
+"""Apply an edit that someone made while memoryd was rewriting the same note. No line of theirs is dropped."""
 
 import difflib
 from collections import Counter
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their ends. Only LF ends one: `splitlines` would cut at a form feed too."""
-    *whole, last = text.split("\n")
-    return [line + "\n" for line in whole] + ([last] if last else [])
+    """Split text into lines that keep their ends. Only LF ends one: `splitlines` cuts at a form feed too."""
+    *complete, last = text.split("\n")
+    lines = [line + "\n" for line in complete]
+    if last:
+        lines.append(last)
+    return lines
 
 
 def line_end(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
+    """Return the line end that new lines in `text` should have."""
+    if "\r\n" in text:
+        return "\r\n"
+    return "\n"
 
 
-def _bare(line: str) -> str:
+def _content(line: str) -> str:
+    """Return a line without its line end and byte order mark."""
     return line.rstrip("\r\n").lstrip("\ufeff")
 
 
+def _contents(lines: list[str]) -> list[str]:
+    return [_content(line) for line in lines]
+
+
 def carry_over(base: str, theirs: str, ours: str, current: str) -> str:
-    """`current`, with what `theirs` added to `base`. `ours` is what we made of `base`.
+    """Return `current` with the lines that `theirs` added to `base`. `ours` is memoryd's rewrite of `base`.
 
     Lines that `current` has gained since `ours` aren't added again, so it is safe to repeat.
     """
-    lines, their_lines = split_lines(current), split_lines(theirs)
-    old, new = [_bare(line) for line in split_lines(base)], [_bare(line) for line in their_lines]
-    arrived = Counter(map(_bare, lines)) - Counter(map(_bare, split_lines(ours)))
-    for first, last, start, end in _changes(old, new):
+    lines = split_lines(current)
+    their_lines = split_lines(theirs)
+    old = _contents(split_lines(base))
+    already_added = Counter(_contents(lines)) - Counter(_contents(split_lines(ours)))
+    for old_start, old_end, new_start, new_end in _changes(old, _contents(their_lines)):
         missing = []
-        for line in their_lines[start:end]:
-            if arrived[_bare(line)]:
-                arrived[_bare(line)] -= 1
+        for line in their_lines[new_start:new_end]:
+            if already_added[_content(line)]:
+                already_added[_content(line)] -= 1
             else:
                 missing.append(line)
         if not any(line.strip() for line in missing):
             continue
-        bare = [_bare(line) for line in lines]
-        # An edit in place replaces its lines. Anything shorter may be a write caught halfway.
-        edited = 0 < last - first <= len(missing) and (last < len(old) or len(theirs) >= len(base))
-        if edited and (place := _only_place(bare, old[first:last])) is not None:
-            lines[place : place + last - first] = missing
-        elif last < len(old) and (place := _only_place(bare, old[last : last + 1])) is not None:
-            lines[place:place] = missing
+        replaced = old[old_start:old_end]
+        next_line = old[old_end : old_end + 1]
+        # An edit replaces its lines. A change that shortens the text may be a write that was read halfway.
+        may_be_cut_off = len(missing) < len(replaced) or (not next_line and len(theirs) < len(base))
+        contents = _contents(lines)
+        if not may_be_cut_off and (index := _unique_index(contents, replaced)) is not None:
+            lines[index : index + len(replaced)] = missing
+        elif (index := _unique_index(contents, next_line)) is not None:
+            lines[index:index] = missing
         else:
             lines += missing
-    end_of_line = line_end(current)
-    ended = (line if line.endswith("\n") or line == "\ufeff" else line + end_of_line for line in lines[:-1])
-    return "".join([*ended, *lines[-1:]])
+    return _join(lines, line_end(current))
+
+
+def _join(lines: list[str], end_of_line: str) -> str:
+    """Join lines, and add a line end to any that has none and is no longer the last."""
+    pieces = []
+    for line in lines[:-1]:
+        pieces.append(line)
+        if not line.endswith("\n") and line != "\ufeff":
+            pieces.append(end_of_line)
+    return "".join(pieces + lines[-1:])
 
 
 def _changes(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
+    """For each run of lines that differs, return its start and end in `old` and then in `new`."""
     if new[: len(old)] == old:
         return [(len(old), len(old), len(old), len(new))]
     opcodes = difflib.SequenceMatcher(None, old, new).get_opcodes()
-    return [(first, last, start, end) for kind, first, last, start, end in opcodes if kind != "equal"]
+    return [opcode[1:] for opcode in opcodes if opcode[0] != "equal"]
 
 
-def _only_place(lines: list[str], run: list[str]) -> int | None:
-    places = [n for n, line in enumerate(lines) if line == run[0] and lines[n : n + len(run)] == run]
-    return places[0] if len(places) == 1 else None
+def _unique_index(lines: list[str], run: list[str]) -> int | None:
+    """Return where `run` starts in `lines`, or None if it is empty or does not occur exactly once."""
+    if not run:
+        return None
+    starts = [n for n, line in enumerate(lines) if line == run[0] and lines[n : n + len(run)] == run]
+    if len(starts) == 1:
+        return starts[0]
+    return None
