@@ -1,1 +1,1 @@
-"""How memoryd plugs into other programs: git, the service manager and agents' hosts."""
+"""This package connects memoryd to other programs: git, the service manager and agent hosts."""

@@ -1,19 +1,27 @@
-"""Edits to other programs' files. Each is listed, and on a dry run only listed."""
+"""Edit other programs' files, and list each edit. A dry run lists the edits and makes none."""
 
 import os
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memoryd.system import writes
 
+# "keep" lists something that was left in place on purpose.
+Action = Literal["create", "update", "move", "remove", "keep"]
+
 
 class Change(NamedTuple):
-    action: str  # create, update, move or remove; or keep, for what was left on purpose
+    """This is one edit, as `connect` and `disconnect` report it to the user."""
+
+    action: Action
     path: str
     note: str = ""
 
 
 def read(file: str) -> str | None:
-    """None if it isn't there. Written back, the text gives the same bytes, whatever they were."""
+    """Return the file's text, or None if there is no such file.
+
+    `Edits.write` turns the text back into the same bytes, even if they were not UTF-8.
+    """
     try:
         with open(file, "rb") as stream:
             return stream.read().decode(errors="surrogateescape")
@@ -26,19 +34,30 @@ def is_hard_linked(file: str) -> bool:
 
 
 class Edits:
+    """This makes the edits of one command, and lists them in `changes`."""
+
     def __init__(self, dry_run: bool = False) -> None:
         self.dry_run = dry_run
         self.changes: list[Change] = []
 
-    def announce(self, action: str, path: str, note: str = "") -> bool:
-        """List a change. True if it is to be made."""
+    def record(self, action: Action, path: str, note: str = "") -> bool:
+        """List a change, and return whether the caller should make it: False on a dry run."""
         self.changes.append(Change(action, path, note))
         return not self.dry_run
 
     def write(self, file: str, text: str, note: str = "", mode: int = 0o644) -> None:
-        """Replace the file in one step, if it differs. It keeps its mode, and its symlinks and hard links."""
+        """Give the file this text, unless it has it already.
+
+        A new file gets `mode`. An existing file keeps its mode, its symlinks and its hard links. It is
+        replaced atomically, unless it has hard links, which only a write in place can keep.
+        """
         old = read(file)
-        if old == text or not self.announce("create" if old is None else "update", file, note):
+        if old == text:
+            return
+        action: Action = "update"
+        if old is None:
+            action = "create"
+        if not self.record(action, file, note):
             return
         file = os.path.realpath(file)
         data = text.encode(errors="surrogateescape")
@@ -51,5 +70,6 @@ class Edits:
             writes.replace(file, data, like=file)
 
     def remove(self, file: str, note: str = "") -> None:
-        if os.path.lexists(file) and self.announce("remove", file, note):
+        """Remove the file, if it exists."""
+        if os.path.lexists(file) and self.record("remove", file, note):
             os.unlink(file)

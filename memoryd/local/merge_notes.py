@@ -1,4 +1,4 @@
-"""Git's merge driver for the core files and the notes in memory/.
+"""This is git's merge driver for the core files and the notes in memory/.
 
 Git runs it with the base, ours, theirs, the size of conflict markers and the note's path. The result
 replaces ours. If it exits with any status but 0 or CONFLICT, its script has git merge by lines instead.
@@ -10,6 +10,7 @@ import os
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from memoryd.integrations.git.merge_file import CONFLICT, merge_lines
 from memoryd.janitor.archive import hold_same_item
@@ -17,72 +18,121 @@ from memoryd.journal.set_aside import lines_in, lines_of
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.merging.three_way import Versions, merge_items
 from memoryd.system.paths import ARCHIVE_FOLDER, SESSION_STATE, ancestors
-from memoryd.text.decode import decode
+from memoryd.text.decode import Decoded, decode
 from memoryd.workspace.files import archive_files
 from memoryd.writing.digest import end_mark, split_at_end_mark
 
 _DECLINED = 2
 
 
+class _Merged(NamedTuple):
+    text: str
+    clean: bool  # whether it is free of conflicts
+
+
 def merge(base: str, ours: str, theirs: str, marker_size: str, path: str) -> int:
+    """Merge the three files into the file `ours`, and return the driver's exit status."""
     files = [decode(Path(file).read_bytes()) for file in (base, ours, theirs)]
-    mixed_ends = any(0 < file.text.count("\r\n") < file.text.count("\n") for file in files)
-    if mixed_ends or any(file.doubt for file in files):  # we could not write every byte back
-        return _DECLINED
+    if any(file.doubt or _has_mixed_line_ends(file.text) for file in files):
+        return _DECLINED  # we could not write every byte back as it was
+    if os.path.basename(path) == os.path.basename(SESSION_STATE):
+        return _DECLINED  # it is one text, and not a list of items
     texts = Versions(*(file.plain for file in files))
-    if os.path.basename(path) == os.path.basename(SESSION_STATE):  # it is one text, and no list of items
-        return _DECLINED
     if f"/{ARCHIVE_FOLDER}/" in f"/{path}":
-        # Both clones archived one item by hand, on different days.
-        return 0 if not texts.base and hold_same_item(texts.ours, texts.theirs) else _DECLINED
-    merged, clean = _merge_digest(texts, marker_size, path) or _merge_texts(texts, marker_size, path)
-    forms = [(file.encoding, file.bom, "\r\n" in file.text) for file in files]
-    form = files[2] if forms[1] == forms[0] else files[1]
-    Path(ours).write_bytes(form.encode(merged.replace("\n", "\r\n") if "\r\n" in form.text else merged))
-    return 0 if clean else CONFLICT
+        # If both clones archived the same item by hand, on different days, our entry stays.
+        if not texts.base and hold_same_item(texts.ours, texts.theirs):
+            return 0
+        return _DECLINED
+    merged = _merge_digest(texts, marker_size, path)
+    if merged is None:
+        merged = _merge_texts(texts, marker_size, path)
+    Path(ours).write_bytes(_encode_merged(merged.text, *files))
+    if not merged.clean:
+        return CONFLICT
+    return 0
 
 
-def _merge_digest(texts: Versions, marker_size: str, path: str) -> tuple[str, bool] | None:
-    """A digest's end mark changes with every run, so the texts around it are merged apart."""
-    heads, (_, our_sums, their_sums), tails = zip(*map(split_at_end_mark, texts), strict=True)
-    if our_sums is None or their_sums is None:
+def _has_mixed_line_ends(text: str) -> bool:
+    return 0 < text.count("\r\n") < text.count("\n")
+
+
+def _encode_merged(text: str, base: Decoded, ours: Decoded, theirs: Decoded) -> bytes:
+    """Encode the text with our encoding and line ends if our side changed them, and otherwise with theirs."""
+    model = ours
+    if _file_format(ours) == _file_format(base):
+        model = theirs
+    if "\r\n" in model.text:
+        text = text.replace("\n", "\r\n")
+    return model.encode(text)
+
+
+def _file_format(file: Decoded) -> tuple[str, bytes, bool]:
+    """Return the file's encoding, its byte order mark, and whether it has CRLF line ends."""
+    return file.encoding, file.bom, "\r\n" in file.text
+
+
+def _merge_digest(texts: Versions, marker_size: str, path: str) -> _Merged | None:
+    """Merge a digest, or return None if either side is not one.
+
+    The end mark changes with every run. So the texts before and after it are merged separately, and the
+    new mark gets the checksums of both sides.
+    """
+    base_head, _, base_tail = split_at_end_mark(texts.base)
+    our_head, our_checksums, our_tail = split_at_end_mark(texts.ours)
+    their_head, their_checksums, their_tail = split_at_end_mark(texts.theirs)
+    if our_checksums is None or their_checksums is None:
         return None
-    head, head_is_clean = _merge_texts(Versions(*heads), marker_size, path)
-    tail, tail_is_clean = _merge_texts(Versions(*tails), marker_size, path)
-    return f"{head.rstrip()}\n\n{end_mark(our_sums | their_sums)}\n{tail}", head_is_clean and tail_is_clean
+    head = _merge_texts(Versions(base_head, our_head, their_head), marker_size, path)
+    tail = _merge_texts(Versions(base_tail, our_tail, their_tail), marker_size, path)
+    mark = end_mark(our_checksums | their_checksums)
+    return _Merged(f"{head.text.rstrip()}\n\n{mark}\n{tail.text}", head.clean and tail.clean)
 
 
-def _merge_texts(texts: Versions, marker_size: str, path: str) -> tuple[str, bool]:
-    def by_lines(versions: Versions) -> tuple[str, bool]:
-        merged, clean = merge_lines(
-            versions.ours.encode(), versions.base.encode(), versions.theirs.encode(), marker_size
-        )
-        return merged.decode(), clean
+def _merge_texts(texts: Versions, marker_size: str, path: str) -> _Merged:
+    """Merge by lines. If that conflicts or duplicates a line, try to merge item by item."""
 
-    merged, clean = by_lines(texts)
-    if clean and not _doubles_a_line(merged, texts):
-        return merged, True
-    narrowed = merge_items(texts, is_jsonl(path), lambda text: _archived_lines(path) >= set(lines_of(text)))
+    def was_archived(item_text: str) -> bool:
+        return _archived_lines(path).issuperset(lines_of(item_text))
+
+    by_lines = _merge_by_lines(texts, marker_size)
+    if by_lines.clean and not _duplicates_a_line(by_lines.text, texts):
+        return by_lines
+    # These versions differ only where items conflict. A merge by lines then adds the conflict markers.
+    narrowed = merge_items(texts, is_jsonl(path), was_archived)
     if narrowed is None:
-        return merged, clean
-    by_items, clean_by_items = by_lines(narrowed)
-    return (merged, True) if clean and not clean_by_items else (by_items, clean_by_items)
+        return by_lines
+    by_items = _merge_by_lines(narrowed, marker_size)
+    if by_lines.clean and not by_items.clean:
+        return by_lines
+    return by_items
 
 
-def _doubles_a_line(merged: str, texts: Versions) -> bool:
-    """Whether a line that both sides added, in different places, now stands twice."""
-    ours, theirs = Counter(texts.ours.split("\n")), Counter(texts.theirs.split("\n"))
-    return any(map(str.strip, Counter(merged.split("\n")) - (ours | theirs)))
+def _merge_by_lines(texts: Versions, marker_size: str) -> _Merged:
+    data, clean = merge_lines(texts.ours.encode(), texts.base.encode(), texts.theirs.encode(), marker_size)
+    return _Merged(data.decode(), clean)
+
+
+def _duplicates_a_line(merged: str, texts: Versions) -> bool:
+    """Return whether a line occurs more often than on either side, as when both added it in two places."""
+    most_on_one_side = Counter(texts.ours.split("\n")) | Counter(texts.theirs.split("\n"))
+    extra_lines = Counter(merged.split("\n")) - most_on_one_side
+    return any(line.strip() for line in extra_lines)
 
 
 @functools.cache
 def _archived_lines(path: str) -> set[str]:
-    """The work tree still holds our side. The workspace may be any folder above the note."""
+    """Return the lines of our side's archive entries. During a merge the work tree still holds our side.
+
+    The workspace may be any folder from the note's own up to the top of the work tree, where git runs us.
+    """
     top = os.getcwd()
-    roots = [
-        folder for folder in ancestors(os.path.dirname(os.path.join(top, path))) if len(folder) >= len(top)
-    ]
-    return {line for root in roots for entry in archive_files(root) for line in lines_in(f"{root}/{entry}")}
+    lines: set[str] = set()
+    for folder in ancestors(os.path.dirname(os.path.join(top, path))):
+        if len(folder) < len(top):
+            break
+        for entry in archive_files(folder):
+            lines.update(lines_in(f"{folder}/{entry}"))
+    return lines
 
 
 if __name__ == "__main__":

@@ -1,26 +1,18 @@
-"""`connect` and `disconnect`."""
+"""Declare and run `connect` and `disconnect`."""
 
 from __future__ import annotations
 
-from memoryd.api.protocol import TYPE_CHECKING, Json
+from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.cli.declare import Args, Commands, emit, short_path, state_of
 from memoryd.cli.terminal import paint, safe
+from memoryd.integrations.hosts.registry import HOSTS
 
 if TYPE_CHECKING:
-    from typing import Any
+    from memoryd.integrations.changes import Change
+    from memoryd.integrations.targets import ChangesResult, Target, TargetsResult
 
-# Each has `connect(root, dry_run)` and `disconnect(root, dry_run)`, which return a list of
-# `integrations.changes.Change`, and `describe(root)`, which gives its state in a few words: just
-# "connected" when all is in place and up to date.
-TARGETS = {
-    "git": "memoryd.integrations.git.connection",
-    "claude": "memoryd.integrations.hosts.registry:CLAUDE",
-    "codex": "memoryd.integrations.hosts.registry:CODEX",
-    "cursor": "memoryd.integrations.hosts.registry:CURSOR",
-    "opencode": "memoryd.integrations.hosts.registry:OPENCODE",
-    "openclaw": "memoryd.integrations.hosts.openclaw:OPENCLAW",
-    "openspec": "memoryd.integrations.hosts.openspec:OPENSPEC",
-}
+# This maps each name to the import path of its `Target`.
+TARGETS = {"git": "memoryd.integrations.git.connection", **HOSTS}
 
 
 def declare(commands: Commands) -> None:
@@ -28,49 +20,65 @@ def declare(commands: Commands) -> None:
         "connect", _connect, "plug memoryd into another program; alone, list them", "connect", "connect git"
     )
     disconnect = commands.add("disconnect", _disconnect, "undo a connect", "disconnect git --dry-run")
-    for parser, count in ((connect, "?"), (disconnect, None)):
-        parser.add_argument("target", nargs=count, choices=TARGETS, metavar="TARGET", help=", ".join(TARGETS))
-        parser.add_argument("--dry-run", action="store_true", help="list the changes, and make none")
+    names = ", ".join(TARGETS)
+    connect.add_argument("target", nargs="?", choices=TARGETS, metavar="TARGET", help=names)
+    disconnect.add_argument("target", choices=TARGETS, metavar="TARGET", help=names)
+    for command in (connect, disconnect):
+        command.add_argument("--dry-run", action="store_true", help="list the changes, and make none")
 
 
-def _ask(target: str, verb: str, *arguments: object) -> Any:
+def _load_target(name: str) -> Target:
     from pkgutil import resolve_name
 
-    return getattr(resolve_name(TARGETS[target]), verb)(*arguments)
+    target: Target = resolve_name(TARGETS[name])
+    return target
 
 
 def _connect(args: Args) -> None:
-    if args.target:
-        _change(args, "connect")
-        return
     root = state_of(args).root
-    states = {name: _ask(name, "describe", root) for name in TARGETS}
-    targets = [{"name": name, "connected": s == "connected", "message": s} for name, s in states.items()]
-    emit(args, {"targets": targets}, _show_targets)
+    if not args.target:
+        emit(args, _describe_targets(root), _show_targets)
+        return
+    changes = _load_target(args.target).connect(root, args.dry_run)
+    emit(args, _changes_result(args, changes), lambda result: _show_changes(result, "connected"))
 
 
 def _disconnect(args: Args) -> None:
-    _change(args, "disconnect")
+    changes = _load_target(args.target).disconnect(state_of(args).root, args.dry_run)
+    emit(args, _changes_result(args, changes), lambda result: _show_changes(result, "disconnected"))
 
 
-def _change(args: Args, verb: str) -> None:
-    changes = _ask(args.target, verb, state_of(args).root, args.dry_run)
-    result = {"target": args.target, "dryRun": args.dry_run, "changes": [c._asdict() for c in changes]}
-    emit(args, result, lambda _: _show_changes(result, verb))
+def _describe_targets(root: str) -> TargetsResult:
+    result: TargetsResult = {"targets": []}
+    for name in TARGETS:
+        state = _load_target(name).describe(root)
+        result["targets"].append({"name": name, "connected": state.connected, "message": state.message})
+    return result
 
 
-def _show_targets(result: Json) -> None:
+def _changes_result(args: Args, changes: list[Change]) -> ChangesResult:
+    return {
+        "target": args.target,
+        "dryRun": args.dry_run,
+        "changes": [{"action": action, "path": path, "note": note} for action, path, note in changes],
+    }
+
+
+def _show_targets(result: TargetsResult) -> None:
     for target in result["targets"]:
         print(paint(f"{target['name']:10}", "bold"), safe(target["message"]))
 
 
-def _show_changes(result: Json, verb: str) -> None:
+def _show_changes(result: ChangesResult, outcome: str) -> None:
+    """Print each change, and then a summary. `outcome` is "connected" or "disconnected"."""
     for change in result["changes"]:
-        note = paint(f"  ({change['note']})", "dim") if change["note"] else ""
-        print(f"{change['action']:7}{paint(short_path(change['path']), 'path')}{note}")
+        line = f"{change['action']:7}{paint(short_path(change['path']), 'path')}"
+        if change["note"]:
+            line += paint(f"  ({change['note']})", "dim")
+        print(line)
     if not result["changes"]:
-        print(f"Nothing to change: {result['target']} is already {verb}ed.")
+        print(f"Nothing to change: {result['target']} is already {outcome}.")
     elif result["dryRun"]:
         print("A dry run: nothing was changed.")
     else:
-        print(f"{verb.title()}ed {result['target']}.")
+        print(f"{outcome.title()} {result['target']}.")

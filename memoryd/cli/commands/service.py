@@ -1,10 +1,15 @@
-"""`service`."""
+"""Declare and run `service`."""
+
+from __future__ import annotations
 
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import Json
+from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.cli.declare import Args, Commands, emit, short_path
 from memoryd.cli.terminal import paint, remark, safe
 from memoryd.system.paths import State, find_root, named_root
+
+if TYPE_CHECKING:
+    from memoryd.integrations.service.control import ServiceFile, ServiceStatus, UninstallResult
 
 _PLATFORMS = {"systemd": "systemd", "launchd": "launchd", "linux": "systemd", "macos": "launchd"}
 
@@ -19,7 +24,9 @@ def declare(commands: Commands) -> None:
     )
     service.add_argument("action", choices=("install", "uninstall", "status"))
     service.add_argument("--print", action="store_true", help="show the unit or plist, and change nothing")
-    service.add_argument("--platform", choices=_PLATFORMS, help="whose file (default: this system's)")
+    service.add_argument(
+        "--platform", choices=_PLATFORMS, help="the service manager (default: this system's)"
+    )
 
 
 def _service(args: Args) -> None:
@@ -27,40 +34,42 @@ def _service(args: Args) -> None:
 
     if args.print and args.action != "install":
         raise UsageError("--print goes with install: `memoryd service install --print`.")
-    # A service outlives its workspace, and must still be removable.
-    root = (
-        find_root(args.directory) if args.action == "install" else named_root(args.directory) or find_root()
-    )
+    if args.action == "install":
+        root = find_root(args.directory)
+    else:
+        # The named folder need not exist: a service must still be removable after its workspace is gone.
+        root = named_root(args.directory) or find_root()
     state = State(root)
     manager = control.manager_for(state, _PLATFORMS.get(args.platform))
     if args.print:
-        text = manager.render()
-        emit(args, {"file": manager.file, "text": text}, lambda _: print(text, end=""))
+        service_file: ServiceFile = {"file": manager.file, "text": manager.render()}
+        emit(args, service_file, _show_file)
     elif args.action == "install":
         from memoryd.cli.local.serve import check_config
 
-        check_config(root)  # here the user sees the fault; from the service, only its log would
+        # Report a broken config now. The service could report it only in its log.
+        check_config(root)
         emit(args, control.install(state, manager), _show_status)
     elif args.action == "uninstall":
-        emit(args, control.uninstall(state, manager), _show_removal)
+        emit(args, control.uninstall(state, manager), _show_uninstall)
     else:
         emit(args, control.status(state, manager), _show_status)
 
 
-def _show_status(status: Json) -> None:
+def _show_file(service_file: ServiceFile) -> None:
+    print(service_file["text"], end="")
+
+
+def _show_status(status: ServiceStatus) -> None:
     if not status["installed"]:
-        why = status["unavailable"]
-        print(safe(f"Not installed, and {why}." if why else "Not installed. Run `memoryd service install`."))
+        if status["unavailable"]:
+            print(safe(f"Not installed, and {status['unavailable']}."))
+        else:
+            print("Not installed. Run `memoryd service install`.")
         return
-    details = (
-        status["state"],
-        f"pid {status['pid']}" if status["pid"] else "",
-        "not answering" if status["pid"] and not status["answering"] else "",
-        status["unavailable"] or ("starts at login" if status["enabled"] else "does not start at login"),
-    )
     rows = {
         "service": status["name"],
-        "state": ", ".join(filter(None, details)),
+        "state": _describe_state(status),
         "file": short_path(status["file"]),
         "logs": status["logs"],
     }
@@ -70,6 +79,24 @@ def _show_status(status: Json) -> None:
         remark(advice)
 
 
-def _show_removal(result: Json) -> None:
-    removed = f"Removed {short_path(result['file'])}. Commands start the daemon themselves again."
-    print(safe(removed) if result["uninstalled"] else "No service was installed.")
+def _describe_state(status: ServiceStatus) -> str:
+    """Return a line such as "running, pid 42, starts at login"."""
+    details: list[str] = [status["state"]]
+    if status["pid"]:
+        details.append(f"pid {status['pid']}")
+        if not status["answering"]:
+            details.append("not answering")
+    if status["unavailable"]:
+        details.append(status["unavailable"])
+    elif status["enabled"]:
+        details.append("starts at login")
+    else:
+        details.append("does not start at login")
+    return ", ".join(details)
+
+
+def _show_uninstall(result: UninstallResult) -> None:
+    if result["uninstalled"]:
+        print(safe(f"Removed {short_path(result['file'])}. Commands start the daemon themselves again."))
+    else:
+        print("No service was installed.")

@@ -1,1 +1,1 @@
-"""Hooks that signal the daemon when git changes the notes, and merge drivers for notes and abstracts."""
+"""Connect git: hooks that signal the daemon, merge drivers, and the commit and push of `save`."""

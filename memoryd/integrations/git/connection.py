@@ -1,10 +1,12 @@
-"""`connect git`. What is particular to this machine stays in the clone's git folder, under `memoryd/`:
+"""Carry out `connect git` and `disconnect git`. This module is a `Target`.
 
-hook          what the hooks run: it starts each script in workspaces/
-workspaces/   a script for each connected workspace, which signals its daemon
-merge         the merge driver for abstracts
-merge-notes   the merge driver for notes
-made          the folders and files that did not exist before, for `disconnect` to remove
+The files that are specific to this machine stay in the clone's git folder, under `memoryd/`:
+
+hook          is run by the git hooks, and starts each script in workspaces/
+workspaces/   has a script for each connected workspace, which signals its daemon
+merge         is the merge driver for abstracts
+merge-notes   is the merge driver for notes
+made          lists the folders and files that `connect` created, for `disconnect` to remove
 """
 
 import contextlib
@@ -15,12 +17,13 @@ import shlex
 
 from memoryd.api.errors import MemorydError
 from memoryd.integrations.changes import Change, Edits, read
-from memoryd.integrations.git.drivers import Drivers
+from memoryd.integrations.git.drivers import MergeDrivers
 from memoryd.integrations.git.hooks import Hooks
 from memoryd.integrations.git.repository import Repository, git, repositories
+from memoryd.integrations.targets import CONNECTED, ConnectionState
 from memoryd.system.paths import ancestors, own_command, pinned_environment, short_hash
 
-_WAIT_SECONDS = 1.6  # Python's start takes some of the 2 s that a hook may last
+_WAIT_SECONDS = 1.6  # a hook may last 2 s, and Python needs a part of that to start
 
 _HOOK = """\
 # Run by the git hooks, with the hook's name.
@@ -35,49 +38,54 @@ wait
 """
 
 
-def _exports() -> str:
-    """Git run by a GUI has none of the shell's variables."""
+def _export_lines() -> str:
+    """Return shell lines that set the variables which locate the socket. Git run by a GUI lacks them."""
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in pinned_environment().items())
 
 
-class _Clone:
-    """One repository's part in the connection of one workspace."""
+class _Connection:
+    """This is the connection between one workspace and one of the repositories that can change it."""
 
     def __init__(self, repository: Repository, root: str) -> None:
         self._repository = repository
         self.hooks = Hooks(repository)
-        # Hooks run at the top of whichever worktree changed, so a relative path serves them all.
+        self.drivers = MergeDrivers(repository, root)
+        # Hooks run at the top of the worktree that changed, so a relative path works for every worktree.
         self._workspace = os.path.join(os.curdir, os.path.relpath(root, repository.top))
-        self._script = self._own("workspaces", short_hash(self._workspace))
-        self._drivers = Drivers(repository, root)
+        self._hook_script = repository.memoryd_path("hook")
+        self._created_list = repository.memoryd_path("made")
+        self._scripts_folder = repository.memoryd_path("workspaces")
+        self._signal_script = os.path.join(self._scripts_folder, short_hash(self._workspace))
 
     @property
     def connected(self) -> bool:
-        return os.path.exists(self._script)
+        return os.path.exists(self._signal_script)
 
     def connect(self, edits: Edits) -> None:
-        places = (*ancestors(self.hooks.folder), *ancestors(self._drivers.attributes))
-        if made := [os.path.relpath(p, self._repository.common) for p in places if not os.path.lexists(p)]:
-            edits.write(self._own("made"), "\n".join(dict.fromkeys(self._made() + made)) + "\n")
-        edits.write(self._own("hook"), _HOOK)
-        edits.write(self._script, self._signalling(), "signals this workspace")
+        self._record_created_paths(edits)
+        edits.write(self._hook_script, _HOOK)
+        edits.write(self._signal_script, self._signal_script_text(), "signals this workspace")
         self.hooks.install(edits)
-        self._drivers.install(edits)
+        self.drivers.install(edits)
 
     def disconnect(self, edits: Edits) -> None:
-        scripts = os.path.dirname(self._script)
-        others = sorted(set(glob.glob(f"{glob.escape(scripts)}/*")) - {self._script})
-        if any(map(self._has_workspace, others)):
-            edits.remove(self._script, "the hooks stay for this repository's other workspaces")
-            self._drivers.release_notes(edits)
+        """Remove the workspace's script. If no other workspace is connected, remove everything else too."""
+        scripts = glob.glob(f"{glob.escape(self._scripts_folder)}/*")
+        other_scripts = sorted(script for script in scripts if script != self._signal_script)
+        if any(self._workspace_exists(script) for script in other_scripts):
+            edits.remove(self._signal_script, "the hooks stay for this repository's other workspaces")
+            self.drivers.release_notes(edits)
             return
-        made = [os.path.normpath(os.path.join(self._repository.common, path)) for path in self._made()]
+        git_folder = self._repository.common
+        created = [os.path.normpath(os.path.join(git_folder, path)) for path in self._created_paths()]
         self.hooks.uninstall(edits)
-        self._drivers.uninstall(edits, made_attributes=self._drivers.attributes in made)
-        for file in (self._script, *others, *map(self._own, ("hook", "made"))):
+        self.drivers.uninstall(edits, created_attributes=self.drivers.attributes_file in created)
+        for file in (self._signal_script, *other_scripts, self._hook_script, self._created_list):
             edits.remove(file)
-        for folder in () if edits.dry_run else (scripts, self._own(), *made):
-            with contextlib.suppress(OSError):  # it holds something of the user's by now
+        if edits.dry_run:
+            return
+        for folder in (self._scripts_folder, self._repository.memoryd_path(), *created):
+            with contextlib.suppress(OSError):  # the user may have put something in it
                 os.rmdir(folder)
 
     def problems(self) -> list[str]:
@@ -87,81 +95,105 @@ class _Clone:
         found = []
         if missing := self.hooks.missing():
             found.append(f"{', '.join(missing)} in {self.hooks.folder} will not signal")
-        script = read(self._script) or ""
-        python = re.search(r"^exec (.+?) -P -m memoryd ", script, re.MULTILINE)
-        if not python or not os.path.exists(self._own("hook")):
-            found.append(f"the scripts in {self._own()} are damaged")
-        elif not os.access(shlex.split(python[1])[0], os.X_OK):
-            found.append(f"the hooks run {python[1]}, which is gone")
-        elif not script.startswith(_exports()):
-            found.append("the hooks were connected with another HOME, MEMORYD_HOME or XDG_STATE_HOME")
-        if not self._drivers.merges_abstracts():
+        if problem := self._script_problem():
+            found.append(problem)
+        if not self.drivers.merges_abstracts():
             found.append(f"{top} lacks the merge driver for abstracts")
         return found
 
-    def merges_notes(self) -> bool:
-        return self._drivers.merges_notes()
+    def _script_problem(self) -> str | None:
+        """Return the reason why the scripts can't signal this workspace's daemon, or None if they can."""
+        script = read(self._signal_script) or ""
+        python = re.search(r"^exec (.+?) -P -m memoryd ", script, re.MULTILINE)
+        if not python or not os.path.exists(self._hook_script):
+            return f"the scripts in {self._repository.memoryd_path()} are damaged"
+        if not os.access(shlex.split(python[1])[0], os.X_OK):
+            return f"the hooks run {python[1]}, which is gone"
+        if not script.startswith(_export_lines()):
+            return "the hooks were connected with another HOME, MEMORYD_HOME or XDG_STATE_HOME"
+        return None
 
-    def _signalling(self) -> str:
+    def _signal_script_text(self) -> str:
         command = [*own_command(self._workspace), "signal", "git-pull", "--timeout", str(_WAIT_SECONDS)]
-        return f"{_exports()}exec {shlex.join(command)}\n"
+        return f"{_export_lines()}exec {shlex.join(command)}\n"
 
-    def _has_workspace(self, script: str) -> bool:
-        """Whether a worktree still has the folder that it signals. One that was renamed can't disconnect."""
+    def _workspace_exists(self, script: str) -> bool:
+        """Return whether some worktree still has the workspace that the script signals.
+
+        A workspace that was renamed can no longer disconnect, so its script must not keep the hooks.
+        """
         named = re.search(r" -P -m memoryd -C (.+) signal git-pull ", read(script) or "", re.DOTALL)
-        listed = git(self._repository.top, "worktree", "list", "--porcelain", check=False)
-        tops = [self._repository.top, *re.findall(r"^worktree (.+)", listed, re.MULTILINE)]
-        return not named or any(os.path.isdir(os.path.join(top, shlex.split(named[1])[0])) for top in tops)
+        if not named:
+            return True
+        workspace = shlex.split(named[1])[0]
+        listing = git(self._repository.top, "worktree", "list", "--porcelain", check=False)
+        worktrees = [self._repository.top, *re.findall(r"^worktree (.+)", listing, re.MULTILINE)]
+        return any(os.path.isdir(os.path.join(worktree, workspace)) for worktree in worktrees)
 
-    def _own(self, *names: str) -> str:
-        return os.path.join(self._repository.common, "memoryd", *names)
+    def _record_created_paths(self, edits: Edits) -> None:
+        """Add to `made` the folders and files that the hooks and the drivers are about to create."""
+        needed = [*ancestors(self.hooks.folder), *ancestors(self.drivers.attributes_file)]
+        missing = [
+            os.path.relpath(path, self._repository.common) for path in needed if not os.path.lexists(path)
+        ]
+        if missing:
+            paths = dict.fromkeys(self._created_paths() + missing)
+            edits.write(self._created_list, "\n".join(paths) + "\n")
 
-    def _made(self) -> list[str]:
-        return (read(self._own("made")) or "").splitlines()
+    def _created_paths(self) -> list[str]:
+        """Return the paths in `made`. They are relative to the git folder."""
+        return (read(self._created_list) or "").splitlines()
 
 
-def _clones(root: str) -> list[_Clone]:
-    return [_Clone(repository, root) for repository in repositories(root)]
+def _connections(root: str) -> list[_Connection]:
+    return [_Connection(repository, root) for repository in repositories(root)]
 
 
 def connect(root: str, dry_run: bool = False) -> list[Change]:
-    if not (clones := _clones(root)):
+    """Install the hooks and the merge drivers in the workspace's repository and in its submodules."""
+    connections = _connections(root)
+    if not connections:
         raise MemorydError(f"{root} is not in a git repository. Run `git init` there first.")
+    for connection in connections:
+        connection.hooks.require_installable()
     edits = Edits(dry_run)
-    for clone in clones:
-        clone.hooks.check()
-    for clone in clones:
-        clone.connect(edits)
+    for connection in connections:
+        connection.connect(edits)
     return edits.changes
 
 
 def disconnect(root: str, dry_run: bool = False) -> list[Change]:
     edits = Edits(dry_run)
-    for clone in _clones(root):
-        clone.disconnect(edits)
+    for connection in _connections(root):
+        connection.disconnect(edits)
     return edits.changes
 
 
 def problems(root: str) -> list[str] | None:
-    """What `connect` would mend. None if the workspace was never connected."""
-    clones = _clones(root)
-    if not any(clone.connected for clone in clones):
+    """Return the faults that `connect` would fix, or None if the workspace is not connected at all."""
+    connections = _connections(root)
+    if not any(connection.connected for connection in connections):
         return None
-    return [problem for clone in clones for problem in clone.problems()]
+    found = []
+    for connection in connections:
+        found += connection.problems()
+    return found
 
 
 def merges_notes(root: str) -> bool:
-    """Whether git merges notes item by item. A clone that version 0.1 connected has no driver for that."""
-    return all(clone.merges_notes() for clone in _clones(root))
+    """Return whether git merges notes item by item. Version 0.1 installed no driver for that."""
+    return all(connection.drivers.merges_notes() for connection in _connections(root))
 
 
-def describe(root: str) -> str:
+def describe(root: str) -> ConnectionState:
     try:
         if not repositories(root):
-            return "not a git repository"
+            return ConnectionState(False, "not a git repository")
         found = problems(root)
     except MemorydError as error:
-        return str(error)
+        return ConnectionState(False, str(error))
     if found is None:
-        return "not connected"
-    return f"broken: {'; '.join(found)}" if found else "connected"
+        return ConnectionState(False, "not connected")
+    if found:
+        return ConnectionState(False, f"broken: {'; '.join(found)}")
+    return CONNECTED

@@ -1,4 +1,4 @@
-"""Set up the merge drivers in one clone: a script and a setting for each, and lines in info/attributes."""
+"""Set up git's merge drivers in one clone: a script and a setting for each, and lines in info/attributes."""
 
 import json
 import os
@@ -13,10 +13,10 @@ from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, is_wi
 
 
 class _Driver(NamedTuple):
-    name: str
-    script: str
-    module: str
-    arguments: str
+    name: str  # its name in git's config and attributes
+    script: str  # the name of its shell script in the git folder
+    module: str  # the module of memoryd.local that the script runs
+    arguments: str  # git's placeholders for the script's arguments
 
     @property
     def section(self) -> str:
@@ -31,6 +31,7 @@ _ABSTRACTS = _Driver("memoryd-abstract", "merge", "merge_abstract", "%O %A %B %L
 _NOTES = _Driver("memoryd-notes", "merge-notes", "merge_notes", "%O %A %B %L %P")
 _DRIVERS = (_ABSTRACTS, _NOTES)
 _ABSTRACT_LINE = f"{ABSTRACT_NAME} merge={_ABSTRACTS.name}\n"
+_NOTE_LINE_END = f" merge={_NOTES.name}\n"
 _SCRIPT = """\
 # A merge driver. Where it declines, or once memoryd is uninstalled, git's usual merge does the work.
 {python} -P -m memoryd.local.{module} "$@" 2>/dev/null
@@ -42,103 +43,123 @@ git merge-file --marker-size="$4" -L ours -L base -L theirs "$2" "$1" "$3" || ex
 """
 
 
-class Drivers:
+class MergeDrivers:
+    """This installs, checks and removes the merge drivers for one workspace in one repository."""
+
     def __init__(self, repository: Repository, root: str) -> None:
         self._repository = repository
         self._root = root
-        self.attributes = os.path.join(repository.common, "info", "attributes")
+        self.attributes_file = os.path.join(repository.common, "info", "attributes")
 
     def install(self, edits: Edits) -> None:
         for driver in _DRIVERS:
-            edits.write(
-                self._script(driver), _SCRIPT.format(python=shlex.quote(sys.executable), module=driver.module)
-            )
-        unset = [driver for driver in _DRIVERS if self._command(driver) != driver.command]
-        if unset and self._announce_config(edits):
-            for driver in unset:
+            script = _SCRIPT.format(python=shlex.quote(sys.executable), module=driver.module)
+            edits.write(self._script_file(driver), script)
+        outdated = [driver for driver in _DRIVERS if self._configured_command(driver) != driver.command]
+        if outdated and self._record_config_change(edits):
+            for driver in outdated:
                 self._configure(f"{driver.section}.driver", driver.command)
         if missing := self._missing_lines():
-            # First in the file, so that the user's lines win.
-            edits.write(self.attributes, "".join(missing) + (read(self.attributes) or ""))
+            # Git obeys the last line that matches. Ours go first, so that the user's lines win.
+            edits.write(self.attributes_file, "".join(missing + self._attribute_lines()))
 
     def release_notes(self, edits: Edits) -> None:
         """Leave this workspace's notes to git's usual merge, while the drivers stay for other workspaces."""
-        own = self._note_lines()
-        if any(line in own for line in self._lines()):
-            edits.write(self.attributes, "".join(line for line in self._lines() if line not in own))
+        note_lines = self._note_lines()
+        lines = self._attribute_lines()
+        kept = [line for line in lines if line not in note_lines]
+        if kept != lines:
+            edits.write(self.attributes_file, "".join(kept))
 
-    def uninstall(self, edits: Edits, made_attributes: bool) -> None:
-        lines = self._lines()
-        rest = [
-            line for line in lines if line != _ABSTRACT_LINE and not line.endswith(f" merge={_NOTES.name}\n")
-        ]
-        if lines and not rest and made_attributes:
-            edits.remove(self.attributes)
-        elif rest != lines:
-            edits.write(self.attributes, "".join(rest))
-        configured = list(filter(self._command, _DRIVERS))
-        if configured and self._announce_config(edits):
+    def uninstall(self, edits: Edits, created_attributes: bool) -> None:
+        """Remove the drivers. Remove info/attributes too if `connect` created it and it is left empty."""
+        lines = self._attribute_lines()
+        kept = [line for line in lines if line != _ABSTRACT_LINE and not line.endswith(_NOTE_LINE_END)]
+        if lines and not kept and created_attributes:
+            edits.remove(self.attributes_file)
+        elif kept != lines:
+            edits.write(self.attributes_file, "".join(kept))
+        configured = [driver for driver in _DRIVERS if self._configured_command(driver)]
+        if configured and self._record_config_change(edits):
             for driver in configured:
                 self._configure("--remove-section", driver.section)
         for driver in _DRIVERS:
-            edits.remove(self._script(driver))
+            edits.remove(self._script_file(driver))
 
     def merges_abstracts(self) -> bool:
-        return self._is_ready(_ABSTRACTS) and _ABSTRACT_LINE not in self._missing_lines()
+        return self._is_installed(_ABSTRACTS) and _ABSTRACT_LINE in self._attribute_lines()
 
     def merges_notes(self) -> bool:
-        return self._is_ready(_NOTES) and set(self._missing_lines()) <= {_ABSTRACT_LINE}
+        return self._is_installed(_NOTES) and not self._missing_note_lines()
 
-    def _is_ready(self, driver: _Driver) -> bool:
-        return bool(self._command(driver)) and os.path.exists(self._script(driver))
+    def _is_installed(self, driver: _Driver) -> bool:
+        return bool(self._configured_command(driver)) and os.path.exists(self._script_file(driver))
 
     def _missing_lines(self) -> list[str]:
-        """Notes that have a merge driver of the user's, such as `union` or git-crypt's, keep that."""
-        present = self._lines()
-        missing = [] if _ABSTRACT_LINE in present else [_ABSTRACT_LINE]
-        for line, example in self._note_lines().items():
-            if line not in present:
-                answer = git(self._repository.top, "check-attr", "merge", "--", example, check=False)
-                if answer.rpartition(": ")[2] in ("unspecified", _NOTES.name):
-                    missing.append(line)
+        """Return the lines that `install` must add to info/attributes."""
+        missing = self._missing_note_lines()
+        if _ABSTRACT_LINE not in self._attribute_lines():
+            missing.insert(0, _ABSTRACT_LINE)
+        return missing
+
+    def _missing_note_lines(self) -> list[str]:
+        """Return the lines for notes that info/attributes lacks.
+
+        Notes that have a merge driver of the user's, such as `union` or git-crypt's, keep it and get no line.
+        """
+        present = self._attribute_lines()
+        missing = []
+        for line, example_path in self._note_lines().items():
+            if line in present:
+                continue
+            answer = git(self._repository.top, "check-attr", "merge", "--", example_path, check=False)
+            current_driver = answer.rpartition(": ")[2]
+            if current_driver in ("unspecified", _NOTES.name):
+                missing.append(line)
         return missing
 
     def _note_lines(self) -> dict[str, str]:
-        """The lines for the workspace's notes in this repository, each with a path that it matches."""
+        """Map each attribute line for the workspace's notes in this repository to a path that it matches."""
         top = self._repository.top
-        memory = os.path.realpath(os.path.join(self._root, MEMORY_FOLDER))
-        cores = [os.path.realpath(os.path.join(self._root, name)) for name in CORE_FILES]
-        patterns = {
-            _escaped(file[len(top) :]): file
-            for file in cores
-            if is_within(file, top) and not is_within(file, memory)
-        }
-        folder = top if is_within(top, memory) else memory  # a submodule may lie inside it
-        if is_within(folder, top):
+        memory_folder = os.path.realpath(os.path.join(self._root, MEMORY_FOLDER))
+        examples = {}
+        for name in CORE_FILES:
+            file = os.path.realpath(os.path.join(self._root, name))
+            if is_within(file, top) and not is_within(file, memory_folder):
+                examples[_escape_glob(file.removeprefix(top))] = file
+        notes_folder = memory_folder
+        if is_within(top, memory_folder):  # this repository is a submodule inside memory/
+            notes_folder = top
+        if is_within(notes_folder, top):
+            folder_pattern = _escape_glob(notes_folder.removeprefix(top))
             for suffix in (".md", ".jsonl"):
-                patterns[f"{_escaped(folder[len(top) :])}/**/*{suffix}"] = f"{folder}/note{suffix}"
-        return {f"{_quoted(pattern)} merge={_NOTES.name}\n": example for pattern, example in patterns.items()}
+                examples[f"{folder_pattern}/**/*{suffix}"] = f"{notes_folder}/note{suffix}"
+        return {_quote_pattern(pattern) + _NOTE_LINE_END: path for pattern, path in examples.items()}
 
-    def _lines(self) -> list[str]:
-        return re.findall(r".*\n|.+", read(self.attributes) or "")
+    def _attribute_lines(self) -> list[str]:
+        """Return the lines of info/attributes with their ends. Only a line feed ends a line."""
+        return re.findall(r".*\n|.+", read(self.attributes_file) or "")
 
-    def _script(self, driver: _Driver) -> str:
-        return os.path.join(self._repository.common, "memoryd", driver.script)
+    def _script_file(self, driver: _Driver) -> str:
+        return self._repository.memoryd_path(driver.script)
 
-    def _command(self, driver: _Driver) -> str:
+    def _configured_command(self, driver: _Driver) -> str:
+        """Return the driver's command in the clone's config, or "" if it has none."""
         return git(self._repository.top, "config", "--local", f"{driver.section}.driver", check=False)
 
-    def _announce_config(self, edits: Edits) -> bool:
-        return edits.announce("update", os.path.join(self._repository.common, "config"), "the merge drivers")
+    def _record_config_change(self, edits: Edits) -> bool:
+        return edits.record("update", os.path.join(self._repository.common, "config"), "the merge drivers")
 
     def _configure(self, *arguments: str) -> None:
         git(self._repository.top, "config", "--local", *arguments)
 
 
-def _escaped(path: str) -> str:
+def _escape_glob(path: str) -> str:
     return re.sub(r"[*?\[\\]", r"\\\g<0>", path)
 
 
-def _quoted(pattern: str) -> str:
-    """Git reads a pattern in double quotes as C does."""
-    return json.dumps(pattern, ensure_ascii=False) if re.search(r'[\s"]', pattern) else pattern
+def _quote_pattern(pattern: str) -> str:
+    """Quote an attribute pattern that has white space or a quote. Git reads it as a C string."""
+    if re.search(r'[\s"]', pattern):
+        return json.dumps(pattern, ensure_ascii=False)
+    return pattern

@@ -1,4 +1,4 @@
-"""Git's own merge by lines, for our merge drivers."""
+"""Run git's own line-based merge, for our merge drivers."""
 
 import os
 import tempfile
@@ -6,18 +6,21 @@ from pathlib import Path
 
 from memoryd.system.git import GitError, run_git
 
-CONFLICT = 100  # a driver's exit status; not 1, which Python gives when it can't run the driver at all
+# A driver exits with this after a conflict. It is not 1, which Python gives if it can't run the driver.
+CONFLICT = 100
 _CONFLICT_COUNTS = range(1, 128)  # `git merge-file` exits with the number of conflicts
 
 
 def merge_lines(ours: bytes, base: bytes, theirs: bytes, marker_size: str) -> tuple[bytes, bool]:
-    """The merged text, and whether it is free of conflicts."""
-    versions = {"ours": ours, "base": base, "theirs": theirs}
+    """Return the merged text, and whether it is free of conflicts."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, data in versions.items():
-            Path(folder, name).write_bytes(data)
-        labels = [word for name in versions for word in ("-L", name)]
-        files = [str(Path(folder, name)) for name in versions]
+        labels = []
+        files = []
+        for name, data in (("ours", ours), ("base", base), ("theirs", theirs)):
+            file = Path(folder, name)
+            file.write_bytes(data)
+            labels += ["-L", name]
+            files.append(str(file))
         arguments = ["merge-file", "--stdout", f"--marker-size={marker_size}", *labels, *files]
         try:
             # Git started this driver, so its variables name the repository whose conflict style applies.

@@ -1,4 +1,4 @@
-"""The repositories that can change a workspace, and where each keeps its hooks and settings."""
+"""Find the git repositories that can change a workspace, and where each keeps its hooks and settings."""
 
 import os
 from dataclasses import dataclass
@@ -19,34 +19,41 @@ def git(folder: str, *arguments: str, check: bool = True) -> str:
 
 @dataclass(frozen=True)
 class Repository:
-    top: str
-    common: str  # the git folder that its worktrees share
+    """This holds the real paths of one clone's folders."""
+
+    top: str  # the top of the work tree
+    common: str  # the git folder that all of its worktrees share
     hooks: str
 
     @classmethod
     def at(cls, folder: str) -> "Repository":
+        """Return the repository that contains `folder`."""
         top = os.path.realpath(git(folder, "rev-parse", "--show-toplevel"))
-        common, hooks = (
-            os.path.realpath(os.path.join(top, git(top, "rev-parse", *question)))
-            for question in (["--git-common-dir"], ["--git-path", "hooks"])
-        )
-        return cls(top, common, hooks)
+        common = os.path.join(top, git(top, "rev-parse", "--git-common-dir"))
+        hooks = os.path.join(top, git(top, "rev-parse", "--git-path", "hooks"))
+        return cls(top, os.path.realpath(common), os.path.realpath(hooks))
 
-    def shares(self, file: str) -> bool:
-        """Whether `file` is in the work tree, and not ignored, so that a commit may take it to others."""
+    def memoryd_path(self, *names: str) -> str:
+        """Return a path in memoryd's own folder inside the git folder."""
+        return os.path.join(self.common, "memoryd", *names)
+
+    def can_commit(self, file: str) -> bool:
+        """Return whether `file` is in the work tree and not ignored, so that it can be committed."""
         inside = is_within(file, self.top) and not is_within(file, self.common)
         return inside and not git(self.top, "check-ignore", file, check=False)
 
-    def committed(self, file: str) -> str:
+    def committed_text(self, file: str) -> str:
+        """Return the file's text in HEAD, or "" if HEAD lacks the file."""
         return git(self.top, "cat-file", "blob", f"HEAD:{os.path.relpath(file, self.top)}", check=False)
 
 
 def repositories(root: str) -> list[Repository]:
-    """The one that holds the workspace, then the submodules inside the workspace."""
+    """Return the repository that contains the workspace, and then the submodules inside the workspace."""
     if not work_tree(root):
         return []
-    own = Repository.at(root)
-    if not os.path.exists(os.path.join(own.top, ".gitmodules")):
-        return [own]
-    listed = git(own.top, "submodule", "--quiet", "foreach", "--recursive", "pwd -P", check=False)
-    return [own, *(Repository.at(folder) for folder in listed.splitlines() if is_within(folder, root))]
+    outer = Repository.at(root)
+    if not os.path.exists(os.path.join(outer.top, ".gitmodules")):
+        return [outer]
+    listing = git(outer.top, "submodule", "--quiet", "foreach", "--recursive", "pwd -P", check=False)
+    submodules = [Repository.at(folder) for folder in listing.splitlines() if is_within(folder, root)]
+    return [outer, *submodules]

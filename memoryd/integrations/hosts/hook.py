@@ -1,7 +1,7 @@
-"""`memoryd hook`: one event from a host, on standard input.
+"""`memoryd hook` reads one event of a host from standard input, tells the daemon, and prints the reply.
 
-The event's own spelling decides the reply's form, and not the host that was named: Cursor also runs the
-hooks in Claude Code's settings.
+The spelling of the event's name decides the form of the reply. The host that the command names does not,
+because Cursor also runs the hooks in Claude Code's settings.
 """
 
 import json
@@ -14,6 +14,7 @@ from memoryd.api.protocol import Json
 from memoryd.client import calls
 from memoryd.system.paths import State, guess_root, named_root
 
+# This maps the hosts' names for events, in lower case, to the daemon's names.
 _EVENTS = {
     "sessionstart": "start",
     "userpromptsubmit": "prompt",
@@ -23,67 +24,96 @@ _EVENTS = {
     "precompact": "compacting",
     "sessionend": "end",
 }
-_SECONDS = {"start": 8, "compacted": 8, "end": 1}  # Claude Code allows an end 1.5 s in all
-_USUAL_SECONDS = 4
+_TIMEOUT_SECONDS = {"start": 8, "compacted": 8, "end": 1}  # Claude Code allows an end only 1.5 s in all
+_DEFAULT_TIMEOUT_SECONDS = 4
 _MAX_TEXT_CHARS = 100_000
 
 
 def run_hook(directory: str | None) -> None:
-    signal.signal(signal.SIGALRM, _give_up)
-    signal.alarm(_USUAL_SECONDS)
+    """Handle one event within a time limit. Do nothing for an unknown event, or outside a workspace."""
+    signal.signal(signal.SIGALRM, _raise_timeout)
+    signal.alarm(_DEFAULT_TIMEOUT_SECONDS)
     payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
-    name = str(payload.get("hook_event_name"))
-    event = _EVENTS.get(name.lower())
-    root = _root(directory, payload)
+    host_event = str(payload.get("hook_event_name"))
+    event = _EVENTS.get(host_event.lower())
+    root = _find_workspace(directory, payload)
     if not event or not root:
         return
-    event = "compacted" if event == "start" and payload.get("source") == "compact" else event
-    signal.alarm(_SECONDS.get(event, _USUAL_SECONDS))
+    if event == "start" and payload.get("source") == "compact":
+        event = "compacted"
+    signal.alarm(_TIMEOUT_SECONDS.get(event, _DEFAULT_TIMEOUT_SECONDS))
     context = ""
     try:
-        context = _tell(State(root), event, payload)
+        context = _send_event(State(root), event, payload)
     finally:
+        # Reply even after a failure, so that Cursor goes on with the prompt.
         signal.alarm(0)
-        if reply := _reply(name, context):
+        if reply := _reply(host_event, context):
             print(json.dumps(reply, ensure_ascii=False))
 
 
-def _give_up(*_: object) -> None:
+def _raise_timeout(*_: object) -> None:
     raise MemorydError("The hook ran out of time, and left the conversation alone. See `memoryd doctor`.")
 
 
-def _root(directory: str | None, payload: Json) -> str | None:
+def _find_workspace(directory: str | None, payload: Json) -> str | None:
+    """Return the root of the workspace that was named, or else of the one around the agent's folder."""
     if root := named_root(directory):
-        return root if os.path.isdir(root) else None
-    # The project's folder comes last, for an agent that has changed to one outside it.
+        if not os.path.isdir(root):
+            return None
+        return root
     given = [payload.get("cwd"), *(payload.get("workspace_roots") or ())]
-    places = [place for place in given if isinstance(place, str) and os.path.isdir(place)] or [os.curdir]
-    places += filter(None, [os.environ.get("CLAUDE_PROJECT_DIR")])
-    return next(filter(None, (guess_root(os.path.realpath(place)) for place in places)), None)
+    folders = [folder for folder in given if isinstance(folder, str) and os.path.isdir(folder)]
+    if not folders:
+        folders.append(os.curdir)
+    # The project's folder is the last resort, for an agent that has changed to a folder outside it.
+    if project_folder := os.environ.get("CLAUDE_PROJECT_DIR"):
+        folders.append(project_folder)
+    for folder in folders:
+        if root := guess_root(os.path.realpath(folder)):
+            return root
+    return None
 
 
-def _tell(state: State, event: str, payload: Json) -> str:
-    def first(*names: str) -> str:
-        return next((payload[name] for name in names if isinstance(payload.get(name), str)), "")
-
-    said = first("prompt") if event == "prompt" else first("last_assistant_message", "text")
-    name = first("conversation_id", "session_id") or "default"
+def _send_event(state: State, event: str, payload: Json) -> str:
+    """Send the event to the daemon, and return the text that the host should add to the agent's context."""
+    if event == "prompt":
+        text = _first_string(payload, "prompt")
+    else:
+        text = _first_string(payload, "last_assistant_message", "text")
+    conversation = _first_string(payload, "conversation_id", "session_id") or "default"
     params = {
         "event": event,
-        "id": name,
-        "text": said[:_MAX_TEXT_CHARS],
-        "turn": first("generation_id", "turn_id"),
+        "id": conversation,
+        "text": text[:_MAX_TEXT_CHARS],
+        "turn": _first_string(payload, "generation_id", "turn_id"),
     }
     if event != "end":
         return str(calls.call(state, "hook", params)["context"])
+    # The end of a conversation is no reason to start a daemon.
     if calls.call_if_running(state, "hook", params) is None:
-        calls.forget_conversation(state, name)
+        calls.forget_conversation(state, conversation)
     return ""
 
 
-def _reply(name: str, context: str) -> Json:
-    if name[0].islower():  # Cursor
-        return ({"continue": True} if name == "beforeSubmitPrompt" else {}) | (
-            {"additional_context": context} if context else {}
-        )
-    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}} if context else {}
+def _first_string(payload: Json, *keys: str) -> str:
+    """Return the first of these fields that is a string, or "". Hosts name the same field differently."""
+    for key in keys:
+        value = payload.get(key)
+        if isinstance(value, str):
+            return value
+    return ""
+
+
+def _reply(host_event: str, context: str) -> Json:
+    """Return the reply in the form that the host expects. It is empty if there is nothing to say."""
+    reply: Json = {}
+    is_cursor = host_event[0].islower()
+    if is_cursor:
+        if host_event == "beforeSubmitPrompt":
+            reply["continue"] = True
+        if context:
+            reply["additional_context"] = context
+    elif context:
+        reply["hookSpecificOutput"] = {"hookEventName": host_event, "additionalContext": context}
+    return reply

@@ -1,110 +1,115 @@
-"""What connecting any host comes to: a change to each of some files, all made or none."""
+"""Connect or disconnect any host, by applying a patch to each of its files.
+
+Every new text is computed before the first is written, so a file that can't be edited stops all the edits.
+"""
 
 import os
 import shutil
-import sys
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from memoryd.api.errors import MemorydError
 from memoryd.integrations.changes import Change, Edits, is_hard_linked, read
-from memoryd.integrations.hosts.config_files import UnfitFileError
-from memoryd.system.paths import guess_root, is_within, own_command
+from memoryd.integrations.hosts.patches.patch import Patch, UneditableFileError
+from memoryd.integrations.targets import CONNECTED, ConnectionState
+from memoryd.system.paths import is_within
+
+_BOM = "\ufeff"
 
 
-class Patch(NamedTuple):
-    file: str  # from the root, or absolute
-    apply: Callable[[str, bool], str]  # the text with our part in it, or without
-    note: str
+@dataclass(frozen=True)
+class Host:
+    """A host is an agent program. This says how to edit its files, and how to tell that it is in use."""
 
-
-class Host(NamedTuple):
-    patches: Callable[[str], list[Patch]]
-    programs: tuple[str, ...]
-    marks: tuple[str, ...]  # files that show it is in use: from the root, or under ~
+    patches: Callable[[str], list[Patch]]  # takes the workspace's root
+    programs: tuple[str, ...]  # it is in use if one of these is on the PATH
+    markers: tuple[str, ...]  # or if one of these paths exists, relative to the root or under ~
 
     def connect(self, root: str, dry_run: bool) -> list[Change]:
-        return self._change(root, dry_run, wanted=True)
+        return self._apply_patches(root, dry_run, connecting=True)
 
     def disconnect(self, root: str, dry_run: bool) -> list[Change]:
-        return self._change(root, dry_run, wanted=False)
+        return self._apply_patches(root, dry_run, connecting=False)
 
-    def describe(self, root: str) -> str:
+    def describe(self, root: str) -> ConnectionState:
+        """Find the state of the connection by dry runs. Nothing is changed."""
         try:
             if self.disconnect(root, dry_run=True):
-                return (
-                    "connected; run connect again to update it" if self.connect(root, True) else "connected"
-                )
+                if self.connect(root, dry_run=True):
+                    return ConnectionState(False, "connected; run connect again to update it")
+                return CONNECTED
         except MemorydError as error:
-            return str(error)
-        marked = any(os.path.exists(os.path.join(root, os.path.expanduser(mark))) for mark in self.marks)
-        return (
-            "detected, not connected" if marked or any(map(shutil.which, self.programs)) else "not detected"
-        )
+            return ConnectionState(False, str(error))
+        if self._is_detected(root):
+            return ConnectionState(False, "detected, not connected")
+        return ConnectionState(False, "not detected")
 
-    def _change(self, root: str, dry_run: bool, wanted: bool) -> list[Change]:
-        planned = [(patch, *_planned(root, patch, wanted)) for patch in self.patches(root)]
+    def _is_detected(self, root: str) -> bool:
+        for marker in self.markers:
+            if os.path.exists(os.path.join(root, os.path.expanduser(marker))):
+                return True
+        return any(shutil.which(program) for program in self.programs)
+
+    def _apply_patches(self, root: str, dry_run: bool, connecting: bool) -> list[Change]:
+        planned = [(patch, _new_text(root, patch, connecting)) for patch in self.patches(root)]
         edits = Edits(dry_run)
-        for patch, file, text in planned:
-            if text or (text is not None and (os.path.islink(file) or is_hard_linked(file))):
-                edits.write(file, text, patch.note if wanted else "")
-            elif text is not None:
+        for patch, text in planned:
+            if text is None:
+                continue
+            file = os.path.join(root, patch.file)
+            # A file that is left empty is removed, unless that would undo a link of the user's.
+            if not (text or os.path.islink(file) or is_hard_linked(file)):
                 edits.remove(file)
                 if not dry_run:
-                    _prune(os.path.dirname(file), root)
+                    _remove_empty_folders(os.path.dirname(file), root)
+            elif connecting:
+                edits.write(file, text, patch.note)
+            else:
+                edits.write(file, text)
         return edits.changes
 
 
-def _planned(root: str, patch: Patch, wanted: bool) -> tuple[str, str | None]:
-    """The file and its new text; None if it stays as it is."""
+def _new_text(root: str, patch: Patch, connecting: bool) -> str | None:
+    """Return the text that the patch gives its file, or None if the file stays as it is."""
     file = os.path.join(root, patch.file)
-    real = os.path.realpath(file)
-    astray = not os.path.isabs(patch.file) and (not is_within(real, root) or "/.git/" in real[len(root) :])
-    if astray and not wanted:
-        return file, None
+    if not os.path.isabs(patch.file) and _leaves_workspace(file, root):
+        if connecting:
+            raise _refusal(file, "it is a symlink that leaves the workspace")
+        return None
+    old = read(file) or ""
+    plain = old.removeprefix(_BOM).replace("\r\n", "\n")
+    if "\0" in plain:
+        raise _refusal(file, "it is not UTF-8")
     try:
-        if astray:
-            raise UnfitFileError("it is a symlink that leaves the workspace")
-        old = read(file) or ""
-        plain = old.removeprefix("\ufeff").replace("\r\n", "\n")
-        if "\0" in plain:
-            raise UnfitFileError("it is not UTF-8")
-        try:
-            new = patch.apply(plain, wanted)
-        except RecursionError:
-            raise UnfitFileError("it is nested too deeply") from None
-    except UnfitFileError as error:
-        raise MemorydError(
-            f"{file} was left alone, and so was all else: {error}. Mend it, and try again."
-        ) from None
+        new = patch.apply(plain, connecting)
+    except RecursionError:
+        raise _refusal(file, "it is nested too deeply") from None
+    except UneditableFileError as error:
+        raise _refusal(file, str(error)) from None
     if new == plain:
-        return file, None
-    return file, "\ufeff" * bool(new and old.startswith("\ufeff")) + (
-        new.replace("\n", "\r\n") if "\r\n" in old else new
+        return None
+    if "\r\n" in old:
+        new = new.replace("\n", "\r\n")
+    if new and old.startswith(_BOM):
+        new = _BOM + new
+    return new
+
+
+def _leaves_workspace(file: str, root: str) -> bool:
+    """Return whether symlinks lead from this path out of the workspace, or into a .git folder."""
+    real = os.path.realpath(file)
+    return not is_within(real, root) or "/.git/" in real[len(root) :]
+
+
+def _refusal(file: str, reason: str) -> MemorydError:
+    return MemorydError(
+        f"{file} was left alone, and no other file was changed: {reason}. Fix it, and try again."
     )
 
 
-def _prune(folder: str, root: str) -> None:
-    while (
-        folder not in (root, os.path.expanduser("~"))
-        and not os.path.islink(folder)
-        and not os.listdir(folder)
-    ):
+def _remove_empty_folders(folder: str, root: str) -> None:
+    """Remove `folder` and its parents while they are empty, up to a symlink, the root or the home folder."""
+    limits = (root, os.path.expanduser("~"))
+    while folder not in limits and not os.path.islink(folder) and not os.listdir(folder):
         os.rmdir(folder)
         folder = os.path.dirname(folder)
-
-
-def command(root: str) -> list[str]:
-    """How a host is to run us. These files are shared through git, so plain `memoryd` if that will do."""
-    found = shutil.which("memoryd")
-    ours = found and os.path.dirname(os.path.realpath(found)) == os.path.realpath(
-        os.path.dirname(sys.executable)
-    )
-    program = ["memoryd"] if ours else own_command(root)[:-2]
-    return program if guess_root(root) == root else [*program, "-C", root]
-
-
-def caution(note: str, words: list[str], variables: dict[str, str]) -> str:
-    """`note` for a file in the workspace, with a warning if what we put in it won't work for others."""
-    paths = [*filter(os.path.isabs, words), *(f"{name}={value}" for name, value in variables.items())]
-    return f"{note}; keep it out of git, since it names your own {' and '.join(paths)}" if paths else note

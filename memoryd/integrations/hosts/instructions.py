@@ -1,4 +1,4 @@
-"""How an agent is to use its memory. It goes into each host's instructions, and is the MCP server's."""
+"""These texts tell an agent how to use its memory. Instruction files and the MCP server both hold them."""
 
 READING = """\
 1. Start with `memory_load`, or `memoryd load`, unless you were given a `<memoryd-context>`: it has the \

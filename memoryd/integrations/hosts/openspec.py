@@ -1,4 +1,4 @@
-"""OpenSpec: a rule under `rules.proposal`, which reaches the agent whenever it proposes a change."""
+"""OpenSpec gets a rule under `rules.proposal`, which the agent sees whenever it proposes a change."""
 
 import json
 import os
@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 
 from memoryd.api.errors import MemorydError
-from memoryd.integrations.hosts.config_files import UnfitFileError
-from memoryd.integrations.hosts.host import Host, Patch
+from memoryd.integrations.hosts.host import Host
+from memoryd.integrations.hosts.patches.patch import Patch, UneditableFileError
 
 RULE = (
     "Before you write the proposal, run `memoryd load` to read the core memory (MEMORY.md). Then search the "
@@ -17,81 +17,112 @@ RULE = (
     "only the lines you need with `memoryd get`, and cite what bears on the change."
 )
 _MAX_ALIASES = 20
-_MARK = "  # memoryd\n"  # on each line that we add
+_MARKER = "  # memoryd\n"  # ends each line that we add
+_KEY_LINE = re.compile(r"^(?P<indent>[ ]*)(?P<name>rules|proposal):[ ]*(?:#.*)?\n", re.MULTILINE)
+_CONTENT_LINE = re.compile(r"^(?P<indent>[ ]*)[^\s#]", re.MULTILINE)
 
 
-def _read(text: str) -> dict[str, Any]:
+def _parse(text: str) -> dict[str, Any]:
+    """Parse the config, and check that `rules.proposal` is a list or is missing."""
     try:
-        # Each alias may double what there is to compare.
-        if sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)) > _MAX_ALIASES:
+        # Each alias can double the size of the value that we have to compare.
+        aliases = sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text))
+        if aliases > _MAX_ALIASES:
             raise ValueError(f"it has more than {_MAX_ALIASES} aliases")
         config = yaml.safe_load(text) or {}
     except (yaml.YAMLError, ValueError) as error:
-        raise UnfitFileError(f"it is not valid YAML ({' '.join(str(error).split())})") from None
-    if not isinstance(config, dict) or not isinstance(rules := config.get("rules") or {}, dict):
-        raise UnfitFileError("its rules are not a mapping")
+        reason = " ".join(str(error).split())
+        raise UneditableFileError(f"it is not valid YAML ({reason})") from None
+    if not isinstance(config, dict) or not isinstance(config.get("rules") or {}, dict):
+        raise UneditableFileError("its rules are not a mapping")
+    rules = config.get("rules") or {}
     if not isinstance(rules.get("proposal") or [], list):
-        raise UnfitFileError("rules.proposal is not a list")
+        raise UneditableFileError("rules.proposal is not a list")
     return config
 
 
-def _apart_from_ours(text: str) -> tuple[dict[str, Any], bool]:
-    """What the file says besides our rule, and whether it has that."""
-    config = _read(text)
+def _split_off_rule(text: str) -> tuple[dict[str, Any], bool]:
+    """Return the config without our rule, and whether it had our rule."""
+    config = _parse(text)
     rules = config.get("rules") or {}
-    proposal = rules.get("proposal") or []
-    others = [rule for rule in proposal if "memoryd load" not in str(rule)]
-    return config | {"rules": rules | {"proposal": others}}, others != proposal
+    proposal_rules = rules.get("proposal") or []
+    user_rules = [rule for rule in proposal_rules if "memoryd load" not in str(rule)]
+    user_config = config | {"rules": rules | {"proposal": user_rules}}
+    return user_config, user_rules != proposal_rules
 
 
-def _patched(text: str, wanted: bool) -> str:
-    """Try each way of editing the text, until one says just what it should.
+def _edited(text: str, connecting: bool) -> str:
+    """Add or remove our rule. Try several edits of the text, and take the first that changes nothing else.
 
-    A YAML library would write the whole file anew. Even ruamel.yaml changes the user's indentation.
+    A YAML library would rewrite the whole file. Even ruamel.yaml changes the user's indentation.
     """
-    rest, present = _apart_from_ours(text)
-    if present == wanted:
+    user_config, has_rule = _split_off_rule(text)
+    if has_rule == connecting:
         return text
-    for candidate in _with_rule(text) if wanted else _without_rule(text):
+    if connecting:
+        candidates = _candidates_with_rule(text)
+    else:
+        candidates = _candidates_without_rule(text)
+    for candidate in candidates:
         try:
-            if _apart_from_ours(candidate) == (rest, wanted):
+            if _split_off_rule(candidate) == (user_config, connecting):
                 return candidate
-        except UnfitFileError:
+        except UneditableFileError:
             continue
-    raise UnfitFileError("its rules are written on one line; write rules.proposal as an indented list")
+    raise UneditableFileError("its rules are written on one line; write rules.proposal as an indented list")
 
 
-def _with_rule(text: str) -> list[str]:
-    text += "\n" * bool(text and not text.endswith("\n"))
-    item = f"- {json.dumps(RULE)}{_MARK}"
+def _candidates_with_rule(text: str) -> list[str]:
+    """Return the text with our rule inserted at each place where it might belong, best first."""
+    if text and not text.endswith("\n"):
+        text += "\n"
+    item = f"- {json.dumps(RULE)}{_MARKER}"
     candidates = []
-    for key in re.finditer(r"^([ ]*)(rules|proposal):[ ]*(?:#.*)?\n", text, re.MULTILINE):
-        below = re.search(r"^([ ]*)[^\s#]", text[key.end() :], re.MULTILINE)
-        for indent in ([below[1]] if below else []) + [key[1] + "  "]:
-            lines = f"{indent}proposal:{_MARK}{indent}  {item}" if key[2] == "rules" else indent + item
-            candidates.append(text[: key.end()] + lines + text[key.end() :])
-    # A second key of the same name would parse, so the deepest place comes first.
-    return [*candidates[::-1], f"{text}rules:{_MARK}  proposal:{_MARK}    {item}"]
+    for key in _KEY_LINE.finditer(text):
+        before = text[: key.end()]
+        after = text[key.end() :]
+        indents = [key["indent"] + "  "]
+        if next_line := _CONTENT_LINE.search(after):
+            indents.insert(0, next_line["indent"])
+        for indent in indents:
+            if key["name"] == "rules":
+                added = f"{indent}proposal:{_MARKER}{indent}  {item}"
+            else:
+                added = indent + item
+            candidates.append(before + added + after)
+    # A duplicate key would parse too. So try an existing `proposal`, then `rules`, and new keys last.
+    candidates.reverse()
+    candidates.append(f"{text}rules:{_MARKER}  proposal:{_MARKER}    {item}")
+    return candidates
 
 
-def _without_rule(text: str) -> list[str]:
-    """Our keys stay if somebody has put rules of their own under them."""
-    ours = [line for line in text.splitlines(keepends=True) if line.endswith(_MARK)]
-    kept = (
-        "".join(line for line in text.splitlines(keepends=True) if line not in ours[n:])
-        for n in range(len(ours))
-    )
-    return [candidate.replace(_MARK, "\n") for candidate in kept]
+def _candidates_without_rule(text: str) -> list[str]:
+    """Return the text without all of our lines, then without all but the first, and so on.
+
+    The keys that we added must stay if the user has put other rules under them. They lose their marker.
+    """
+    lines = text.splitlines(keepends=True)
+    our_lines = [line for line in lines if line.endswith(_MARKER)]
+    candidates = []
+    for kept_count in range(len(our_lines)):
+        removed = our_lines[kept_count:]
+        candidate = "".join(line for line in lines if line not in removed)
+        candidates.append(candidate.replace(_MARKER, "\n"))
+    return candidates
 
 
 def _patches(root: str) -> list[Patch]:
-    def apply(text: str, wanted: bool) -> str:
-        if wanted and not os.path.isdir(os.path.join(root, "openspec")):
+    def apply(text: str, connecting: bool) -> str:
+        if connecting and not os.path.isdir(os.path.join(root, "openspec")):
             raise MemorydError(f"{root} has no openspec/ folder. Run `openspec init` first.")
-        return _patched(text or "schema: spec-driven\n" * wanted, wanted)
+        if connecting and not text:
+            text = "schema: spec-driven\n"
+        return _edited(text, connecting)
 
-    short = os.path.exists(os.path.join(root, "openspec/config.yml"))
-    return [Patch("openspec/config.yml" if short else "openspec/config.yaml", apply, "a rule for proposals")]
+    file = "openspec/config.yml"
+    if not os.path.exists(os.path.join(root, file)):
+        file = "openspec/config.yaml"
+    return [Patch(file, apply, "a rule for proposals")]
 
 
-OPENSPEC = Host(_patches, ("openspec",), ("openspec",))
+OPENSPEC = Host(_patches, programs=("openspec",), markers=("openspec",))

@@ -1,71 +1,129 @@
-"""`service install`, `uninstall` and `status`, the same over either manager."""
+"""Carry out `service install`, `service uninstall` and `service status`, with either service manager."""
 
 import os
 import sys
 import time
+from typing import Literal, TypedDict
 
 from memoryd.api.errors import MemorydError
-from memoryd.api.protocol import Json
 from memoryd.client import calls
 from memoryd.client.autostart import is_systemd_unit, service_name
 from memoryd.integrations.changes import Edits
 from memoryd.integrations.service.launchd import Launchd
-from memoryd.integrations.service.manager import Manager
+from memoryd.integrations.service.manager import Manager, RunState
 from memoryd.integrations.service.systemd import Systemd
 from memoryd.system.paths import State
 
-_START_SECONDS = 30
+_START_TIMEOUT_SECONDS = 30
+_MANAGERS: dict[str, type[Systemd | Launchd]] = {"systemd": Systemd, "launchd": Launchd}
+
+
+class ServiceStatus(TypedDict):
+    """`service status` and `service install` describe the service in this form."""
+
+    platform: str
+    name: str
+    file: str
+    logs: str  # a shell command that shows the service's output
+    installed: bool
+    unavailable: str | None  # why the service manager can't be used
+    state: RunState | Literal["not installed", "unknown"]
+    enabled: bool  # whether it starts at login
+    pid: int | None
+    answering: bool  # whether the daemon on the socket is the service's own
+    advice: list[str]
+
+
+class UninstallResult(TypedDict):
+    """`service uninstall` names the service, and says whether there was one to remove."""
+
+    platform: str
+    name: str
+    file: str
+    uninstalled: bool
+
+
+class ServiceFile(TypedDict):
+    """`service install --print` shows the unit or plist, and where it would be written."""
+
+    file: str
+    text: str
 
 
 def manager_for(state: State, platform: str | None = None) -> Manager:
-    name = service_name(state)
-    systemd = is_systemd_unit(name) if name else sys.platform != "darwin"
-    kind = Systemd if (platform == "systemd" if platform else systemd) else Launchd
-    # One that was installed by hand has a name of the user's choosing.
-    by_hand = kind(state.root, name)
-    return by_hand if os.path.exists(by_hand.file) else kind(state.root)
+    """Return the manager of the workspace's service. `platform` is "systemd" or "launchd"."""
+    recorded_name = service_name(state)
+    manager_class = _MANAGERS[platform or _default_platform(recorded_name)]
+    # A service that was installed by hand has a name that the user chose.
+    recorded = manager_class(state.root, recorded_name)
+    if os.path.exists(recorded.file):
+        return recorded
+    return manager_class(state.root)
 
 
-def install(state: State, manager: Manager) -> Json:
-    if why := manager.unavailable():
+def _default_platform(recorded_name: str | None) -> str:
+    """Return the platform of the service that has started the daemon, or else that of this system."""
+    if recorded_name:
+        uses_systemd = is_systemd_unit(recorded_name)
+    else:
+        uses_systemd = sys.platform != "darwin"
+    if uses_systemd:
+        return "systemd"
+    return "launchd"
+
+
+def install(state: State, manager: Manager) -> ServiceStatus:
+    """Write the service's file, start the service, and wait until its daemon answers."""
+    if reason := manager.why_unavailable():
         raise MemorydError(
-            f"No service manager: {why}. memoryd works without one: any command starts the "
+            f"No service manager: {reason}. memoryd works without one: any command starts the "
             "daemon. To keep it up for the nightly job, run `memoryd serve` under your own supervisor, or "
             "have cron run `memoryd janitor`."
         )
     Edits().write(manager.file, manager.render())
     try:
         manager.load()
-        _await_daemon(state, manager)
+        _wait_for_daemon(state, manager)
     except MemorydError as error:
-        remedy = f"`{manager.logs}` shows why. Then install it again, or run `memoryd service uninstall`."
+        remedy = (
+            f"`{manager.logs_command}` shows why. Then install it again, or run `memoryd service uninstall`."
+        )
         raise MemorydError(" ".join([str(error), remedy, *manager.advice()])) from None
     return status(state, manager)
 
 
-def _await_daemon(state: State, manager: Manager) -> None:
-    """Until the daemon on the socket is the service's own: another may still be leaving."""
-    deadline = time.monotonic() + _START_SECONDS
-    while time.monotonic() < deadline and (condition := manager.condition()).state != "failed":
-        if condition.pid and condition.pid == _answering_pid(state):
+def _wait_for_daemon(state: State, manager: Manager) -> None:
+    """Wait until the daemon on the socket is the service's own. An earlier one may still be stopping."""
+    deadline = time.monotonic() + _START_TIMEOUT_SECONDS
+    while time.monotonic() < deadline:
+        condition = manager.condition()
+        if condition.state == "failed":
+            break
+        if _is_answering(state, condition.pid):
             return
         time.sleep(0.1)
     raise MemorydError("The service is installed, but its daemon does not answer.")
 
 
-def _answering_pid(state: State) -> int | None:
+def _is_answering(state: State, pid: int | None) -> bool:
+    """Return whether the process `pid` is the daemon that answers on the workspace's socket."""
+    if not pid:
+        return False
     try:
-        return (calls.call_if_running(state, "status", {}, timeout=5) or {}).get("pid")
+        answer = calls.call_if_running(state, "status", {}, timeout=5)
     except TimeoutError:
-        return None
+        return False
+    return answer is not None and answer.get("pid") == pid
 
 
-def uninstall(state: State, manager: Manager) -> Json:
+def uninstall(state: State, manager: Manager) -> UninstallResult:
+    """Stop the service and remove its file, if it is installed."""
     installed = os.path.exists(manager.file)
-    Edits().remove(state.service)  # first, or a client would start it again
+    # Remove the record of the service first, or a client would start the service again.
+    Edits().remove(state.service)
     if installed:
         manager.unload()
-        calls.stop(state)  # launchd doesn't wait for it
+        calls.stop(state)  # launchd does not wait until the daemon has stopped
     return {
         "platform": manager.platform,
         "name": manager.name,
@@ -74,13 +132,27 @@ def uninstall(state: State, manager: Manager) -> Json:
     }
 
 
-def status(state: State, manager: Manager) -> Json:
-    installed, unavailable = os.path.exists(manager.file), manager.unavailable()
-    about = {"platform": manager.platform, "name": manager.name, "file": manager.file, "logs": manager.logs}
-    about_install = {"installed": installed, "unavailable": unavailable}
-    if unavailable or not installed:
-        unknown = {"state": "unknown" if installed else "not installed", "enabled": False, "pid": None}
-        return about | about_install | unknown | {"answering": False, "advice": []}
-    condition = manager.condition()
-    answering = bool(condition.pid) and condition.pid == _answering_pid(state)
-    return about | about_install | condition._asdict() | {"answering": answering, "advice": manager.advice()}
+def status(state: State, manager: Manager) -> ServiceStatus:
+    result: ServiceStatus = {
+        "platform": manager.platform,
+        "name": manager.name,
+        "file": manager.file,
+        "logs": manager.logs_command,
+        "installed": os.path.exists(manager.file),
+        "unavailable": manager.why_unavailable(),
+        "state": "unknown",
+        "enabled": False,
+        "pid": None,
+        "answering": False,
+        "advice": [],
+    }
+    if not result["installed"]:
+        result["state"] = "not installed"
+    elif not result["unavailable"]:
+        condition = manager.condition()
+        result["state"] = condition.state
+        result["enabled"] = condition.enabled
+        result["pid"] = condition.pid
+        result["answering"] = _is_answering(state, condition.pid)
+        result["advice"] = manager.advice()
+    return result

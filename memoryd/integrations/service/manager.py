@@ -1,47 +1,56 @@
-"""What systemd and launchd have in common."""
+"""Define the interface of a service manager, and the helpers that systemd and launchd share."""
 
 import os
 import re
 import subprocess
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import memoryd
 from memoryd.api.errors import MemorydError, describe
 from memoryd.system.paths import pinned_environment, short_hash
 
-_PASSED_ON = ("PATH", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "MEMORYD_SEMANTIC")
+_INHERITED_VARIABLES = ("PATH", "XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE", "MEMORYD_SEMANTIC")
+_COMMAND_TIMEOUT_SECONDS = 200
+
+RunState = Literal["running", "starting", "stopped", "failed"]
 
 
 class Condition(NamedTuple):
-    state: str  # running, starting, stopped or failed
+    """This is what the service manager reports about an installed service."""
+
+    state: RunState
     enabled: bool  # whether it starts at login
     pid: int | None
 
 
 class Manager(Protocol):
+    """A manager controls the service of one workspace, through systemd or launchd."""
+
     platform: str
-    name: str
-    file: str
-    logs: str  # the command that shows them
+    name: str  # the service's name
+    file: str  # the path of its unit or plist
+    logs_command: str  # a shell command that shows its output
 
-    def render(self) -> str: ...
+    def render(self) -> str:
+        """Return the text of the service's file."""
 
-    def unavailable(self) -> str | None:
-        """Why it can't be used here."""
+    def why_unavailable(self) -> str | None:
+        """Return the reason why this service manager can't be used here, or None if it can."""
 
     def load(self) -> None:
-        """Take up the file as it is now, start the service afresh, and have it start at login."""
+        """Read the service's file again, restart the service, and have it start at login."""
 
     def unload(self) -> None:
         """Stop the service, and remove its file."""
 
     def condition(self) -> Condition: ...
 
-    def advice(self) -> list[str]: ...
+    def advice(self) -> list[str]:
+        """Return hints about settings of this machine that may keep the service from working."""
 
 
 def template(folder: str, name: str) -> str:
-    """The wheel has these folders inside the package, and a checkout beside it."""
+    """Return the text of a service template. Its folder is inside the package, or beside it in a checkout."""
     package = os.path.dirname(memoryd.__file__)
     file = os.path.join(package, folder, name)
     if not os.path.exists(file):
@@ -50,29 +59,43 @@ def template(folder: str, name: str) -> str:
         return stream.read()
 
 
-def instance(root: str) -> str:
-    """Tells this workspace's service from the others, in letters that any manager takes."""
-    words = re.findall(r"[a-z0-9]+", os.path.basename(root).lower()[:32])
+def instance_name(root: str) -> str:
+    """Return a name that is unique to the workspace, in characters that every service manager accepts."""
+    folder_name = os.path.basename(root).lower()
+    words = re.findall(r"[a-z0-9]+", folder_name[:32])
     return "-".join([*words, short_hash(root)[-8:]])
 
 
-def environment() -> dict[str, str]:
-    """What the service needs of this shell's: the same state, config and model, and the same git."""
-    passed = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
-    return pinned_environment() | {"XDG_CONFIG_HOME": os.environ.get("XDG_CONFIG_HOME", "")} | passed
+def service_environment() -> dict[str, str]:
+    """Return the variables that give the service the same state, config, model and git as this shell."""
+    variables = pinned_environment()
+    variables["XDG_CONFIG_HOME"] = os.environ.get("XDG_CONFIG_HOME", "")
+    for name in _INHERITED_VARIABLES:
+        if value := os.environ.get(name):
+            variables[name] = value
+    return variables
 
 
-def run(*command: str, check: bool = False) -> "subprocess.CompletedProcess[str]":
+def run(*command: str, check: bool = False) -> subprocess.CompletedProcess[str]:
+    """Run a command and capture its output. If it can't start or it times out, its status is 127."""
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=200
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_COMMAND_TIMEOUT_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         done = subprocess.CompletedProcess(command, 127, "", describe(error))
     if check and done.returncode:
-        raise MemorydError(f"`{' '.join(command)}` failed: {complaint(done)}.")
+        raise MemorydError(f"`{' '.join(command)}` failed: {failure_reason(done)}.")
     return done
 
 
-def complaint(done: "subprocess.CompletedProcess[str]") -> str:
-    return (done.stderr or done.stdout).strip().partition("\n")[0].rstrip(".") or f"status {done.returncode}"
+def failure_reason(done: subprocess.CompletedProcess[str]) -> str:
+    """Return the first line that a failed command printed, or its exit status if it printed nothing."""
+    output = (done.stderr or done.stdout).strip()
+    first_line = output.partition("\n")[0].rstrip(".")
+    return first_line or f"status {done.returncode}"
