@@ -1,4 +1,4 @@
-"""`connect git`, with real clones and a real daemon."""
+"""Test `connect git` with real clones and a real daemon."""
 
 import os
 import shutil
@@ -14,14 +14,15 @@ from memoryd.janitor.abstracts.block import BEGIN, END, marked
 
 from support import Folder, Space, eventually
 
-# With the gate shut at once after a signal, only a hook can let a change in.
+# The gate closes at once after a signal, so only a hook can bring a change into the index.
 NOTES = {"memoryd.toml": "watch.settle_seconds = 0", "MEMORY.md": "apple\n"}
-RECORD = '#!/bin/sh\necho "$(basename "$0") $*" >> "$HOME/calls"; cat >> "$HOME/calls"\nexit 0\n'
+# This hook appends its name, its arguments and its input to ~/calls.
+RECORDING_HOOK = '#!/bin/sh\necho "$(basename "$0") $*" >> "$HOME/calls"; cat >> "$HOME/calls"\nexit 0\n'
 
 
 @pytest.fixture(autouse=True)
-def patient_hooks(monkeypatch):
-    """So that a busy machine fails no test. Hooks that the command line installs keep their limit."""
+def long_hook_timeout(monkeypatch):
+    """Keep a busy machine from failing a test. Hooks that the command line installs keep their limit."""
     monkeypatch.setattr(connection, "_WAIT_SECONDS", 60)
 
 
@@ -38,28 +39,32 @@ def clone(origin, tmp_path):
     clone.close()
 
 
-def everything(folder):
-    return {
-        path: (
-            path.lstat().st_mode,
-            os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
-        )
-        for path in folder.rglob("*")
-    }
+def snapshot(folder):
+    """Return the mode and the content, or the symlink target, of everything under the folder."""
+    entries = {}
+    for path in folder.rglob("*"):
+        content = None
+        if path.is_symlink():
+            content = os.readlink(path)
+        elif path.is_file():
+            content = path.read_bytes()
+        entries[path] = (path.lstat().st_mode, content)
+    return entries
 
 
-def hook(folder, name, text, mode=0o755):
+def write_hook(folder, name, text, mode=0o755):
     folder.write({name: text})
     (folder.root / name).chmod(mode)
 
 
 def uninstall_memoryd(clone):
+    """Make the scripts in the git folder name a Python that does not exist."""
     for script in (clone.root / ".git/memoryd").rglob("*"):
         if script.is_file():
             script.write_text(script.read_text().replace(sys.executable, "/gone/python"))
 
 
-def test_a_note_is_found_once_git_returns_however_it_came(origin, clone):
+def test_a_note_is_searchable_right_after_a_pull_a_merge_commit_or_a_switch(origin, clone):
     connection.connect(str(clone.root))
     clone.serve()
 
@@ -67,10 +72,10 @@ def test_a_note_is_found_once_git_returns_however_it_came(origin, clone):
     clone.git("pull", "--ff-only")
     assert clone.paths("kiwi") == ["forward.md"]
 
-    for way, word in (("--no-rebase", "mango"), ("--rebase", "papaya")):
+    for strategy, word in (("--no-rebase", "mango"), ("--rebase", "papaya")):
         clone.write({f"own-{word}.md": "x"}).commit()
         origin.write({f"{word}.md": word}).commit()
-        clone.git("pull", way, "--no-edit")
+        clone.git("pull", strategy, "--no-edit")
         assert clone.paths(word)[0] == f"{word}.md"
 
     clone.write({"MEMORY.md": "ours\n"}).commit()
@@ -86,7 +91,7 @@ def test_a_note_is_found_once_git_returns_however_it_came(origin, clone):
     assert clone.paths("quince") == ["side.md"]
 
 
-def test_what_fires_no_hook_shows_as_pending(origin, clone):
+def test_a_change_that_runs_no_hook_shows_as_pending(origin, clone):
     connection.connect(str(clone.root))
     clone.serve()
     origin.write({"new.md": "kiwi"}).commit()
@@ -116,41 +121,52 @@ def test_a_hook_is_silent_and_never_fails_git(clone, trouble):
     assert os.path.exists(clone.state.socket) == (trouble == "a frozen daemon")
 
 
+def write_existing_hook(clone, kind):
+    """Give the clone a post-rewrite hook of this kind, which ends by running RECORDING_HOOK."""
+    name = ".git/hooks/post-rewrite"
+    if kind in ("python", "polyglot"):
+        write_hook(clone, ".git/hooks/neighbour", RECORDING_HOOK.replace('$(basename "$0")', "post-rewrite"))
+        interpreter = sys.executable
+        if kind == "polyglot":
+            interpreter = f"""/bin/sh\n'''exec' {sys.executable} "$0" "$@"\n' '''"""
+        run_neighbour = "os.execv(os.path.dirname(__file__) + '/neighbour', sys.argv)"
+        write_hook(clone, name, f"#!{interpreter}\nimport os, sys\n{run_neighbour}\n")
+    elif kind == "symlink to a hook":
+        write_hook(clone, ".git/hooks/post-merge", RECORDING_HOOK)
+        (clone.root / name).symlink_to("post-merge")
+    elif kind == "symlink":
+        write_hook(clone, "scripts/dispatch", RECORDING_HOOK)
+        (clone.root / name).symlink_to("../../scripts/dispatch")
+    elif kind == "no shebang":
+        write_hook(clone, name, RECORDING_HOOK.removeprefix("#!/bin/sh\n"))
+    elif kind == "switched off":
+        write_hook(clone, name, RECORDING_HOOK, mode=0o644)
+    else:
+        write_hook(clone, name, RECORDING_HOOK)
+
+
 @pytest.mark.parametrize(
     "kind", ["shell", "python", "polyglot", "symlink", "symlink to a hook", "no shebang", "switched off"]
 )
-def test_an_existing_hook_works_as_before_and_comes_back(clone, home, kind):
-    name = ".git/hooks/post-rewrite"
-    if kind in ("python", "polyglot"):
-        hook(clone, ".git/hooks/neighbour", RECORD.replace('$(basename "$0")', "post-rewrite"))
-        run = "os.execv(os.path.dirname(__file__) + '/neighbour', sys.argv)"
-        launcher = f"""/bin/sh\n'''exec' {sys.executable} "$0" "$@"\n' '''"""
-        hook(clone, name, f"#!{sys.executable if kind == 'python' else launcher}\nimport os, sys\n{run}\n")
-    elif kind == "symlink to a hook":
-        hook(clone, ".git/hooks/post-merge", RECORD)
-        (clone.root / name).symlink_to("post-merge")
-    elif kind == "symlink":
-        hook(clone, "scripts/dispatch", RECORD)
-        (clone.root / name).symlink_to("../../scripts/dispatch")
-    else:
-        text = RECORD.partition("\n")[2] if kind == "no shebang" else RECORD
-        hook(clone, name, text, 0o644 if kind == "switched off" else 0o755)
-    before = everything(clone.root)
+def test_an_existing_hook_still_runs_after_connect_and_is_restored_by_disconnect(clone, home, kind):
+    write_existing_hook(clone, kind)
+    before = snapshot(clone.root)
     assert connection.connect(str(clone.root), dry_run=True)
-    assert everything(clone.root) == before
+    assert snapshot(clone.root) == before
     connection.connect(str(clone.root))
     assert connection.connect(str(clone.root)) == []
-    connected = everything(clone.root)
+    connected = snapshot(clone.root)
     assert connection.disconnect(str(clone.root), dry_run=True)
-    assert everything(clone.root) == connected
+    assert snapshot(clone.root) == connected
     connection.disconnect(str(clone.root))
-    assert everything(clone.root) == before
+    assert snapshot(clone.root) == before
     assert connection.disconnect(str(clone.root)) == []
 
     connection.connect(str(clone.root))
     clone.write({".git/memoryd/hook": 'echo "$1" >> "$HOME/signals"; cat'})
     old = clone.git("rev-parse", "HEAD").strip()
-    clone.git("commit", "--amend", "--message", "again", CDPATH=".")  # with it, `cd` prints
+    # With CDPATH set, `cd` prints the new folder, which must not confuse the wrapper.
+    clone.git("commit", "--amend", "--message", "again", CDPATH=".")
     assert "post-rewrite" in (home / "signals").read_text()
     if kind == "switched off":
         assert not (home / "calls").exists()
@@ -158,20 +174,20 @@ def test_an_existing_hook_works_as_before_and_comes_back(clone, home, kind):
         assert (home / "calls").read_text() == f"post-rewrite amend\n{old} {clone.git('rev-parse', 'HEAD')}"
 
 
-def test_connecting_again_never_takes_our_own_link_for_a_moved_hook(clone):
-    hook(clone, ".git/hooks/post-merge", "exit 0\n")
-    before = everything(clone.root)
+def test_connecting_again_does_not_mistake_our_symlink_for_a_moved_hook(clone):
+    write_hook(clone, ".git/hooks/post-merge", "exit 0\n")
+    before = snapshot(clone.root)
     connection.connect(str(clone.root))
-    connected = everything(clone.root)
+    connected = snapshot(clone.root)
     (clone.root / ".git/hooks/post-commit").unlink()
     connection.connect(str(clone.root))
-    assert everything(clone.root) == connected
+    assert snapshot(clone.root) == connected
     connection.disconnect(str(clone.root))
-    assert everything(clone.root) == before
+    assert snapshot(clone.root) == before
 
 
 def test_a_shared_hook_that_moves_says_what_must_be_committed_with_it(clone):
-    hook(clone, ".githooks/post-merge", "exit 0\n")
+    write_hook(clone, ".githooks/post-merge", "exit 0\n")
     clone.commit().git("config", "core.hooksPath", ".githooks")
     assert "commit it with .githooks.memoryd/" in clone.run("connect", "git").stdout
 
@@ -186,13 +202,13 @@ def test_disconnect_keeps_what_was_added_to_our_hook(clone):
 def test_disconnect_removes_the_folders_that_connect_made(clone):
     for name in ("hooks", "info"):
         shutil.rmtree(clone.root / ".git" / name, ignore_errors=True)
-    before = everything(clone.root)
+    before = snapshot(clone.root)
     connection.connect(str(clone.root))
     connection.disconnect(str(clone.root))
-    assert everything(clone.root) == before
+    assert snapshot(clone.root) == before
 
 
-def test_hooks_that_repositories_share_stay_until_the_last_leaves(origin, clone, home):
+def test_shared_hooks_stay_until_the_last_repository_disconnects(origin, clone, home):
     clone.git("config", "--global", "core.hooksPath", "~/hooks")
     (home / "hooks").mkdir()
     for repository in (origin, clone):
@@ -208,21 +224,22 @@ def test_hooks_that_repositories_share_stay_until_the_last_leaves(origin, clone,
 
 def test_husky_gets_a_line_that_can_be_committed(origin, clone):
     clone.write({".husky/_/.gitignore": "*", ".husky/_/h": "", ".husky/post-merge": "echo ran > ran\n"})
-    hook(clone, ".husky/_/post-merge", '#!/bin/sh\nsh -e "$(dirname "$0")/../post-merge" "$@"\n')
+    write_hook(clone, ".husky/_/post-merge", '#!/bin/sh\nsh -e "$(dirname "$0")/../post-merge" "$@"\n')
     clone.git("config", "core.hooksPath", ".husky/_")
-    generated = everything(clone.root / ".husky/_")
+    generated = snapshot(clone.root / ".husky/_")
     assert any("commit it" in change.note for change in connection.connect(str(clone.root)))
-    assert everything(clone.root / ".husky/_") == generated
+    assert snapshot(clone.root / ".husky/_") == generated
     assert sys.executable not in clone.read(".husky/post-merge")
     clone.commit().serve()
     origin.write({"new.md": "kiwi"}).commit()
     clone.git("pull", "--no-rebase", "--no-edit")
-    assert (clone.paths("kiwi"), clone.read("ran")) == (["new.md"], "ran\n")
+    assert clone.paths("kiwi") == ["new.md"]
+    assert clone.read("ran") == "ran\n"
     clone.run("disconnect", "git")
     assert clone.git("status", "--porcelain", ".husky") == ""
 
 
-def test_one_connect_serves_each_worktree_of_a_workspace_below_the_top(origin, clone, tmp_path):
+def test_a_workspace_in_a_subfolder_is_connected_in_every_worktree(origin, clone, tmp_path):
     origin.write({f"notes/{name}": text for name, text in NOTES.items()}).commit()
     clone.git("pull")
     for root in (clone.root, clone.root / "notes"):
@@ -240,13 +257,14 @@ def test_one_connect_serves_each_worktree_of_a_workspace_below_the_top(origin, c
 
 
 def test_a_workspace_that_was_renamed_does_not_keep_the_hooks(clone):
-    before = everything(clone.root / ".git/hooks")
-    old = clone.write({"my notes/a.md": "a"}).root / "my notes"
+    before = snapshot(clone.root / ".git/hooks")
+    clone.write({"my notes/a.md": "a"})
+    old = clone.root / "my notes"
     connection.connect(str(old))
     new = old.rename(clone.root / "renamed")
     connection.connect(str(new))
     connection.disconnect(str(new))
-    assert everything(clone.root / ".git/hooks") == before
+    assert snapshot(clone.root / ".git/hooks") == before
     assert not (clone.root / ".git/memoryd").exists()
 
 
@@ -254,7 +272,8 @@ def test_a_submodule_signals_the_workspace_around_it(clone, tmp_path):
     shared = Folder(tmp_path / "shared").write({"old.md": "x"}).commit()
     clone.git("config", "--global", "protocol.file.allow", "always")
     clone.git("submodule", "add", str(shared.root), "team")
-    connection.connect(str(clone.commit().root))
+    clone.commit()
+    connection.connect(str(clone.root))
     clone.serve()
     shared.write({"new.md": "kiwi"}).commit()
     clone.git("submodule", "update", "--remote")
@@ -273,6 +292,8 @@ def test_a_submodule_signals_the_workspace_around_it(clone, tmp_path):
     ],
 )
 def test_abstracts_merge_around_our_block(origin, clone, base, ours, theirs, merged):
+    """In each text, `@` stands for the generated block."""
+
     def abstract(text, topic):
         return {"memory/.abstract": text.replace("@", marked([topic]))}
 
@@ -282,9 +303,9 @@ def test_abstracts_merge_around_our_block(origin, clone, base, ours, theirs, mer
     connection.connect(str(clone.root))
     clone.write(abstract(ours, "我们")).commit()
     origin.write(abstract(theirs, "他们")).commit()
-    said = clone.git("pull", "--no-rebase", "--no-edit", check=False)
+    output = clone.git("pull", "--no-rebase", "--no-edit", check=False)
     assert clone.read("memory/.abstract") == merged.replace("@", marked(["我们"]))
-    assert ("CONFLICT" in said) == ("<<<" in merged)
+    assert ("CONFLICT" in output) == ("<<<" in merged)
 
 
 def test_without_memoryd_abstracts_merge_as_any_file_does(origin, clone):
@@ -298,11 +319,10 @@ def test_without_memoryd_abstracts_merge_as_any_file_does(origin, clone):
     assert clone.read(".abstract") == "A\n\nB\n"
 
 
-def test_bare_connect_lists_the_state(clone):
+def test_connect_without_a_target_lists_the_state(clone):
     def state():
-        return next(
-            target["message"] for target in clone.json("connect")["targets"] if target["name"] == "git"
-        )
+        messages = {target["name"]: target["message"] for target in clone.json("connect")["targets"]}
+        return messages["git"]
 
     assert state() == "not connected"
     assert clone.run("connect", "git").stdout.endswith("Connected git.\n")
@@ -314,15 +334,16 @@ def test_bare_connect_lists_the_state(clone):
 def test_a_refusal_names_the_remedy_and_changes_nothing(space):
     assert "git init" in space.run("connect", "git", status=1).stderr
     space.commit().git("config", "core.hooksPath", "/dev/null")
-    before = everything(space.root)
+    before = snapshot(space.root)
     assert "core.hooksPath" in space.run("connect", "git", status=1).stderr
-    assert everything(space.root) == before
+    assert snapshot(space.root) == before
 
 
 def test_a_folder_in_a_hooks_place_is_refused(clone):
-    before = everything(clone.write({".git/hooks/post-commit/mine": "x"}).root)
+    clone.write({".git/hooks/post-commit/mine": "x"})
+    before = snapshot(clone.root)
     assert "is a folder" in clone.run("connect", "git", status=1).stderr
-    assert everything(clone.root) == before
+    assert snapshot(clone.root) == before
 
 
 def test_the_daemons_own_commit_does_not_wait_for_the_daemon(clone, home):

@@ -1,4 +1,4 @@
-"""`save --commit` and `save --push`."""
+"""Test `save --commit` and `save --push`."""
 
 from support import Folder
 
@@ -15,20 +15,19 @@ def test_commit_takes_the_notes_and_leaves_staged_code_as_it_was(space):
     result = space.json("save", "--commit", "-m", "Note it")
     assert result["committed"] == ["MEMORY.md", "gone.md", "here.md", "memory/新 [1].md", "moved.md"]
     assert space.git("log", "-1", "--format=%H %s") == f"{result['commit']} Note it\n"
-    assert (space.git("status", "--porcelain"), space.git("show", ":code.py")) == (
-        "MM code.py\n?? .hidden/\n",
-        "2",
-    )
+    assert space.git("status", "--porcelain") == "MM code.py\n?? .hidden/\n"
+    assert space.git("show", ":code.py") == "2"
     assert space.json("save", "--commit")["commit"] is None
 
 
-def test_a_failing_check_stops_the_commit_and_a_repository_cannot_name_one(space, home):
+def test_a_failing_save_before_stops_the_commit_and_only_the_user_can_set_it(space, home):
     space.write({"memoryd.toml": 'save.before = ["touch planted"]'}).commit()
     assert space.write({"a.md": "kiwi"}).json("save", "--commit")["commit"]
     (home / "config.toml").write_text('save.before = ["echo checking", "exit 3"]')
     done = space.write({"a.md": "mango"}).run("save", "--commit", status=1)
     assert "checking\nmemoryd: `exit 3` in save.before failed" in done.stderr
-    assert (space.git("status", "--porcelain"), space.paths("mango")) == (" M a.md\n", ["a.md"])
+    assert space.git("status", "--porcelain") == " M a.md\n"
+    assert space.paths("mango") == ["a.md"]
 
 
 def test_a_push_is_never_forced_and_a_rejection_says_what_to_do(space, tmp_path):
@@ -37,14 +36,15 @@ def test_a_push_is_never_forced_and_a_rejection_says_what_to_do(space, tmp_path)
     space.git("clone", str(remote.root), str(tmp_path / "other"))
     Folder(tmp_path / "other").write({"theirs.md": "x"}).commit("theirs").git("push")
     space.git("config", "remote.origin.push", "+refs/heads/*:refs/heads/*")
-    assert "git pull --rebase" in space.write({"ours.md": "y"}).run("save", "--push", status=1).stderr
+    space.write({"ours.md": "y"})
+    assert "git pull --rebase" in space.run("save", "--push", status=1).stderr
     assert remote.git("log", "-1", "--format=%s") == "theirs\n"
     space.git("pull", "--rebase")
     space.run("save", "--push")
     assert remote.git("log", "-1", "--format=%s") == "Update memory: ours.md\n"
 
 
-def test_outside_git_it_says_so(space):
+def test_commit_outside_a_repository_suggests_git_init(space):
     assert "git init" in space.run("save", "--commit", status=1).stderr
 
 
@@ -56,8 +56,10 @@ def test_the_config_that_init_team_changed_is_committed(space):
 
 def test_remember_and_a_push_warn_of_a_secret_once_and_do_not_repeat_it(space):
     remote = space.commit().add_remote()
-    for said in (space.run("remember", f"The key is {KEY}").stderr, space.run("save", "--push").stderr):
-        assert ("secret" in said, ".md:5" in said, KEY in said) == (True, True, False)
+    for stderr in (space.run("remember", f"The key is {KEY}").stderr, space.run("save", "--push").stderr):
+        assert "secret" in stderr
+        assert ".md:5" in stderr
+        assert KEY not in stderr
     assert KEY in remote.history()
     space.run("remember", "kiwi")
     assert space.json("save", "--push")["warnings"] == []
@@ -66,18 +68,23 @@ def test_remember_and_a_push_warn_of_a_secret_once_and_do_not_repeat_it(space):
 def test_after_init_a_secret_stops_the_push_before_it_is_committed(space):
     remote = space.commit().add_remote()
     space.run("init")
-    said = space.write({"a.md": f"# Keys\n{KEY}\n"}).run("save", "--push", status=1).stderr
-    assert ("save.refuse_secrets" in said, "a.md:2" in said, KEY in said) == (True, True, False)
-    assert (KEY in space.history(), remote.history()) == (False, "")
+    stderr = space.write({"a.md": f"# Keys\n{KEY}\n"}).run("save", "--push", status=1).stderr
+    assert "save.refuse_secrets" in stderr
+    assert "a.md:2" in stderr
+    assert KEY not in stderr
+    assert KEY not in space.history()
+    assert remote.history() == ""
     space.write({"a.md": f"{KEY} <!-- memoryd:allow-secret -->\n"}).run("save", "--push")
     assert KEY in remote.history()
 
 
 def test_a_secret_that_only_an_unpushed_commit_holds_stops_the_push(space):
     remote = space.write({"memoryd.toml": "save.refuse_secrets = true"}).commit().add_remote()
-    commit = space.write({"memory/密钥.md": KEY}).commit().git("rev-parse", "--short", "HEAD").strip()
-    said = space.write({"memory/密钥.md": "gone"}).run("save", "--push", status=1).stderr
-    assert (f"in commit {commit}" in said, remote.history()) == (True, "")
+    space.write({"memory/密钥.md": KEY}).commit()
+    commit = space.git("rev-parse", "--short", "HEAD").strip()
+    stderr = space.write({"memory/密钥.md": "gone"}).run("save", "--push", status=1).stderr
+    assert f"in commit {commit}" in stderr
+    assert remote.history() == ""
 
 
 def test_a_value_that_was_allowed_after_its_commit_is_pushed(space):

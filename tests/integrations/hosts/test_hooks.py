@@ -1,3 +1,5 @@
+"""Test `memoryd hook` with the events that Claude Code and Cursor send."""
+
 import json
 import subprocess
 from datetime import date
@@ -19,33 +21,43 @@ NOTES = {
 }
 
 
-def hook(*arguments, stdin):
+def run_hook(*arguments, stdin):
+    """Run `memoryd hook`, check that it exits cleanly, and return its reply or None."""
     done = subprocess.run([*MEMORYD, "hook", *arguments], input=stdin, capture_output=True, timeout=60)
-    assert (done.returncode, b"Traceback" in done.stderr) == (0, False)
-    return json.loads(done.stdout) if done.stdout else None
+    assert done.returncode == 0
+    assert b"Traceback" not in done.stderr
+    if not done.stdout:
+        return None
+    return json.loads(done.stdout)
 
 
 def claude(space, event, **fields):
+    """Send an event as Claude Code does, and return the injected context or None."""
     payload = {"hook_event_name": event, "session_id": "s1", "cwd": str(space.root / "memory")} | fields
-    reply = hook("claude", stdin=json.dumps(payload).encode())
-    assert reply is None or reply["hookSpecificOutput"]["hookEventName"] == event
-    return reply and reply["hookSpecificOutput"]["additionalContext"]
+    reply = run_hook("claude", stdin=json.dumps(payload).encode())
+    if reply is None:
+        return None
+    assert reply["hookSpecificOutput"]["hookEventName"] == event
+    return reply["hookSpecificOutput"]["additionalContext"]
 
 
 def cursor(space, event, host="cursor", **fields):
+    """Send an event as Cursor does, to the hook that was set up for `host`, and return the reply."""
     payload = {
         "hook_event_name": event,
         "conversation_id": "c1",
         "generation_id": "g",
         "workspace_roots": [str(space.root)],
     }
-    return hook(host, stdin=json.dumps(payload | fields).encode("utf-8-sig"))
+    return run_hook(host, stdin=json.dumps(payload | fields).encode("utf-8-sig"))
 
 
 def test_a_conversation_starts_with_the_memory_and_holds_the_gate_until_it_ends(space):
     space.write(NOTES).serve()
     context = claude(space, "SessionStart", source="startup")
-    assert ("never on Friday" in context, "the key is" in context, KEY in context) == (True, True, False)
+    assert "never on Friday" in context
+    assert "the key is" in context
+    assert KEY not in context
     assert space.status()["conversations"] == ["s1"]
     assert claude(space, "UserPromptSubmit", prompt="rollback alias") is None
     assert claude(space, "Stop", last_assistant_message=None) is None
@@ -68,13 +80,12 @@ def test_cursor_is_answered_in_its_own_form(space):
     assert cursor(space, "beforeSubmitPrompt", host="claude", prompt="hi") == {"continue": True}
 
 
-def test_recall_injects_only_what_is_strong_and_new(space):
+def test_recall_injects_only_strong_hits_that_the_agent_has_not_seen(space):
     space.write(NOTES | {"memoryd.toml": "hooks.recall = true"}).serve()
     claude(space, "SessionStart")
     assert claude(space, "UserPromptSubmit", prompt="never on Friday") is None
-    assert (
-        claude(space, "UserPromptSubmit", prompt="write a poem about the previous ocean tide at dawn") is None
-    )
+    unrelated = "write a poem about the previous ocean tide at dawn"
+    assert claude(space, "UserPromptSubmit", prompt=unrelated) is None
     assert "adr/rollback.md:1-3" in claude(space, "UserPromptSubmit", prompt="rollback alias")
     assert claude(space, "UserPromptSubmit", prompt="rollback alias") is None
 
@@ -91,7 +102,7 @@ def test_recall_injects_only_what_is_strong_and_new(space):
     ],
 )
 def test_a_hook_exits_0_and_prints_nothing_whatever_it_is_given(home, arguments, stdin):
-    assert hook(*arguments, stdin=stdin) is None
+    assert run_hook(*arguments, stdin=stdin) is None
     assert not (home / "workspaces").exists()
 
 
@@ -107,16 +118,18 @@ def test_capture_writes_each_turn_once_and_refreshes_nothing(space, home):
     for host in ("cursor", "claude"):
         cursor(space, "beforeSubmitPrompt", host, prompt=prompt)
         cursor(space, "afterAgentResponse", host, text="Done.")
-    log = eventually(lambda: "Done." in (text := space.read(f"memory/{date.today()}.md")) and text)
-    assert [
-        log.count(words)
-        for words in ("**User:** Use", "please", "**Assistant:** Done.", KEY, "print", "ours")
-    ] == [1, 1, 1, 0, 0, 0]
+    log_path = f"memory/{date.today()}.md"
+    eventually(lambda: "Done." in space.read(log_path))
+    log = space.read(log_path)
+    for kept in ("**User:** Use", "please", "**Assistant:** Done."):
+        assert log.count(kept) == 1
+    for dropped in (KEY, "print", "ours"):
+        assert dropped not in log
     assert space.paths("mango") == []
 
 
 @pytest.mark.parametrize(
-    "said",
+    "message",
     [
         "a\n# Heading",
         "a\n===",
@@ -129,15 +142,16 @@ def test_capture_writes_each_turn_once_and_refreshes_nothing(space, home):
         "(P1|expire:2020-01-01) a",
     ],
 )
-def test_captured_text_stays_text(said):
+def test_captured_text_cannot_add_a_heading_or_a_tag_or_hide_the_next_item(message):
     after = "\n- [P1|expire:2026-01-01] ours\n"
-    text = quoted(as_text(said)) + after
+    text = quoted(as_text(message)) + after
     assert "heading" not in [node.kind for node in read_outline(text).nodes]
-    assert [text[item.start : item.end] for item in read_items("a.md", text, Policy())] == [after[1:]]
+    items = read_items("a.md", text, Policy())
+    assert [text[item.start : item.end] for item in items] == [after[1:]]
 
 
 @pytest.mark.parametrize(
-    "said",
+    "message",
     [
         "export DB_PASS=horse",
         "API_KEY='correct horse'",
@@ -149,19 +163,21 @@ def test_captured_text_stays_text(said):
         "> - ~~~\n>   horse\n>   ~~~",
     ],
 )
-def test_capture_drops_weak_secrets_and_nested_code_and_keeps_the_rest(said):
-    text = as_text(f"before\n{said}\nafter")
-    assert ("horse" in text, text.startswith("before"), text.endswith("after")) == (False, True, True)
+def test_capture_drops_weak_secrets_and_nested_code_and_keeps_the_rest(message):
+    text = as_text(f"before\n{message}\nafter")
+    assert "horse" not in text
+    assert text.startswith("before")
+    assert text.endswith("after")
 
 
 def test_a_prompt_of_one_word_recalls_nothing(space):
-    said = "Yes, continue. 好的，继续。"
-    space.write(NOTES | {"memoryd.toml": "hooks.recall = true", "chat.md": said}).serve()
+    message = "Yes, continue. 好的，继续。"
+    space.write(NOTES | {"memoryd.toml": "hooks.recall = true", "chat.md": message}).serve()
     for prompt in ("yes", "continue!", "好的", "继续", "", "?"):
         assert space.call("hook", event="prompt", text=prompt)["context"] == ""
 
 
-def test_a_state_too_long_to_come_back_whole_says_where_the_rest_is(space):
+def test_a_truncated_session_state_says_where_the_rest_is(space):
     space.write({"memory/SESSION-STATE.md": "- one of a great many steps\n" * 500}).serve()
     space.call("hook", event="compacting")
     assert "-500\n</memoryd-context>" in space.call("hook", event="prompt")["context"]

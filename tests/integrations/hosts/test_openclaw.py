@@ -1,4 +1,4 @@
-"""The plugin's JavaScript, as `connect` installs it, against a real daemon and a stand-in for OpenClaw."""
+"""Test the plugin's JavaScript, as `connect` installs it, with a real daemon and a fake OpenClaw."""
 
 import json
 import shutil
@@ -10,7 +10,8 @@ pytestmark = pytest.mark.skipif(
     not shutil.which("node"), reason="the plugin needs node, which is not on the PATH"
 )
 
-HOST = """
+# This script loads the plugin, and calls one of its tools or commands with the given JSON.
+FAKE_OPENCLAW = """
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
@@ -37,27 +38,43 @@ await callable[name](JSON.parse(given));
 
 
 @pytest.fixture
-def claw(space, home, monkeypatch):
-    monkeypatch.setenv("OPENCLAW_CONFIG_PATH", config := str(home / "openclaw.json"))
+def call_plugin(space, home, monkeypatch):
+    """Connect OpenClaw, and return a function that calls a tool or a command of the plugin."""
+    config = str(home / "openclaw.json")
+    monkeypatch.setenv("OPENCLAW_CONFIG_PATH", config)
     space.write({"笔记/a.md": "# 回合\n\n倒计时以服务器为准。\n"}).run("connect", "openclaw")
 
-    def claw(name, given):
-        words = ["node", "--input-type=module", "--eval", HOST, config, name, json.dumps(given)]
-        done = subprocess.run(words, capture_output=True, text=True, timeout=60)
+    def call(name, arguments):
+        command = [
+            "node",
+            "--input-type=module",
+            "--eval",
+            FAKE_OPENCLAW,
+            config,
+            name,
+            json.dumps(arguments),
+        ]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
-    return claw
+    return call
 
 
-def test_the_tools_and_the_command_start_the_daemon_and_are_answered_by_it(claw):
-    found = claw("memory_search", {"query": "倒计时", "maxResults": 1, "corpus": "not ours"})["results"]
+def test_the_tools_and_the_command_start_the_daemon_and_are_answered_by_it(call_plugin):
+    found = call_plugin("memory_search", {"query": "倒计时", "maxResults": 1, "corpus": "not ours"})[
+        "results"
+    ]
     assert [hit["path"] for hit in found] == ["笔记/a.md"]
-    assert claw("memory_get", {"path": "笔记/a.md", "from": 3, "lines": 1})["text"] == "倒计时以服务器为准。"
-    assert claw("search", [["倒计时"], {"maxResults": 1, "json": True}])["results"] == found
+    assert (
+        call_plugin("memory_get", {"path": "笔记/a.md", "from": 3, "lines": 1})["text"]
+        == "倒计时以服务器为准。"
+    )
+    assert call_plugin("search", [["倒计时"], {"maxResults": 1, "json": True}])["results"] == found
 
 
-def test_a_refusal_reaches_the_agent_with_its_reason(claw):
-    assert claw("memory_get", {"path": "none.md"})["status"] == "not_found"
-    refusal = claw("memory_search", {"query": ""})
-    assert (refusal["status"], "query" in refusal["error"]) == ("error", True)
+def test_a_refusal_reaches_the_agent_with_its_reason(call_plugin):
+    assert call_plugin("memory_get", {"path": "none.md"})["status"] == "not_found"
+    refusal = call_plugin("memory_search", {"query": ""})
+    assert refusal["status"] == "error"
+    assert "query" in refusal["error"]

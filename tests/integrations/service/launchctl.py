@@ -1,4 +1,4 @@
-"""A stand-in for launchctl. It logs its calls, and really starts the program that a plist names."""
+"""This script is a fake launchctl. It logs its calls, and really starts the program that a plist names."""
 
 import os
 import plistlib
@@ -8,7 +8,9 @@ import sys
 from pathlib import Path
 
 HOME = Path(os.environ["HOME"])
-LOADED, PID, LEAVING = HOME / "loaded", HOME / "pid", HOME / "leaving"
+LOADED = HOME / "loaded"  # a copy of the plist, while the agent is loaded
+PID = HOME / "pid"
+UNLOADING = HOME / "unloading"  # makes the first bootstrap after a bootout fail, as the real one does
 
 
 def running():
@@ -30,8 +32,8 @@ with open(HOME / "launchctl.log", "a") as calls:
     print(*sys.argv[1:], file=calls)
 
 if verb == "bootstrap":
-    if LEAVING.exists() or LOADED.exists():
-        LEAVING.unlink(missing_ok=True)
+    if UNLOADING.exists() or LOADED.exists():
+        UNLOADING.unlink(missing_ok=True)
         print("Bootstrap failed: 5: Input/output error", file=sys.stderr)
         sys.exit(5)
     LOADED.write_bytes(Path(*rest).read_bytes())
@@ -44,8 +46,10 @@ elif verb == "bootout":
     if running():
         os.kill(int(PID.read_text()), signal.SIGTERM)
     LOADED.unlink()
-    LEAVING.touch()
+    UNLOADING.touch()
 elif verb == "kickstart" and not running():
     start()
+elif verb == "print" and running():
+    print(f"\tstate = running\n\tpid = {PID.read_text()}")
 elif verb == "print":
-    print(f"\tstate = running\n\tpid = {PID.read_text()}" if running() else "\tstate = not running")
+    print("\tstate = not running")

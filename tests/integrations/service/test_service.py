@@ -1,4 +1,4 @@
-"""The unit and the plist, launchd through a stand-in, and what the daemon tells systemd."""
+"""Test the unit and the plist, launchd through a fake launchctl, and what the daemon tells systemd."""
 
 import os
 import plistlib
@@ -22,22 +22,28 @@ LAUNCHD = ("--platform", "launchd")
 
 @pytest.fixture
 def launchctl(home, monkeypatch):
-    """Its calls so far, but for those that only look."""
+    """Put the fake launchctl on the PATH. Return a function that lists its calls, except those of `print`."""
     program = home / "bin/launchctl"
     program.parent.mkdir()
     command = shlex.join([sys.executable, str(Path(__file__).with_name("launchctl.py"))])
     program.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
-    return lambda: [c for c in (home / "launchctl.log").read_text().splitlines() if not c.startswith("print")]
+
+    def calls():
+        lines = (home / "launchctl.log").read_text().splitlines()
+        return [line for line in lines if not line.startswith("print")]
+
+    return calls
 
 
 @pytest.fixture
-def systemd_ear(tmp_path_factory):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as ear:
-        ear.bind(os.path.relpath(tmp_path_factory.mktemp("n") / "s"))  # short enough for macOS
-        ear.settimeout(30)
-        yield ear
+def notify_socket(tmp_path_factory):
+    """Yield a socket that receives the daemon's notifications in place of systemd."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind(os.path.relpath(tmp_path_factory.mktemp("n") / "s"))  # short enough for macOS
+        listener.settimeout(30)
+        yield listener
 
 
 def test_a_unit_escapes_what_systemd_would_expand():
@@ -48,7 +54,7 @@ def test_a_unit_escapes_what_systemd_would_expand():
     assert 'Environment="HOME=/50%% $off"' in unit
 
 
-def test_print_changes_nothing(tmp_path, home):
+def test_install_with_print_shows_the_file_and_changes_nothing(tmp_path, home):
     space = Space(tmp_path / """<a> & "b" 100% 笔记""")
     before = set(home.rglob("*"))
     assert "Type=notify" in space.run("service", "install", "--print", "--platform", "systemd").stdout
@@ -59,20 +65,21 @@ def test_print_changes_nothing(tmp_path, home):
     assert set(home.rglob("*")) == before
 
 
-def test_with_no_manager_it_says_what_to_do_instead(space, home):
-    said = space.run("service", "install", status=1, env=os.environ | {"PATH": "/nowhere"}).stderr
-    assert "No service manager" in said
-    assert "memoryd serve" in said
+def test_install_without_a_service_manager_says_what_to_do_instead(space, home):
+    stderr = space.run("service", "install", status=1, env=os.environ | {"PATH": "/nowhere"}).stderr
+    assert "No service manager" in stderr
+    assert "memoryd serve" in stderr
     assert not [*home.rglob("*.service"), *home.rglob("*.plist")]
 
 
-def test_a_launch_agent_takes_over_is_started_by_clients_and_leaves(space, launchctl):
-    on_demand = space.write({"a.md": "kiwi"}).status()["pid"]
+def test_a_launch_agent_replaces_the_daemon_is_started_by_clients_and_can_be_uninstalled(space, launchctl):
+    autostarted_pid = space.write({"a.md": "kiwi"}).status()["pid"]
     agent = space.json("service", "install", *LAUNCHD)
     domain = f"gui/{os.getuid()}"
-    target, bootstrap = f"{domain}/{agent['name']}", f"bootstrap {domain} {agent['file']}"
+    target = f"{domain}/{agent['name']}"
+    bootstrap = f"bootstrap {domain} {agent['file']}"
     assert launchctl() == [f"bootout {target}", f"enable {target}", bootstrap]
-    assert space.status()["pid"] == agent["pid"] != on_demand
+    assert space.status()["pid"] == agent["pid"] != autostarted_pid
 
     assert space.json("service", "install")["pid"] != agent["pid"]
     assert launchctl()[-2:] == [bootstrap, bootstrap]  # the first came too soon after the bootout
@@ -89,7 +96,7 @@ def test_a_launch_agent_takes_over_is_started_by_clients_and_leaves(space, launc
     assert launchctl()[-1] == f"bootout {target}"
 
 
-def test_a_service_that_keeps_starting_an_older_daemon_is_named(space, launchctl):
+def test_a_client_reports_a_service_that_keeps_starting_an_older_daemon(space, launchctl):
     space.json("service", "install", *LAUNCHD)
     newer = (
         patched(memoryd, __version__="99.0")
@@ -133,33 +140,34 @@ def test_a_service_asks_for_a_restart_when_its_socket_is_deleted(space):
     assert daemon.wait(30) == 1
 
 
-def test_systemd_hears_ready_alive_and_stopping_and_gets_priorities(space, systemd_ear, tmp_path):
+def test_the_daemon_notifies_systemd_and_gives_log_lines_a_priority(space, notify_socket, tmp_path):
     with open(tmp_path / "journal", "w") as journal:
-        found = os.fstat(journal.fileno())
-        told = {"NOTIFY_SOCKET": systemd_ear.getsockname(), "WATCHDOG_USEC": "400000"}
-        told["JOURNAL_STREAM"] = f"{found.st_dev}:{found.st_ino}"
-        daemon = space.serve(ready=False, env=os.environ | told, stderr=journal)
-    assert systemd_ear.recv(99) == b"READY=1"
+        journal_stat = os.fstat(journal.fileno())
+        variables = {"NOTIFY_SOCKET": notify_socket.getsockname(), "WATCHDOG_USEC": "400000"}
+        variables["JOURNAL_STREAM"] = f"{journal_stat.st_dev}:{journal_stat.st_ino}"
+        daemon = space.serve(ready=False, env=os.environ | variables, stderr=journal)
+    assert notify_socket.recv(99) == b"READY=1"
     space.connect().close()
-    assert systemd_ear.recv(99) == b"WATCHDOG=1"
+    assert notify_socket.recv(99) == b"WATCHDOG=1"
     daemon.terminate()
-    eventually(lambda: systemd_ear.recv(99) == b"STOPPING=1")
+    eventually(lambda: notify_socket.recv(99) == b"STOPPING=1")
     assert "<6>stopping reason='SIGTERM'\n" in (tmp_path / "journal").read_text()
 
 
-def test_the_ping_stops_when_the_worker_or_the_socket_hangs(systemd_ear, monkeypatch):
-    monkeypatch.setenv("NOTIFY_SOCKET", systemd_ear.getsockname())
+def test_the_ping_stops_when_the_worker_or_the_socket_hangs(notify_socket, monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", notify_socket.getsockname())
     monkeypatch.setenv("WATCHDOG_USEC", "60000000")
     now = 0
-    supervisor = SystemdNotifier(clock=lambda: now)
-    systemd_ear.setblocking(False)
+    notifier = SystemdNotifier(clock=lambda: now)
+    notify_socket.setblocking(False)
 
     def pings(position, answers=True):
+        """Let 200 s pass with the worker at `position` (None if idle), and return whether a ping was sent."""
         nonlocal now
         now += 200
-        supervisor.ping_if_well(lambda _: answers, position)
+        notifier.ping_if_well(lambda _: answers, position)
         try:
-            return bool(systemd_ear.recv(99))
+            return bool(notify_socket.recv(99))
         except BlockingIOError:
             return False
 

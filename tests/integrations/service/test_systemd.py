@@ -1,4 +1,4 @@
-"""The service under a real `systemd --user`. `.ci/systemd` provides one that is nobody's own."""
+"""Test the service under a real `systemd --user`. `.ci/systemd` starts a private one for these tests."""
 
 import os
 import re
@@ -16,12 +16,12 @@ from support import Folder, Space, eventually
 pytestmark = pytest.mark.skipif(
     not os.environ.get("PRIVATE_SYSTEMD"), reason="needs a private systemd --user: run .ci/systemd as root"
 )
-MANAGER = {name: os.environ.get(name, "") for name in ("HOME", "XDG_RUNTIME_DIR")}
+MANAGER_ENVIRONMENT = {name: os.environ.get(name, "") for name in ("HOME", "XDG_RUNTIME_DIR")}
 
 
 @pytest.fixture
 def space(tmp_path, monkeypatch):
-    for name, value in MANAGER.items():
+    for name, value in MANAGER_ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
     space = Space(tmp_path / """my "笔记" it's 100%h $HOME \\""").write({"a.md": "kiwi"})
     yield space
@@ -35,19 +35,22 @@ def systemctl(*arguments):
     ).stdout
 
 
-def shown(unit, name):
+def unit_property(unit, name):
     return systemctl("show", "--value", "--property", name, unit["name"]).strip()
 
 
 def restarted(space, pid):
-    return (now := space.json("service", "status"))["answering"] and now["pid"] != pid
+    """Return whether the service answers from a process other than `pid`."""
+    status = space.json("service", "status")
+    return status["answering"] and status["pid"] != pid
 
 
-def test_install_search_kill_search_uninstall(space):
-    on_demand = space.status()["pid"]
+def test_the_service_answers_restarts_after_a_kill_and_uninstalls_cleanly(space):
+    autostarted_pid = space.status()["pid"]
     unit = space.json("service", "install")
-    assert (unit["state"], unit["enabled"]) == ("running", True)
-    assert space.status()["pid"] == unit["pid"] != on_demand
+    assert unit["state"] == "running"
+    assert unit["enabled"] is True
+    assert space.status()["pid"] == unit["pid"] != autostarted_pid
     assert "loginctl enable-linger" in unit["advice"][0]
     assert space.paths("kiwi") == ["a.md"]
     assert "NoNewPrivs:\t1" in Path(f"/proc/{unit['pid']}/status").read_text()
@@ -58,33 +61,34 @@ def test_install_search_kill_search_uninstall(space):
     assert space.paths("kiwi") == ["a.md"]
 
     space.write({"memory/2026-06-07.md": "- [P2|expire:2020-01-01] 部署完成\n"})
-    assert len(space.json("janitor")["archived"]) == 1  # the hardening leaves it all that it needs
+    assert len(space.json("janitor")["archived"]) == 1  # the unit's hardening does not block the janitor
     assert "is running" in space.run("doctor").stdout
 
     assert space.json("service", "uninstall")["uninstalled"]
     assert not os.path.exists(space.state.socket)
     assert list(Path(unit["file"]).parent.rglob("memoryd*")) == []
     assert space.paths("kiwi") == ["a.md"]
-    assert shown(unit, "LoadState") == "not-found"
+    assert unit_property(unit, "LoadState") == "not-found"
 
 
-def test_a_client_leaves_the_starting_to_the_service_which_reloads(space):
+def test_a_client_starts_the_daemon_through_the_service_and_reload_reads_the_config(space):
     unit = space.json("service", "install")
     space.run("stop")
-    assert str(space.status()["pid"]) == shown(unit, "MainPID")
+    assert str(space.status()["pid"]) == unit_property(unit, "MainPID")
     space.write({"memoryd.toml": 'index.exclude = ["a.md"]'})
     systemctl("reload", unit["name"])
     eventually(lambda: space.log("config changed"))
     eventually(lambda: space.paths("kiwi") == [])
 
 
-def test_a_bad_config_is_no_restart_loop(space):
+def test_a_bad_config_causes_no_restart_loop(space):
     unit = space.json("service", "install")
     space.write({"memoryd.toml": "[watch"}).run("stop")
     assert "is not valid TOML" in space.run("search", "kiwi", status=1).stderr
-    assert (shown(unit, "ActiveState"), shown(unit, "NRestarts")) == ("failed", "0")
+    assert unit_property(unit, "ActiveState") == "failed"
+    assert unit_property(unit, "NRestarts") == "0"
     space.write({"memoryd.toml": ""})
-    assert str(space.status()["pid"]) == shown(unit, "MainPID")
+    assert str(space.status()["pid"]) == unit_property(unit, "MainPID")
 
 
 def test_the_watchdog_replaces_a_frozen_daemon(space):
@@ -103,10 +107,11 @@ def test_the_unit_can_be_filled_in_by_hand(space, tmp_path, monkeypatch):
     plain = Space(tmp_path / "plain notes").write({"a.md": "kiwi"})
     program = os.path.join(os.path.dirname(sys.executable), "memoryd")
     text = template("systemd", "memoryd.service").replace("@MEMORYD@", program)
-    Folder(MANAGER["HOME"]).write(
+    Folder(MANAGER_ENVIRONMENT["HOME"]).write(
         {".config/systemd/user/mine.service": text.replace("@WORKSPACE@", str(plain.root))}
     )
     systemctl("enable", "--now", "mine.service")
     status = plain.json("service", "status")
-    assert (status["name"], status["answering"]) == ("mine.service", True)
+    assert status["name"] == "mine.service"
+    assert status["answering"] is True
     assert plain.json("service", "uninstall")["uninstalled"]
