@@ -8,8 +8,8 @@ import pytest
 from memoryd.api.context import MapRequest
 from memoryd.api.errors import MemorydError
 from memoryd.api.validate import build
+from memoryd.integrations.hosts.claude import CLAUDE
 from memoryd.integrations.hosts.openspec import OPENSPEC
-from memoryd.integrations.hosts.registry import CLAUDE
 from memoryd.janitor.abstracts.generic_words import is_generic
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.plan import plan_note

@@ -59,11 +59,10 @@ def _edited(text: str, connecting: bool) -> str:
     user_config, has_rule = _split_off_rule(text)
     if has_rule == connecting:
         return text
+    make_candidates = _candidates_without_rule
     if connecting:
-        candidates = _candidates_with_rule(text)
-    else:
-        candidates = _candidates_without_rule(text)
-    for candidate in candidates:
+        make_candidates = _candidates_with_rule
+    for candidate in make_candidates(text):
         try:
             if _split_off_rule(candidate) == (user_config, connecting):
                 return candidate
@@ -85,10 +84,9 @@ def _candidates_with_rule(text: str) -> list[str]:
         if next_line := _CONTENT_LINE.search(after):
             indents.insert(0, next_line["indent"])
         for indent in indents:
+            added = indent + item
             if key["name"] == "rules":
                 added = f"{indent}proposal:{_MARKER}{indent}  {item}"
-            else:
-                added = indent + item
             candidates.append(before + added + after)
     # A duplicate key would parse too. So try an existing `proposal`, then `rules`, and new keys last.
     candidates.reverse()

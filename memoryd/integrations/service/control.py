@@ -63,10 +63,9 @@ def manager_for(state: State, platform: str | None = None) -> Manager:
 
 def _default_platform(recorded_name: str | None) -> str:
     """Return the platform of the service that has started the daemon, or else that of this system."""
+    uses_systemd = sys.platform != "darwin"
     if recorded_name:
         uses_systemd = is_systemd_unit(recorded_name)
-    else:
-        uses_systemd = sys.platform != "darwin"
     if uses_systemd:
         return "systemd"
     return "launchd"

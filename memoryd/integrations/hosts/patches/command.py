@@ -12,9 +12,8 @@ def memoryd_command(root: str) -> list[str]:
 
     A host's files are shared through git, so the command names a path of this machine only if it must.
     """
-    if _is_on_path():
-        program = ["memoryd"]
-    else:
+    program = ["memoryd"]
+    if not _is_on_path():
         program = own_command(root)[:-2]  # without its `-C ROOT`
     if guess_root(root) == root:
         return program

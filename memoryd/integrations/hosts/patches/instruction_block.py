@@ -45,10 +45,9 @@ def with_instructions(text: str, host: str, connecting: bool) -> str:
     else:
         hosts.discard(host)
 
+    replacement = _user_text(content)
     if hosts:
         replacement = _render_block(hosts, content)
-    else:
-        replacement = _user_text(content)
     if before and replacement:
         before += "\n"
     return before + replacement + after
