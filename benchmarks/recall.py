@@ -3,9 +3,9 @@
     python benchmarks/recall.py [--mode keyword] [--keep DIR] [--misses] SET.json[.xz] ...
 
 A set is {"workspaces": [{"name", "files": {path: text}, "questions": [{"q", "evidence": [{"path",
-"text"?}]}]}]}. Each workspace gets a daemon of its own, and each question is asked for three results.
-seen@3 is the share of questions whose evidence stands in one of the three snippets. It is also given
-for the even and the odd questions apart: tune on the even ones only.
+"text"?}]}]}]}. Each workspace gets its own daemon, and each search asks for three results.
+seen@3 is the share of questions whose evidence is in one of the three snippets. It is also reported
+separately for the even-numbered and the odd-numbered questions. Tune only on the even ones.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,8 @@ from memoryd.system.paths import State
 
 
 class Outcome(NamedTuple):
+    """What the search for one question gave."""
+
     odd: bool
     seen: bool | None  # None for a question with no labels
     miscited: int  # results whose snippet is not in the lines that they name
@@ -34,71 +36,94 @@ class Outcome(NamedTuple):
     milliseconds: float
 
 
-def squeezed(text: str) -> str:
+def single_spaced(text: str) -> str:
     return " ".join(text.split())
 
 
 def shows(result: Json, evidence: Json) -> bool:
-    return result["path"] == evidence["path"] and evidence.get("text", "") in squeezed(result["snippet"])
+    """Return whether the result is from the evidence's file, and its snippet contains the evidence's text."""
+    return result["path"] == evidence["path"] and evidence.get("text", "") in single_spaced(result["snippet"])
 
 
 def is_miscited(result: Json, files: dict[str, str]) -> bool:
+    """Return whether the snippet is missing from the lines that the result names."""
     cited = files[result["path"]].split("\n")[result["startLine"] - 1 : result["endLine"]]
-    return squeezed(result["snippet"]) not in squeezed(" ".join(cited))
+    return single_spaced(result["snippet"]) not in single_spaced(" ".join(cited))
 
 
-def ask_all(workspace: Json, root: Path, options: argparse.Namespace) -> Iterator[Outcome]:
-    for name, text in workspace["files"].items():
+def write_notes(files: dict[str, str], root: Path) -> None:
+    for name, text in files.items():
         file = (root / name).resolve()
         if not file.is_relative_to(root):
             raise MemorydError(f"The set names a file outside its workspace: {name}")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(text.encode())
+
+
+def is_seen(results: list[Json], labels: list[Json] | None) -> bool | None:
+    """Return whether any result shows any of the labelled evidence, or None if there are no labels."""
+    if not labels:
+        return None
+    return any(shows(result, label) for result in results for label in labels)
+
+
+def ask_all(workspace: Json, root: Path, options: argparse.Namespace) -> Iterator[Outcome]:
+    """Write one workspace of a set to `root`, index it, and yield the outcome of each question."""
+    write_notes(workspace["files"], root)
     state = State(str(root))
     try:
-        # A kept index may be of older code.
+        # An index that an earlier run kept may have been built by older code.
         semantic = calls.call(state, "index", {"force": bool(options.keep)})["semantic"]
         if options.mode != "keyword" and semantic["state"] != "ready":
             raise MemorydError(f"{semantic['reason']} Or measure with --mode keyword.")
         with calls.connect(state) as connection:
-            for n, question in enumerate(workspace["questions"]):
+            for number, question in enumerate(workspace["questions"]):
                 params = {"query": question["q"], "maxResults": 3, "mode": options.mode}
                 started = time.perf_counter()
                 results = connection.call("search", params)["results"]
-                elapsed = 1000 * (time.perf_counter() - started)
-                labels = question.get("evidence")
-                seen = any(shows(result, label) for result in results for label in labels) if labels else None
-                if options.misses and seen is False and n % 2 == 0:
-                    print(question["q"], labels[0], [f"{r['path']}:{r['startLine']}" for r in results])
+                milliseconds = 1000 * (time.perf_counter() - started)
+                is_odd = number % 2 == 1
+                seen = is_seen(results, question.get("evidence"))
+                if options.misses and seen is False and not is_odd:
+                    addresses = [f"{result['path']}:{result['startLine']}" for result in results]
+                    print(question["q"], question["evidence"][0], addresses)
                 miscited = sum(is_miscited(result, workspace["files"]) for result in results)
-                yield Outcome(n % 2 == 1, seen, miscited, results[0]["score"] if results else 0, elapsed)
+                top_score = results[0]["score"] if results else 0
+                yield Outcome(is_odd, seen, miscited, top_score, milliseconds)
     finally:
         calls.stop(state)
 
 
-def summary(outcomes: list[Outcome]) -> str:
-    def seen(some: list[Outcome]) -> str:
-        marks = [outcome.seen for outcome in some if outcome.seen is not None]
-        return f"{statistics.mean(marks):.3f}" if marks else "-"
+def seen_share(outcomes: Iterable[Outcome]) -> str:
+    """Format seen@3 for the outcomes that have labels, or return "-" if none has."""
+    marks = [outcome.seen for outcome in outcomes if outcome.seen is not None]
+    if not marks:
+        return "-"
+    return f"{statistics.mean(marks):.3f}"
 
-    even, odd = ([outcome for outcome in outcomes if outcome.odd == half] for half in (False, True))
+
+def summary(outcomes: list[Outcome]) -> str:
+    even = seen_share(outcome for outcome in outcomes if not outcome.odd)
+    odd = seen_share(outcome for outcome in outcomes if outcome.odd)
+    low_score = seen_share(outcome for outcome in outcomes if outcome.top_score < 0.5)
+    high_score = seen_share(outcome for outcome in outcomes if outcome.top_score >= 0.7)
     return (
-        f"{len(outcomes):4} questions  seen@3 {seen(outcomes)} (even {seen(even)}, odd {seen(odd)})"
-        f"  top score under 0.5: {seen([o for o in outcomes if o.top_score < 0.5])},"
-        f" from 0.7: {seen([o for o in outcomes if o.top_score >= 0.7])}"
+        f"{len(outcomes):4} questions  seen@3 {seen_share(outcomes)} (even {even}, odd {odd})"
+        f"  top score under 0.5: {low_score}, from 0.7: {high_score}"
         f"  miscited {sum(outcome.miscited for outcome in outcomes)}"
         f"  median {statistics.median(outcome.milliseconds for outcome in outcomes):.1f} ms"
     )
 
 
 def measure(file: Path, folder: Path, options: argparse.Namespace) -> str:
-    name, data = file.name.partition(".")[0], file.read_bytes()
-    workspaces = json.loads(lzma.decompress(data) if file.suffix == ".xz" else data)["workspaces"]
-    outcomes = [
-        outcome
-        for n, workspace in enumerate(workspaces)
-        for outcome in ask_all(workspace, folder / f"{name}-{n}", options)
-    ]
+    """Run the set in `file`, with its workspaces under `folder`, and return one line of figures."""
+    name = file.name.partition(".")[0]
+    data = file.read_bytes()
+    if file.suffix == ".xz":
+        data = lzma.decompress(data)
+    outcomes: list[Outcome] = []
+    for number, workspace in enumerate(json.loads(data)["workspaces"]):
+        outcomes += ask_all(workspace, folder / f"{name}-{number}", options)
     return f"{name:15} {summary(outcomes)}"
 
 

@@ -1,1 +1,1 @@
-"""Speed benchmarks. They import nothing of memoryd, and drive it through its command and its socket."""
+"""Speed benchmarks. They import nothing from memoryd, and use only its command and its socket."""

@@ -1,8 +1,8 @@
 """Measure memoryd's speed, and print a Markdown table. The Makefile's bench targets run this.
 
-peers   beside qmd and ripgrep
-scale   alone, on generated workspaces of growing size
-model   what semantic search costs
+peers   compares memoryd with qmd and ripgrep
+scale   measures memoryd alone, on generated workspaces of growing size
+model   measures what semantic search costs
 """
 
 import argparse
@@ -36,19 +36,41 @@ def _parse() -> argparse.Namespace:
     add("mode", choices=_PAGES)
     add("--memoryd", default="memoryd", metavar="COMMAND", help="the installation to measure")
     add("--notes", type=Path, metavar="DIR", help="measure a copy of this folder, not generated pages")
-    add("--queries", type=Path, metavar="FILE", help="one a line (default: taken from the notes)")
-    add("--pages", type=_positive, nargs="+", metavar="N", help="how many to generate; for scale, several")
+    add("--queries", type=Path, metavar="FILE", help="one query on each line (default: taken from the notes)")
     add(
-        "--runs", type=_positive, default=50, metavar="N", help="searches for a median; a fifth as many saves"
+        "--pages",
+        type=_positive,
+        nargs="+",
+        metavar="N",
+        help="how many pages to generate; scale takes several sizes",
     )
-    add("--samples", type=_positive, default=1000, metavar="N", help="distinct queries for a p99")
+    add(
+        "--runs",
+        type=_positive,
+        default=50,
+        metavar="N",
+        help="how many searches each median is of; saves are a fifth as many",
+    )
+    add(
+        "--samples",
+        type=_positive,
+        default=1000,
+        metavar="N",
+        help="how many distinct queries each p99 is of",
+    )
     add("--idle", type=float, default=30, metavar="SECONDS", help="how long to watch the idle daemon")
     add("--seed", type=int, default=1)
     add("--no-peers", action="store_true", help="leave the peers' column empty")
-    add("--downloads", type=Path, default=Path(".bench"), metavar="DIR", help="for the peers and the model")
+    add(
+        "--downloads",
+        type=Path,
+        default=Path(".bench"),
+        metavar="DIR",
+        help="where to keep the peers and the model",
+    )
     options = parser.parse_args()
     if options.notes and (options.pages or options.mode == "scale"):
-        parser.error("--notes goes with neither --pages nor scale, which generate their own")
+        parser.error("--notes can't be used with --pages or scale, because they generate their own notes")
     if options.notes and not options.notes.is_dir():
         parser.error(f"{options.notes} is not a folder")
     if options.mode != "scale" and len(options.pages or ()) > 1:
@@ -56,31 +78,42 @@ def _parse() -> argparse.Namespace:
     return options
 
 
+def _read_queries(file: Path | None) -> list[str]:
+    """Return the distinct lines of the file that are not blank, or nothing if there is no file."""
+    if file is None:
+        return []
+    lines = [line.strip() for line in file.read_text(encoding="utf-8").split("\n")]
+    return list(dict.fromkeys(line for line in lines if line))
+
+
 def _measure(options: argparse.Namespace, scratch: Path) -> str:
     if not (command := shutil.which(options.memoryd)):
         raise BenchError(f"There is no command {options.memoryd}. Run `make bench`, which installs one.")
-    lines = options.queries.read_text(encoding="utf-8").split("\n") if options.queries else []
     job = Job(
         memoryd=Path(command).resolve(),
         scratch=scratch,
         notes=options.notes,
-        queries=list(dict.fromkeys(filter(None, map(str.strip, lines)))),
+        queries=_read_queries(options.queries),
         runs=options.runs,
         samples=options.samples,
         idle_seconds=options.idle,
         seed=options.seed,
     )
-    pages, downloads = options.pages or _PAGES[options.mode], options.downloads.resolve()
+    pages = options.pages or _PAGES[options.mode]
+    downloads = options.downloads.resolve()
     if options.mode == "scale":
         return scale.measure(job, pages)
     if options.mode == "model":
         return model.measure(job, pages[0], Path(os.environ.get("XDG_CACHE_HOME") or downloads / "cache"))
-    return peers.measure(job, pages[0], None if options.no_peers else find_peers(downloads))
+    if options.no_peers:
+        return peers.measure(job, pages[0], None)
+    return peers.measure(job, pages[0], find_peers(downloads))
 
 
 def main() -> None:
     options = _parse()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the daemon is stopped then too
+    # Treat SIGTERM like Ctrl-C, so that the daemon is stopped in that case too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     load = os.getloadavg()[0]
     try:
         with tempfile.TemporaryDirectory(prefix="memoryd-bench-") as scratch:

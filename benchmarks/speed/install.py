@@ -11,7 +11,7 @@ from benchmarks.speed.report import say
 from benchmarks.speed.tools import BenchError
 
 _QMD = "@tobilu/qmd@2.8"
-_OLDEST_NODE = 22  # that qmd runs on
+_OLDEST_NODE = 22  # the oldest major version that qmd runs on
 _ADVICE = (
     f"Install ripgrep and Node 24, then `npm install -g {_QMD}`. With micromamba on the PATH, all three "
     "are installed for you. To measure memoryd alone: make bench ARGS=--no-peers"
@@ -20,14 +20,18 @@ _ADVICE = (
 
 @dataclass(frozen=True)
 class Peers:
+    """The programs that memoryd is compared with."""
+
     qmd: Path
     ripgrep: Path
-    path: str  # qmd finds its Node on this
+    path: str  # the PATH on which qmd finds its Node
 
 
 def find_peers(folder: Path) -> Peers:
-    conda, npm = folder / "conda", folder / "npm"
-    # Our Node comes first: it is only there if the user's was missing or too old.
+    """Return qmd and ripgrep. Whatever is missing is first installed into `folder`."""
+    conda = folder / "conda"
+    npm = folder / "npm"
+    # Our own Node comes first, because it is installed only if the user's was missing or too old.
     path = os.pathsep.join([str(conda / "bin"), os.environ["PATH"], str(npm / "node_modules" / ".bin")])
 
     def find(name: str) -> Path:
@@ -47,13 +51,15 @@ def find_peers(folder: Path) -> Peers:
             "micromamba", "create", "-qy", "-p", conda, "-c", "conda-forge", "nodejs>=24.16,<25", "ripgrep"
         )
     if not has_qmd:
-        # Its install scripts only build what runs its models.
+        # Skip qmd's install scripts. They build only the code that runs its models.
         install("npm", "install", "--prefix", npm, "--ignore-scripts", "--no-package-lock", "--silent", _QMD)
     return Peers(find("qmd"), find("rg"), path)
 
 
 def _node_version(path: str) -> int:
+    """Return the major version of the Node on `path`, or 0 if there is none."""
     node = shutil.which("node", path=path)
-    return (
-        int(subprocess.check_output([node, "--version"], text=True).lstrip("v").split(".")[0]) if node else 0
-    )
+    if node is None:
+        return 0
+    version = subprocess.check_output([node, "--version"], text=True)
+    return int(version.lstrip("v").split(".")[0])

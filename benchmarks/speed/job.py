@@ -1,4 +1,4 @@
-"""What a run was asked for, and the notes and queries that follow from it."""
+"""The options of a benchmark run, and the notes and queries that it uses."""
 
 import os
 import shutil
@@ -13,6 +13,8 @@ from benchmarks.speed.tools import BenchError
 
 @dataclass(frozen=True)
 class Notes:
+    """A folder of notes to measure. `size` is the total size of its pages, in bytes."""
+
     root: Path
     pages: list[str]
     size: int
@@ -23,6 +25,8 @@ class Notes:
 
 @dataclass(frozen=True)
 class Job:
+    """The options of one run. `--help` says what each one means."""
+
     memoryd: Path
     scratch: Path
     notes: Path | None
@@ -37,7 +41,10 @@ class Job:
         return max(1, self.runs // 5)
 
     def lay_out(self, name: str, pages: int) -> Notes:
-        """A folder of notes that is ours to edit, in the page cache and with nothing left to write back."""
+        """Copy or generate a folder of notes that the benchmark may edit.
+
+        On return, the notes are in the page cache, and the kernel has nothing left to write back.
+        """
         root = self.scratch / name
         say(f"Laying out the notes for {name}")
         if self.notes:
@@ -57,9 +64,12 @@ class Job:
         return Notes(root, found, size)
 
     def queries_for(self, notes: Notes, more: int = 0) -> tuple[list[str], list[str]]:
-        """The queries for the medians, and up to `more` others. No two are the same."""
+        """Return the queries for the medians, and a list of up to `more` others. All are distinct."""
         derived = derive(notes.root, notes.pages, self.runs + more, self.seed)
-        usual = self.queries or derived[: min(self.runs, len(derived) // 3) if more else None]
+        usual = self.queries or derived
+        if more and not self.queries:
+            # Leave at least two thirds of the derived queries for the second list.
+            usual = derived[: min(self.runs, len(derived) // 3)]
         others = [query for query in derived if query not in usual][:more]
         if not usual or len(others) < min(more, 2):
             raise BenchError("The notes are too short to take queries from.")

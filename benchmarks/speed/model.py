@@ -1,4 +1,4 @@
-"""What the optional model costs, on top of keyword search."""
+"""Measure what the optional model costs, in addition to keyword search."""
 
 from contextlib import closing
 from pathlib import Path
@@ -19,6 +19,7 @@ _ROWS = (
 
 
 def _costs(memoryd: Memoryd, queries: list[str], state: str) -> list[float | None]:
+    """Return a figure for each of `_ROWS`. The model must be in `state` after the first index."""
     first = memoryd.first_index()
     status = memoryd.json("status")
     if status["semantic"]["state"] != state:
@@ -34,6 +35,7 @@ def _costs(memoryd: Memoryd, queries: list[str], state: str) -> list[float | Non
 
 
 def measure(job: Job, pages: int, cache: Path) -> str:
+    """Return a table of the costs without the model and with it. The model is pulled into `cache`."""
     notes = job.lay_out("keyword", pages)
     queries = job.queries_for(notes)[0]
     with Memoryd(job.memoryd, notes.root) as memoryd:
@@ -49,8 +51,10 @@ def measure(job: Job, pages: int, cache: Path) -> str:
         (name, cell(keyword, unit), cell(model, unit))
         for (name, unit), keyword, model in zip(_ROWS, without, costs, strict=True)
     ]
-    embedding = (costs[0] or 0) - (without[0] or 0)
-    rate = f"{notes.size / embedding / 1000:,.1f} KB, or {len(notes.pages) / embedding:,.2f} pages, a second"
+    embedding_seconds = (costs[0] or 0) - (without[0] or 0)
+    kilobytes_a_second = notes.size / embedding_seconds / 1000
+    pages_a_second = len(notes.pages) / embedding_seconds
+    rate = f"{kilobytes_a_second:,.1f} KB, or {pages_a_second:,.2f} pages, a second"
     rows += [
         ("embedding", "", rate),
         ("restart, to the first answer by meaning", "", duration(cold)),

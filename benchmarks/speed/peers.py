@@ -1,4 +1,4 @@
-"""memoryd beside qmd and ripgrep."""
+"""Compare the speed of memoryd with that of qmd and ripgrep."""
 
 import random
 import time
@@ -12,20 +12,37 @@ from benchmarks.speed.install import Peers
 from benchmarks.speed.job import Job, Notes
 from benchmarks.speed.processes import anonymous_bytes, cpu_share
 from benchmarks.speed.report import Unit, cell, duration, p99, ratio, say, share, size, table
-from benchmarks.speed.tools import BenchError, Memoryd, Program, Qmd, Ripgrep, timed, timed_save
+from benchmarks.speed.tools import BenchError, FirstIndex, Memoryd, Program, Qmd, Ripgrep, timed, timed_save
 
 Row = tuple[str, str, str, str]
 Search = Callable[[str], list[str]]
-# Between the searches for a p99. With none, they would starve the rebuild that they are to run beside.
+# The pause between the searches for a p99. Without it, they would starve the rebuild that runs with them.
 _PAUSE_SECONDS = 0.01
-_TIDY_SECONDS = 15  # once, ten seconds after its last request, the daemon collects its garbage
+# The daemon collects its garbage once, ten seconds after its last request. Wait until that is over.
+_GARBAGE_COLLECTION_SECONDS = 15
 
 
 def _row(what: str, unit: Unit, ours: float | None, theirs: float | None = None, peer: str = "qmd") -> Row:
-    return what, f"{peer} {unit(theirs)}" if theirs else "", cell(ours, unit), ratio(theirs, ours)
+    peer_cell = ""
+    if theirs:
+        peer_cell = f"{peer} {unit(theirs)}"
+    return what, peer_cell, cell(ours, unit), ratio(theirs, ours)
 
 
-class _Race:
+def _median_of_each(runs: list[FirstIndex]) -> list[float | None]:
+    """Return the median of each field of the runs, or None for a field that could not be measured."""
+    medians: list[float | None] = []
+    for values in zip(*map(astuple, runs), strict=True):
+        if None in values:
+            medians.append(None)
+        else:
+            medians.append(median(values))
+    return medians
+
+
+class _Comparison:
+    """Each public method measures one kind of work, and yields its rows of the table."""
+
     def __init__(
         self, job: Job, notes: Notes, memoryd: Memoryd, qmd: Qmd | None, ripgrep: Ripgrep | None
     ) -> None:
@@ -35,28 +52,28 @@ class _Race:
         self._usual, self._others = job.queries_for(notes, 2 * job.samples)
         self._qmd = qmd
         self._ripgrep = ripgrep
-        self.remarks = [
-            f"{notes}. " + ", ".join(t.version() for t in (memoryd, self._qmd, self._ripgrep) if t)
-        ]
+        versions = [tool.version() for tool in (memoryd, qmd, ripgrep) if tool]
+        self.remarks = [f"{notes}. {', '.join(versions)}"]
 
     def first_index(self) -> Iterator[Row]:
         say("First index")
-        tools: list[Memoryd | Qmd] = [self._memoryd, *filter(None, [self._qmd])]
-        rounds = [[astuple(tool.first_index()) for tool in tools] for _ in range(min(3, self._job.saves))]
-        ours, *others = (
-            [None if None in values else median(values) for values in zip(*runs, strict=True)]
-            for runs in zip(*rounds, strict=True)
-        )
-        theirs = others[0] if others else [None] * 3
+        our_runs = []
+        their_runs = []
+        for _ in range(min(3, self._job.saves)):
+            our_runs.append(self._memoryd.first_index())
+            if self._qmd:
+                their_runs.append(self._qmd.first_index())
+        ours = _median_of_each(our_runs)
+        theirs = _median_of_each(their_runs) or [None, None, None]
         names = ("first index", "first index, peak memory of all processes", "index on disk")
         yield from map(_row, names, (duration, size, size), ours, theirs)
 
     def socket(self) -> Iterator[Row]:
         say("Searches over the socket")
         with closing(self._memoryd.connect()) as connection:
-            searches = {"memoryd": connection.search} | (
-                {"rg": self._ripgrep.search} if self._ripgrep else {}
-            )
+            searches: dict[str, Search] = {"memoryd": connection.search}
+            if self._ripgrep:
+                searches["rg"] = self._ripgrep.search
             for label, times in self._in_turn(searches):
                 what = f"a search over the socket, median, {label}"
                 yield _row(what, duration, times["memoryd"], times.get("rg"), "`rg -l`")
@@ -69,18 +86,23 @@ class _Race:
             "memoryd": self._memoryd.search,
             "python": lambda _: [python.run("-c", "pass")],
         }
-        for label, times in self._in_turn(searches | ({"qmd": self._qmd.search} if self._qmd else {})):
+        if self._qmd:
+            searches["qmd"] = self._qmd.search
+        for label, times in self._in_turn(searches):
             yield _row(f"`search`, whole process, {label}", duration, times["memoryd"], times.get("qmd"))
-        yield "bare Python, for scale", duration(times["python"]), "", ""
+        yield "starting Python alone, for comparison", duration(times["python"]), "", ""
 
     def _in_turn(self, searches: Mapping[str, Search]) -> Iterator[tuple[str, dict[str, float]]]:
-        """Each tool's median. They take each query in a shuffled order, so a busy spell slows them alike."""
-        chance = random.Random(self._job.seed)
+        """Yield each tool's median time, first for new queries and then for repeated ones.
+
+        The tools run each query in a shuffled order, so a busy period on the machine slows them equally.
+        """
+        rng = random.Random(self._job.seed)
         for label in ("new query", "repeated"):
             times: dict[str, list[float]] = {name: [] for name in searches}
             answered = dict.fromkeys(searches, 0)
             for query in self._usual:
-                for name in chance.sample(list(searches), len(searches)):
+                for name in rng.sample(list(searches), len(searches)):
                     started = time.perf_counter()
                     answered[name] += bool(searches[name](query))
                     times[name].append(time.perf_counter() - started)
@@ -90,7 +112,8 @@ class _Race:
         found = ", ".join(f"{name} for {count}" for name, count in answered.items() if name != "python")
         self.remarks.append(f"Of {len(self._usual)} queries, found something: {found}")
 
-    def tail(self) -> Iterator[Row]:
+    def tail_latency(self) -> Iterator[Row]:
+        """Measure the median and the p99 of searches, on an idle daemon and during a rebuild."""
         say("Searches with and without a rebuild")
         quiet: list[float] = []
         busy: list[float] = []
@@ -111,7 +134,8 @@ class _Race:
                 rebuild.result()
         self.remarks.append(f"The p99s are of {len(quiet):,} and {len(busy):,} queries, each asked once")
         for name, measure in (("median", median), ("p99", p99)):
-            idle, rebuilding = measure(quiet), measure(busy)
+            idle = measure(quiet)
+            rebuilding = measure(busy)
             yield _row(f"queries from the notes, {name}, idle", duration, idle)
             yield "the same, during a rebuild", "", duration(rebuilding), f"{ratio(rebuilding, idle)} idle"
 
@@ -122,32 +146,41 @@ class _Race:
             pages = [page for page in pages if connection.call("inspect", path=page)["indexed"]]
         if not pages:
             raise BenchError("memoryd indexes hardly any of these notes. Does git ignore them?")
-        tools: list[Memoryd | Qmd] = [self._memoryd, *filter(None, [self._qmd])]
-        rounds = [[timed_save(tool, page) for tool in tools] for page in pages[: self._job.saves]]
-        ours, *theirs = map(median, zip(*rounds, strict=True))
-        yield _row("save after one edit, whole process", duration, ours, next(iter(theirs), None))
+        our_times = []
+        their_times = []
+        for page in pages[: self._job.saves]:
+            our_times.append(timed_save(self._memoryd, page))
+            if self._qmd:
+                their_times.append(timed_save(self._qmd, page))
+        theirs = median(their_times) if their_times else None
+        yield _row("save after one edit, whole process", duration, median(our_times), theirs)
 
     def idle(self) -> Iterator[Row]:
         say("The idle daemon")
         pid = self._memoryd.settled_pid()
-        time.sleep(min(_TIDY_SECONDS, self._job.idle_seconds))
+        time.sleep(min(_GARBAGE_COLLECTION_SECONDS, self._job.idle_seconds))
         yield _row("idle daemon, share of a core", share, cpu_share(pid, self._job.idle_seconds))
-        yield _row("idle daemon, anonymous memory, after all that", size, anonymous_bytes(pid))
+        yield _row("idle daemon, anonymous memory, after all the steps above", size, anonymous_bytes(pid))
 
 
 def measure(job: Job, pages: int, peers: Peers | None) -> str:
+    """Return the table of the comparison. Without `peers`, their column is empty."""
     notes = job.lay_out("memoryd", pages)
     qmd = ripgrep = None
     if peers:
-        # A copy of their own: in a shared one, memoryd's watcher would work while qmd is timed.
+        # The peers get their own copy. In a shared one, memoryd's watcher would work while qmd is timed.
         root = job.lay_out("peers", pages).root
-        qmd, ripgrep = Qmd(peers.qmd, root, PATH=peers.path), Ripgrep(peers.ripgrep, root)
+        qmd = Qmd(peers.qmd, root, PATH=peers.path)
+        ripgrep = Ripgrep(peers.ripgrep, root)
     with Memoryd(job.memoryd, notes.root) as memoryd:
-        race = _Race(job, notes, memoryd, qmd, ripgrep)
-        first = list(race.first_index())
+        comparison = _Comparison(job, notes, memoryd, qmd, ripgrep)
+        first = list(comparison.first_index())
         fresh = _row("the same, after the first index", size, anonymous_bytes(memoryd.settled_pid()))
-        socket, whole, tail, save, idle = (
-            list(step()) for step in (race.socket, race.whole_process, race.tail, race.save, race.idle)
-        )
+        socket = list(comparison.socket())
+        whole = list(comparison.whole_process())
+        tail = list(comparison.tail_latency())
+        save = list(comparison.save())
+        idle = list(comparison.idle())
     rows = [*whole, *socket, *tail, *save, *first, *idle, fresh]
-    return "\n".join([table(("", "peer", "memoryd", "ratio"), rows), *(f"{line}." for line in race.remarks)])
+    remarks = [f"{line}." for line in comparison.remarks]
+    return "\n".join([table(("", "peer", "memoryd", "ratio"), rows), *remarks])

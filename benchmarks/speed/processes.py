@@ -1,4 +1,4 @@
-"""Memory and CPU time of a process with all its descendants. They come from /proc, so only on Linux."""
+"""Measure the memory and CPU time of a process and its descendants. This needs Linux's /proc."""
 
 import contextlib
 import os
@@ -12,49 +12,63 @@ MEASURABLE = os.path.exists("/proc/self/status")
 _SAMPLE_SECONDS = 0.1
 
 
-def family(pid: int) -> list[int]:
+def _process_tree(pid: int) -> list[int]:
+    """Return `pid`, followed by the pids of all its descendants."""
+    if not MEASURABLE:
+        return [pid]
     children = defaultdict(list)
-    for name in filter(str.isdigit, os.listdir("/proc") if MEASURABLE else ()):
+    for name in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
-            children[int(file.read().rpartition(b")")[2].split()[1])].append(int(name))
+            # The fields after the program's name in brackets are the state, and then the parent's pid.
+            fields = file.read().rpartition(b")")[2].split()
+            children[int(fields[1])].append(int(name))
     members = [pid]
-    for member in members:
+    for member in members:  # the list grows during the loop
         members += children[member]
     return members
 
 
 def _sizes(pids: list[int], field: str) -> Iterator[int]:
+    """Yield one memory field of /proc/PID/status for each process, in bytes."""
     for pid in pids:
-        with contextlib.suppress(OSError, IndexError):  # it has just ended
-            yield 1024 * int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0])
+        with contextlib.suppress(OSError, IndexError):  # the process has just ended
+            status = Path(f"/proc/{pid}/status").read_text()
+            kilobytes = status.partition(f"{field}:")[2].split()[0]
+            yield 1024 * int(kilobytes)
 
 
 def anonymous_bytes(pid: int) -> int | None:
-    return sum(_sizes(family(pid), "RssAnon")) if MEASURABLE else None
+    if not MEASURABLE:
+        return None
+    return sum(_sizes(_process_tree(pid), "RssAnon"))
 
 
 def cpu_share(pid: int, seconds: float) -> float | None:
-    """Of one core, over the next `seconds`."""
+    """Return the share of one core that the process and its descendants use in the next `seconds`."""
 
     def used() -> dict[int, float]:
         clocks = {}
-        for member in family(pid):
+        for member in _process_tree(pid):
             with contextlib.suppress(OSError):
-                # clock_getcpuclockid(3), which Python lacks. The ticks in /proc are too coarse for an idler.
+                # This computes the id that clock_getcpuclockid(3) would return, which Python lacks.
+                # The ticks in /proc are too coarse to measure an idle process.
                 clocks[member] = time.clock_gettime(~member << 3 | 2)
         return clocks
 
     if not MEASURABLE:
         return None
-    before, started = used(), time.monotonic()
+    before = used()
+    started = time.monotonic()
     time.sleep(seconds)
-    return sum(now - before.get(member, 0) for member, now in used().items()) / (time.monotonic() - started)
+    cpu_seconds = sum(now - before.get(member, 0) for member, now in used().items())
+    return cpu_seconds / (time.monotonic() - started)
 
 
-class Peak:
-    """The most resident memory that what we start inside the `with` holds at one time, summed.
+class PeakMemory:
+    """Measures the peak of the total resident memory of the processes started inside the `with`.
 
-    Shared pages count in each process. The kernel's own peak for each covers a spike between samples.
+    A shared page is counted once for each process. The kernel's own peak for each process is used too, to
+    catch a spike between two samples.
     """
 
     def __init__(self) -> None:
@@ -62,7 +76,7 @@ class Peak:
         self._done = threading.Event()
         self._sampler = threading.Thread(target=self._sample)
 
-    def __enter__(self) -> "Peak":
+    def __enter__(self) -> "PeakMemory":
         self._sampler.start()
         return self
 
@@ -72,5 +86,5 @@ class Peak:
 
     def _sample(self) -> None:
         while MEASURABLE and not self._done.wait(_SAMPLE_SECONDS):
-            pids = family(os.getpid())[1:]
+            pids = _process_tree(os.getpid())[1:]
             self.bytes = max(self.bytes or 0, sum(_sizes(pids, "VmRSS")), *_sizes(pids, "VmHWM"))

@@ -1,10 +1,10 @@
-"""Figures as Markdown on stdout, and progress on stderr."""
+"""Format the figures as Markdown, and print progress on standard error."""
 
 import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
 
-Unit = Callable[[float], str]
+Unit = Callable[[float], str]  # formats a figure with its unit
 
 
 def say(step: str) -> None:
@@ -16,11 +16,17 @@ def p99(samples: list[float]) -> float:
 
 
 def _rounded(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}" if value >= 1 else f"{value:.2g}"
+    if value >= 10:
+        return f"{value:,.0f}"
+    if value >= 1:
+        return f"{value:.1f}"
+    return f"{value:.2g}"
 
 
 def duration(seconds: float) -> str:
-    return f"{_rounded(1000 * seconds)} ms" if seconds < 1 else f"{seconds:,.1f} s"
+    if seconds < 1:
+        return f"{_rounded(1000 * seconds)} ms"
+    return f"{seconds:,.1f} s"
 
 
 def size(count: float) -> str:
@@ -32,11 +38,15 @@ def share(fraction: float) -> str:
 
 
 def cell(value: float | None, unit: Unit) -> str:
-    return "" if value is None else unit(value)
+    if value is None:
+        return ""
+    return unit(value)
 
 
-def ratio(above: float | None, below: float | None) -> str:
-    return f"{above / below:,.1f}×" if above and below else ""
+def ratio(numerator: float | None, denominator: float | None) -> str:
+    if not numerator or not denominator:
+        return ""
+    return f"{numerator / denominator:,.1f}×"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

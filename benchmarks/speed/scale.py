@@ -1,4 +1,4 @@
-"""How each cost grows with the number of pages, and with the size of a file or a query."""
+"""Measure how each cost grows with the number of pages, and with the size of a file or a query."""
 
 import itertools
 import random
@@ -22,10 +22,13 @@ def _times(factor: float) -> str:
     return ratio(factor, 1)
 
 
-def _tenfold(usual: str, times: dict[int, list[float]]) -> Iterator[Figure]:
-    yield usual, duration, median(times[1])
-    yield "ten times that size", duration, median(times[10])
-    yield "which costs", _times, median(times[10]) / median(times[1])
+def _tenfold(labels: tuple[str, str, str], times: dict[int, list[float]]) -> Iterator[Figure]:
+    """Yield the median time at the usual size, the median at ten times that size, and their ratio."""
+    usual = median(times[1])
+    large = median(times[10])
+    yield labels[0], duration, usual
+    yield labels[1], duration, large
+    yield labels[2], _times, large / usual
 
 
 def _searches(job: Job, notes: Notes, connection: Connection) -> Iterator[Figure]:
@@ -40,7 +43,12 @@ def _searches(job: Job, notes: Notes, connection: Connection) -> Iterator[Figure
         words = words_of((notes.root / page).read_text(encoding="utf-8"))
         sized[1].append(timed(connection.search, joined(words[-_QUERY_WORDS:])))
         sized[10].append(timed(connection.search, joined(words[: 10 * _QUERY_WORDS])))
-    yield from _tenfold(f"a query of {_QUERY_WORDS} words", sized)
+    labels = (
+        f"a query of {_QUERY_WORDS} words",
+        "a query ten times as long",
+        "the long query's time, relative to the short one",
+    )
+    yield from _tenfold(labels, sized)
 
 
 def _related(job: Job, notes: Notes, connection: Connection) -> Iterator[Figure]:
@@ -53,7 +61,7 @@ def _related(job: Job, notes: Notes, connection: Connection) -> Iterator[Figure]
     if not found:
         raise BenchError("`related` found nothing.")
     yield "the first `related`", duration, times[0]
-    yield "a later one, median", duration, median(times[1:])
+    yield "a later `related`, median", duration, median(times[1:])
 
 
 def _saves(job: Job, notes: Notes, memoryd: Memoryd) -> Iterator[Figure]:
@@ -61,12 +69,19 @@ def _saves(job: Job, notes: Notes, memoryd: Memoryd) -> Iterator[Figure]:
     yield "save after one edit, whole process", duration, median(timed_save(memoryd, page) for page in pages)
     sized: dict[int, list[float]] = {1: [], 10: []}
     for number, (_, factor) in enumerate(itertools.product(pages, sized)):
+        # A page whose number is a multiple of ten is never a log.
         text = Page(10 * (len(notes.pages) + number), job.seed).text(factor * PAGE_BYTES)
         sized[factor].append(timed_save(memoryd, f"docs/topic0/new{number}.md", text))
-    yield from _tenfold(f"save of a new {PAGE_BYTES // 1000} KB page", sized)
+    labels = (
+        f"save of a new {PAGE_BYTES // 1000} KB page",
+        "save of a page ten times as large",
+        "the large page's time, relative to the small one",
+    )
+    yield from _tenfold(labels, sized)
 
 
 def _figures(job: Job, notes: Notes, memoryd: Memoryd) -> Iterator[Figure]:
+    """Yield every figure for one workspace, in the order of the table."""
     yield "the notes", size, notes.size
     first = memoryd.first_index()
     yield "first index", duration, first.seconds
@@ -81,10 +96,24 @@ def _figures(job: Job, notes: Notes, memoryd: Memoryd) -> Iterator[Figure]:
     yield "the janitor's first run", duration, timed(memoryd.run, "janitor")
     yield "items that it archived", "{:,}".format, len(memoryd.json("archive")["items"])
     yield "its next run, with nothing to do", duration, timed(memoryd.run, "janitor")
-    yield "anonymous memory after all that", size, anonymous_bytes(memoryd.json("status")["pid"])
+    yield "anonymous memory after all the steps above", size, anonymous_bytes(memoryd.json("status")["pid"])
+
+
+def _row(figures: tuple[Figure, ...]) -> list[str]:
+    """Return the row for one figure: its name, its value at each size, and its growth between sizes."""
+    name, unit, _ = figures[0]
+    values = [value for _, _, value in figures]
+    row = [name, *(cell(value, unit) for value in values)]
+    for earlier, later in itertools.pairwise(values):
+        if unit is _times:  # the figure is a ratio already
+            row.append("")
+        else:
+            row.append(ratio(later, earlier))
+    return row
 
 
 def measure(job: Job, sizes: list[int]) -> str:
+    """Return a table with a column for each number of pages in `sizes`."""
     columns = []
     for number, pages in enumerate(sizes):
         notes = job.lay_out(f"size{number}", pages)
@@ -93,12 +122,6 @@ def measure(job: Job, sizes: list[int]) -> str:
             columns.append(list(_figures(job, notes, memoryd)))
         for folder in (notes.root, memoryd.home):
             shutil.rmtree(folder)
-    rows = []
-    for figures in zip(*columns, strict=True):
-        (name, unit, _), values = figures[0], [value for _, _, value in figures]
-        growth = [
-            "" if unit is _times else ratio(later, earlier) for earlier, later in itertools.pairwise(values)
-        ]
-        rows.append([name, *(cell(value, unit) for value in values), *growth])
+    rows = [_row(figures) for figures in zip(*columns, strict=True)]
     steps = [f"growth to {pages:,}" for pages in sizes[1:]]
     return table(["pages", *(f"{pages:,}" for pages in sizes), *steps], rows)

@@ -1,4 +1,4 @@
-"""The programs under test. Each has a home folder of its own, so it sees none of the user's state."""
+"""The programs that are measured. Each has its own home folder, so it sees none of the user's state."""
 
 import json
 import os
@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from benchmarks.speed.processes import Peak
+from benchmarks.speed.processes import PeakMemory
 
 Json = dict[str, Any]
-_PATIENCE_SECONDS = 120
+_SETTLE_TIMEOUT_SECONDS = 120
 
 
 class BenchError(Exception):
@@ -23,6 +23,7 @@ class BenchError(Exception):
 
 
 def timed(action: Callable[..., object], *arguments: object) -> float:
+    """Call the action, and return how many seconds it took."""
     started = time.perf_counter()
     action(*arguments)
     return time.perf_counter() - started
@@ -34,22 +35,26 @@ def disk_bytes(folder: Path) -> int:
 
 @dataclass(frozen=True)
 class FirstIndex:
+    """The cost of indexing the notes from nothing."""
+
     seconds: float
     peak_bytes: int | None
     disk_bytes: int
 
 
 class Program:
+    """A command that runs in `root`, with its own home folder and the given environment variables."""
+
     def __init__(self, command: Path, root: Path, **variables: str) -> None:
         self.command = command
         self.root = root
         self.home = root.with_name(f"{root.name}-{command.name}-home")
         self.home.mkdir(exist_ok=True)
-        theirs = ("XDG_", "MEMORYD_", "QMD_", "RIPGREP_", "PYTHON", "INDEX_PATH")
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
+        user_settings = ("XDG_", "MEMORYD_", "QMD_", "RIPGREP_", "PYTHON", "INDEX_PATH")
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(user_settings)}
         self._environment = inherited | {"HOME": str(self.home), "PWD": str(root)} | variables
 
-    def run(self, *arguments: str, good: tuple[int, ...] = (0,)) -> str:
+    def run(self, *arguments: str, ok_statuses: tuple[int, ...] = (0,)) -> str:
         done = subprocess.run(
             [self.command, *arguments],
             cwd=self.root,
@@ -59,7 +64,7 @@ class Program:
             encoding="utf-8",
             errors="replace",
         )
-        if done.returncode not in good:
+        if done.returncode not in ok_statuses:
             raise BenchError(
                 f"`{self.command.name} {' '.join(arguments)}` failed: {done.stderr.strip()[-500:]}"
             )
@@ -69,21 +74,26 @@ class Program:
         return " ".join(self.run("--version").split()[:2])
 
     def _first_index(self, *arguments: str) -> FirstIndex:
+        """Empty the home folder, and measure the command that builds the index."""
         shutil.rmtree(self.home)
         self.home.mkdir()
-        self.version()  # its code is in the page cache too
-        os.sync()  # or its fsyncs would wait for what others have written
-        with Peak() as peak:
+        self.version()  # this loads the program's code into the page cache
+        os.sync()  # otherwise its fsyncs would wait for what other programs have written
+        with PeakMemory() as peak:
             seconds = timed(self.run, *arguments)
         return FirstIndex(seconds, peak.bytes, disk_bytes(self.home))
 
 
 class Ripgrep(Program):
+    """Lists the files that contain the exact text of a query."""
+
     def search(self, query: str) -> list[str]:
-        return self.run("-l", "-F", "-e", query, ".", good=(0, 1)).splitlines()
+        return self.run("-l", "-F", "-e", query, ".", ok_statuses=(0, 1)).splitlines()
 
 
 class Qmd(Program):
+    """Runs qmd in keyword mode."""
+
     def first_index(self) -> FirstIndex:
         return self._first_index("collection", "add", str(self.root), "--name", "notes")
 
@@ -95,10 +105,12 @@ class Qmd(Program):
 
 
 class Connection:
+    """A minimal JSON-RPC client for memoryd's socket."""
+
     def __init__(self, path: str) -> None:
-        with socket.socket(socket.AF_UNIX) as plug:
-            plug.connect(path)
-            self._stream = plug.makefile("rwb")
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(path)
+            self._stream = client.makefile("rwb")
 
     def call(self, method: str, **params: object) -> Json:
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -117,7 +129,10 @@ class Connection:
 
 
 class Memoryd(Program):
-    """By keyword alone, unless it is given a cache for the model. The `with` ends its daemon."""
+    """Runs memoryd's command, and stops its daemon at the end of the `with`.
+
+    It searches by keyword only, unless it is given a cache folder for the model.
+    """
 
     def __init__(self, command: Path, root: Path, model_cache: Path | None = None) -> None:
         model = {"XDG_CACHE_HOME": str(model_cache)} if model_cache else {"MEMORYD_SEMANTIC": "off"}
@@ -149,27 +164,29 @@ class Memoryd(Program):
         return Connection(self.json("status")["socket"])
 
     def restart(self, query: str) -> float:
-        """From no daemon to the first answer."""
+        """Stop the daemon, and return the seconds that the next search takes, including the start."""
         self.run("stop")
         return timed(self.search, query)
 
     def settled_pid(self) -> int:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        """Wait until the gate is closed and no long task is running, and return the daemon's pid."""
+        deadline = time.monotonic() + _SETTLE_TIMEOUT_SECONDS
         while (status := self.json("status"))["gate"] != "closed" or status["progress"]:
             if time.monotonic() > deadline:
-                raise BenchError(f"The daemon does not come to rest: {status}")
+                raise BenchError(f"The daemon did not become idle: {status}")
             time.sleep(0.5)
         return int(status["pid"])
 
 
 def _letters(path: str) -> str:
-    """qmd respells the punctuation and the case of a path."""
+    """Return a path's letters and digits in lower case. qmd changes the punctuation and case of paths."""
     return "".join(filter(str.isalnum, path.lower()))
 
 
 def timed_save(tool: Memoryd | Qmd, page: str, text: str = "") -> float:
     """Add `text` and a new word to a page, and check that the save makes the word searchable."""
-    word = "".join(random.choices("bcdfghjkmpqvwxz", k=16))  # like no other, or a typo search would find it
+    # The word must be unlike any other, or a fuzzy search could find the page without the save.
+    word = "".join(random.choices("bcdfghjkmpqvwxz", k=16))
     with open(tool.root / page, "a", encoding="utf-8") as file:
         file.write(f"{text}\n\nThe word of the day is {word}.\n")
     seconds = timed(tool.save)

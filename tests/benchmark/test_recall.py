@@ -15,6 +15,6 @@ def test_the_runner_counts_only_evidence_that_a_snippet_shows(tmp_path):
     (tmp_path / "fruit.json").write_text(
         json.dumps({"workspaces": [{"files": files, "questions": questions}]})
     )
-    said = subprocess.check_output([sys.executable, RUNNER, "--mode", "keyword", "fruit.json"], text=True)
-    assert "seen@3 0.500 (even 1.000, odd 0.000)" in said
-    assert "miscited 0" in said
+    output = subprocess.check_output([sys.executable, RUNNER, "--mode", "keyword", "fruit.json"], text=True)
+    assert "seen@3 0.500 (even 1.000, odd 0.000)" in output
+    assert "miscited 0" in output

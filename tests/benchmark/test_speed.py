@@ -13,7 +13,8 @@ def test_the_benchmark_fills_every_row_and_leaves_the_notes_alone(tmp_path):
             for fruit in ("kiwi", "fig")
         }
     )
-    before = (notes.write({"memoryd.toml": "watch.settle_seconds = 0.1\nwatch.debounce_ms = 50"})).tree()
+    notes.write({"memoryd.toml": "watch.settle_seconds = 0.1\nwatch.debounce_ms = 50"})
+    before = notes.tree()
     command = [sys.executable, "-m", "benchmarks.speed", "peers", "--no-peers", "--notes", notes.root]
     command += [
         "--memoryd",
@@ -22,7 +23,7 @@ def test_the_benchmark_fills_every_row_and_leaves_the_notes_alone(tmp_path):
         "--samples=3",
         "--idle=0.1",
     ]
-    said = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True, timeout=120)
+    output = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True, timeout=120)
     for row in (
         "`search`",
         "a search over",
@@ -31,5 +32,5 @@ def test_the_benchmark_fills_every_row_and_leaves_the_notes_alone(tmp_path):
         "first index",
         "index on",
     ):
-        assert re.search(rf"^\| {row}[^|]*\|  \| [\d.,]+ (ms|s|MB) \|", said, re.MULTILINE), said
+        assert re.search(rf"^\| {row}[^|]*\|  \| [\d.,]+ (ms|s|MB) \|", output, re.MULTILINE), output
     assert notes.tree() == before
