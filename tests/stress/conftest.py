@@ -1,4 +1,4 @@
-"""`make stress`. STRESS is `short` or `full`, and STRESS_SEED repeats a run's choices."""
+"""Fixtures for `make stress`. STRESS is `short` or `full`, and STRESS_SEED repeats a run's choices."""
 
 import os
 import random
@@ -29,7 +29,7 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture(scope="session")
 def size():
-    """`size(short, full)` gives the one for this run."""
+    """Return a function `size(short, full)`, which picks the value for the size of this run."""
     return lambda short, full: full if SIZE == "full" else short
 
 
@@ -40,11 +40,11 @@ def seed():
 
 @pytest.fixture
 def rng(request):
-    """The same for a test whether it runs alone or among others."""
+    """Return a random generator that makes the same choices whether the test runs alone or with others."""
     return random.Random(f"{SEED} {request.node.name}")
 
 
 @pytest.fixture
-def tally(request):
-    """`tally(kills=500)` puts counts in the run's summary."""
+def report_counts(request):
+    """Return a function that adds counts to the run's summary, as in `report_counts(kills=500)`."""
     return lambda **counts: request.node.user_properties.extend(counts.items())

@@ -1,4 +1,4 @@
-"""Notes whose right answers are known: each version of each note has a phrase of its own."""
+"""Notes for which the right search results are known. Each version of each note has a unique phrase."""
 
 import os
 import string
@@ -9,10 +9,14 @@ WORDS = "deploy lock timer cache queue retry index branch 部署 乐观锁 倒�
 
 
 class Corpus:
+    """Writes `count` notes in the subfolder `under`, and remembers which phrase is in which note."""
+
     def __init__(self, folder, rng, count, under="notes"):
-        self.folder, self.rng, self._under = folder, rng, under
-        self.phrases = {}  # by path
-        self.retired = []
+        self.folder = folder
+        self.rng = rng
+        self._under = under
+        self.phrases = {}  # the current phrase of each note, by its path
+        self.retired = []  # the phrases of old versions and of removed notes
         for _ in range(count):
             self.add()
 
@@ -24,7 +28,8 @@ class Corpus:
 
     def edit(self, path):
         self._retire(path)
-        self.phrases[path] = phrase = self.phrase()
+        phrase = self.phrase()
+        self.phrases[path] = phrase
         filler = " ".join(self.rng.choices(WORDS, k=60))
         self.folder.write({path: f"# A note\n\n{filler}\n\n## Detail\n\nIt says {phrase} here.\n"})
         return path
@@ -38,26 +43,39 @@ class Corpus:
             self.retired.append(self.phrases.pop(path))
 
     def churn(self, count):
-        """Edit `count` notes, add one and remove one. Returns the paths that were written."""
+        """Edit `count` notes, add one and remove one. Return the paths that were written."""
         gone, *edited = self.rng.sample(sorted(self.phrases), count + 1)
         self.remove(gone)
         return [*map(self.edit, edited), self.add()]
 
     def check(self, space, paths=None, retired=None):
-        """These notes, or all, are found as they are; and the last `retired` old versions, or all, aren't."""
-        for path in self.phrases if paths is None else paths:
+        """Check that search finds the current text of the notes, and does not find old text.
+
+        `paths` limits the check to those notes, and `retired` limits it to that many of the newest old
+        phrases.
+        """
+        if paths is None:
+            paths = self.phrases
+        for path in paths:
             hits = found(space, self.phrases[path])
             assert [(hit["path"], hit.get("stale")) for hit in hits] == [(path, None)]
             assert self.phrases[path] in hits[0]["snippet"]
-        for phrase in self.retired[-retired:] if retired else self.retired:
+        old_phrases = self.retired
+        if retired:
+            old_phrases = self.retired[-retired:]
+        for phrase in old_phrases:
             assert found(space, phrase) == []
 
 
 def found(space, phrase, **params):
+    """Return the results of a search for the exact phrase."""
     return space.call("search", query=f'"{phrase}"', **params)["results"]
 
 
 def ask(space, method, **params):
-    """Unlike `space.call`, with no retry and no new daemon to hide a failure."""
+    """Call a socket method once.
+
+    Unlike `space.call`, this does not retry or start a daemon, which could hide a failure.
+    """
     with Connection.open(space.state, timeout=120) as connection:
         return connection.call(method, params)

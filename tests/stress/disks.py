@@ -9,18 +9,23 @@ import pytest
 
 @contextlib.contextmanager
 def mount(folder, *how, needed=True):
-    """Gives whether it is mounted. Without the right to mount, a test that has `needed` it is skipped."""
+    """Mount a disk on the folder, and yield whether that worked.
+
+    If it did not work and the disk is `needed`, skip the test.
+    """
     done = subprocess.run(["mount", *how, folder], capture_output=True, text=True)
-    if done.returncode and needed:
+    is_mounted = done.returncode == 0
+    if needed and not is_mounted:
         pytest.skip(f"needs the right to mount, as root has on Linux: {done.stderr.strip()}")
     try:
-        yield not done.returncode
+        yield is_mounted
     finally:
-        if not done.returncode:
+        if is_mounted:
             subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def fill(disk, leave=0):
+    """Fill the disk with a file named `filler`, and leave `leave` bytes free."""
     with open(disk / "filler", "ab", buffering=0) as filler:
         with contextlib.suppress(OSError):
             while True:

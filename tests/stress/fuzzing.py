@@ -30,31 +30,42 @@ VALUES = [
 
 
 def text(rng, most=60):
-    """A few kinds of piece, many times over: that finds more than an even mix."""
+    """Return up to `most` pieces, drawn from a few kinds.
+
+    Repeating a few kinds finds more bugs than an even mix of all of them.
+    """
     chosen = [*rng.sample(PIECES, rng.randint(2, 25)), "\n"]
     return "".join(rng.choices(chosen, k=rng.randint(1, most)))
 
 
 def mutated(rng, sample):
+    """Return the sample with one to four random parts deleted, repeated or replaced."""
     for _ in range(rng.randint(1, 4)):
         start = rng.randint(0, len(sample))
         end = start + rng.choice([0, 0, 1, 5, 30])
-        sample = (
-            sample[:start] + rng.choice(["", sample[start:end] * 3, *rng.sample(PIECES, 3)]) + sample[end:]
-        )
+        replacement = rng.choice(["", sample[start:end] * 3, *rng.sample(PIECES, 3)])
+        sample = sample[:start] + replacement + sample[end:]
     return sample
 
 
 def value(rng):
-    return rng.choice(VALUES) if rng.random() < 0.75 else text(rng, 8)
+    """Return an awkward value for a JSON field or a setting."""
+    if rng.random() < 0.75:
+        return rng.choice(VALUES)
+    return text(rng, 8)
 
 
 class TooSlowError(BaseException):
-    """No Exception, so that nothing under test swallows it."""
+    """The CPU limit was reached.
+
+    This is not an `Exception`, so the code under test can't catch it by accident.
+    """
 
 
 @contextlib.contextmanager
 def cpu_limit(seconds):
+    """Raise TooSlowError if the body of the `with` uses more than this much CPU time."""
+
     def expire(*_):
         raise TooSlowError(f"more than {seconds} s of CPU")
 
@@ -68,7 +79,7 @@ def cpu_limit(seconds):
 
 
 def cost(work, given, limit=10):
-    """Seconds of CPU; infinite past the limit."""
+    """Return the CPU seconds that `work(given)` takes, or infinity if it takes more than `limit`."""
     start = time.thread_time()
     try:
         with cpu_limit(limit):
@@ -78,8 +89,12 @@ def cost(work, given, limit=10):
     return time.thread_time() - start
 
 
-def outgrows(work, make, length, floor):
-    """Whether 8 times the input takes over 24 times the work (its square would take 64), twice running."""
+def is_superlinear(work, make, length, floor):
+    """Return whether 8 times as much input takes over 24 times as long, in two tries out of two.
+
+    Quadratic work would take 64 times as long. `make(length)` builds the input. Work that takes less than
+    `floor` seconds is too quick to measure, and passes.
+    """
     if cost(work, make(length)) < floor:
         return False
     for _ in range(2):
@@ -90,8 +105,8 @@ def outgrows(work, make, length, floor):
 
 
 @contextlib.contextmanager
-def blaming(given):
-    """Name the input beside any failure, and take 20 s of CPU for a hang."""
+def reporting_input(given):
+    """Add the input to the report of any failure. More than 20 s of CPU time counts as a hang."""
     try:
         with cpu_limit(20):
             yield

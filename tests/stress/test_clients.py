@@ -1,4 +1,4 @@
-"""Clients that misbehave: the others don't notice."""
+"""Clients that misbehave do not affect the other clients."""
 
 import contextlib
 import os
@@ -15,6 +15,7 @@ from stress.corpus import Corpus, ask
 from support import eventually
 
 SEARCH = encode({"jsonrpc": "2.0", "id": 1, "method": "search", "params": {"query": "deploy"}})
+# This prelude gives the daemon macOS's default limit of 256 open files.
 MACOS_LIMIT = "import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (256, r.getrlimit(r.RLIMIT_NOFILE)[1]))"
 
 
@@ -43,6 +44,7 @@ def vanishes(connection, rng):
 
 @pytest.fixture(autouse=True)
 def descriptors():
+    """Raise this process's limit on open files, so that it can hold all the connections."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
 
@@ -57,14 +59,15 @@ def descriptors():
         (vanishes, 50, 2000),
     ],
 )
-def test_the_others_are_served_meanwhile(space, rng, size, tally, behave, short, full):
+def test_a_good_client_is_served_while_others_misbehave(space, rng, size, report_counts, behave, short, full):
     corpus = Corpus(space, random.Random(rng.random()), 30)
-    daemon, over = space.serve(MACOS_LIMIT), threading.Event()
+    daemon = space.serve(MACOS_LIMIT)
+    finished = threading.Event()
 
     def save_and_search():
         rounds = 0
         while True:
-            last = over.is_set()
+            last = finished.is_set()
             path = corpus.edit(min(corpus.phrases))
             ask(space, "save")
             assert ask(space, "search", query=f'"{corpus.phrases[path]}"')["results"][0]["path"] == path
@@ -76,19 +79,19 @@ def test_the_others_are_served_meanwhile(space, rng, size, tally, behave, short,
         served = pool.submit(save_and_search)
         try:
             for _ in range(size(short, full)):
-                behave(held.enter_context(patient(space)), rng)
+                behave(held.enter_context(connect_when_possible(space)), rng)
         finally:
-            over.set()
-        # The stalled clients are all still there, and the last round began behind them.
-        tally(clients=size(short, full), saves=served.result(timeout=size(30, 300)))
+            finished.set()
+        # All the stalled clients are still connected, and the last round began after they connected.
+        report_counts(clients=size(short, full), saves=served.result(timeout=size(30, 300)))
     assert daemon.poll() is None
     assert [line for line in space.log() if line["level"] == "error"] == []
     if os.path.isdir("/proc/self"):
         eventually(lambda: len(os.listdir(f"/proc/{daemon.pid}/fd")) < 30, 120)
 
 
-def patient(space):
-    """A connection that waits its turn when the daemon's backlog is full."""
+def connect_when_possible(space):
+    """Connect to the daemon, and keep trying while its backlog is full."""
 
     def connect():
         with contextlib.suppress(BlockingIOError, ConnectionRefusedError):
@@ -97,15 +100,15 @@ def patient(space):
     return eventually(connect, 120)
 
 
-def test_very_many_clients_at_once_all_get_their_answer(space, size, tally):
+def test_very_many_clients_at_once_all_get_their_answer(space, size, report_counts):
     space.write({"a.md": "deploy"}).serve(MACOS_LIMIT)
     count = size(600, 2000)
 
     def search(_):
-        together.wait()
+        barrier.wait()
         return space.paths("deploy")
 
-    together = threading.Barrier(count)
+    barrier = threading.Barrier(count)
     with ThreadPoolExecutor(count) as pool:
         assert list(pool.map(search, range(count))) == [["a.md"]] * count
-    tally(clients=count)
+    report_counts(clients=count)

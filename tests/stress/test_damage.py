@@ -1,4 +1,4 @@
-"""Each state file in turn truncated, garbled or deleted: the next command gives right answers."""
+"""Truncate, garble or delete each state file in turn. The next command must give right answers."""
 
 import contextlib
 import shutil
@@ -15,7 +15,7 @@ def truncate(file, rng):
 
 
 def garble(file, rng):
-    """In place. Either a stretch of noise, or changed digits, which leave JSON valid."""
+    """Overwrite a part of the file with noise, or change some digits, which leaves JSON valid."""
     data = bytearray(file.read_bytes() or b"0")
     digits = [at for at, byte in enumerate(data) if byte in b"12345678"]
     if digits and rng.random() < 0.5:
@@ -34,23 +34,28 @@ def delete(file, _):
 
 def state_files(space):
     files = [file for file in Path(space.state.folder).rglob("*") if file.is_file()]
-    # A displaced file is a note's former self, and a change to it is by design taken for a late edit.
+    # Skip the old copy of a rewritten note. By design, a change to that file counts as a late edit.
     return sorted(file for file in files if file.name != "displaced")
 
 
-def harm_one(harm, files, rng):
-    """The first of `files` that is still there, if any: the start-up may have merged some away."""
+def damage_one(damage, files, rng):
+    """Damage the first of `files` that still exists, and return it in a list.
+
+    The daemon's start-up may have removed some of them by merging index segments.
+    """
     for file in files:
         with contextlib.suppress(FileNotFoundError):
-            harm(file, rng)
-            print(harm.__name__, file)
+            damage(file, rng)
+            print(damage.__name__, file)
             return [file]
     return []
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
-@pytest.mark.parametrize("harm", [truncate, garble, delete])
-def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path, harm, running):
+@pytest.mark.parametrize("damage", [truncate, garble, delete])
+def test_the_daemon_recovers_from_damage_to_any_state_file(
+    space, rng, size, report_counts, tmp_path, damage, running
+):
     corpus = Corpus(space, rng, 30)
     space.write({"MEMORY.md": "# Memory\n\n- [P0] kiwi\n- [P2|expire:2020-01-01] mango\n- [P0] papaya\n"})
     space.commit(GIT_AUTHOR_DATE="2024-03-05T12:00:00")
@@ -60,19 +65,24 @@ def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path
     space.call("save")
     space.call("conversation-end")
     space.close()
-    notes, sound = space.tree(), shutil.copytree(space.state.folder, tmp_path / "sound")
+    notes = space.tree()
+    intact = shutil.copytree(space.state.folder, tmp_path / "intact")
     committed = set(space.git("ls-files").split()) & set(corpus.phrases)
 
-    files, harmed = state_files(space), []
-    # Nothing reads a lock or a log, so a short run takes one of the index's own files, and one of our JSON.
+    files = state_files(space)
+    damaged = []
+    # Nothing reads the locks or the daemon's log. So a short run damages only one file of the index and
+    # one JSON file. A full run damages every file.
     index = [f for f in files if f.parent.name == "index" and not f.name.startswith(".")]
-    ours = [f for f in files if f.parent.name != "index" and f.suffix == ".json"]
-    for choices in size([rng.sample(kind, len(kind)) for kind in (index, ours)], [[f] for f in files]):
+    json_files = [f for f in files if f.parent.name != "index" and f.suffix == ".json"]
+    short_run = [rng.sample(index, len(index)), rng.sample(json_files, len(json_files))]
+    full_run = [[file] for file in files]
+    for choices in size(short_run, full_run):
         shutil.rmtree(space.state.folder)
-        shutil.copytree(sound, space.state.folder)
+        shutil.copytree(intact, space.state.folder)
         if running:
             corpus.check(space, sorted(committed)[:1])
-        harmed += harm_one(harm, choices, rng)
+        damaged += damage_one(damage, choices, rng)
 
         assert space.json("search", "papaya")["results"][0]["path"] == "MEMORY.md"
         corpus.check(space)
@@ -84,6 +94,6 @@ def test_damage_to_any_state_file_mends_itself(space, rng, size, tally, tmp_path
         corpus.check(space)
         assert space.tree() == notes
         space.close()
-    assert set(harmed) & set(index)
-    assert set(harmed) & set(ours)
-    tally(files=len(harmed))
+    assert set(damaged) & set(index)
+    assert set(damaged) & set(json_files)
+    report_counts(files=len(damaged))

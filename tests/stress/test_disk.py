@@ -1,4 +1,4 @@
-"""The state's disk is full, read-only or wiped."""
+"""The disk of the state folder is full or read-only, or the folder is deleted."""
 
 import contextlib
 import shutil
@@ -16,7 +16,7 @@ from support import Space, eventually
 
 @pytest.fixture
 def disk(home, space):
-    """The state is on a small disk of its own."""
+    """Put the state folder on a small disk, and yield that disk's folder."""
     (folder := home / "workspaces").mkdir()
     with mount(folder, "-t", "tmpfs", "-o", "size=8m", "tmpfs"):
         yield folder
@@ -24,13 +24,14 @@ def disk(home, space):
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
-def test_on_a_full_disk_the_old_index_serves_and_says_so(space, disk, rng, running):
+def test_on_a_full_disk_searches_use_the_old_index_and_warn(space, disk, rng, running):
     corpus = Corpus(space, rng, 30)
     space.call("index")
     if not running:
         space.close()
     fill(disk)
-    old, new = list(corpus.phrases), corpus.add()
+    old = list(corpus.phrases)
+    new = corpus.add()
     for command in (["save"], ["index", "--force"]):
         assert "No space left on device. Nothing is lost." in space.run(*command, status=1).stderr
     corpus.check(space, old)
@@ -49,8 +50,10 @@ def test_on_a_full_disk_the_old_index_serves_and_says_so(space, disk, rng, runni
     corpus.check(space)
 
 
-def test_a_disk_that_fills_at_any_point_of_a_write_loses_nothing(space, disk, rng, size, tally):
-    corpus, refused, rounds = Corpus(space, rng, 30), 0, size(6, 150)
+def test_a_disk_that_fills_at_any_point_of_a_write_loses_nothing(space, disk, rng, size, report_counts):
+    corpus = Corpus(space, rng, 30)
+    refused = 0
+    rounds = size(6, 150)
     space.call("index")
     for _ in range(rounds):
         fill(disk, leave=4096 * rng.randrange(24))
@@ -59,17 +62,17 @@ def test_a_disk_that_fills_at_any_point_of_a_write_loses_nothing(space, disk, rn
             space.call("index", force=rng.random() < 0.3)
         except MemorydError as error:
             refused += 1
-            said = str(error)
+            message = str(error)
         else:
-            said = None
+            message = None
             corpus.check(space, written, retired=3)
-        assert said is None or "No space left on device. Nothing is lost." in said
+        assert message is None or "No space left on device. Nothing is lost." in message
         assert space.paths("deploy")
         (disk / "filler").unlink()
         space.call("save")
         corpus.check(space, written, retired=3)
     corpus.check(space)
-    tally(writes=rounds, refused=refused)
+    report_counts(writes=rounds, refused=refused)
 
 
 def test_with_no_room_for_a_first_index_the_error_says_so(space, disk, rng):
@@ -80,8 +83,9 @@ def test_with_no_room_for_a_first_index_the_error_says_so(space, disk, rng):
     corpus.check(space)
 
 
-def test_a_read_only_state_is_named_and_a_running_daemon_serves_on(space, rng):
-    corpus, folder = Corpus(space, rng, 30), space.state.folder
+def test_a_read_only_state_folder_is_reported_and_a_running_daemon_still_answers(space, rng):
+    corpus = Corpus(space, rng, 30)
+    folder = space.state.folder
     space.call("index")
     with mount(folder, "-o", "bind,ro", folder):
         old = list(corpus.phrases)
@@ -99,9 +103,12 @@ def test_a_read_only_state_is_named_and_a_running_daemon_serves_on(space, rng):
 
 
 @pytest.mark.parametrize("home_name", ["short", "long" * 30], ids=["socket inside", "socket outside"])
-def test_the_state_is_deleted_under_a_busy_daemon(tmp_path, home, monkeypatch, rng, size, tally, home_name):
+def test_the_state_is_deleted_under_a_busy_daemon(
+    tmp_path, home, monkeypatch, rng, size, report_counts, home_name
+):
     monkeypatch.setenv("MEMORYD_HOME", str(home / home_name))
-    space, rounds = Space(tmp_path / "notes"), size(2, 25)
+    space = Space(tmp_path / "notes")
+    rounds = size(2, 25)
     corpus = Corpus(space, rng, 80)
     with contextlib.closing(space), ThreadPoolExecutor(1) as pool:
         for _ in range(rounds):
@@ -115,4 +122,4 @@ def test_the_state_is_deleted_under_a_busy_daemon(tmp_path, home, monkeypatch, r
             assert isinstance(work.exception(), MemorydError | None)  # what was under way may fail
             eventually(lambda pid=pid: not _is_running(pid))
         corpus.check(space)
-    tally(deletions=rounds)
+    report_counts(deletions=rounds)

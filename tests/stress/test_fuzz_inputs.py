@@ -1,4 +1,7 @@
-"""Requests, hook input, config, patterns, the archive and the journal: an answer or a clear refusal."""
+"""Fuzz requests, hook input, config, patterns, the archive and the journal.
+
+Each input must get an answer or a clear refusal.
+"""
 
 import contextlib
 import json
@@ -28,7 +31,7 @@ NOTES = {
     "memory/old.md": "---\npriority: P1\nexpire: 2020-01-01\n---\nold\n",
     "memory/lessons/a.jsonl": '{"priority":"P1","expire":"2020-01-01"}\n',
 }
-SOUND = {
+VALID_PARAMS = {
     "search": {"query": "kiwi"},
     "get": {"path": "MEMORY.md"},
     "expire": {"address": "MEMORY.md:5"},
@@ -41,36 +44,48 @@ SOUND = {
 }
 
 
-def listed(space, method, **params):
-    """The names that a refusal offers."""
+def names_in_error(space, method, **params):
+    """Make a call that fails, and return the valid names that its error message lists."""
     with pytest.raises(MemorydError) as refusal:
         space.call(method, **params)
     return re.findall(r"[\w-]+", str(refusal.value).rpartition(": ")[2])
 
 
-def test_no_request_is_a_bug(space, home, rng, size, tally):
+def test_no_request_causes_an_internal_error(space, home, rng, size, report_counts):
     (home / "config.toml").write_text("capture.enabled = true\nhooks.recall = true")
     space.write(NOTES).commit().serve()
-    methods = [method for method in listed(space, "zzzzzz") if method != "stop"]
-    params = {method: listed(space, method, zzzzzzzzzzzz=1) for method in methods}
-    every = [(m, {name: value}) for m in methods for name in params[m] for value in fuzzing.VALUES]
-    mixed = [(m, {n: fuzzing.value(rng) for n in rng.choices(params[m], k=2)}) for m, _ in every]
-    cases, faults = rng.sample(every + mixed, size(300, len(every))), []
+    methods = [method for method in names_in_error(space, "zzzzzz") if method != "stop"]
+    params = {method: names_in_error(space, method, zzzzzzzzzzzz=1) for method in methods}
+    one_param = []
+    for method in methods:
+        for name in params[method]:
+            one_param += [(method, {name: value}) for value in fuzzing.VALUES]
+    two_params = []
+    for method, _ in one_param:
+        names = rng.choices(params[method], k=2)
+        two_params.append((method, {name: fuzzing.value(rng) for name in names}))
+    cases = rng.sample(one_param + two_params, size(300, len(one_param)))
+    faults = []
     with space.connect() as connection, connection.makefile("rb") as replies:
         for method, given in cases:
-            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": SOUND.get(method, {}) | given}
+            request = {
+                "jsonrpc": "2.0",
+                "id": 1,
+                "method": method,
+                "params": VALID_PARAMS.get(method, {}) | given,
+            }
             if rng.random() < 0.05:
                 request[rng.choice(["jsonrpc", "id", "method", "params"])] = fuzzing.value(rng)
             connection.sendall(json.dumps(request).encode() + b"\n")
             reply = json.loads(replies.readline())
             if "result" not in reply and reply["error"]["code"] == -32603:
                 faults.append(f"{reply['error']['message'][:50]} {request!r:.200}")
-    tally(requests=len(cases))
+    report_counts(requests=len(cases))
     assert not faults, "\n".join(faults)
     assert "b.md" in space.paths("kiwi", fresh=True)
 
 
-def test_a_hook_exits_0_and_prints_json_or_nothing(space, rng, size, tally):
+def test_a_hook_exits_0_and_prints_json_or_nothing(space, rng, size, report_counts):
     space.write(NOTES).serve()
     events = ["SessionStart", "UserPromptSubmit", "Stop", "beforeSubmitPrompt", "SessionEnd"]
     fields = [
@@ -83,61 +98,66 @@ def test_a_hook_exits_0_and_prints_json_or_nothing(space, rng, size, tally):
         "source",
         "turn_id",
     ]
-    for n in range(count := size(8, 100)):
+    count = size(8, 100)
+    for n in range(count):
         payload = {"hook_event_name": rng.choice(events)} | {
             f: fuzzing.value(rng) for f in rng.sample(fields, 3)
         }
         given = rng.choice([json.dumps(payload)] * 4 + [fuzzing.mutated(rng, json.dumps(payload))])
-        given = given if n else "[" * 1_000_000
+        if n == 0:
+            given = "[" * 1_000_000
         command = [*MEMORYD, "hook", "claude"]
         done = subprocess.run(command, input=given.encode(), cwd=space.root, capture_output=True, timeout=60)
-        with fuzzing.blaming(given):
-            assert (done.returncode, b"Traceback" in done.stderr, b"a bug" in done.stderr) == (
-                0,
-                False,
-                False,
-            )
+        with fuzzing.reporting_input(given):
+            assert done.returncode == 0
+            assert b"Traceback" not in done.stderr
+            assert b"a bug" not in done.stderr
             assert isinstance(json.loads(done.stdout or "{}"), dict)
-    tally(events=count)
+    report_counts(events=count)
 
 
 def toml(value):
     return json.dumps(value, ensure_ascii=False).replace("Infinity", "inf").replace("NaN", "nan")
 
 
-def test_a_config_is_usable_or_refused(folder, home, rng, size, tally):
+def test_a_config_is_usable_or_refused(folder, home, rng, size, report_counts):
     example = (Path(__file__).parents[2] / "config.example.toml").read_text()
-    keys, usable = list(known_keys()), 0
+    keys = list(known_keys())
+    usable = 0
     folder.write(NOTES)
-    for _ in range(count := size(250, 8000)):
+    count = size(250, 8000)
+    for _ in range(count):
         value = rng.choice([toml(fuzzing.value(rng)), toml([fuzzing.value(rng)])])
         forms = [f"{rng.choice(keys)} = {value}"] * 5 + [f"[[area]]\npaths = {value}", f"[workspace.{value}]"]
         text = rng.choice([*forms, fuzzing.mutated(rng, example), "a = " + "[" * 5000, "a." * 500 + "a = 1"])
         file = rng.choice([folder.root / "memoryd.toml", home / "config.toml"])
         file.write_bytes(text.encode(errors="replace"))
-        with fuzzing.blaming(text), contextlib.suppress(ConfigError):
+        with fuzzing.reporting_input(text), contextlib.suppress(ConfigError):
             load_config(str(folder.root))
             workspace = folder.workspace
             scan = workspace.scope.scan()
             workspace.scope.selection.idle_patterns(scan)
             usable += all(workspace.areas.of(path).role for path in scan.files)
         file.unlink()
-    tally(configs=count, usable=usable)
+    report_counts(configs=count, usable=usable)
     assert 0 < usable < count
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_patterns_match_what_pathspecs_own_do(rng, size, tally):
+def test_patterns_match_the_same_paths_as_the_pathspec_library(rng, size, report_counts):
     pieces = ["*", "*", "*", "**/", "/**/", "/", "a", "a", "b", "?", "[ab]", "\\*", "[", "."]
-    for _ in range(count := size(300, 10_000)):
-        lines = ["!" * (n == 1) + "".join(rng.choices(pieces, k=rng.randint(1, 9))) for n in range(3)]
-        ours, theirs = Patterns(lines), GitIgnoreSpec.from_lines(line for line in lines if is_valid(line))
+    count = size(300, 10_000)
+    for _ in range(count):
+        lines = ["".join(rng.choices(pieces, k=rng.randint(1, 9))) for _ in range(3)]
+        lines[1] = "!" + lines[1]
+        ours = Patterns(lines)
+        theirs = GitIgnoreSpec.from_lines(line for line in lines if is_valid(line))
         for _ in range(20):
             names = ("".join(rng.choices("aaab.*", k=rng.randint(1, 4))) for _ in range(rng.randint(1, 6)))
             path = "/".join(names) + rng.choice(["", "/"])
             if not any(line.lstrip("!").startswith("./") for line in lines) and not path.startswith("./"):
                 assert ours.verdict(path) == theirs.check_file(path).include, (lines, path)
-    tally(patterns=3 * count)
+    report_counts(patterns=3 * count)
 
 
 def is_valid(line):
@@ -155,19 +175,23 @@ def test_no_pattern_hangs_on_a_long_path(rng, size):
 
 
 def garbled_json(rng, text):
-    """With one of its fields changed, or with its text."""
+    """Return the JSON object with one field changed, or sometimes with its raw text mutated."""
     if rng.random() < 0.3:
         return fuzzing.mutated(rng, text)
     fields = json.loads(text)
     return json.dumps(fields | {rng.choice([*fields, "parent"]): fuzzing.value(rng)})
 
 
-def test_a_garbled_archive_entry_is_restored_or_refused(tmp_path, rng, size, tally):
+def test_a_garbled_archive_entry_is_restored_or_refused(tmp_path, rng, size, report_counts):
     first = Folder(tmp_path / "first").write(NOTES)
-    entries, tree, restored = first.janitor()["archived"], first.tree(), 0
-    for n in range(count := size(30, 600)):
+    entries = first.janitor()["archived"]
+    tree = first.tree()
+    restored = 0
+    count = size(30, 600)
+    for n in range(count):
         entry = rng.choice(entries)
-        path, text = entry["path"], first.read(entry["path"])
+        path = entry["path"]
+        text = first.read(path)
         if (header := re.search(r"\{.*\}(?= -->)", text)) and rng.random() < 0.6:
             text = text.replace(header[0], garbled_json(rng, header[0]))
         else:
@@ -175,7 +199,7 @@ def test_a_garbled_archive_entry_is_restored_or_refused(tmp_path, rng, size, tal
         files = {name: data for name, data in tree.items() if name != path}
         path = re.sub(r"\d{4}-\d\d", rng.choice([r"\g<0>"] * 9 + ["0000-00", "9999-99"]), path)
         folder = Folder(tmp_path / str(n)).write(files | {path: text})
-        with fuzzing.blaming((path, text)):
+        with fuzzing.reporting_input((path, text)):
             answer = list_archive(ArchiveRequest(), folder.workspace, TODAY)
             assert len(answer["items"]) + len(answer["warnings"]) == len(entries)
             request = RestoreRequest(entry["id"], pin=rng.random() < 0.3)
@@ -183,11 +207,12 @@ def test_a_garbled_archive_entry_is_restored_or_refused(tmp_path, rng, size, tal
                 restored += bool(at_once(restore(request, folder.workspace, folder.journal, TODAY)))
             except (MemorydError, OSError):
                 assert folder.read(path) == text
-    tally(entries=count, restored=restored)
+    report_counts(entries=count, restored=restored)
 
 
-def test_a_garbled_journal_stops_no_run_and_costs_no_note(tmp_path, rng, size, tally):
-    for n in range(count := size(15, 150)):
+def test_a_garbled_journal_does_not_stop_the_janitor_or_lose_a_note(tmp_path, rng, size, report_counts):
+    count = size(15, 150)
+    for n in range(count):
         folder = Folder(tmp_path / str(n)).write(
             {"memoryd.toml": 'index.exclude = ["memory"]', "MEMORY.md": CORE}
         )
@@ -195,17 +220,21 @@ def test_a_garbled_journal_stops_no_run_and_costs_no_note(tmp_path, rng, size, t
         before = folder.tree()
         entry = min(Path(folder.state.journal).iterdir())
         file = entry / rng.choice(["record.json"] * 5 + ["base", "ours", "displaced"])
-        text = garbled_json(rng, file.read_text()) if file.suffix else fuzzing.mutated(rng, file.read_text())
+        if file.suffix == ".json":
+            text = garbled_json(rng, file.read_text())
+        else:
+            text = fuzzing.mutated(rng, file.read_text())
         file.write_bytes(rng.choice([text.encode()] * 6 + [rng.randbytes(100), b"[" * 100_000]))
-        with fuzzing.blaming((file.name, file.read_bytes())):
+        with fuzzing.reporting_input((file.name, file.read_bytes())):
             assert folder.janitor()["errors"] == []
             after = folder.tree()
             assert before.keys() <= after.keys()
-            assert file.suffix != ".json" or after["MEMORY.md"] == before["MEMORY.md"]
-    tally(journals=count)
+            if file.suffix == ".json":
+                assert after["MEMORY.md"] == before["MEMORY.md"]
+    report_counts(journals=count)
 
 
-def test_an_agents_garbled_file_is_merged_or_refused(tmp_path, rng, size, tally):
+def test_an_agents_garbled_file_is_merged_or_refused(tmp_path, rng, size, report_counts):
     hosts = [CLAUDE, CODEX, CURSOR, OPENCODE, OPENSPEC]
     folder = Folder(tmp_path / "notes").write({"openspec/config.yaml": "rules:\n  proposal:\n    - a\n"})
     for host in hosts:
@@ -228,7 +257,7 @@ def test_an_agents_garbled_file_is_merged_or_refused(tmp_path, rng, size, tally)
         cases.append((name, garble(rng, tree[name].decode())))
     for name, text in cases:
         folder.write({name: text})
-        with fuzzing.blaming((name, text)):
+        with fuzzing.reporting_input((name, text)):
             assert all(host.describe(str(folder.root)) for host in hosts)
         folder.write({name: tree[name]})
-    tally(files=len(cases))
+    report_counts(files=len(cases))

@@ -1,4 +1,4 @@
-"""Input past each limit, and bombs within them, against a daemon whose memory and CPU time are capped."""
+"""Send input that passes each limit, and bombs within the limits, to a daemon with capped memory and CPU."""
 
 import json
 import os
@@ -21,14 +21,18 @@ MB = 1024 * 1024
 
 @pytest.fixture
 def capped(space, monkeypatch):
-    """Starts the daemon with 1 GB of data and this much CPU time. Past either, a request fails."""
+    """Return a function that starts the daemon with 1 GB of data and this much CPU time.
+
+    A request that needs more fails. That function returns a check that the same daemon is still running,
+    and has had no internal error.
+    """
     monkeypatch.setenv("MEMORYD_SEMANTIC", "off")
 
     def capped(seconds, prelude=""):
         limits = f"resource.setrlimit({resource.RLIMIT_DATA}, [{1024 * MB}] * 2)"
         limits += f"; resource.setrlimit({resource.RLIMIT_CPU}, [{seconds}] * 2)"
         daemon = space.write({"a.md": "kiwi"}).serve(f"import resource; {limits}\n{prelude}")
-        # A client would quietly start another daemon, with no cap.
+        # Compare the pid, because after a crash the client would start another daemon, with no limits.
         return lambda: space.status()["pid"] == daemon.pid and not space.log("request failed")
 
     return capped
@@ -81,7 +85,8 @@ def test_too_many_files_are_refused_and_the_index_stays(space, capped, size):
 
 
 def test_bombs_and_deep_nesting_do_no_harm(space, capped, size):
-    survived, depth = capped(size(60, 200)), size(1500, 50_000)
+    survived = capped(size(60, 200))
+    depth = size(1500, 50_000)
     laughs = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(100))
     bombs = [f"---\n{laughs}tags: *a100\nself: &s [*s]\n---\n", "---\na: " + "[{" * 15_000 + "\n---\n"]
     bombs += ["---\na:\n" + "- " * 15_000 + "\n---\n", "```json dotdotgod\n" + "[" * depth + "\n```\n"]
@@ -91,9 +96,8 @@ def test_bombs_and_deep_nesting_do_no_harm(space, capped, size):
         "|a" * 1000 + "\n" + "|-" * 1000 + "\n" + "a\n" * depth,
         f"[a]: {'b' * depth}\n\n" + "[a] " * depth,
     ]
-    nested = (
-        '{"priority":"P1","date":%s,"expire":%s}\n' % (("[" * n + "]" * n,) * 2) for n in range(900, 1000)
-    )
+    deep_lists = ["[" * n + "]" * n for n in range(900, 1000)]
+    nested = [f'{{"priority":"P1","date":{deep},"expire":{deep}}}\n' for deep in deep_lists]
     space.write({"memory/deep.jsonl": "".join(nested) + "[" * depth})
     space.write(
         {

@@ -1,4 +1,7 @@
-"""Notes, with their frontmatter, tags, dates, anchors and links, and JSONL: no crash, and linear time."""
+"""Fuzz notes and JSONL, with their frontmatter, tags, dates, anchors and links.
+
+No reader may crash, and each must take linear time.
+"""
 
 import contextlib
 from datetime import date
@@ -28,8 +31,8 @@ from stress import fuzzing
 from support import TODAY
 
 PATHS = ["MEMORY.md", "memory/2026-06-30.md", "memory/lessons/a.jsonl", "b.md", "memory/.abstract"]
-# What stands before and after a piece that is repeated.
-SETTINGS = [
+# The text before and after a piece that is repeated.
+CONTEXTS = [
     ("", ""),
     ("- [P1|expire:2020-01-01] ", "\n"),
     ("## a (P1 - 90天)\n- a\n", ""),
@@ -41,11 +44,16 @@ SETTINGS = [
 
 def note(rng):
     text = fuzzing.text(rng)
-    return f"---\ntitle: {fuzzing.text(rng, 12)}\n---\n{text}" if rng.random() < 0.3 else text
+    if rng.random() < 0.3:
+        return f"---\ntitle: {fuzzing.text(rng, 12)}\n---\n{text}"
+    return text
 
 
 def readers(folder):
-    """Everything that reads a note, but for Tantivy. Each takes a text that is in the core file."""
+    """Return every function that reads a note, except Tantivy.
+
+    Each takes a text, which the caller must also have written to the core file.
+    """
     workspace = folder.workspace
 
     def source():
@@ -64,64 +72,73 @@ def readers(folder):
     }
 
 
-def test_any_text_is_read_and_its_passages_tile_it(rng, size, tally):
-    for _ in range(count := size(1000, 20_000)):
-        text, path = note(rng).replace("\r\n", "\n"), rng.choice(PATHS)
-        with fuzzing.blaming(text):
+def test_any_text_is_read_and_its_passages_cover_it_exactly(rng, size, report_counts):
+    count = size(1000, 20_000)
+    for _ in range(count):
+        text = note(rng).replace("\r\n", "\n")
+        path = rng.choice(PATHS)
+        with fuzzing.reporting_input(text):
             passages = read_note(path, text, Policy(core=True, created_dates=True)).passages
             assert "".join(passage.text for passage in passages) == (text if text.strip() else "")
             assert all(0 <= start < end <= len(text) for _, start, end in located_terms(text))
             assert mask_secrets(text).count("\n") == text.count("\n")
-    tally(texts=count)
+    report_counts(texts=count)
 
 
-def test_any_bytes_are_text_that_encodes_back_or_are_refused(rng, size, tally):
-    for _ in range(count := size(1000, 20_000)):
+def test_any_bytes_are_refused_or_flagged_or_decode_without_loss(rng, size, report_counts):
+    count = size(1000, 20_000)
+    for _ in range(count):
         encoding = rng.choice("utf-8 utf-8-sig utf-16 utf-16-be utf-32 gb18030 big5 cp932 cp1252".split())
         data = bytearray(fuzzing.text(rng).encode(encoding, "replace"))
         place = rng.randint(0, len(data))
         data[place : place + rng.randint(0, 2)] = rng.randbytes(rng.randint(0, 3))
-        with fuzzing.blaming(data), contextlib.suppress(NotTextError):
+        with fuzzing.reporting_input(data), contextlib.suppress(NotTextError):
             decoded = decode(bytes(data))
             assert decoded.doubt or decoded.encode(decoded.text) == data
-    tally(files=count)
+    report_counts(files=count)
 
 
-def test_every_operation_takes_any_notes(notes, rng, size, tally):
-    for _ in range(count := size(12, 250)):
+def test_every_operation_takes_any_notes(notes, rng, size, report_counts):
+    count = size(12, 250)
+    for _ in range(count):
         files = {path: note(rng) + note(rng) for path in PATHS}
-        with fuzzing.blaming(files):
+        with fuzzing.reporting_input(files):
             notes.index(files)
             assert [w for w in notes.warnings if "failed to parse" in w] == []
             for reader in readers(notes).values():
                 with contextlib.suppress(UnreadableNoteError):
                     reader(files["MEMORY.md"])
             for query in filter(str.strip, (fuzzing.text(rng, 5) for _ in range(8))):
-                with fuzzing.blaming(query):
+                with fuzzing.reporting_input(query):
                     notes.search(query, highlights=True, today=rng.choice([TODAY, date(2020, 2, 29)]))
             with contextlib.suppress(MemorydError):
                 digest(DigestRequest(), notes.workspace, notes.journal, TODAY)
-    tally(workspaces=count)
+    report_counts(workspaces=count)
 
 
 def slow_readers(folder, make):
+    """Return the names of the readers that take more than linear time on the texts of `make(length)`."""
+
     def written(length):
-        folder.write({"MEMORY.md": (text := make(length))})
+        text = make(length)
+        folder.write({"MEMORY.md": text})
         return text
 
     slow = []
     for name, reader in readers(folder).items():
-        with contextlib.suppress(UnreadableNoteError), fuzzing.blaming(make(100)):
-            slow += [name] * fuzzing.outgrows(reader, written, 12_000, floor=0.015)
+        with contextlib.suppress(UnreadableNoteError), fuzzing.reporting_input(make(100)):
+            if fuzzing.is_superlinear(reader, written, 12_000, floor=0.015):
+                slow.append(name)
     return slow
 
 
-def test_work_grows_no_faster_than_a_note(folder, rng, size, tally):
-    alone = [(piece, setting) for piece in fuzzing.PIECES for setting in SETTINGS]
-    mixed = [("".join(rng.choices(fuzzing.PIECES, k=3)), rng.choice(SETTINGS)) for _ in alone]
-    faults, cases = [], rng.sample(alone + mixed, size(4, 100))
+def test_the_time_to_read_a_note_is_linear_in_its_size(folder, rng, size, report_counts):
+    alone = [(piece, context) for piece in fuzzing.PIECES for context in CONTEXTS]
+    mixed = [("".join(rng.choices(fuzzing.PIECES, k=3)), rng.choice(CONTEXTS)) for _ in alone]
+    faults = []
+    cases = rng.sample(alone + mixed, size(4, 100))
     for piece, (start, end) in cases:
         if slow := slow_readers(folder, lambda n: start + piece * (n // len(piece)) + end):  # noqa: B023
             faults.append(f"{slow} on {start!r} + {piece!r} * n")
-    tally(shapes=len(cases))
+    report_counts(shapes=len(cases))
     assert not faults, "\n".join(faults)

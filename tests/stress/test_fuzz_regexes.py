@@ -1,4 +1,7 @@
-"""No regular expression in the package backtracks. Each is pumped with pieces of what it matches."""
+"""No regular expression in the package backtracks badly.
+
+Each one is run on long repetitions of pieces of the text that it matches.
+"""
 
 import ast
 import importlib
@@ -9,17 +12,17 @@ from re import _parser
 
 import memoryd
 
-from stress.fuzzing import cost, outgrows
+from stress.fuzzing import cost, is_superlinear
 
 LENGTH = 3000
 ANCHORED = {"match", "fullmatch"}
 CALLS = ANCHORED | {"search", "finditer", "findall", "sub", "subn", "split"}
 CHARACTERS = "a1 \t\nA_-./:*#中\0"
-FITTING = {}  # for each class of characters, some that are in it
-# Where a pattern never gets a text longer than this, it need only be quick at that length.
+MATCHING_CHARACTERS = {}  # a cache: for each character class, some characters that it matches
+# These patterns never get a text longer than the given length, so they need only be quick at that length.
 BOUNDED = {
-    "integrations.git.connection": 5000,  # a script of ours
-    "notes.anchors._PATH": 300,  # it takes a line end to slow it, and a word has none
+    "integrations.git.connection": 5000,  # a script that memoryd wrote
+    "notes.anchors._PATH": 300,  # only a line ending makes it slow, and it gets a single word
     "notes.tags._EXPIRY": 300,  # a tag
     "notes.tags._FIELD": 300,
     "context.map._MARKUP": 4000,  # a note's opening
@@ -37,44 +40,70 @@ def modules():
 
 
 def compiled_in(value):
+    """Yield the compiled patterns in a value, which may be nested in lists, tuples and dicts."""
     if isinstance(value, re.Pattern):
         yield value
-    elif isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from compiled_in(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
             yield from compiled_in(item)
 
 
 def patterns():
-    """Each pattern, where it is, and the methods that it is used with."""
-    every = {module: list(ast.walk(tree)) for module, tree in modules()}
-    uses = {module: {(owner(n), n.attr) for n in nodes if owner(n)} for module, nodes in every.items()}
-    for module, nodes in every.items():
-        home, tree = module.__name__.removeprefix("memoryd."), nodes[0]
-        assigned = {
-            t.id for n in tree.body if isinstance(n, ast.Assign) for t in n.targets if hasattr(t, "id")
-        }
-        for name in sorted(assigned):
+    """Yield the location of each pattern in the package, the pattern, and the methods it is used with."""
+    trees = dict(modules())
+    uses = {module: attribute_uses(tree) for module, tree in trees.items()}
+    all_uses = set().union(*uses.values())
+    for module, tree in trees.items():
+        prefix = module.__name__.removeprefix("memoryd.")
+        for name in sorted(assigned_names(tree)):
+            # A private name is used only in its own module.
+            seen = uses[module] if name.startswith("_") else all_uses
+            methods = {method for method in CALLS if (name, method) in seen}
             for pattern in compiled_in(getattr(module, name)):
-                seen = uses[module] if name[0] == "_" else set().union(*uses.values())
-                used = {method for method in CALLS if (name, method) in seen}
-                yield f"{home}.{name}", pattern, used or {"search"}
-        for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
-            for call in (node for node in ast.walk(function) if isinstance(node, ast.Call)):
-                if owner(call.func) == "re" and call.func.attr in CALLS:
-                    flags = [word for word in call.args[2:] if ast.unparse(word).startswith("re.")]
-                    try:
-                        given = [eval(ast.unparse(word), vars(module)) for word in (call.args[0], *flags)]
-                    except NameError:  # made of local names
-                        continue
-                    yield f"{home}.{function.name}", re.compile(*given), {call.func.attr}
+                yield f"{prefix}.{name}", pattern, methods or {"search"}
+        for function in ast.walk(tree):
+            if isinstance(function, ast.FunctionDef):
+                for pattern, method in inline_patterns(module, function):
+                    yield f"{prefix}.{function.name}", pattern, {method}
+
+
+def attribute_uses(tree):
+    """Return a pair of the name and the attribute for each `name.attribute` in a module."""
+    return {(owner(node), node.attr) for node in ast.walk(tree) if owner(node)}
+
+
+def assigned_names(tree):
+    """Return the names that are assigned at the top level of a module."""
+    names = set()
+    for statement in tree.body:
+        if isinstance(statement, ast.Assign):
+            names.update(target.id for target in statement.targets if isinstance(target, ast.Name))
+    return names
+
+
+def inline_patterns(module, function):
+    """Yield the pattern and the method of each call such as `re.search(...)` in a function."""
+    for call in ast.walk(function):
+        if isinstance(call, ast.Call) and owner(call.func) == "re" and call.func.attr in CALLS:
+            flags = [word for word in call.args[2:] if ast.unparse(word).startswith("re.")]
+            try:
+                arguments = [eval(ast.unparse(word), vars(module)) for word in (call.args[0], *flags)]
+            except NameError:  # the pattern is built from local variables
+                continue
+            yield re.compile(*arguments), call.func.attr
 
 
 def owner(node):
-    return getattr(node.value, "id", None) if isinstance(node, ast.Attribute) else None
+    """Return `name` if the node is `name.attribute`, and otherwise None."""
+    if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+        return node.value.id
+    return None
 
 
 def sample(rng, tree):
-    """Text that follows one path through a parsed pattern, as a list of its steps."""
+    """Return a list of characters that follows one random path through a parsed pattern."""
     steps = []
     for operation, argument in tree:
         match operation.name:
@@ -84,8 +113,10 @@ def sample(rng, tree):
                 steps.append(one_of(rng, _parser.SubPattern(_parser.State(), [(operation, argument)])))
             case "BRANCH":
                 steps += sample(rng, rng.choice(argument[1]))
-            case "SUBPATTERN" | "ATOMIC_GROUP":
-                steps += sample(rng, argument[-1] if isinstance(argument, tuple) else argument)
+            case "SUBPATTERN":
+                steps += sample(rng, argument[-1])
+            case "ATOMIC_GROUP":
+                steps += sample(rng, argument)
             case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
                 for _ in range(min(argument[0] + rng.choice([0, 1, 1]), argument[1])):
                     steps += sample(rng, argument[2])
@@ -95,15 +126,23 @@ def sample(rng, tree):
 
 
 def one_of(rng, single):
-    listed = single[0][1] if isinstance(single[0][1], list) else []
-    own = [chr(a if isinstance(a, int) else a[0]) for kind, a in listed if kind.name in ("LITERAL", "RANGE")]
-    if (key := repr(single)) not in FITTING:
-        FITTING[key] = re._compiler.compile(single).findall(CHARACTERS + "".join(own)) or ["?"]
-    return rng.choice(FITTING[key])
+    """Return a character that matches `single`, which is a parsed pattern of one character class."""
+    _, members = single[0]
+    own = []
+    if isinstance(members, list):
+        for kind, argument in members:
+            if kind.name == "LITERAL":
+                own.append(chr(argument))
+            elif kind.name == "RANGE":
+                own.append(chr(argument[0]))
+    key = repr(single)
+    if key not in MATCHING_CHARACTERS:
+        MATCHING_CHARACTERS[key] = re._compiler.compile(single).findall(CHARACTERS + "".join(own)) or ["?"]
+    return rng.choice(MATCHING_CHARACTERS[key])
 
 
-def pumps(rng, pattern, count):
-    """A start, a piece to repeat, and an end that may spoil the match."""
+def repetitive_inputs(rng, pattern, count):
+    """Return up to `count` inputs. Each is a start, a piece to repeat, and an end that may fail the match."""
     tree = _parser.parse(pattern.pattern, pattern.flags)
     found = set()
     for _ in range(count):
@@ -114,34 +153,47 @@ def pumps(rng, pattern, count):
     return sorted(found)
 
 
-def backtracks(pattern, methods, pump, bound=None):
-    start, piece, end = pump
+def backtracks(pattern, methods, parts, bound=None):
+    """Return whether the pattern takes more than linear time on this input.
+
+    With a `bound`, return whether it takes over a second at that length.
+    """
+    start, piece, end = parts
 
     def make(length):
         text = start + piece * (length // len(piece)) + end
-        return text if isinstance(pattern.pattern, str) else text.encode()
+        if isinstance(pattern.pattern, bytes):
+            return text.encode()
+        return text
 
     def work(text):
         for method in methods:
-            getattr(pattern, method if method in {*ANCHORED, "search"} else "findall")(text)
+            if method in ANCHORED or method == "search":
+                getattr(pattern, method)(text)
+            else:
+                pattern.findall(text)
 
-    return cost(work, make(bound), 1) > 1 if bound else outgrows(work, make, LENGTH, floor=0.003)
+    if bound:
+        return cost(work, make(bound), 1) > 1
+    return is_superlinear(work, make, LENGTH, floor=0.003)
 
 
-def test_no_pattern_backtracks(rng, size, tally):
-    faults, tried, every = [], 0, list(patterns())
-    for name, pattern, methods in every:
+def test_no_pattern_backtracks(rng, size, report_counts):
+    faults = []
+    tried = 0
+    all_patterns = list(patterns())
+    for name, pattern, methods in all_patterns:
         bound = BOUNDED.get(name) or BOUNDED.get(name.rpartition(".")[0])
-        for pump in pumps(rng, pattern, size(30, 1000)):
+        for parts in repetitive_inputs(rng, pattern, size(30, 1000)):
             tried += 1
-            if backtracks(pattern, methods, pump, bound):
-                faults.append(f"{name} {pattern.pattern[:50]!r} {sorted(methods)} on {pump!r}")
+            if backtracks(pattern, methods, parts, bound):
+                faults.append(f"{name} {pattern.pattern[:50]!r} {sorted(methods)} on {parts!r}")
                 break
-    tally(patterns=len(every), pumps=tried)
-    assert len(every) > 200
+    report_counts(patterns=len(all_patterns), inputs=tried)
+    assert len(all_patterns) > 200
     assert not faults, "\n".join(faults)
 
 
-def test_the_pumps_would_find_one(rng):
+def test_the_generated_inputs_expose_a_pattern_that_is_known_to_backtrack(rng):
     pattern = re.compile(r"<!--.*?-->")
-    assert any(backtracks(pattern, {"search"}, pump) for pump in pumps(rng, pattern, 500))
+    assert any(backtracks(pattern, {"search"}, parts) for parts in repetitive_inputs(rng, pattern, 500))

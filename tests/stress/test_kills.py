@@ -1,4 +1,4 @@
-"""kill -9 at random moments: the next command gives right answers, and the notes are whole."""
+"""Kill the daemon at random moments. The next command must give right answers, and no note is damaged."""
 
 import contextlib
 import os
@@ -9,48 +9,61 @@ from pathlib import Path
 
 import pytest
 
-from memoryd.client.calls import _is_running, call_if_running
+from memoryd.client.calls import _is_running
 from memoryd.client.connection import Connection
 
 from stress.corpus import Corpus, found
 from support import eventually
 
 
-class Victim:
-    """Each public method has a daemon killed in one kind of work, and checks what that work touches."""
+class KillScenarios:
+    """Each public method kills a daemon during one kind of work, and checks what that work changes."""
 
     def __init__(self, space, rng):
-        self.space, self.rng = space, rng
+        self.space = space
+        self.rng = rng
         self.corpus = Corpus(space, rng, 80)
         self.interrupted = 0
-        self.orphans = []  # of the last kill
+        self.orphans = []  # the child processes of the daemon that was killed last
         self._span = 0.1  # about how long the work takes
 
     def _kill(self, pid, is_done):
+        """Kill the process after a random delay, and return whether its work had already ended."""
         time.sleep(self.rng.uniform(0, self._span))
-        done, self.orphans = is_done(), []
+        done = is_done()
+        self.orphans = []
         with contextlib.suppress(OSError):  # threads come and go
             for file in Path(f"/proc/{pid}/task").glob("*/children"):
                 self.orphans += map(int, file.read_text().split())
         os.kill(pid, signal.SIGKILL)
-        # So the moments spread over the whole of the work, however fast the machine is.
-        self._span *= 0.7 if done else 1.1
-        self.interrupted += not done
+        # Adjust the span, so that the kills spread over all of the work on a machine of any speed.
+        if done:
+            self._span *= 0.7
+        else:
+            self._span *= 1.1
+            self.interrupted += 1
         return done
 
     def _kill_during(self, method, pid=None, is_done=None, **params):
+        """Send a request and kill the daemon.
+
+        Return the result if it came before the kill. If `is_done` is given, it says when the work has
+        ended, and the result is not read.
+        """
         pid = pid or self.space.status()["pid"]
         with eventually(lambda: Connection.open(self.space.state)) as connection:
             connection.send(method, params)
             done = self._kill(pid, is_done or (lambda: connection.answers_within(0.0001)))
-            return done and not is_done and connection.receive()
+            if done and is_done is None:
+                return connection.receive()
+            return None
 
     def start_up(self):
         self.space.close()
         daemon = self.space.serve(ready=False)
-        # Until it has the lock it only imports.
+        # Until it has the lock, the daemon only imports modules, so an earlier kill would test nothing.
         eventually(lambda: Path(self.space.state.lock).read_text().strip() == str(daemon.pid))
-        self._kill(daemon.pid, lambda: (call_if_running(self.space.state, "status", {}) or {}).get("ready"))
+        self._kill(daemon.pid, self.space.is_ready)
 
     def first_index(self):
         self.space.close()
@@ -68,9 +81,12 @@ class Victim:
         place = self.rng.choice([{}, {"lesson": True}, {"priority": "P0", "because": ["reuse", "loss"]}])
         before = self._lines()
         acknowledged = self._kill_during("remember", text=phrase, **place)
-        hits, after = found(self.space, phrase), self._lines()
+        hits = found(self.space, phrase)
+        after = self._lines()
         assert len(hits) == sum(phrase in line for line in after)
-        assert len(hits) in ((1,) if acknowledged else (0, 1))
+        assert len(hits) <= 1
+        if acknowledged:
+            assert len(hits) == 1
         assert set(before) <= set(after)
 
     def janitor(self):
@@ -78,10 +94,13 @@ class Victim:
         notes = {f"memory/{n}.md": [f"- {tag} {self.corpus.phrase()}" for tag in tags] for n in range(4)}
         self.space.write({path: "\n".join(items) + "\n" for path, items in notes.items()})
 
-        def tidied():  # its reply comes a second later, after a wait for late writes
+        def has_archived_all():  # the janitor replies a second after this, because it waits for late writes
             return "expire" not in self.space.read("memory/3.md")
 
-        self._kill_during("janitor", is_done=None if self.rng.random() < 0.2 else tidied)
+        if self.rng.random() < 0.2:
+            self._kill_during("janitor")
+        else:
+            self._kill_during("janitor", is_done=has_archived_all)
         for path, items in notes.items():
             for item in items:
                 (hit,) = found(self.space, item.partition("] ")[2], includeArchive=True)
@@ -95,21 +114,23 @@ class Victim:
 
 
 @pytest.mark.parametrize("work", ["start_up", "first_index", "rebuild", "save", "remember", "janitor"])
-def test_the_next_command_is_right_after_a_kill(space, rng, size, tally, work):
-    victim, wanted, kills = Victim(space, rng), size(2, 84), 0
-    corpus = victim.corpus
+def test_the_next_command_is_right_after_a_kill(space, rng, size, report_counts, work):
+    scenarios = KillScenarios(space, rng)
+    wanted = size(2, 84)
+    kills = 0
+    corpus = scenarios.corpus
     if work in ("first_index", "rebuild"):  # enough text to be read by child processes
         space.write({f"long/{n}.md": f"{n} " + ("filler " * 100 + "\n\n") * 150 for n in range(20)})
     space.call("index")
-    # A kill after the work's end tests little. Each such one brings the next forward.
-    while kills < wanted or victim.interrupted < wanted / 2:
-        assert kills < wanted + 20, f"only {victim.interrupted} of {kills} kills interrupted the work"
+    # A kill after the work has ended tests little. After each such kill, the next one comes earlier.
+    while kills < wanted or scenarios.interrupted < wanted / 2:
+        assert kills < wanted + 20, f"only {scenarios.interrupted} of {kills} kills interrupted the work"
         kills += 1
         written = corpus.churn(5)
-        getattr(victim, work)()
-        eventually(lambda: not any(map(_is_running, victim.orphans)))
+        getattr(scenarios, work)()
+        eventually(lambda: not any(map(_is_running, scenarios.orphans)))
         corpus.check(space, written + rng.sample(sorted(corpus.phrases), 5), retired=6)
     corpus.check(space)
     assert space.call("save")["warnings"] == []
     assert list(space.root.rglob(".memoryd-*")) == []
-    tally(kills=kills, interrupted=victim.interrupted)
+    report_counts(kills=kills, interrupted=scenarios.interrupted)

@@ -1,10 +1,11 @@
-"""Random sequences of everything that changes notes, held to a model.
+"""Run random sequences of everything that changes notes, and compare the outcome with a model.
 
 A laptop has three daemons on one folder, and a desktop has two on a clone of it. The model is the set of
 items that were acknowledged. After each sequence, and again once both machines have pulled:
 
-- each of those items is in a note or in the archive; in the end, on both machines unless git ignores it;
-- no item stands anywhere in part;
+- each of those items is in a note or in the archive. After the pulls, it is on both machines, unless git
+  ignores it;
+- no file holds only a part of an item;
 - no commit holds a word of the notes that git ignores.
 """
 
@@ -31,7 +32,8 @@ NOTES = ("MEMORY.md", "memory/topics.md", f"memory/{PRIVATE}.md")
 ITEM = re.compile(r"begin(\d+) [^\n]*? end\1\b")
 STEPS = 15
 QUICK = patched(journal, LATE_SECONDS=0.02)
-# Like daemons on several machines, with a folder that a sync tool or a network disk shares.
+# This prelude switches off the lock on the root folder. The daemons then behave as if they were on several
+# machines that share the folder through a sync tool or a network disk.
 NO_LOCK = """
 import fcntl, os
 flock = fcntl.flock
@@ -48,7 +50,8 @@ class Machine(Folder):
         self.write({".git/info/exclude": f"/{NOTES[2]}\n", NOTES[2]: f"# {PRIVATE}\n\n"})
         self.daemons = [Space(root, home) for home in homes]
         self.prelude = prelude
-        self.public, self.private = set(), set()
+        self.public = set()
+        self.private = set()
 
     def start(self):
         self.daemons[0].run("connect", "git")
@@ -60,15 +63,23 @@ class Machine(Folder):
             daemon.close()
 
     def notes(self):
-        """The text of the notes and the archive. Hidden files don't count: nobody would look there."""
+        """Return the text of the notes and the archive.
+
+        Hidden files are left out, because no user would look for an item there.
+        """
         files = self.tree().items()
         return {path: data.decode(errors="replace") for path, data in files if "/." not in f"/{path}"}
 
 
 class World:
+    """Runs random steps on the two machines, and checks them against the model."""
+
     def __init__(self, machines, disk, rng):
-        self.machines, self.disk, self.rng = machines, disk, rng
-        self.counts, self.trace = Counter(), []
+        self.machines = machines
+        self.disk = disk
+        self.rng = rng
+        self.counts = Counter()
+        self.trace = []
         self._numbers = itertools.count()
 
     def step(self):
@@ -81,32 +92,38 @@ class World:
     def check(self):
         laptop, desktop = self.machines
         public = laptop.public | desktop.public
-        self._require(public | laptop.private | desktop.private, self._held(laptop) | self._held(desktop))
+        self._require(
+            public | laptop.private | desktop.private, self._items_held(laptop) | self._items_held(desktop)
+        )
         for machine in self.machines * 2 + [laptop]:  # an entry that one puts back must reach the other
             self.trace.append(f"a last pull on the {machine.root.name}")
             self.pull(machine)
             self._ask(machine.daemons[0], "save")
         for machine in self.machines:
-            self._require(public | machine.private, self._held(machine))
+            self._require(public | machine.private, self._items_held(machine))
             leaks = [line for line in machine.history().lower().split("\n") if PRIVATE in line]
-            assert not leaks, self._story("leaked")
+            assert not leaks, self._failure_message("leaked")
         self.trace.clear()
 
-    def _held(self, machine):
-        for daemon in machine.daemons:  # each merges late writes, and looks at what was set aside
-            assert self._ask(daemon, "janitor"), self._story("refused")
+    def _items_held(self, machine):
+        """Return the numbers of the items on this machine, and check that none is only partly written."""
+        for daemon in machine.daemons:  # a run merges late writes, and checks the set-aside entries
+            assert self._ask(daemon, "janitor"), self._failure_message("refused")
         text = "\n".join(machine.notes().values())
-        assert not re.findall(r"begin\d+|\ufffd", ITEM.sub("", text)), self._story("torn")
+        assert not re.findall(r"begin\d+|\ufffd", ITEM.sub("", text)), self._failure_message("torn")
         return {int(number) for number in ITEM.findall(text)}
 
     def _require(self, wanted, held):
-        assert not wanted - held, self._story("lost")
+        assert not wanted - held, self._failure_message("lost")
 
-    def _story(self, outcome):
+    def _failure_message(self, outcome):
         return "\n".join([f"{outcome}, after:", *self.trace])
 
     def _ask(self, daemon, method, **params):
-        """The result, or None if the daemon refused or died: then nothing was promised."""
+        """Return the result of a request.
+
+        Return None if the daemon refused it or died, in which case it has promised nothing.
+        """
         try:
             with Connection.open(daemon.state) as connection:
                 result = connection.call(method, params)
@@ -121,18 +138,27 @@ class World:
         self.counts[count or what] += 1
 
     def _new_item(self, note=""):
-        """Some are longer than a page of the disk, which may then have room for only a part."""
-        number, padding = next(self._numbers), "→" * self.rng.choice([1, 1, 1, 1500])
-        return number, f"begin{number} {PRIVATE if PRIVATE in note else 'open'} {padding} end{number}"
+        """Return the number and the text of a new item.
+
+        Some items are longer than a disk page, so that a nearly full disk has room for only a part of them.
+        """
+        number = next(self._numbers)
+        padding = "→" * self.rng.choice([1, 1, 1, 1500])
+        word = PRIVATE if PRIVATE in note else "open"
+        return number, f"begin{number} {word} {padding} end{number}"
 
     def _new_line(self, machine, note):
+        """Return a list item for an editor to write, and add it to the model."""
         number, text = self._new_item(note)
-        (machine.private if PRIVATE in note else machine.public).add(number)
-        return (
-            f"- {self.rng.choice(['', '[P1|expire:2099-01-01] ', *['[P2|expire:2020-01-01] '] * 3])}{text}\n"
-        )
+        if PRIVATE in note:
+            machine.private.add(number)
+        else:
+            machine.public.add(number)
+        expired = "[P2|expire:2020-01-01] "
+        tag = self.rng.choice(["", "[P1|expire:2099-01-01] ", expired, expired, expired])
+        return f"- {tag}{text}\n"
 
-    # What daemons are asked. Each of these makes its choices, and returns the call.
+    # The requests. Each of these methods makes its random choices, and returns a function that sends one.
 
     def _remember(self, machine, daemon):
         number, text = self._new_item()
@@ -154,7 +180,7 @@ class World:
         return lambda: self._ask(daemon, "expire", address=f"{note}:{line}")
 
     def _restore(self, machine, daemon):
-        # The first few, so that two daemons often restore the same one.
+        # Choose among the first few entries, so that two daemons often restore the same one.
         ids = sorted(item["id"] for item in self._ask(daemon, "archive")["items"])[:3]
         entry = self.rng.choice(ids or ["000000"])
         self.trace.append(f"  restore {entry}")
@@ -168,7 +194,7 @@ class World:
     # The steps.
 
     def requests(self, machine):
-        """Several daemons at once, perhaps with a fault or an editor in their way."""
+        """Send requests to several daemons at once. A kill, a full disk or an append may interfere."""
         rng = self.rng
         daemons = rng.sample(machine.daemons, rng.randint(1, len(machine.daemons)))
         kinds = [self._remember, self._remember, self._expire, self._restore, self._janitor]
@@ -182,7 +208,7 @@ class World:
             fill(self.disk, leave=4096 * rng.randrange(5))
         with ThreadPoolExecutor(len(calls)) as pool:
             running = [pool.submit(call) for call in calls]
-            time.sleep(rng.uniform(0, 0.03))  # to land inside the work
+            time.sleep(rng.uniform(0, 0.03))  # so that the fault comes during the work
             if fault == "a kill":
                 daemons[0].processes[-1].kill()
             elif fault == "an append":
@@ -209,7 +235,7 @@ class World:
         self._save(machine, note, "".join(lines))
 
     def stale_editor(self, machine):
-        """It opens a note before a restore, and saves it afterwards."""
+        """Act as an editor that opens a note before a restore, and saves it afterwards."""
         daemon = self.rng.choice(machine.daemons)
         entries = [item for item in self._ask(daemon, "archive")["items"] if item["source"] in NOTES]
         if entries:
@@ -219,6 +245,7 @@ class World:
             self._save(machine, entry["source"], opened + self._new_line(machine, entry["source"]))
 
     def _save(self, machine, note, text):
+        """Save a note as editors do: in place, or by renaming a new file over it."""
         if self.rng.random() < 0.5:
             machine.write({note: text})
         else:
@@ -267,7 +294,7 @@ def world(request, tmp_path, tmp_path_factory, rng):
         yield World(machines, disk if mounted else None, rng)
 
 
-def test_nothing_is_lost_and_nothing_leaks(world, size, tally):
+def test_nothing_is_lost_and_nothing_leaks(world, size, report_counts):
     sequences = size(3, 40)
     for _ in range(sequences):
         for _ in range(STEPS):
@@ -275,4 +302,4 @@ def test_nothing_is_lost_and_nothing_leaks(world, size, tally):
         world.check()
     items = set().union(*(machine.public | machine.private for machine in world.machines))
     assert world.counts["refused or cut short"] < world.counts["requests"]
-    tally(sequences=sequences, items=len(items), **world.counts)
+    report_counts(sequences=sequences, items=len(items), **world.counts)

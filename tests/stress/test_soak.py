@@ -1,4 +1,7 @@
-"""Everything at once, for a while: no error, no save unfindable, and nothing grows."""
+"""Run every kind of client at once, for a while.
+
+There must be no error, every save must be found, and the daemon's use of resources must not grow.
+"""
 
 import os
 import random
@@ -18,11 +21,12 @@ class Soak:
     """Each public method is one round of one kind of user."""
 
     def __init__(self, space, upstream, rng):
-        self.space, self.upstream = space, upstream
+        self.space = space
+        self.upstream = upstream
         self.theirs = Corpus(upstream, random.Random(rng.random()), 100, "team")
         upstream.commit().git("clone", ".", space.root)
         self.ours = [Corpus(space, random.Random(rng.random()), 100, f"writer{n}") for n in range(2)]
-        self.over = threading.Event()
+        self.finished = threading.Event()
         self._git = threading.Lock()  # the janitor rightly refuses to run in the middle of a merge
 
     def _finds(self, phrase, **params):
@@ -61,10 +65,12 @@ class Soak:
 
     def rebuild(self, _):
         ask(self.space, "index", force=True)
-        self.over.wait(60)  # a new index starts afresh, which would hide what an old one piles up
+        # Rebuild rarely. Frequent rebuilds would hide anything that accumulates in an old index.
+        self.finished.wait(60)
 
 
 def usage(pid):
+    """Return the anonymous memory, the threads and the file descriptors that a process uses."""
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return {
         "MB": int(status["RssAnon"].split()[0]) // 1024,
@@ -73,15 +79,16 @@ def usage(pid):
     }
 
 
-def test_searches_beside_every_kind_of_writer(space, tmp_path, rng, size, tally):
+def test_searches_beside_every_kind_of_writer(space, tmp_path, rng, size, report_counts):
     soak = Soak(space, Folder(tmp_path / "upstream"), rng)
-    daemon, over = space.serve(), soak.over
+    daemon = space.serve()
     measurable = os.path.isdir("/proc/self")
-    idle, samples = measurable and usage(daemon.pid), []
+    idle = usage(daemon.pid) if measurable else None
+    samples = []
 
     def repeat(work, argument):
         rounds = 0
-        while not rounds or not over.is_set():
+        while not rounds or not soak.finished.is_set():
             work(argument)
             rounds += 1
         return Counter({work.__name__: rounds})
@@ -94,18 +101,20 @@ def test_searches_beside_every_kind_of_writer(space, tmp_path, rng, size, tally)
             for _ in range(size(6, 300)):
                 if wait(running, 1, FIRST_EXCEPTION).done:
                     break
-                samples.append(measurable and usage(daemon.pid)["MB"])
+                if measurable:
+                    samples.append(usage(daemon.pid)["MB"])
         finally:
-            over.set()
-        tally(**sum((user.result() for user in running), Counter()))
+            soak.finished.set()
+        report_counts(**sum((user.result() for user in running), Counter()))
 
     for corpus in (soak.theirs, *soak.ours):
         corpus.check(space)
     assert [line for line in space.log() if line["level"] != "info"] == []
     if measurable:
-        # A writer and its threads may have been opened since.
+        # Allow for an index writer and its threads, which may have been opened since the first measurement.
         eventually(lambda: all(usage(daemon.pid)[n] <= idle[n] + 10 for n in ("threads", "descriptors")))
-        third = len(samples) // 3  # the first is for warming up
-        middle, last = statistics.median(samples[third:-third]), statistics.median(samples[-third:])
-        tally(before=idle, after=usage(daemon.pid), MB=f"{middle} then {last}")
+        third = len(samples) // 3  # the first third is for warming up
+        middle = statistics.median(samples[third:-third])
+        last = statistics.median(samples[-third:])
+        report_counts(before=idle, after=usage(daemon.pid), MB=f"{middle} then {last}")
         assert last < middle * size(1.5, 1.15)

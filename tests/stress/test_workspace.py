@@ -1,4 +1,4 @@
-"""The workspace changes faster than events can tell, or goes away for a while."""
+"""The workspace changes faster than file events can report, or it disappears for a while."""
 
 import os
 import signal
@@ -14,12 +14,14 @@ from stress.corpus import Corpus
 from support import eventually, patched
 
 
-def pending(space, count):
+def wait_for_pending(space, count):
     eventually(lambda: space.status()["pending"] == count, 120)
 
 
-def test_a_root_that_is_renamed_and_put_back_loses_nothing(space, rng, size, tally):
-    corpus, away, rounds = Corpus(space, rng, 30), space.root.with_name("away"), size(3, 50)
+def test_a_root_that_is_renamed_and_put_back_loses_nothing(space, rng, size, report_counts):
+    corpus = Corpus(space, rng, 30)
+    away = space.root.with_name("away")
+    rounds = size(3, 50)
     space.write({"memoryd.toml": 'index.exclude = ["private.md"]', "private.md": "quince"}).serve()
     requests = [
         ("save", {}),
@@ -43,34 +45,36 @@ def test_a_root_that_is_renamed_and_put_back_loses_nothing(space, rng, size, tal
         corpus.check(space, written, retired=2)
         assert space.paths("quince") == []
         corpus.add()
-        pending(space, 1)
+        wait_for_pending(space, 1)
         space.call("index")
-    tally(renames=rounds)
+    report_counts(renames=rounds)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only inotify tells of lost events")
-def test_changes_whose_events_overflowed_are_still_counted(space, rng, tally):
+def test_changes_whose_events_overflowed_are_still_counted(space, rng, report_counts):
     corpus = Corpus(space, rng, 30)
-    # With no sweep to fall back on, the count can come from the notice of the overflow alone.
+    # Switch off the periodic scan, so that only the kernel's overflow notice can correct the count.
     daemon = space.serve(patched(follower, SWEEP_SECONDS=1e9))
     events = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1000
     daemon.send_signal(signal.SIGSTOP)
     os.waitpid(daemon.pid, os.WUNTRACED)
     with open(space.root / "a.bin", "wb", 0) as one, open(space.root / "b.bin", "wb", 0) as other:
+        # Alternate between two files, because the kernel merges an event with an equal one before it.
+        files = (one, other)
         for n in range(events):
-            (one, other)[n % 2].write(b"x")  # the kernel merges an event with an equal one before it
+            files[n % 2].write(b"x")
     corpus.churn(5)
     space.write({"born/unseen.md": "kiwi"})
     daemon.send_signal(signal.SIGCONT)
-    pending(space, 8)
+    wait_for_pending(space, 8)
     space.call("index")
     corpus.check(space)
-    space.write({"born/later.md": "mango"})  # in a folder whose birth was among the lost events
-    pending(space, 1)
-    tally(events=events)
+    space.write({"born/later.md": "mango"})  # the event for this folder's creation was lost
+    wait_for_pending(space, 1)
+    report_counts(events=events)
 
 
-def test_one_checkout_changes_every_file(space, rng, size, tally):
+def test_one_checkout_changes_every_file(space, rng, size, report_counts):
     count = size(1200, 10_000)
     corpus = Corpus(space, rng, count)
     space.commit().git("switch", "--create", "other")
@@ -79,10 +83,11 @@ def test_one_checkout_changes_every_file(space, rng, size, tally):
         corpus.edit(path)
     space.commit().call("index")
     space.git("switch", "main")
-    pending(space, count)
+    wait_for_pending(space, count)
     assert space.call("search", query="deploy")["results"][0]["stale"]
     assert space.call("git-pull")["changed"] == count
-    corpus.phrases, corpus.retired = on_main, list(corpus.phrases.values())
+    corpus.retired = list(corpus.phrases.values())
+    corpus.phrases = on_main
     corpus.check(space, rng.sample(sorted(on_main), 100), retired=100)
     assert (space.status()["pending"], space.status()["warnings"]) == (0, [])
-    tally(files=count)
+    report_counts(files=count)
