@@ -1,3 +1,5 @@
+"""Fixtures that all tests share."""
+
 import os
 import subprocess
 import tempfile
@@ -17,7 +19,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, tmp_path_factory, monkeypatch):
-    """A home folder of the test's own, with memoryd's state and git's identity in it."""
+    """Give each test its own home folder, which holds memoryd's state and git's identity."""
     home = tmp_path_factory.mktemp("h")
     for name in list(os.environ):
         if name.startswith(("XDG_", "GIT_", "MEMORYD_")) or name == "NO_COLOR":
@@ -32,11 +34,13 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def folder(tmp_path):
+    """Return an empty workspace with no index and no daemon."""
     return Folder(tmp_path / "notes")
 
 
 @pytest.fixture
 def notes(tmp_path):
+    """Yield an empty workspace that is indexed in this process."""
     notes = Indexed(tmp_path / "notes")
     yield notes
     notes.indexer.close()
@@ -44,6 +48,7 @@ def notes(tmp_path):
 
 @pytest.fixture
 def space(tmp_path):
+    """Yield an empty workspace for a real daemon, and end that daemon afterwards."""
     space = Space(tmp_path / "notes")
     yield space
     space.close()
@@ -51,7 +56,7 @@ def space(tmp_path):
 
 @pytest.fixture
 def second(space, tmp_path_factory):
-    """A second daemon on the folder of `space`, with a state of its own."""
+    """Yield a second daemon for the folder of `space`, with its own state folder."""
     second = Space(space.root, tmp_path_factory.mktemp("h"))
     yield second
     second.close()
@@ -59,7 +64,10 @@ def second(space, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def pull(tmp_path_factory):
-    """Pulls a model as a user would, into a cache that outlasts the run, and returns that cache."""
+    """Return a function that pulls a model as a user would, and returns the cache folder.
+
+    The cache is kept between test runs.
+    """
     cache = os.path.join(tempfile.gettempdir(), f"memoryd-test-models-{os.getuid()}")
     outcomes = {}
 
@@ -72,8 +80,10 @@ def pull(tmp_path_factory):
                 [*MEMORYD, "model", "pull"], env=os.environ | places, cwd=home, capture_output=True, text=True
             )
         if outcomes[name].returncode:
-            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            give_up(f"{name} can't be had: {outcomes[name].stderr.strip()[-300:]}")
+            reason = f"{name} could not be pulled: {outcomes[name].stderr.strip()[-300:]}"
+            if os.environ.get("CI") == "true":
+                pytest.fail(reason)
+            pytest.skip(reason)
         return cache
 
     return pull
@@ -81,7 +91,7 @@ def pull(tmp_path_factory):
 
 @pytest.fixture
 def use_model(pull, home, monkeypatch):
-    """Makes a pulled model this test's own, and returns its folder."""
+    """Return a function that configures this test to use a model, and returns the model's folder."""
 
     def use_model(name):
         monkeypatch.setenv("XDG_CACHE_HOME", pull(name))

@@ -1,4 +1,7 @@
-"""Workspaces for tests: with a real daemon (`Space`), or indexed in this process (`Indexed`)."""
+"""Workspaces for tests.
+
+`Folder` has only files, `Indexed` has an index in this process, and `Space` has a real daemon.
+"""
 
 import inspect
 import json
@@ -47,7 +50,7 @@ def eventually(check, seconds=30):
 
 
 def at_once(steps):
-    """Run a long job to its end, skipping its waits."""
+    """Run a job that is written as a generator, and return its result. Its timed pauses are skipped."""
     while True:
         try:
             pause = next(steps)
@@ -63,11 +66,14 @@ def patched(owner, **values):
 
 
 def replaced(owner, **expressions):
-    """As `patched`, for functions. Each value is Python source, in which `real` is the attribute as it was.
+    """Return a prelude for `Space.serve` that replaces functions of a module or a class.
 
-    The names are checked here, so that a test fails when its target is moved or renamed.
+    Each value is Python source, in which `real` is the original attribute. The names are checked here, so
+    that a test fails when its target is moved or renamed.
     """
-    address = owner.__name__ if inspect.ismodule(owner) else f"{owner.__module__}:{owner.__qualname__}"
+    address = owner.__name__
+    if not inspect.ismodule(owner):
+        address = f"{owner.__module__}:{owner.__qualname__}"
     lines = ["", "import pickle, pkgutil", f"owner = pkgutil.resolve_name({address!r})"]
     for name, expression in expressions.items():
         if not hasattr(owner, name):
@@ -77,33 +83,45 @@ def replaced(owner, **expressions):
 
 
 class Folder:
+    """A workspace on disk. Its operations run in this process, with no daemon, and their date is `TODAY`."""
+
     def __init__(self, root):
         self.root = Path(os.path.realpath(root))
         self.root.mkdir(parents=True, exist_ok=True)
         self.state = State(str(self.root))
 
     def write(self, files):
+        """Write each path's text or bytes, and return this folder so that calls can be chained."""
         for name, content in files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+            file = self.root / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, str):
+                content = content.encode()
+            file.write_bytes(content)
         return self
 
     def read(self, name):
         return (self.root / name).read_bytes().decode()
 
     def tree(self):
-        """Every file's bytes, but git's own."""
+        """Return the bytes of every file by its path, except the files in `.git`."""
         files = (p for p in self.root.rglob("*") if p.is_file() and ".git" not in p.parts)
         return {str(p.relative_to(self.root)): p.read_bytes() for p in files}
 
     def git(self, *arguments, check=True, **environment):
+        """Run git in this folder, and return its output.
+
+        Other keyword arguments are environment variables.
+        """
         done = subprocess.run(
             ["git", "-C", self.root, *arguments], capture_output=True, text=True, env=os.environ | environment
         )
-        assert not (check and done.returncode), done.stdout + done.stderr
+        if check:
+            assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
     def commit(self, message="notes", **environment):
+        """Commit every file. If the folder is not a repository yet, make it one first."""
         if not (self.root / ".git").exists():
             self.git("init", "--initial-branch=main")
         self.git("add", "--all")
@@ -111,21 +129,23 @@ class Folder:
         return self
 
     def clone(self, name):
+        """Clone this repository into a folder beside it, and return that folder."""
         self.git("clone", str(self.root), str(self.root.with_name(name)))
         return Folder(self.root.with_name(name))
 
     def add_remote(self):
+        """Make a bare repository beside this folder, add it as `origin`, and return it."""
         remote = Folder(self.root.with_name("remote.git"))
         remote.git("init", "--bare", "--initial-branch=main")
         self.git("remote", "add", "origin", str(remote.root))
         return remote
 
     def history(self):
-        """The text of every commit."""
+        """Return the message and the diff of every commit, as one text."""
         return self.git("log", "--all", "--patch", "--text", "--diff-merges=first-parent")
 
     def archived(self):
-        """The bytes of each archive entry."""
+        """Return the bytes of each archive entry by its path."""
         files = self.tree().items()
         return {p: data for p, data in files if p.startswith("memory/archive/") and "/." not in p}
 
@@ -155,18 +175,23 @@ class Folder:
 
 
 class Indexed(Folder):
+    """A workspace whose index is built and searched in this process."""
+
     def __init__(self, root):
         super().__init__(root)
         self.state.create()
         self.indexer = Indexer(self.state, threading.Event())
 
     def refresh(self):
-        self._workspace = workspace = self.workspace
+        """Refresh the index, or build it if there is no usable one."""
+        workspace = self.workspace
+        self._workspace = workspace
         if self.indexer.usable:
             return self.indexer.refresh(workspace)
         return at_once(self.indexer.rebuild(lambda: workspace))
 
     def index(self, files):
+        """Write the files, refresh the index, and return this workspace."""
         self.write(files).refresh()
         return self
 
@@ -188,14 +213,19 @@ class Indexed(Folder):
 
 
 class Space(Folder):
+    """A workspace that a real daemon serves. `close` ends the daemon."""
+
     def __init__(self, root, state_home=None):
-        """With a `state_home`, it has a daemon of its own, beside any other on this folder."""
-        self.variables = {"MEMORYD_HOME": str(state_home)} if state_home else {}
+        """With a `state_home`, it gets its own daemon, in addition to any other daemon on this folder."""
+        self.variables = {}
+        if state_home:
+            self.variables["MEMORYD_HOME"] = str(state_home)
         with mock.patch.dict(os.environ, self.variables):
             super().__init__(root)
         self.processes = []
 
     def run(self, *arguments, status=0, **options):
+        """Run a memoryd command, and check that it exits with `status` and prints no traceback."""
         options.setdefault("env", os.environ | self.variables)
         done = subprocess.run(
             [*MEMORYD, "-C", self.root, *arguments], capture_output=True, text=True, timeout=120, **options
@@ -208,12 +238,14 @@ class Space(Folder):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
     def call(self, method, **params):
+        """Call a socket method, and return its result. This starts a daemon if none is running."""
         return calls.call(self.state, method, params)
 
     def status(self):
         return self.call("status")
 
     def paths(self, query, **params):
+        """Search, and return the path of each result."""
         return [result["path"] for result in self.call("search", query=query, **params)["results"]]
 
     def serve(self, prelude="", ready=True, **options):
@@ -227,16 +259,23 @@ class Space(Folder):
         process = subprocess.Popen([sys.executable, "-c", program, "-C", self.root, "serve"], **options)
         self.processes.append(process)
         if ready:
-            eventually(lambda: (calls.call_if_running(self.state, "status", {}) or {}).get("ready"))
+            eventually(self.is_ready)
         return process
 
+    def is_ready(self):
+        """Return whether a daemon is running and has finished its start-up. This starts no daemon."""
+        status = calls.call_if_running(self.state, "status", {})
+        return status is not None and status["ready"]
+
     def connect(self):
+        """Return a raw socket that is connected to the daemon."""
         connection = socket.socket(socket.AF_UNIX)
         connection.settimeout(30)
         connection.connect(self.state.socket)
         return connection
 
     def log(self, event=None):
+        """Return the records of the daemon's log: all of them, or those of one event."""
         lines = map(json.loads, Path(self.state.log).read_text().splitlines())
         return [line for line in lines if event in (None, line["event"])]
 

@@ -1,7 +1,8 @@
-"""The interface as the code declares it. Each function yields facts: pairs of a name and a value.
+"""The interface as the code declares it. Each function yields facts, which are pairs of a name and a value.
 
-A list of choices is a fact for each choice, so that a new one breaks no pin. What is required is a single
-fact, so that a new requirement does.
+A list of choices gives one fact for each choice, so adding a choice breaks no recorded fact. The list of
+what is required is a single fact, so adding a requirement does break one. The releases store their facts
+under the names of the functions in `PARTS`, so don't rename those.
 """
 
 import argparse
@@ -53,8 +54,8 @@ REQUESTS = {
     "search": SearchRequest,
     "signal": SignalRequest,
 }
-# Values that programs compare, and that it takes a model, a fault or some machine to see in an answer.
-# The source that gives them must still spell them. When that source moves, move its path here.
+# Programs compare these values, but an answer shows them only with a model, after a fault, or on some
+# machines. So we check that the source file still contains them. When that file moves, update its path here.
 _RARE_WORDS = {
     "tier": ("search/rank.py", "semantic"),
     "semantic.state": ("daemon/semantic.py", "building,ready,failed,missing,partial"),
@@ -69,41 +70,73 @@ _RARE_WORDS = {
 
 
 def choices(name, values):
+    """Return one fact for each allowed value."""
     return ((f"{name} = {value}", "known") for value in values)
 
 
+def _is_required(action):
+    if action.option_strings:
+        return action.required
+    return action.nargs not in ("?", "*")
+
+
+def _value_taken(action):
+    """Describe the value that an argument takes, such as "int" or "text, repeatable"."""
+    if action.nargs == 0:
+        takes = "nothing"
+    elif action.type in (int, float):
+        takes = f"{action.type.__name__}{action.nargs or ''}"
+    else:
+        takes = f"text{action.nargs or ''}"
+    if isinstance(action, argparse._AppendAction):
+        takes += ", repeatable"
+    return takes
+
+
 def commands(parser=None, name="memoryd"):
-    actions = [a for a in (parser or build_parser())._actions if a.help != argparse.SUPPRESS]
-    places = [action for action in actions if not action.option_strings]
-    needed = [a for a in actions if (a.required if a.option_strings else a.nargs not in ("?", "*"))]
-    yield f"{name} requires", f"{len(needed)} arguments"
+    """Yield the facts about each command's arguments and options."""
+    parser = parser or build_parser()
+    actions = [action for action in parser._actions if action.help != argparse.SUPPRESS]
+    positionals = [action for action in actions if not action.option_strings]
+    required = [action for action in actions if _is_required(action)]
+    yield f"{name} requires", f"{len(required)} arguments"
     for action in actions:
         if isinstance(action, argparse._SubParsersAction):
             for command, subparser in action.choices.items():
                 yield from commands(subparser, f"{name} {command}")
             continue
-        kind = action.type.__name__ if action.type in (int, float) else "text"
-        takes = "nothing" if action.nargs == 0 else f"{kind}{action.nargs or ''}"
-        takes += ", repeatable" * isinstance(action, argparse._AppendAction)
-        for word in action.option_strings or [f"argument {places.index(action) + 1}"]:
-            yield f"{name} {word}", takes
+        for word in action.option_strings or [f"argument {positionals.index(action) + 1}"]:
+            yield f"{name} {word}", _value_taken(action)
             yield from choices(f"{name} {word}", action.choices or ())
 
 
+def _unwrapped(kind):
+    """Return the type inside any Annotated, union and tuple, and a "[]" for each tuple around it."""
+    brackets = ""
+    while typing.get_origin(kind) in (typing.Annotated, typing.Union, types.UnionType, tuple):
+        if typing.get_origin(kind) is tuple:
+            brackets += "[]"
+        kind = typing.get_args(kind)[0]
+    return kind, brackets
+
+
 def _fields(cls, prefix, camel=False):
-    fields, defaults = fields_of(cls, camel), {f.name: f.default for f in dataclasses.fields(cls)}
+    """Yield the type, the default and the choices of each field of a dataclass, and of nested ones."""
+    fields = fields_of(cls, camel)
+    defaults = {field.name: field.default for field in dataclasses.fields(cls)}
     yield f"{prefix}(required)", [key for key, (_, _, required) in fields.items() if required]
-    for key, (field, kind, required) in fields.items():
-        many = ""
-        while (origin := typing.get_origin(kind)) in (typing.Annotated, typing.Union, types.UnionType, tuple):
-            kind, many = typing.get_args(kind)[0], many + "[]" * (origin is tuple)
+    for key, (field, annotation, required) in fields.items():
+        kind, brackets = _unwrapped(annotation)
         if dataclasses.is_dataclass(kind):
-            yield from _fields(kind, f"{prefix}{key}{many}.")
+            yield from _fields(kind, f"{prefix}{key}{brackets}.")
             continue
-        if origin is typing.Literal:
+        if typing.get_origin(kind) is typing.Literal:
             yield from choices(prefix + key, typing.get_args(kind))
             kind = str
-        yield prefix + key, kind.__name__ + many + ("" if required else f" = {defaults[field]!r}")
+        description = kind.__name__ + brackets
+        if not required:
+            description += f" = {defaults[field]!r}"
+        yield prefix + key, description
 
 
 def params():
@@ -116,16 +149,27 @@ def config():
     yield from choices("the user's alone", USER_ONLY)
 
 
+def _parameters(name, method):
+    """Yield how each parameter of a method of `Client` is passed, and its default."""
+    parameters = list(inspect.signature(method).parameters.values())[1:]  # without `self`
+    yield f"Client.{name} requires", [p.name for p in parameters if p.default is p.empty]
+    for position, parameter in enumerate(parameters, 1):
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            description = "by name"
+        else:
+            description = f"{parameter.kind.description} {position}"
+        if parameter.default is not parameter.empty:
+            description += f" = {parameter.default!r}"
+        yield f"Client.{name}({parameter.name})", description
+
+
 def client():
+    """Yield the facts about the Python client and its result types."""
     yield from choices("memoryd exports", (name for name in memoryd.__all__ if getattr(memoryd, name)))
     yield "UsageError is a MemorydError", issubclass(memoryd.UsageError, memoryd.MemorydError)
     for name, method in inspect.getmembers(memoryd.Client, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
-            given = list(inspect.signature(method).parameters.values())[1:]
-            yield f"Client.{name} requires", [p.name for p in given if p.default is p.empty]
-            for place, p in enumerate(given, 1):
-                how = "by name" if p.kind is p.KEYWORD_ONLY else f"{p.kind.description} {place}"
-                yield f"Client.{name}({p.name})", how + ("" if p.default is p.empty else f" = {p.default!r}")
+            yield from _parameters(name, method)
     for name, kind in inspect.getmembers(results, typing.is_typeddict):
         for key in typing.get_type_hints(kind):
             yield f"memoryd.results.{name} has {key}", True
@@ -136,17 +180,20 @@ def names():
         yield from choices(kind.lower(), getattr(protocol, kind))
     yield from choices("links", EDGES)
     yield from ((f"check {code}", severity) for code, severity in SEVERITIES.items())
-    # By these an upgrade finds a workspace's state, its hook script and its service.
+    # An upgrade uses these names to find a workspace's state, its hook script and its service.
     yield "hash of /笔记/notes", paths.short_hash("/笔记/notes")
     yield "services of /笔记/notes", [Systemd("/笔记/notes").name, Launchd("/笔记/notes").name]
 
 
 def rare_words():
+    """Yield the values of `_RARE_WORDS` that their source files still contain."""
     for field, (place, words) in _RARE_WORDS.items():
         source = Path(memoryd.__file__).parent / place
-        trees = (ast.parse(file.read_bytes()) for file in [*source.glob("*.py")] or [source])
-        spelt = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
-        yield from choices(field, (word for word in words.split(",") if word in spelt))
+        constants = set()
+        for file in list(source.glob("*.py")) or [source]:
+            nodes = ast.walk(ast.parse(file.read_bytes()))
+            constants.update(node.value for node in nodes if isinstance(node, ast.Constant))
+        yield from choices(field, (word for word in words.split(",") if word in constants))
 
 
 def codes():
@@ -157,14 +204,14 @@ def codes():
 
 
 def limits():
-    """A limit may be eased. Those on a request are tried, in observed.py."""
+    """Yield facts that stay true if a limit is relaxed. observed.py tests the limits on requests."""
     yield "a note of 8 MB is read", MAX_FILE_BYTES >= 8 * 2**20
     yield "200,000 files are indexed", MAX_FILES >= 200_000
     yield "a snippet has 700 characters at most", protocol.MAX_SNIPPET_CHARS <= 700
 
 
 def places():
-    """Where an upgrade looks for what was stored, and the variables that move it."""
+    """Yield the paths where an upgrade looks for stored files, with each variable that can move them."""
     variables = ("MEMORYD_HOME", "MEMORYD_WORKSPACE", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
     for platform in ("linux", "darwin"):
         for variable in ("HOME", *variables):

@@ -1,4 +1,8 @@
-"""The interface as a program meets it: exit statuses, and the fields and types of real answers."""
+"""The interface as a program sees it: exit statuses, and the fields and types of real answers.
+
+Each function in `PARTS` yields facts, as in declared.py. The releases store their facts under the names of
+these functions, so don't rename them.
+"""
 
 import asyncio
 import json
@@ -22,13 +26,16 @@ from support import MEMORYD, eventually
 
 NOTES = Path(__file__).with_name("notes")
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
-_WORDS = ("status", "gate", "source")  # where a program compares the value too
-# And where the value depends on ranking or the notes: some answer of that method must still have it.
-_POOLED = re.compile(r"\.(tier|freshness|role|layer|kind|action|platform|task|semantic\.state)$")
-_MAPS = ("scope", "factors")  # whose keys are data
+# Programs compare the values of these fields, so the value is recorded and not only its type.
+_EXACT_VALUE_FIELDS = ("status", "gate", "source")
+# Programs compare these too, but the value depends on the ranking or on the notes. So it is enough that
+# some answer of the same method still has the value.
+_VARYING_VALUE_FIELD = re.compile(r"\.(tier|freshness|role|layer|kind|action|platform|task|semantic\.state)$")
+_MAPS = ("scope", "factors")  # the keys of these objects are data, and not field names
 _SEARCH = {"query": "release canary 倒计时 staging", "maxResults": 100}
 
-# Pins are named by these lines and requests, and come from the notes: add to them, and change none.
+# The recorded facts are named after these commands and requests, and depend on the files in notes/.
+# You may add to them, but don't change any.
 _COMMANDS = """
 init --team
 index --force
@@ -152,43 +159,50 @@ sys.addaudithook(lambda event, given: event == "open" and str(given[0]).endswith
 """
 
 
-def _leaves(value, path):
+def _values(value, path):
+    """Yield the path, the value and the kind of a JSON value, and of every value inside it."""
     name = path.rpartition(".")[2]
-    is_word = name in _WORDS and isinstance(value, str) and "." not in value
-    yield path, value, repr(value) if is_word else _TYPES.get(type(value), "null")
+    if name in _EXACT_VALUE_FIELDS and isinstance(value, str) and "." not in value:
+        yield path, value, repr(value)
+    else:
+        yield path, value, _TYPES.get(type(value), "null")
     if isinstance(value, dict) and name not in _MAPS:
         for key, inner in value.items():
-            yield from _leaves(inner, f"{path}.{key}")
-    for inner in value if isinstance(value, list) else ():
-        yield from _leaves(inner, f"{path}[]")
+            yield from _values(inner, f"{path}.{key}")
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _values(inner, f"{path}[]")
 
 
 def _shape(name, answer):
-    method, found = name.removeprefix("memoryd ").split()[0], {}
-    for path, value, kind in _leaves(answer, ""):
-        found.setdefault(path, set()).add(kind)
-        if field := _POOLED.search(path):
+    """Yield a fact for each field of an answer, which says what kinds of value the field had."""
+    method = name.removeprefix("memoryd ").split()[0]
+    kinds_by_path = {}
+    for path, value, kind in _values(answer, ""):
+        kinds_by_path.setdefault(path, set()).add(kind)
+        if field := _VARYING_VALUE_FIELD.search(path):
             yield from choices(f"some {field[1]} of {method}", [value])
-    for path, kinds in found.items():
+    for path, kinds in kinds_by_path.items():
+        if "number" in kinds:
+            kinds.discard("integer")
         if path:
-            yield (
-                f"{name} → {path[1:]}",
-                " | ".join(sorted(kinds - ({"integer"} if "number" in kinds else set()))),
-            )
+            yield f"{name} → {path[1:]}", " | ".join(sorted(kinds))
 
 
-def _fill(space):
+def _write_notes(space):
     shutil.copytree(NOTES, space.root, dirs_exist_ok=True)
     return space.write({"long.md": "line\n" * 200, "AGENTS.md": "Be brief.\n"})
 
 
 def command_answers(space):
     remote = space.root.with_name("remote.git")
-    _fill(space).commit().git("init", "--bare", str(remote))
+    _write_notes(space).commit().git("init", "--bare", str(remote))
     space.git("remote", "add", "origin", str(remote))
     for line in _COMMANDS.strip().split("\n"):
-        # With no PATH there is no service manager, whatever the machine has.
-        environment = os.environ | ({"PATH": "/nowhere"} if line.startswith("service") else {})
+        environment = dict(os.environ)
+        if line.startswith("service"):
+            # With no PATH there is no service manager, whatever the machine has.
+            environment["PATH"] = "/nowhere"
         command = [*MEMORYD, "-C", space.root, *shlex.split(line), "--json"]
         done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=60)
         yield f"memoryd {line}", f"exits {done.returncode}"
@@ -198,11 +212,14 @@ def command_answers(space):
 
 
 def hook_answers(space):
-    _fill(space).write({"memory/SESSION-STATE.md": "Halfway through the release.\n"}).serve()
+    _write_notes(space).write({"memory/SESSION-STATE.md": "Halfway through the release.\n"}).serve()
     for (host, key), events in _EVENTS.items():
         for event in events:
-            # From the opposite state, so that an event which is ignored shows.
-            space.call("conversation-start" if event.endswith("End") else "conversation-end", id=host)
+            # Start from the opposite state, so that we notice if the event is ignored.
+            if event.endswith("End"):
+                space.call("conversation-start", id=host)
+            else:
+                space.call("conversation-end", id=host)
             given = {"hook_event_name": event, key: host, "prompt": "hello"}
             reply = space.run("hook", host, input=json.dumps(given)).stdout
             yield f"{event} leaves a conversation", host in space.status()["conversations"]
@@ -210,7 +227,10 @@ def hook_answers(space):
 
 
 def busy_answers(space):
-    daemon = _fill(space).serve(_STUCK_READING, ready=False, env=os.environ | {"MEMORYD_SEMANTIC": "off"})
+    """Yield the facts about a daemon that is still starting, and about one that is frozen."""
+    daemon = _write_notes(space).serve(
+        _STUCK_READING, ready=False, env=os.environ | {"MEMORYD_SEMANTIC": "off"}
+    )
     eventually(lambda: (calls.call_if_running(space.state, "status", {}) or {}).get("progress"))
     status = space.status()
     yield from _shape("status at the start", {key: status[key] for key in ("ready", "progress", "semantic")})
@@ -221,7 +241,7 @@ def busy_answers(space):
 
 
 def client_answers(space):
-    client = memoryd.Client(_fill(space).root)
+    client = memoryd.Client(_write_notes(space).root)
     for name, arguments in _CLIENT_CALLS.items():
         yield from choices(f"a key of Client.{name}", getattr(client, name)(**arguments))
     first = client.archive()["items"][0]["id"]
@@ -238,7 +258,7 @@ def client_answers(space):
 
 
 def socket_answers(space):
-    _fill(space).serve()
+    _write_notes(space).serve()
     with space.connect() as connection, connection.makefile("rb") as stream:
 
         def ask(line):
@@ -248,7 +268,10 @@ def socket_answers(space):
         def call(method, params, name=None):
             reply = ask(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
             name = name or f"{method} {json.dumps(params, ensure_ascii=False)}".replace('"', "")
-            yield name, reply["error"]["code"] if "error" in reply else "succeeds"
+            if "error" in reply:
+                yield name, reply["error"]["code"]
+            else:
+                yield name, "succeeds"
             yield from _shape(name, reply.get("result") or reply["error"])
 
         for method, params in _REQUESTS:
@@ -275,18 +298,20 @@ def socket_answers(space):
 
 
 def _schema(name, schema):
+    """Yield the facts of a JSON Schema, except its text for people."""
     for key, value in schema.items():
         if key == "enum":
             yield from choices(name, value)
         elif key == "anyOf":
-            yield from (fact for option in value for fact in _schema(f"{name} as {option['type']}", option))
+            for option in value:
+                yield from _schema(f"{name} as {option['type']}", option)
         elif key not in ("title", "description"):
             yield f"{name} {key}", value
 
 
 def mcp(space):
     async def session():
-        arguments = [*MEMORYD[1:], "-C", str(_fill(space).root), "mcp"]
+        arguments = [*MEMORYD[1:], "-C", str(_write_notes(space).root), "mcp"]
         server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
         async with Client(server) as client:
             answers = {name: await client.call_tool(name, given) for name, given in _TOOL_CALLS.items()}

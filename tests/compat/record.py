@@ -1,4 +1,7 @@
-"""Pin this version, when it is released: `make pins`. It writes releases/X.Y/, which is never edited."""
+"""Record this version's interface and stored files in releases/X.Y/.
+
+`make pins` runs this at a release. The folder is never edited afterwards.
+"""
 
 import json
 import os
@@ -18,7 +21,7 @@ from support import Space, eventually, replaced
 
 HOSTS = ("git", "claude", "codex", "cursor", "opencode", "openclaw", "openspec")
 # What the user had in the files that `connect` changes.
-THEIRS = {
+USER_FILES = {
     "AGENTS.md": "# Agents\n\nBe brief.\n",
     ".claude/settings.json": '{\n  "model": "small"\n}\n',
     ".codex/config.toml": 'model = "small"\n',
@@ -36,20 +39,21 @@ def crash(exchange, scratch, file):
     os._exit(9)
 """
 _CRASH += replaced(writes, exchange="lambda *files: crash(real, *files)")
-# Recovery would clear away the crash before this one.
+# Switch recovery off, or the second daemon would repair what the first crash left.
 _CRASH += replaced(Journal, recover="lambda self: iter(())")
 
 
-def _live_in(space, home):
+def _use_every_feature(space, home):
     """Use every feature that stores something."""
     shutil.copytree(observed.NOTES, space.root, dirs_exist_ok=True)
-    space.commit().write(THEIRS | {"memory/.abstract": "Logs of the game's team.\n"})
+    space.commit().write(USER_FILES | {"memory/.abstract": "Logs of the game's team.\n"})
     (space.root / ".git/hooks/post-merge").chmod(0o755)
     (home / "config.toml").write_text(f'user = "alice"\n\n[workspace."{space.root}"]\njanitor.at = "00:00"\n')
     space.run("init", "--team")
     two_days_ago = time.time() - 2 * 86_400
     os.utime(space.state.initialised, (two_days_ago, two_days_ago))
-    eventually(lambda: (space.status()["janitor"]["nextRun"] or "").endswith("T00:00:00"))  # it has caught up
+    # Wait until the janitor has caught up with the night that it missed.
+    eventually(lambda: (space.status()["janitor"]["nextRun"] or "").endswith("T00:00:00"))
     space.run("expire", "MEMORY.md#Old office 2020-01-15")
     space.run("remember", "Mangoes ripen off the tree.", "--lesson", "--title", "Fruit")
     space.run("digest", "--month", "2025-06")
@@ -63,7 +67,12 @@ def _live_in(space, home):
         Path(service["file"]).write_text(service["text"])
     space.run("signal", "conversation-start", "--id", "chat-42")
     space.run("stop")
-    shutil.rmtree(space.state.journal)  # all is settled, and would go within the hour
+    # Every change is complete, so the daemon would remove these records within an hour.
+    shutil.rmtree(space.state.journal)
+
+
+def _crash_during_two_writes(space):
+    """Leave two changes in the journal: one that crashed before its swap, and one that crashed after."""
     for note in (UNDONE, FINISHED):
         daemon = space.write({note: "- stays\n- goes\n"}).serve(_CRASH)
         with space.connect() as connection:
@@ -72,7 +81,14 @@ def _live_in(space, home):
             assert daemon.wait(30) == 9
 
 
+def _record_files(space, home, release):
+    _use_every_feature(space, home)
+    _crash_during_two_writes(space)
+    pack(space, home, release)
+
+
 def _in_a_new_home(work):
+    """Return `work(space, home)`, which runs with a new workspace, home folder and environment."""
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch, "home").resolve()
         home.mkdir()
@@ -80,7 +96,8 @@ def _in_a_new_home(work):
         path = os.environ["PATH"]
         os.environ.clear()
         os.environ.update(HOME=str(home), MEMORYD_HOME=str(home), PATH=path, GIT_CONFIG_NOSYSTEM="1")
-        os.environ["PYTHONPATH"] = str(Path(__file__).parents[2])  # or a daemon might run another checkout
+        # Without this, a daemon might run the code of another checkout.
+        os.environ["PYTHONPATH"] = str(Path(__file__).parents[2])
         space = Space(Path(scratch, "notes"))
         try:
             return work(space, home)
@@ -95,7 +112,7 @@ def main():
     facts = {part.__name__: dict(part()) for part in declared.PARTS}
     for part in observed.PARTS:
         facts[part.__name__] = _in_a_new_home(lambda space, _, part=part: dict(part(space)))
-    _in_a_new_home(lambda space, home: _live_in(space, home) or pack(space, home, release))
+    _in_a_new_home(lambda space, home: _record_files(space, home, release))
     (release / "interface.json").write_text(json.dumps(facts, ensure_ascii=False, indent=1) + "\n", "utf-8")
 
 

@@ -1,7 +1,7 @@
-"""Keep the files that a release wrote in the repository, and lay them out again somewhere else.
+"""Store the files that a release wrote in this repository, and write them out again for a test.
 
-What belongs to one machine or one moment is kept as a mark, such as @ROOT@. A name's leading dot is kept as
-`dot-`, so that neither git nor an agent takes these files for its own.
+A value that depends on the machine or the time is stored as a placeholder, such as @ROOT@. A leading dot in
+a name is stored as `dot-`, so that git and agents don't take these files for their own.
 """
 
 import os
@@ -22,8 +22,8 @@ def _places(space, home):
     return {"state": Path(space.state.folder), "workspace": space.root, "home": home}
 
 
-def _marks(space, home):
-    """A path comes before any that it starts with."""
+def _placeholders(space, home):
+    """Return the value of each placeholder. A path is listed before any shorter path that it starts with."""
     return {
         "@SOCKET@": space.state.socket,
         "@STATE@": space.state.folder,
@@ -39,49 +39,67 @@ def _files(folder):
     return sorted(file for file in folder.rglob("*") if file.is_file())
 
 
-def pack(space, home, target):
-    marks, kept = _marks(space, home), {}
+def _files_to_keep(space, home):
+    """Return the name that each file gets in a release's folder. Derived files and git's own are left out."""
+    names = {}
     for place, folder in _places(space, home).items():
         for file in _files(folder):
-            kept.setdefault(file, f"/{place}/{file.relative_to(folder)}")
-    kept = {
-        file: name for file, name in kept.items() if not _DERIVED.match(name) and not _GITS_OWN.search(name)
+            # The state folder is inside the home folder, so the first place that has a file names it.
+            names.setdefault(file, f"/{place}/{file.relative_to(folder)}")
+    return {
+        file: name for file, name in names.items() if not _DERIVED.match(name) and not _GITS_OWN.search(name)
     }
+
+
+def pack(space, home, target):
+    """Copy the stored files into `target`, with placeholders for the values of this machine and time."""
+    placeholders = _placeholders(space, home)
+    kept = _files_to_keep(space, home)
     inodes = {
         f'"inode": {file.stat().st_ino},': f'"inode": @INODE:{name[1:]}@,' for file, name in kept.items()
     }
     for file, name in kept.items():
         text = file.read_bytes().decode()
-        for mark, value in marks.items():
-            name, text = name.replace(value, mark), text.replace(value, mark)
+        for placeholder, value in placeholders.items():
+            name = name.replace(value, placeholder)
+            text = text.replace(value, placeholder)
         text = re.sub(r'"inode": \d+,', lambda found: inodes[found[0]], text)
-        if file.name == "conversations.json":  # one lapses after half an hour
+        if file.name == "conversations.json":  # a conversation ends after half an hour
             text = re.sub(r"\d{10}\.\d+", "@NOW@", text)
         text = text.replace(f'"done": "{date.today()}"', '"done": "@TODAY@"')
         _write(target / name.replace("/.", "/dot-")[1:], text, like=file)
 
 
 def unpack(release, space, home):
-    marks = _marks(space, home) | {"@NOW@": str(time.time()), "@TODAY@": str(date.today())}
-    places, files = _places(space, home), []
+    """Write a release's files into this workspace and home folder, and fill in their placeholders."""
+    placeholders = _placeholders(space, home) | {"@NOW@": str(time.time()), "@TODAY@": str(date.today())}
+    places = _places(space, home)
 
     def filled(text):
-        return re.sub("|".join(marks), lambda mark: marks[mark[0]], text)
+        return re.sub("|".join(placeholders), lambda placeholder: placeholders[placeholder[0]], text)
 
     def located(name):
         place, _, path = filled(name).replace("/dot-", "/.").partition("/")
         return places[place] / path
 
     space.git("init", "--initial-branch=main")
-    for file in (file for place in places for file in _files(release / place)):
-        files.append(located(str(file.relative_to(release))))
-        _write(files[-1], filled(file.read_bytes().decode()), like=file)
-    for file in (file for file in files if file.name == "record.json"):
-        text = re.sub("@INODE:(.+?)@", lambda mark: str(located(mark[1]).stat().st_ino), file.read_text())
+    journal_records = []
+    for place in places:
+        for source in _files(release / place):
+            target = located(str(source.relative_to(release)))
+            _write(target, filled(source.read_bytes().decode()), like=source)
+            if target.name == "record.json":
+                journal_records.append(target)
+    # The inode numbers are known only after all the files exist.
+    for file in journal_records:
+        text = re.sub(
+            "@INODE:(.+?)@", lambda placeholder: str(located(placeholder[1]).stat().st_ino), file.read_text()
+        )
         file.write_text(text)
 
 
 def _write(file, text, like):
+    """Write the file, and make it executable if the file `like` is."""
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode())
     file.chmod(0o755 if like.stat().st_mode & 0o100 else 0o644)

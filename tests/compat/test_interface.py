@@ -1,4 +1,4 @@
-"""Programs written against a release keep working: each of its facts still holds. New facts are free."""
+"""Programs written for a release keep working: each of its facts is still true. New facts are allowed."""
 
 import json
 
@@ -8,23 +8,25 @@ from compat import declared, observed
 from compat.stored import RELEASES
 
 
-def broken(part, facts):
+def broken_facts(part, facts):
+    """Return a message for each fact of this part that a release recorded, and that is no longer true."""
     now = dict(facts)
     pins = {release.name: json.loads((release / "interface.json").read_bytes()) for release in RELEASES}
     assert any(part.__name__ in pinned for pinned in pins.values())
-    return [
-        f"{name}: {value!r} in {release}, and now {now.get(name, 'gone')!r}"
-        for release, pinned in pins.items()
-        for name, value in pinned.get(part.__name__, {}).items()
-        if now.get(name, "gone") != value
-    ]
+    failures = []
+    for release, pinned in pins.items():
+        for name, expected in pinned.get(part.__name__, {}).items():
+            actual = now.get(name, "gone")
+            if actual != expected:
+                failures.append(f"{name}: {expected!r} in {release}, and now {actual!r}")
+    return failures
 
 
 @pytest.mark.parametrize("part", declared.PARTS)
-def test_what_was_declared_still_is(part):
-    assert broken(part, part()) == []
+def test_the_declared_interface_of_each_release_still_holds(part):
+    assert broken_facts(part, part()) == []
 
 
 @pytest.mark.parametrize("part", observed.PARTS)
-def test_what_was_answered_still_is(part, space):
-    assert broken(part, part(space)) == []
+def test_real_answers_still_have_the_shape_of_each_release(part, space):
+    assert broken_facts(part, part(space)) == []

@@ -1,4 +1,4 @@
-"""What a release stored opens whole: each test starts from the files that it really wrote."""
+"""Everything that a release stored can still be read. Each test starts from the files that it wrote."""
 
 import json
 import os
@@ -16,13 +16,14 @@ from memoryd.client import calls
 from memoryd.journal import journal
 
 from compat.observed import NOTES
-from compat.record import FINISHED, HOSTS, THEIRS, UNDONE
+from compat.record import FINISHED, HOSTS, UNDONE, USER_FILES
 from compat.stored import RELEASES, unpack
 from support import Folder, eventually, patched
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
 def old(request, space, home):
+    """Return a workspace that holds the files of an earlier release."""
     unpack(request.param, space, home)
     return space
 
@@ -32,12 +33,12 @@ def entries(folder):
 
 
 def shell(space, command, **options):
-    """As a host runs it: in the workspace, and with our `memoryd` on the PATH."""
+    """Run a command as a host would: in the workspace, and with this `memoryd` on the PATH."""
     command = f'PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"; {command}'
     return subprocess.check_output(command, shell=True, cwd=space.root, text=True, timeout=60, **options)
 
 
-def test_the_config_the_ledger_and_the_conversations_hold(old):
+def test_the_old_config_ledger_and_conversations_are_still_read(old):
     assert old.paths("mangoes") == ["memory/lessons/alice.jsonl"]
     status = old.status()
     assert (status["warnings"], status["conversations"]) == ([], ["chat-42"])
@@ -81,7 +82,7 @@ def test_the_same_items_make_the_same_entries_so_that_clones_on_two_versions_mer
     assert entries(clone) == {path: data for path, data in entries(old).items() if "/2025-" in path}
 
 
-def test_generated_blocks_are_told_from_what_the_user_wrote(old):
+def test_old_generated_blocks_are_replaced_and_the_users_text_is_kept(old):
     old.write({"memory/2025-06-28.md": "# 2025-06-28\n\n## Quince\n\n- Fix: pick them later.\n"})
     old.call("digest", period="month", date="2025-06")
     old.call("janitor")
@@ -94,7 +95,7 @@ def test_generated_blocks_are_told_from_what_the_user_wrote(old):
         assert "Release of rounds" not in text
 
 
-def test_the_hooks_and_the_merge_driver_that_it_installed_still_run(old):
+def test_the_old_hooks_and_merge_driver_still_run(old):
     settings = json.loads(old.read(".claude/settings.json"))
     event = json.dumps({"hook_event_name": "SessionStart", "session_id": "a"})
     assert "Never deploy" in shell(
@@ -111,10 +112,10 @@ def test_the_hooks_and_the_merge_driver_that_it_installed_still_run(old):
     assert "Topics of ours:" in old.read("memory/.abstract")
 
 
-def test_disconnect_takes_out_all_that_it_connected(old, home):
+def test_disconnect_removes_everything_that_the_old_release_connected(old, home):
     for host in HOSTS:
         old.run("disconnect", host)
-    assert {path: old.read(path) for path in THEIRS} == THEIRS
+    assert {path: old.read(path) for path in USER_FILES} == USER_FILES
     git = [old.root / ".git/config", *old.root.glob(".git/[him]*/**/*")]
     left = [
         *git,
@@ -125,7 +126,7 @@ def test_disconnect_takes_out_all_that_it_connected(old, home):
 
 
 @pytest.mark.parametrize("platform", ["systemd", "launchd"])
-def test_its_service_is_found_and_still_starts_the_daemon(old, platform):
+def test_the_old_service_is_found_and_still_starts_the_daemon(old, platform):
     service = old.json("service", "status", "--platform", platform, env=os.environ | {"PATH": "/nowhere"})
     assert service["installed"]
     text = Path(service["file"]).read_text()
@@ -133,5 +134,6 @@ def test_its_service_is_found_and_still_starts_the_daemon(old, platform):
         command = plistlib.loads(text.encode())["ProgramArguments"]
     else:
         command = shlex.split(re.search("ExecStart=(.*)", text)[1].replace("%n", service["name"]))
-    old.processes.append(daemon := subprocess.Popen(command, stderr=subprocess.DEVNULL))
+    daemon = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    old.processes.append(daemon)
     assert eventually(lambda: calls.call_if_running(old.state, "status", {}))["pid"] == daemon.pid

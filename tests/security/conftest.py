@@ -1,3 +1,5 @@
+"""Fixtures for the security tests."""
+
 import contextlib
 import io
 import os
@@ -10,13 +12,15 @@ from support import Folder
 
 
 class Terminal(io.StringIO):
+    """A stream that claims to be a terminal."""
+
     def isatty(self):
         return True
 
 
 @pytest.fixture
 def shown(space, monkeypatch):
-    """Runs a command in this process, and returns all that it put on a terminal."""
+    """Return a function that runs a command in this process, and returns all that it wrote to the terminal."""
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("MEMORYD_SEMANTIC", "off")
     monkeypatch.setattr("memoryd.cli.progress.Progress.show", lambda _: None)
@@ -35,23 +39,29 @@ def shown(space, monkeypatch):
     return shown
 
 
+def _times(path):
+    if not path.exists():
+        return None
+    stat = path.stat()
+    return stat.st_atime_ns, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 class Outside(Folder):
-    """A folder beside the workspace. With its times at 0, even a read or a listing leaves a trace."""
+    """A folder beside the workspace that memoryd must not touch. Its files contain the word `WORD`."""
 
     WORD = "canary"
 
-    def seal(self):
+    def watch(self):
+        """Set every timestamp to zero, so that `touched` can report any later access."""
         self._places = [self.root, *self.root.rglob("*")]
         for place in self._places:
             os.utime(place, (0, 0))
-        self._sealed = self._times()
-
-    def _times(self):
-        found = {place: place.exists() and place.stat() for place in self._places}
-        return {place: s and (s.st_atime_ns, s.st_mtime_ns, s.st_ctime_ns) for place, s in found.items()}
+        self._times_before = {place: _times(place) for place in self._places}
 
     def touched(self):
-        return [str(p.relative_to(self.root)) for p, now in self._times().items() if now != self._sealed[p]]
+        """Return the paths that were read, listed, changed or removed since `watch`."""
+        changed = [place for place in self._places if _times(place) != self._times_before[place]]
+        return [str(place.relative_to(self.root)) for place in changed]
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Small input that once cost without bound, or crashed. `make stress` looks for more of its kind."""
+"""Small inputs that could crash memoryd, or use unlimited time or memory. `make stress` looks for more."""
 
 import json
 from pathlib import Path
@@ -24,11 +24,11 @@ from stress.fuzzing import cpu_limit
 from support import TODAY
 
 EXPIRED = "- [P1|expire:2020-01-01] a\n"
-LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(26))
+BILLION_LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(26))
 
 
 @pytest.fixture(autouse=True)
-def _limit():
+def _limit_cpu_time():
     with cpu_limit(8):
         yield
 
@@ -50,16 +50,17 @@ def test_comments_with_crlf_do_not_stall_the_search_for_frontmatter():
 
 
 def test_a_list_of_any_depth_can_be_quoted(folder):
-    stairs = "".join(f"{'  ' * n}- step\n" for n in range(1100))
-    pieces = OpenNote(folder.write({"a.md": stairs}).workspace, "a.md").pieces(TODAY)
-    assert "\n".join(piece.text for piece in pieces) + "\n" == stairs
+    nested_list = "".join(f"{'  ' * n}- step\n" for n in range(1100))
+    pieces = OpenNote(folder.write({"a.md": nested_list}).workspace, "a.md").pieces(TODAY)
+    assert "\n".join(piece.text for piece in pieces) + "\n" == nested_list
 
 
-def test_a_heading_of_many_weekdays_is_judged_at_once():
-    assert [is_generic("星期三" * 60 + end) for end in ("", "猫")] == [True, False]
+def test_a_heading_of_many_weekdays_is_classified_quickly():
+    assert is_generic("星期三" * 60) is True
+    assert is_generic("星期三" * 60 + "猫") is False
 
 
-def test_a_dry_run_sums_up_a_diff_that_would_take_too_long(folder):
+def test_a_dry_run_summarises_a_diff_that_would_take_too_long(folder):
     folder.write({"MEMORY.md": "".join(f"{EXPIRED}- b{n}\n" for n in range(800))})
     assert "800 of 1,600; too large" in folder.janitor(dry_run=True)["diff"]
 
@@ -72,7 +73,7 @@ def test_a_row_of_many_targets_gives_few_anchors():
 @pytest.mark.parametrize(
     ("host", "name", "text", "why"),
     [
-        (OPENSPEC, "openspec/config.yaml", LAUGHS + "rules: {proposal: [*a26]}", "aliases"),
+        (OPENSPEC, "openspec/config.yaml", BILLION_LAUGHS + "rules: {proposal: [*a26]}", "aliases"),
         (OPENSPEC, "openspec/config.yaml", "- " * 2000, "nested too deeply"),
         (CLAUDE, ".mcp.json", "[" * 100_000, "nested too deeply"),
     ],
@@ -86,7 +87,8 @@ def test_a_bomb_in_an_agents_file_is_refused(folder, host, name, text, why):
 def test_folders_past_a_depth_are_skipped_with_a_warning(folder):
     workspace = folder.write({"a/" * 100 + "a.md": "x", "a/" * 101 + "a.md": "x"}).workspace
     report = run_checks(workspace, [], [])
-    assert (report["files"], "100 folders deep" in report["findings"][0]["message"]) == (1, True)
+    assert report["files"] == 1
+    assert "100 folders deep" in report["findings"][0]["message"]
     assert not workspace.scope.selection.admits("b/" * 1500 + "a.md")
 
 
@@ -94,10 +96,14 @@ def test_folders_past_a_depth_are_skipped_with_a_warning(folder):
 def test_a_damaged_journal_entry_is_left_alone(folder, damage):
     folder.write({"MEMORY.md": EXPIRED}).janitor()
     record = min(Path(folder.state.journal).glob("*/record.json"))
-    record.write_text(json.dumps(json.loads(record.read_text()) | damage) if damage else "[" * 100_000)
-    assert (folder.janitor()["errors"], record.exists()) == ([], True)
+    if damage:
+        record.write_text(json.dumps(json.loads(record.read_text()) | damage))
+    else:
+        record.write_text("[" * 100_000)
+    assert folder.janitor()["errors"] == []
+    assert record.exists()
 
 
-def test_half_a_character_is_no_path():
+def test_a_lone_surrogate_is_refused_as_a_path():
     with pytest.raises(ValueError, match="must be a path"):
         build(MapRequest, {"path": "\ud800"})

@@ -27,6 +27,7 @@ ADDRESSES = [
     "out",
     "..",
 ]
+# For each method, the param that could be given a path.
 ADDRESS_PARAMS = {
     "get": "path",
     "expire": "address",
@@ -65,20 +66,25 @@ COMMANDS = [
 
 
 def link(folder, links):
+    """Make a symlink in the folder for each name and target."""
     for name, target in links.items():
         (folder.root / name).parent.mkdir(parents=True, exist_ok=True)
         (folder.root / name).symlink_to(target)
 
 
 def entry(source):
+    """Return the text of an archive entry that claims to come from `source`."""
     about = {"format": 1, "source": source, "headings": [], "expired": "2020-01-01"}
     return f"<!-- memoryd:archived {json.dumps(about)} -->\n{EXPIRED}"
 
 
 @pytest.fixture
 def addresses(space, outside):
-    """Each way to name the outside. The workspace has an anchor, links and an archive entry for each."""
-    outside.write(dict.fromkeys(NOTES.split(), CANARY)).seal()
+    """Return each way to name the outside folder.
+
+    The workspace gets an anchor, links and an archive entry for each of them.
+    """
+    outside.write(dict.fromkeys(NOTES.split(), CANARY)).watch()
     addresses = [address.format(outside=outside.root) for address in ADDRESSES]
     anchors = "".join(f"- word{n} → {a}\n- [x]({a}#y) [[{a}]] `{a}/*`\n" for n, a in enumerate(addresses))
     space.write({"MEMORY.md": f"---\nrelated: {json.dumps(addresses)}\n---\n{anchors}", "docs/a.md": "kiwi"})
@@ -88,31 +94,34 @@ def addresses(space, outside):
 
 
 def reply(space, method, **params):
+    """Return the result of a socket method as JSON text, or its error message."""
     try:
         return json.dumps(space.call(method, **params))
     except MemorydError as error:
         return str(error)
 
 
-def assert_confined(outside, said):
-    assert outside.WORD not in said
-    assert "hit a bug" not in said
+def assert_confined(outside, output):
+    """Check that the outside folder was not touched, and that the output shows none of its text."""
+    assert outside.WORD not in output
+    assert "hit a bug" not in output
     assert outside.touched() == []
 
 
 def test_no_address_leads_outside_by_a_method_or_a_command(space, outside, addresses, shown):
-    said = shown("check") + shown("graph", "--json") + shown("load", "kiwi")
+    output = shown("check") + shown("graph", "--json") + shown("load", "kiwi")
     for n, address in enumerate(addresses):
         for method, name in ADDRESS_PARAMS.items():
-            said += reply(space, method, **{name: address}) + reply(space, method, **{name: f"{address}:3"})
-        said += reply(space, "search", query="kiwi", path=address)
-        said += reply(space, "search", query="kiwi", user=address)
-        said += reply(space, "related", paths=[address]) + reply(space, "load", question=f"word{n}")
-        said += reply(space, "remember", text="x", title=address, files=[address])
-        said += shown("restore", f"{n:012}") + shown("search", f"word{n}")
-        said += "".join(shown(command, address) for command in ("get", "check", "doctor", "related", "map"))
-    assert_confined(outside, said)
-    assert "kiwi" in said
+            output += reply(space, method, **{name: address}) + reply(space, method, **{name: f"{address}:3"})
+        output += reply(space, "search", query="kiwi", path=address)
+        output += reply(space, "search", query="kiwi", user=address)
+        output += reply(space, "related", paths=[address]) + reply(space, "load", question=f"word{n}")
+        output += reply(space, "remember", text="x", title=address, files=[address])
+        output += shown("restore", f"{n:012}") + shown("search", f"word{n}")
+        output += "".join(shown(command, address) for command in ("get", "check", "doctor", "related", "map"))
+    assert_confined(outside, output)
+    assert "kiwi" in output
+    # The error for an unknown method lists them all. A new method must be added to this test.
     methods = set(re.findall(r"[\w-]+", reply(space, "zzzzzz").partition("are: ")[2]))
     assert methods == {*ADDRESS_PARAMS, *WITHOUT_PATHS, "search", "load", "remember"}
 
@@ -125,21 +134,20 @@ def test_no_address_leads_outside_by_an_mcp_tool(space, outside, addresses):
     async def session():
         arguments = ["-m", "memoryd", "-C", str(space.root), "mcp"]
         server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
-        said = ""
+        output = ""
         async with Client(server) as client:
             for tool in (await client.list_tools()).tools:
                 fields = tool.input_schema["properties"]
                 for address in addresses:
                     given = dict.fromkeys(("query", "question", "text"), "kiwi") | {"path": address}
                     given |= {"paths": [address], "files": [address]}
-                    said += str(
-                        await client.call_tool(tool.name, {k: given[k] for k in given if k in fields})
-                    )
-        return said
+                    accepted = {name: value for name, value in given.items() if name in fields}
+                    output += str(await client.call_tool(tool.name, accepted))
+        return output
 
-    said = asyncio.run(session())
-    assert_confined(outside, said)
-    assert "docs/a.md" in said
+    output = asyncio.run(session())
+    assert_confined(outside, output)
+    assert "docs/a.md" in output
 
 
 @pytest.mark.parametrize(
@@ -160,8 +168,9 @@ def test_no_address_leads_outside_by_an_mcp_tool(space, outside, addresses):
     ids=["memory", "its folders", "generated files", "notes"],
 )
 def test_no_command_follows_a_symlink_outside(space, outside, shown, links):
-    outside.write(dict.fromkeys(NOTES.split(), CANARY)).seal()
-    space.write({"memory.md" if "MEMORY.md" in links else "MEMORY.md": EXPIRED + "- mango\n"})
+    outside.write(dict.fromkeys(NOTES.split(), CANARY)).watch()
+    core_file = "memory.md" if "MEMORY.md" in links else "MEMORY.md"
+    space.write({core_file: EXPIRED + "- mango\n"})
     link(space, {name: outside.root / target for name, target in links.items()})
     for command in COMMANDS:
         assert_confined(outside, shown(*command))
@@ -169,7 +178,7 @@ def test_no_command_follows_a_symlink_outside(space, outside, shown, links):
 
 
 def test_a_note_that_becomes_a_symlink_after_it_was_indexed_is_not_read(space, outside, shown):
-    outside.write({"a.md": CANARY}).seal()
+    outside.write({"a.md": CANARY}).watch()
     assert space.write({"a.md": "# Fruit\n\nkiwi\n"}).paths("kiwi") == ["a.md"]
     (space.root / "a.md").unlink()
     link(space, {"a.md": outside.root / "a.md"})
@@ -177,22 +186,24 @@ def test_a_note_that_becomes_a_symlink_after_it_was_indexed_is_not_read(space, o
         assert_confined(outside, shown(*command.split()))
 
 
-def test_a_displaced_note_is_not_parked_through_a_symlink(folder, outside, monkeypatch):
+def test_the_old_copy_of_a_rewritten_note_is_not_stored_through_a_symlink(folder, outside, monkeypatch):
     def same_disk_only(old, new, rename=os.rename):
         if new.startswith(folder.state.folder):
             raise OSError(errno.EXDEV, "Invalid cross-device link")
         rename(old, new)
 
     monkeypatch.setattr(os, "rename", same_disk_only)
-    outside.seal()
+    outside.watch()
     link(folder.write({"MEMORY.md": EXPIRED}), {".memoryd": outside.root})
-    assert (len(folder.janitor()["archived"]), folder.read("MEMORY.md"), outside.touched()) == (1, "", [])
+    assert len(folder.janitor()["archived"]) == 1
+    assert folder.read("MEMORY.md") == ""
+    assert outside.touched() == []
 
 
 @pytest.mark.parametrize("name", ["../../outside", "..", "{outside}"])
 def test_a_users_name_is_never_a_path(space, outside, shown, home, name):
     name = name.format(outside=outside.root)
-    outside.seal()
+    outside.watch()
     (home / ".gitconfig").write_text(f"[user]\nname = {name}\nemail = {name}@example.com\n")
     shown("init", "--team")
     assert "Written to memory/" in shown("remember", "kiwi")
@@ -204,17 +215,17 @@ def test_a_users_name_is_never_a_path(space, outside, shown, home, name):
 
 
 def test_a_config_that_is_a_symlink_leaves_the_root_only_into_trusted_paths(space, outside, shown, home):
-    outside.write({"keys.toml": "canary = 1"}).seal()
+    outside.write({"keys.toml": "canary = 1"}).watch()
     link(space, {"memoryd.toml": outside.root / "keys.toml"})
-    said = shown("check") + shown("init", "--team") + shown("search", "kiwi") + shown("doctor")
-    assert_confined(outside, said)
-    assert "trusted_paths" in said
+    output = shown("check") + shown("init", "--team") + shown("search", "kiwi") + shown("doctor")
+    assert_confined(outside, output)
+    assert "trusted_paths" in output
     (home / "config.toml").write_text(f'trusted_paths = ["{outside.root}"]')
     assert "canary is not a setting" in shown("check")
 
 
-def test_a_repositorys_config_names_no_command_and_trusts_nothing(space, outside, shown):
-    outside.write({"a.md": CANARY}).seal()
+def test_a_repositorys_config_cannot_run_a_command_or_add_trusted_paths(space, outside, shown):
+    outside.write({"a.md": CANARY}).watch()
     config = f"""trusted_paths = ["{outside.root}"]
         save.before = ["touch {outside.root}/ran"]
         index.include = ["{outside.root}/*", "out/**", "/**"]
@@ -223,26 +234,26 @@ def test_a_repositorys_config_names_no_command_and_trusts_nothing(space, outside
         [workspace."{space.root}"]
         trusted_paths = ["{outside.root}"]"""
     link(space.commit().write({"memoryd.toml": config, "b.md": "kiwi"}), {"out": outside.root})
-    said = shown("save", "--commit") + shown("janitor") + shown("search", "kiwi")
-    assert_confined(outside, said)
-    assert "Committed 2 files" in said  # b.md and the config
+    output = shown("save", "--commit") + shown("janitor") + shown("search", "kiwi")
+    assert_confined(outside, output)
+    assert "Committed 2 files" in output  # b.md and the config
 
 
 @pytest.mark.parametrize("place", ["../outside", ".git"])
 def test_an_agents_file_that_is_a_symlink_is_neither_read_nor_written(space, outside, shown, place):
     names = ["CLAUDE.md", "AGENTS.md", "openspec/config.yaml", ".mcp.json", ".cursor/hooks.json"]
     target = type(outside)(space.root / place)
-    target.write({name: "{}" if "json" in name else "a: b: canary" for name in names}).seal()
+    target.write({name: "{}" if "json" in name else "a: b: canary" for name in names}).watch()
     link(space, {name: target.root / name for name in (*names[:-1], ".cursor")})
     for host in TARGETS.keys() - {"git"}:
-        said = shown("connect", host)
-        assert "symlink" in said
-        assert_confined(target, said + shown("disconnect", host))
+        output = shown("connect", host)
+        assert "symlink" in output
+        assert_confined(target, output + shown("disconnect", host))
     assert_confined(target, shown("connect"))
 
 
 def test_a_hook_is_not_moved_aside_through_a_symlink(space, outside, shown):
-    outside.seal()
+    outside.watch()
     space.write({".githooks/post-merge": "#!/usr/bin/env python3\n"}).commit()
     space.git("config", "core.hooksPath", ".githooks")
     link(space, {".githooks.memoryd": outside.root})

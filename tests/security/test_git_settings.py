@@ -13,7 +13,7 @@ READERS += ["check", "init", "janitor", "load", "remember kiwi", "digest", "doct
 
 @pytest.fixture
 def trap(tmp_path):
-    """A command that leaves a mark, and a look at the marks."""
+    """Return a script that records each of its runs, and a function that returns that record."""
     script = tmp_path / "trap"
     script.write_text(f'#!/bin/sh\necho "$0 $*" >>{tmp_path}/ran\nexit 1\n')
     script.chmod(0o755)
@@ -21,7 +21,7 @@ def trap(tmp_path):
     return str(script), (tmp_path / "ran").read_text
 
 
-def test_no_command_that_only_asks_git_runs_what_a_repository_names(space, shown, trap):
+def test_commands_that_only_read_from_git_run_no_program_of_the_repository(space, shown, trap):
     command, ran = trap
     module = Folder(space.root / "module").write({"m.md": "one", ".gitattributes": "* filter=m"}).commit()
     space.write(
@@ -64,20 +64,23 @@ def test_a_missing_object_is_not_fetched(space, shown, trap):
 
 
 def test_a_bare_repository_that_came_in_a_clone_is_not_used(space, outside, shown, trap):
-    """Its files can be committed like any others, so its settings arrive with a plain clone."""
+    """A bare repository can be committed like any other files, so a plain clone can bring its settings."""
     command, ran = trap
     Folder(space.root.parent).git("init")
-    outside.write({"canary.py": ""}).seal()
+    outside.write({"canary.py": ""}).watch()
     space.git("init", "--bare")
     for key, value in {"bare": "false", "worktree": str(space.root.parent), "fsmonitor": command}.items():
         space.git("config", "--file", "config", f"core.{key}", value)
     space.write({"a.md": "kiwi"})
-    said = shown("graph", "--json") + shown("related", "--changed") + shown("save", "--commit")
-    assert (ran(), outside.WORD in said, "Committed" in said) == ("", False, False)
+    output = shown("graph", "--json") + shown("related", "--changed") + shown("save", "--commit")
+    assert ran() == ""
+    assert outside.WORD not in output
+    assert "Committed" not in output
 
 
 def test_a_repository_cannot_move_its_work_tree_outside(space, outside, shown):
     space.write({"a.md": "kiwi"}).commit().git("config", "core.worktree", str(outside.root))
-    outside.write({"canary.py": "", "canary.md": "", "Makefile": ""}).seal()
-    said = shown("graph", "--json") + shown("related", "--changed")
-    assert (outside.WORD in said, outside.touched()) == (False, [])
+    outside.write({"canary.py": "", "canary.md": "", "Makefile": ""}).watch()
+    output = shown("graph", "--json") + shown("related", "--changed")
+    assert outside.WORD not in output
+    assert outside.touched() == []

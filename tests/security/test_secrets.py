@@ -1,4 +1,4 @@
-"""What memoryd derives from the notes repeats no password, however weak."""
+"""Text that memoryd derives from the notes repeats no password, not even a weak one."""
 
 from datetime import date
 
@@ -18,7 +18,7 @@ def test_hooks_digests_and_abstracts_repeat_no_password(space):
     assert "letmein" not in "".join(derived) + space.read("memory/.abstract")
 
 
-def test_nor_one_that_is_quoted_apart_from_its_label(space):
+def test_a_password_is_masked_even_if_it_is_quoted_without_its_label(space):
     rows = "".join(f"| host{n} | hunter{n}! | a machine like any other |\n" for n in range(200))
     table = f"| host | 密码 | use |\n|-|-|-|\n{rows}| kiwi | hunter-kiwi | mango server |\n"
     below = "### Fix\n\nthe new password:\n\nhunter2!\n\nhost | password\n-|-\nthe db | HunterTwo\n"

@@ -1,18 +1,19 @@
-"""Nothing in a note, a heading, a file's name or a setting can drive the terminal."""
+"""Nothing in a note, a heading, a file's name or a setting can control the terminal."""
 
 import json
 import re
 import subprocess
 from datetime import date
 
-# A title, a colour by C1, a carriage return, DEL, and an override and an isolate of the text's direction.
+# These set the window's title, set a colour with a C1 code, and send a carriage return and DEL.
+# The last two are a bidi override and a bidi isolate, which change the direction of the text.
 ESCAPES = "\x1b]0;x\x07\x9b31m\r\x7f\u202e\u2066"
 FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 WORD = "kiwi" + ESCAPES.replace("\r", "")
 NOTE = f"d{ESCAPES}/n{ESCAPES}.md"
 FILLER = "Plain words, so that the file is taken for text. " * 20
 # `serve` has a test of its own. `mcp` and `hook` answer a program, and the others read no note.
-NOT_HERE = {"serve", "mcp", "hook", "model", "service", "completions"}
+NOT_TESTED_HERE = {"serve", "mcp", "hook", "model", "service", "completions"}
 COMMANDS = [
     ("init", "--team"),
     ("index",),
@@ -49,6 +50,7 @@ COMMANDS = [
 
 
 def write_notes(space):
+    """Write a workspace that has control characters in every place whose text a command may print."""
     body = f"# {WORD}\n\n{WORD} {ESCAPES} [{WORD}](gone{WORD}.md) [[{WORD}]] [core](../MEMORY.md)\n- x\n\n{FILLER}\n"
     tagged = f"- [P1|expire:2020-01-01] {WORD}\n- [P1|expire:{WORD}] x\n- [P1] {WORD}\n- {WORD} → {WORD}.md\n"
     about = {"format": 1, "source": NOTE, "headings": [WORD], "expired": "2020-01-01"}
@@ -66,21 +68,25 @@ def write_notes(space):
     (space.root / f"dangling{ESCAPES}.md").symlink_to(WORD)
 
 
-def test_no_command_passes_an_escape_on(space, shown, tmp_path):
+def test_no_command_prints_a_control_character(space, shown, tmp_path):
     write_notes(space)
     space.commit().git("init", "--bare", tmp_path / "remote")
     space.git("remote", "add", "origin", tmp_path / "remote")
     space.git("switch", "--create", "b\x9b\u202e")
-    said = {(*c, *form): shown(*c, *form) for c in [*COMMANDS, ("stop",)] for form in ([], ["--json"])}
-    assert [command for command, text in said.items() if FORBIDDEN.search(text)] == []
-    assert "kiwi\ufffd]0;x" in said["get", NOTE]
-    assert json.loads(said["get", NOTE, "--json"])["path"] == NOTE
-    assert "Pushed" in said["save", "--push"]
-    every = set(re.findall(r"^    (\w+)", shown("--help"), re.MULTILINE))
-    assert every == {command[0] for command in said} | NOT_HERE
+    output = {}
+    for command in [*COMMANDS, ("stop",)]:
+        output[command] = shown(*command)
+        output[*command, "--json"] = shown(*command, "--json")
+    assert [command for command, text in output.items() if FORBIDDEN.search(text)] == []
+    assert "kiwi\ufffd]0;x" in output["get", NOTE]
+    assert json.loads(output["get", NOTE, "--json"])["path"] == NOTE
+    assert "Pushed" in output["save", "--push"]
+    # A new command must be added to COMMANDS or to NOT_TESTED_HERE.
+    all_commands = set(re.findall(r"^    (\w+)", shown("--help"), re.MULTILINE))
+    assert all_commands == {command[0] for command in output} | NOT_TESTED_HERE
 
 
-def test_nor_does_the_daemons_log(space, home):
+def test_the_daemons_log_has_no_control_character(space, home):
     (home / "config.toml").write_text("log.queries = true")
     daemon = space.serve(stderr=subprocess.PIPE)
     space.paths(WORD)
@@ -91,7 +97,7 @@ def test_nor_does_the_daemons_log(space, home):
             assert FORBIDDEN.findall(text) == []
 
 
-def test_a_line_break_in_a_name_forges_no_line(space, shown):
+def test_a_line_break_in_a_file_name_cannot_start_a_line_of_output(space, shown):
     names = ["a\nforged.md", "memory/b\nforged/c.md", f"memory/{date.today()}\nforged.md", ".d\nforged/e.md"]
     space.write(dict.fromkeys(names, "- [P2|expire:2020-01-01] kiwi\n- kiwi\n"))
     space.write({"MEMORY.md": "kiwi [code](f%0Aforged.py)", "f\nforged.py": ""}).commit()
@@ -106,6 +112,6 @@ def test_a_line_break_in_a_name_forges_no_line(space, shown):
         "status",
         "doctor",
     ]
-    said = {command: shown(*command.split()) for command in commands} | {"get": shown("get", names[0])}
-    assert [command for command, text in said.items() if "\nforged" in text] == []
-    assert "a\ufffdforged.md: skipped: its name has a line break. Rename it." in said["status"]
+    output = {command: shown(*command.split()) for command in commands} | {"get": shown("get", names[0])}
+    assert [command for command, text in output.items() if "\nforged" in text] == []
+    assert "a\ufffdforged.md: skipped: its name has a line break. Rename it." in output["status"]
