@@ -25,8 +25,10 @@ BOUNDED = {
     "notes.anchors._PATH": 300,  # only a line ending makes it slow, and it gets a single word
     "notes.tags._EXPIRY": 300,  # a tag
     "notes.tags._FIELD": 300,
-    "context.map._MARKUP": 4000,  # a note's opening
-    "janitor.abstracts.subjects.topic_of": 300,  # a title
+    "context.descriptions._MARKUP": 4000,  # a note's opening
+    "janitor.abstracts.subjects._EMPTY_BRACKETS_OR_COMMENT_MARK": 300,  # a title
+    "janitor.abstracts.subjects._OUTER_PUNCTUATION": 300,  # a title
+    "janitor.abstracts.subjects._SUBTITLE_START": 300,  # a title
     "writing.log_findings._NOTHING": 300,
     "workspace.patterns": 4096,
 }
