@@ -2,25 +2,40 @@
 
 import os
 from collections.abc import Callable
+from typing import TypedDict
 
-from memoryd.api.protocol import Json
 from memoryd.config.load import load_config
 from memoryd.embedding.model.files import find_model, is_local, require_libraries
 
 
-def pull(root: str, say: Callable[[str], None]) -> Json:
-    """Fetch the model that `semantic.model` names for `root`, unless it is here, and try it."""
-    name = load_config(root)[0].semantic.model
+class PullResult(TypedDict):
+    """Describes the model that `pull` has made ready."""
+
+    model: str
+    folder: str
+    fetched: bool  # false if a good copy was already on this machine
+    dimensions: int  # the length of the model's vectors
+
+
+def pull(root: str, report: Callable[[str], None]) -> PullResult:
+    """Download the model that `semantic.model` names for `root`, unless it is already here, and test it.
+
+    `report` is called with each line of progress.
+    """
+    config, _ = load_config(root)
+    name = config.semantic.model
     require_libraries("huggingface_hub", "onnx")
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # The library reads this when it is imported.
     from memoryd.embedding.model.embedder import Embedder
     from memoryd.embedding.model.hub import fetch
 
-    fetched = not is_local(name) and fetch(name, say)
+    fetched = False
+    if not is_local(name):
+        fetched = fetch(name, report)
     model = find_model(name)
     embedder = Embedder(model)
     try:
-        dimensions = embedder.notes(["A first sentence."]).shape[1]
+        dimensions = embedder.embed_notes(["A first sentence."]).shape[1]
     finally:
         embedder.stop()
     return {"model": name, "folder": model.folder, "fetched": fetched, "dimensions": dimensions}

@@ -1,4 +1,4 @@
-"""Which model is in use, and its process: started on need, ended when idle, retried if it fails."""
+"""Choose the model, and manage its process: start it on demand, stop it when idle, retry after a failure."""
 
 from __future__ import annotations
 
@@ -20,36 +20,53 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_COLD_SECONDS, _WARM_SECONDS, _PATIENT_SECONDS = 0.25, 2, 60  # that a search waits for its vector
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 5, 1800
+# A search waits this long for the vector of its query.
+_COLD_SECONDS = 0.25  # while the process has not answered yet
+_WARM_SECONDS = 2  # once it has answered
+_LONG_WAIT_SECONDS = 60  # if the search can't do without the vector
+
+_FIRST_RETRY_SECONDS = 5
+_MAX_RETRY_SECONDS = 1800
 
 
 class ModelRunner:
-    """Any thread may call it. `changed` hears of another model, and of a process that has started."""
+    """Runs the configured model in a child process. Any thread may call it.
 
-    def __init__(self, settings: Callable[[], SemanticSettings], changed: Callable[[], None]) -> None:
+    `on_change` is called when a different model comes into use, and when a process has started.
+    """
+
+    def __init__(self, settings: Callable[[], SemanticSettings], on_change: Callable[[], None]) -> None:
         self._settings = settings
-        self._changed = changed
+        self._on_change = on_change
         self._lock = threading.RLock()
         self._model: Model | None = None
         self._embedder: Embedder | None = None
-        self._retry_at, self._retry_seconds = 0.0, _FIRST_RETRY_SECONDS
+        self._retry_at = 0.0
+        self._retry_seconds = _FIRST_RETRY_SECONDS
         self.failure: MemorydError | None = None
         self.stopping = False
 
     def model(self) -> Model:
-        """The model to use now: a pull or a new setting needs no restart. Raises why there is none."""
+        """Return the model to use now, or raise a MemorydError that says why there is none.
+
+        Each call looks it up again, so a pull or a new setting needs no restart.
+        """
         with self._lock:
-            model = None
             try:
                 model = self._find()
-                return model
-            finally:
-                if model != self._model:
-                    self._model = model
-                    self._dismiss()
-                    self.reset_backoff()
-                    self._changed()
+            except BaseException:
+                self._switch_to(None)
+                raise
+            self._switch_to(model)
+            return model
+
+    def _switch_to(self, model: Model | None) -> None:
+        if model == self._model:
+            return
+        self._model = model
+        self._stop_process()
+        self.reset_backoff()
+        self._on_change()
 
     def _find(self) -> Model:
         settings = self._settings()
@@ -63,7 +80,10 @@ class ModelRunner:
 
     @property
     def pid(self) -> int | None:
-        return embedder.pid if (embedder := self._embedder) else None
+        embedder = self._embedder  # Read it once, because another thread may clear it.
+        if embedder is None:
+            return None
+        return embedder.pid
 
     @property
     def resting(self) -> bool:
@@ -71,34 +91,46 @@ class ModelRunner:
         return time.monotonic() < self._retry_at
 
     def embed_query(self, model: Model, text: str, patient: bool) -> Rows:
-        def ask(embedder: Embedder) -> Rows:
-            usual = _WARM_SECONDS if embedder.warm else _COLD_SECONDS
-            try:
-                return embedder.query(text, _PATIENT_SECONDS if patient else usual)
-            except TimeoutError:
-                raise TimeoutError(
-                    f"The model is {'too slow' if embedder.warm else 'still starting'}."
-                ) from None
+        """Return the vector of a query. With `patient`, wait up to a minute for it."""
 
-        return self._use(model, ask)
+        def request(embedder: Embedder) -> Rows:
+            if patient:
+                timeout: float = _LONG_WAIT_SECONDS
+            elif embedder.warm:
+                timeout = _WARM_SECONDS
+            else:
+                timeout = _COLD_SECONDS
+            try:
+                return embedder.embed_query(text, timeout)
+            except TimeoutError:
+                if embedder.warm:
+                    raise TimeoutError("The model is too slow.") from None
+                raise TimeoutError("The model is still starting.") from None
+
+        return self._run_request(model, request)
 
     def embed_notes(self, model: Model, texts: Sequence[str]) -> Rows:
-        return self._use(model, lambda embedder: embedder.notes(texts))
+        """Return a vector for each of these texts from notes."""
+        return self._run_request(model, lambda embedder: embedder.embed_notes(texts))
 
-    def _use(self, model: Model, ask: Callable[[Embedder], Rows]) -> Rows:
+    def _run_request(self, model: Model, request: Callable[[Embedder], Rows]) -> Rows:
+        """Call `request` with a running process. Any error but a timeout counts as a failure of the model."""
         embedder = None
         try:
-            return ask(embedder := self._running(model))
+            embedder = self._running_embedder(model)
+            return request(embedder)
         except TimeoutError as error:
             raise MemorydError(str(error)) from None
         except (MemorydError, OSError) as error:
             with self._lock:
-                if isinstance(error, StoppingError) or embedder is not self._embedder:  # we ended it
+                stopped_on_purpose = isinstance(error, StoppingError) or embedder is not self._embedder
+                if stopped_on_purpose:
                     raise StoppingError(str(self.failure or "The model is being changed.")) from None
                 self.fail(error)
             raise MemorydError(describe(error)) from None
 
-    def _running(self, model: Model) -> Embedder:
+    def _running_embedder(self, model: Model) -> Embedder:
+        """Return the embedder for `model`, and start its process if there is none."""
         from memoryd.embedding.model.embedder import Embedder
 
         with self._lock:
@@ -107,45 +139,54 @@ class ModelRunner:
             if not self._embedder:
                 self._embedder = Embedder(model)
                 log.info("model started", extra={"model": model.name, "pid": self._embedder.pid})
-                self._changed()
+                self._on_change()
             self._embedder.used_at = time.monotonic()
             return self._embedder
 
     def start(self, model: Model) -> None:
         """Start the process, if it isn't running, and don't wait for it."""
-        with contextlib.suppress(MemorydError, OSError):  # the first request will tell
-            self._running(model)
+        with contextlib.suppress(MemorydError, OSError):  # The first request will report the error.
+            self._running_embedder(model)
 
     def tend(self) -> None:
-        """End a process that is idle, and notice one that has died."""
+        """Stop the process if it is idle, and record a failure if it has died."""
         with self._lock:
-            if embedder := self._embedder:
-                if not embedder.running:
-                    self.fail(embedder.last_words())
-                elif embedder.idle_seconds > 60 * self._settings().idle_minutes:
-                    log.info("model left", extra={"pid": embedder.pid})
-                    self._dismiss()
+            embedder = self._embedder
+            if embedder is None:
+                return
+            if not embedder.running:
+                self.fail(embedder.exit_error())
+            elif embedder.idle_seconds > 60 * self._settings().idle_minutes:
+                log.info("model left", extra={"pid": embedder.pid})
+                self._stop_process()
 
     def fail(self, error: Exception) -> None:
-        """Try again later, and later each time. Once is enough for one failure."""
+        """Record a failure, stop the process, and put off the next try with exponential backoff.
+
+        Further errors during the wait are taken as part of the same failure.
+        """
         with self._lock:
             if not self.resting:
                 self.failure = MemorydError(describe(error), fix=getattr(error, "fix", None))
                 log.warning("model failed", extra={"error": describe(error)})
                 self._retry_at = time.monotonic() + self._retry_seconds
-                self._retry_seconds = min(4 * self._retry_seconds, _LAST_RETRY_SECONDS)
-            self._dismiss()
+                self._retry_seconds = min(4 * self._retry_seconds, _MAX_RETRY_SECONDS)
+            self._stop_process()
 
     def reset_backoff(self) -> None:
+        """Forget the last failure, so that the model may be tried again at once."""
         with self._lock:
-            self.failure, self._retry_at, self._retry_seconds = None, 0, _FIRST_RETRY_SECONDS
+            self.failure = None
+            self._retry_at = 0
+            self._retry_seconds = _FIRST_RETRY_SECONDS
 
     def stop(self) -> None:
         with self._lock:
             self.stopping = True
-            self._dismiss()
+            self._stop_process()
 
-    def _dismiss(self) -> None:
-        embedder, self._embedder = self._embedder, None
+    def _stop_process(self) -> None:
+        embedder = self._embedder
+        self._embedder = None
         if embedder:
             embedder.stop()

@@ -1,7 +1,7 @@
-"""How like a query each gist is.
+"""Measure how similar each vector of the notes is to a query.
 
-Likeness is the cosine once the workspace's mean vector is taken from both sides. What all its notes
-share then counts for nothing, and unrelated texts come out near 0 whatever the model.
+Similarity is the cosine of two vectors after the workspace's mean vector is subtracted from both. What
+all notes have in common then counts for nothing, and unrelated texts score near 0 with any model.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,96 +14,140 @@ from memoryd.embedding.model.embedder import Rows
 from memoryd.index.schema import PASSAGE_BITS, IndexRecord
 from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
 
-Packed = NDArray[np.int8]
+Quantized = NDArray[np.int8]
 
-_SLICE = 1024  # rows that are widened to floats at a time, so that they stay in the processor's cache
+_SLICE_ROWS = 1024  # Rows are converted to floats this many at a time, to stay in the processor's cache.
+_EPSILON = 1e-12  # This prevents a division by zero.
 _MIN_MATCH = 0.25
-_OVER_GIBBERISH = 1.4
-_RUNNER_UP = 0.75  # what comes this near to a match is one too
+_OVER_GIBBERISH = 1.4  # A match must be this many times as similar to the query as gibberish is.
+_RUNNER_UP = 0.75  # If the best vector is a match, so is any that reaches this share of its similarity.
 
 
 @dataclass
 class NoteVectors:
+    """Holds the vectors of one note. Each stands for one block of a passage, or for a run of short ones."""
+
     record: IndexRecord
-    places: NDArray[np.int64]  # for each gist: its passage's id, its first block, and how many it has
-    numbers: Packed  # its vectors, end to end
+    locations: NDArray[np.int64]  # a row for each vector: the passage's id, the first block, the block count
+    components: Quantized  # all the vectors, joined end to end
 
 
-def _unit(rows: Packed | Rows) -> Rows:
-    wide = rows.astype(np.float32)
-    wide /= np.maximum(np.linalg.norm(wide, axis=-1, keepdims=True), 1e-12)
-    return wide
+def _normalized(rows: Quantized | Rows) -> Rows:
+    """Return the vectors as floats, scaled to length 1."""
+    floats = rows.astype(np.float32)
+    floats /= np.maximum(np.linalg.norm(floats, axis=-1, keepdims=True), _EPSILON)
+    return floats
+
+
+def _join_components(notes: Sequence[NoteVectors]) -> Quantized:
+    """Join the vectors of all notes. Each note then gets a view of the result, so they are in memory once."""
+    joined = np.concatenate([note.components for note in notes])
+    start = 0
+    for note in notes:
+        end = start + len(note.components)
+        note.components = joined[start:end]
+        start = end
+    return joined
 
 
 class VectorTable:
-    """The vectors as they were at one moment. `notes` must be in order of their numbers."""
+    """Holds all vectors as they were at one moment, with a row for each.
 
-    def __init__(self, notes: Sequence[NoteVectors], sentences: Packed, gibberish: Packed) -> None:
+    `notes` must be sorted by their numbers. `sentences` and `gibberish` are the vectors of the texts in
+    `model.background`.
+    """
+
+    def __init__(self, notes: Sequence[NoteVectors], sentences: Quantized, gibberish: Quantized) -> None:
         self.records = {note.record.number: note.record for note in notes}
-        self.ids, self.firsts, self.blocks = np.concatenate([note.places for note in notes]).T.copy()
-        numbers, start = np.concatenate([note.numbers for note in notes]), 0
-        for note in notes:  # so that the vectors are in memory once
-            note.numbers = numbers[start : (start := start + len(note.numbers))]
-        self._rows = numbers.reshape(len(self.ids), -1)
-        total = sum((_unit(rows).sum(axis=0) for rows in self._slices()), _unit(sentences).sum(axis=0))
+        locations = np.concatenate([note.locations for note in notes])
+        self.passage_ids, self.first_blocks, self.block_counts = locations.T.copy()
+        self._rows = _join_components(notes).reshape(len(self.passage_ids), -1)
+
+        total = _normalized(sentences).sum(axis=0)
+        for rows in self._slices():
+            total += _normalized(rows).sum(axis=0)
         self._mean: Rows = (total / (len(self._rows) + len(sentences))).astype(np.float32)
         self._gibberish = self._centred(gibberish)
-        self._lengths = np.concatenate([np.linalg.norm(rows, axis=1) for rows in self._slices()]) + 1e-12
-        along_mean = self._products(self._mean)
-        self._centred_lengths = np.sqrt(np.maximum(1 - 2 * along_mean + self._mean @ self._mean, 1e-12))
+
+        self._lengths = np.concatenate([np.linalg.norm(rows, axis=1) for rows in self._slices()]) + _EPSILON
+        # For a unit vector v, the squared length of (v - mean) is 1 - 2 v·mean + mean·mean.
+        squared_lengths = 1 - 2 * self._dot_products(self._mean) + self._mean @ self._mean
+        self._centred_lengths = np.sqrt(np.maximum(squared_lengths, _EPSILON))
 
     def _slices(self) -> Iterator[Rows]:
-        return (self._rows[n : n + _SLICE].astype(np.float32) for n in range(0, len(self._rows), _SLICE))
+        for start in range(0, len(self._rows), _SLICE_ROWS):
+            yield self._rows[start : start + _SLICE_ROWS].astype(np.float32)
 
-    def _centred(self, rows: Packed | Rows) -> Rows:
-        return _unit(_unit(rows) - self._mean)
+    def _centred(self, rows: Quantized | Rows) -> Rows:
+        return _normalized(_normalized(rows) - self._mean)
 
-    def _products(self, vector: Rows) -> Rows:
-        # Not `@`, whose threads would spin on every core.
+    def _dot_products(self, vector: Rows) -> Rows:
+        """Return the dot product of `vector` with each row, as if the rows had length 1."""
+        # The `@` operator is avoided here, because its threads would keep every core busy.
         products: Rows = np.concatenate([np.einsum("ij,j->i", rows, vector) for rows in self._slices()])
         products /= self._lengths
         return products
 
     def compare(self, vector: Rows) -> "Similarity":
+        """Compare the vector of a query with every row, and decide how similar a match must be."""
         query = self._centred(vector)
-        senseless = float(np.sort(self._gibberish @ query)[-3:].mean())
-        values = (self._products(query) - self._mean @ query) / self._centred_lengths
-        floor, best = max(_MIN_MATCH, _OVER_GIBBERISH * senseless), float(values.max())
-        return Similarity(self, values, min(floor, _RUNNER_UP * best) if best >= floor else floor)
+        values = (self._dot_products(query) - self._mean @ query) / self._centred_lengths
+
+        nearest_gibberish = np.sort(self._gibberish @ query)[-3:]
+        floor = max(_MIN_MATCH, _OVER_GIBBERISH * float(nearest_gibberish.mean()))
+        best = float(values.max())
+        if best >= floor:
+            floor = min(floor, _RUNNER_UP * best)
+        return Similarity(self, values, floor)
 
 
 class Similarity:
-    """Of one query. The table may be older than the snapshot: a note that was read since has none."""
+    """Holds the similarity of one query to each row of a table.
+
+    The table may be older than the snapshot. A note that was indexed again since then has no similarity.
+    """
 
     def __init__(self, table: VectorTable, values: Rows, floor: float) -> None:
         self._table = table
         self._values = values
-        self.floor = floor  # what a block needs to be a match with none of the query's words
+        self.floor = floor  # A block that has none of the query's words needs this similarity to match.
 
     def nearest(self, snapshot: Snapshot, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
-        """The passages with the likest gists, of those that reach the floor and pass the sieve."""
-        rows = np.flatnonzero(self._values >= self.floor)
-        ids = list(dict.fromkeys(self._table.ids[rows[np.argsort(-self._values[rows])]].tolist()))
-        admitted: list[int] = []
-        start, count = 0, 2 * limit
-        while start < len(ids) and len(admitted) < limit:
-            some = [n for n in ids[start : start + count] if self._is_current(n, snapshot)]
-            admitted += filter(snapshot.sift(some, passage_filter).__contains__, some)
-            start, count = start + count, 4 * count
-        return snapshot.by_id(admitted[:limit], passage_filter)
+        """Return the most similar passages, of those that reach the floor and pass the filter."""
+        ranked_ids = self._ranked_passage_ids()
+        accepted: list[int] = []
+        start = 0
+        batch_size = 2 * limit
+        while start < len(ranked_ids) and len(accepted) < limit:
+            batch = ranked_ids[start : start + batch_size]
+            current = [passage_id for passage_id in batch if self._is_current(passage_id, snapshot)]
+            allowed = snapshot.filter_ids(current, passage_filter)
+            accepted += [passage_id for passage_id in current if passage_id in allowed]
+            start += batch_size
+            batch_size *= 4
+        return snapshot.by_id(accepted[:limit], passage_filter)
 
-    def _is_current(self, passage: int, snapshot: Snapshot) -> bool:
-        record = self._table.records[passage >> PASSAGE_BITS]
+    def _ranked_passage_ids(self) -> list[int]:
+        """Return the id of each passage that reaches the floor, the most similar first."""
+        rows = np.flatnonzero(self._values >= self.floor)
+        ranked_rows = rows[np.argsort(-self._values[rows])]
+        return list(dict.fromkeys(self._table.passage_ids[ranked_rows].tolist()))
+
+    def _is_current(self, passage_id: int, snapshot: Snapshot) -> bool:
+        """Return whether the table and the snapshot have the same version of the passage's note."""
+        record = self._table.records[passage_id >> PASSAGE_BITS]
         return snapshot.records.get(record.path) is record
 
     def of(self, stored: StoredPassage) -> dict[int, float]:
-        """For each block of a passage that has a vector, by where the block starts."""
-        table, starts = self._table, [0, *stored.passage.ends]
+        """Return the similarity of each block of a passage that has a vector, by the block's offset."""
+        table = self._table
         if table.records.get(stored.record.number) is not stored.record:
             return {}
-        rows = range(*np.searchsorted(table.ids, [stored.id, stored.id + 1]))
-        return {
-            start: float(self._values[row])
-            for row in rows
-            for start in starts[table.firsts[row] :][: table.blocks[row]]
-        }
+        block_starts = [0, *stored.passage.ends]
+        first_row, end_row = np.searchsorted(table.passage_ids, [stored.id, stored.id + 1])
+        similarities = {}
+        for row in range(first_row, end_row):
+            first_block = table.first_blocks[row]
+            for start in block_starts[first_block : first_block + table.block_counts[row]]:
+                similarities[start] = float(self._values[row])
+        return similarities

@@ -1,4 +1,4 @@
-"""Vectors on disk, by their text. They outlast renames, rebuilds and visits to another branch."""
+"""Store vectors on disk under a hash of their text, so they survive renames, rebuilds and branch switches."""
 
 import contextlib
 import hashlib
@@ -11,49 +11,57 @@ from datetime import date
 from memoryd.api.errors import MemorydError
 from memoryd.system import writes
 
-_KEPT_DAYS = 90  # after a vector was last wanted
-_TOUCH_DAYS = 7
-_AT_ONCE = 500  # parameters of one statement
+_KEPT_DAYS = 90  # A vector is deleted this long after its last use.
+_TOUCH_DAYS = 7  # A read updates the date of last use only when that date is older than this.
+_MAX_PARAMETERS = 500  # in one SQL statement
 
 
 def key_of(text: str) -> bytes:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=12).digest()
 
 
-def _seal(key: bytes, vector: bytes) -> int:
+def _checksum(key: bytes, vector: bytes) -> int:
     return zlib.crc32(key + vector)
 
 
 class VectorCache:
-    """One model's vectors for one workspace. Only one thread uses it."""
+    """Stores one model's vectors for one workspace in SQLite. Only one thread may use it.
+
+    The column `seal` holds a checksum of the row, and `used` holds the ordinal of the day of its last use.
+    """
 
     def __init__(self, file: str) -> None:
         self._file = file
         self._database: sqlite3.Connection | None = None
 
     def get(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
+        """Return the vectors that are stored under these keys. A damaged vector counts as missing."""
         found: dict[bytes, bytes] = {}
-        wanted, today = list(keys), date.today().toordinal()
+        wanted = list(keys)
+        today = date.today().toordinal()
         with self._transaction() as database:
-            for start in range(0, len(wanted), _AT_ONCE):
-                some = wanted[start : start + _AT_ONCE]
-                rows = database.execute(
-                    f"SELECT key, vector, seal, used FROM vectors WHERE key IN ({','.join('?' * len(some))})",
-                    some,
-                ).fetchall()
-                found |= {k: v for k, v, seal, _ in rows if isinstance(v, bytes) and seal == _seal(k, v)}
-                if aging := [(today, key) for key, _, _, used in rows if used < today - _TOUCH_DAYS]:
-                    database.executemany("UPDATE vectors SET used = ? WHERE key = ?", aging)
+            for start in range(0, len(wanted), _MAX_PARAMETERS):
+                batch = wanted[start : start + _MAX_PARAMETERS]
+                placeholders = ",".join("?" * len(batch))
+                query = f"SELECT key, vector, seal, used FROM vectors WHERE key IN ({placeholders})"
+                updates = []
+                for key, vector, checksum, used in database.execute(query, batch).fetchall():
+                    if isinstance(vector, bytes) and checksum == _checksum(key, vector):
+                        found[key] = vector
+                    if used < today - _TOUCH_DAYS:
+                        updates.append((today, key))
+                if updates:
+                    database.executemany("UPDATE vectors SET used = ? WHERE key = ?", updates)
         return found
 
     def put(self, vectors: Mapping[bytes, bytes]) -> None:
         today = date.today().toordinal()
-        rows = [(key, vector, _seal(key, vector), today) for key, vector in vectors.items()]
+        rows = [(key, vector, _checksum(key, vector), today) for key, vector in vectors.items()]
         with self._transaction() as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
 
     def prune(self) -> None:
-        """Call it only when every vector in use has just been read."""
+        """Delete the vectors that have long been unused. Call this only after reading all that are in use."""
         with self._transaction() as database:
             database.execute("DELETE FROM vectors WHERE used < ?", [date.today().toordinal() - _KEPT_DAYS])
 
@@ -64,6 +72,7 @@ class VectorCache:
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
+        """Run the block in a transaction. A failure raises MemorydError, and removes a damaged database."""
         try:
             database = self._database or self._open()
             with database:
@@ -79,6 +88,7 @@ class VectorCache:
             ) from error
 
     def _open(self) -> sqlite3.Connection:
+        """Open the database. If it is damaged, start again with an empty one."""
         folder = os.path.dirname(self._file)
         writes.make_way(folder)
         os.makedirs(folder, exist_ok=True)
@@ -91,13 +101,13 @@ class VectorCache:
             return self._connect()
 
     def _connect(self) -> sqlite3.Connection:
-        self._database = database = sqlite3.connect(self._file)
-        database.executescript(
+        self._database = sqlite3.connect(self._file)
+        self._database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "CREATE TABLE IF NOT EXISTS vectors "
             "(key BLOB PRIMARY KEY, vector BLOB, seal INT, used INT NOT NULL)"
         )
-        return database
+        return self._database
 
     def _remove(self) -> None:
         self.close()
@@ -107,4 +117,6 @@ class VectorCache:
 
 
 def _is_damage(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    extended_code = getattr(error, "sqlite_errorcode", 0)
+    primary_code = extended_code & 0xFF
+    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

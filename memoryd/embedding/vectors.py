@@ -1,4 +1,4 @@
-"""Keep a vector for each gist of the index, in small steps that can be put off at any time."""
+"""Keep the vectors up to date with the index, in small steps that can be paused at any time."""
 
 from collections.abc import Callable, Sequence
 from datetime import date
@@ -7,127 +7,160 @@ import numpy as np
 
 from memoryd.embedding.model.background import GIBBERISH, SENTENCES
 from memoryd.embedding.model.embedder import Rows
-from memoryd.embedding.similarity import NoteVectors, VectorTable
+from memoryd.embedding.similarity import NoteVectors, Quantized, VectorTable
 from memoryd.embedding.vector_cache import VectorCache, key_of
 from memoryd.index.schema import IndexRecord, searched_text
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.embedding_inputs import gists
 from memoryd.workspace.areas import is_abstract
 
-_BATCH = 32  # gists; a conversation that starts waits for no more than these
-_YARDSTICKS = {key_of(text): text for text in (*SENTENCES, *GIBBERISH)}
+_BATCH_SIZE = 32  # A conversation that starts has to wait for at most this many texts.
+_BACKGROUND_TEXTS = {key_of(text): text for text in (*SENTENCES, *GIBBERISH)}
 _EPOCH = date(1970, 1, 1).toordinal()
+_DAY_NS = 86_400 * 10**9
+
+Embed = Callable[[Sequence[str]], Rows]
 
 
-def packed(vector: Rows) -> bytes:
-    """A byte for each number. Only directions are compared, so the scale isn't kept."""
-    return bytes(np.rint(vector * (127 / max(np.abs(vector).max(), 1e-12))).astype(np.int8).tobytes())
+def quantize(vector: Rows) -> bytes:
+    """Reduce a vector to one byte for each number. The scale is lost, but only directions are compared."""
+    scale = 127 / max(np.abs(vector).max(), 1e-12)
+    return bytes(np.rint(vector * scale).astype(np.int8).tobytes())
 
 
 class Vectors:
-    """One thread calls it. Searches see only the tables that it hands out."""
+    """Collects the vectors for the notes of a snapshot, from the cache or else from the model.
+
+    Only one thread may call it. Searches see only the tables that it returns.
+    """
 
     def __init__(self, file: str, snapshot: Snapshot) -> None:
         self._cache = VectorCache(file)
-        self._yardsticks = self._cache.get(_YARDSTICKS)
+        self._background = self._cache.get(_BACKGROUND_TEXTS)
         self._notes: dict[int, NoteVectors] = {}
-        self._lacking: dict[int, IndexRecord] = {}  # notes that were read, and lack some vectors
-        self._unread: list[IndexRecord] = []  # the newest is last
-        self._in_hand: list[IndexRecord] = []
-        self._wanted: dict[bytes, str] = {}  # by the notes in hand
+        self._incomplete: dict[int, IndexRecord] = {}  # notes for which the cache lacked some vectors
+        self._unread: list[IndexRecord] = []  # notes to look up in the cache, with the newest last
+        self._current_notes: list[IndexRecord] = []  # notes whose vectors are being made now
+        self._missing_texts: dict[bytes, str] = {}  # the texts of those notes that have no vector yet
         self._pruned = False
         self.follow(snapshot)
 
     def follow(self, snapshot: Snapshot) -> None:
-        """Forget the notes that are no longer as they were, and line up the new ones."""
+        """Switch to a new snapshot. Forget the notes that changed or are gone, and queue the new versions."""
         self.snapshot = snapshot
-        records = snapshot.records
         self._notes = {
-            n: note for n, note in self._notes.items() if records.get(note.record.path) is note.record
+            number: note
+            for number, note in self._notes.items()
+            if snapshot.records.get(note.record.path) is note.record
         }
-        unread = [r for r in records.values() if r.passages and r.number not in self._notes]
-        self._unread = sorted(unread, key=self._age)
-        self._lacking = {n: record for n, record in self._lacking.items() if n in self._notes}
-        self._in_hand, self._wanted = [], {}
-        self.total = sum(bool(record.passages) for record in records.values())
+        self._incomplete = {
+            number: record for number, record in self._incomplete.items() if number in self._notes
+        }
+        records = [record for record in snapshot.records.values() if record.passages]
+        unread = [record for record in records if record.number not in self._notes]
+        self._unread = sorted(unread, key=self._recency)
+        self._current_notes = []
+        self._missing_texts = {}
+        self.total = len(records)
 
-    def _age(self, record: IndexRecord) -> tuple[int, int]:
-        day, modified = self.snapshot.date_of(record), record.fingerprint[1]
-        return day.toordinal() if day else _EPOCH + modified // (86_400 * 10**9), modified
+    def _recency(self, record: IndexRecord) -> tuple[int, int]:
+        """Return a sort key that puts newer notes last: the note's day, then its modification time."""
+        modified_ns = record.fingerprint[1]
+        if day := self.snapshot.date_of(record):
+            return day.toordinal(), modified_ns
+        return _EPOCH + modified_ns // _DAY_NS, modified_ns
 
     @property
     def covered(self) -> int:
         """How many notes have all their vectors."""
-        return len(self._notes) - len(self._lacking)
+        return len(self._notes) - len(self._incomplete)
 
     @property
     def complete(self) -> bool:
-        return not (self._unread or self._lacking) and len(self._yardsticks) == len(_YARDSTICKS)
+        return self._has_background and not self._unread and not self._incomplete
+
+    @property
+    def _has_background(self) -> bool:
+        return len(self._background) == len(_BACKGROUND_TEXTS)
 
     def recall(self) -> bool:
-        """Take one note's vectors from the cache. False if there is none left to look for."""
+        """Load one note's vectors from the cache. Return False if no note is left to load."""
         if self._unread:
-            self._read(self._unread[-1])
-            self._unread.pop()  # only now: a read that fails is tried again
+            self._load(self._unread[-1])
+            self._unread.pop()  # Remove it only now, so that a failed load is tried again.
             return True
         if not self._pruned:
             self._pruned = True
             self._cache.prune()
         return False
 
-    def make(self, embed: Callable[[Sequence[str]], Rows]) -> None:
+    def make(self, embed: Embed) -> None:
         """Make one batch of the vectors that the cache lacks, for the newest notes first."""
-        if len(self._yardsticks) < len(_YARDSTICKS):
-            self._yardsticks = self._embed(_YARDSTICKS, embed)
+        if not self._has_background:
+            self._background = self._embed_and_cache(_BACKGROUND_TEXTS, embed)
             return
-        if not self._in_hand:
-            for record in sorted(self._lacking.values(), key=self._age, reverse=True):
-                self._in_hand.append(record)
-                self._wanted |= self._read(record)
-                if len(self._wanted) >= _BATCH:
-                    break
-        if batch := dict(list(self._wanted.items())[:_BATCH]):
-            for key in self._embed(batch, embed):
-                del self._wanted[key]
-        if not self._wanted:
-            self._unread, self._in_hand = self._in_hand, []
+        if not self._current_notes:
+            self._choose_next_notes()
+        batch = dict(list(self._missing_texts.items())[:_BATCH_SIZE])
+        if batch:
+            for key in self._embed_and_cache(batch, embed):
+                del self._missing_texts[key]
+        if not self._missing_texts:
+            # The cache now has all vectors of these notes, so `recall` can load them.
+            self._unread = self._current_notes
+            self._current_notes = []
 
-    def _embed(self, texts: dict[bytes, str], embed: Callable[[Sequence[str]], Rows]) -> dict[bytes, bytes]:
-        made = dict(zip(texts, map(packed, embed(list(texts.values()))), strict=True))
-        self._cache.put(made)
-        return made
+    def _choose_next_notes(self) -> None:
+        """Take the newest incomplete notes, until their missing texts fill a batch."""
+        for record in sorted(self._incomplete.values(), key=self._recency, reverse=True):
+            self._current_notes.append(record)
+            self._missing_texts |= self._load(record)
+            if len(self._missing_texts) >= _BATCH_SIZE:
+                break
 
-    def _read(self, record: IndexRecord) -> dict[bytes, str]:
-        """Note the vectors that it has, and return the texts that have none."""
-        places, texts = [], {}
-        for stored in self.snapshot.opening(
-            record, PassageFilter(abstracts=is_abstract(record.path)), record.passages
-        ):
-            for gist in gists(stored.passage):
-                text = searched_text(record.path, gist.text)
-                texts[key := key_of(text)] = text
-                places.append((key, (stored.id, gist.first, gist.blocks)))
-        found = self._cache.get(texts)
+    def _embed_and_cache(self, texts: dict[bytes, str], embed: Embed) -> dict[bytes, bytes]:
+        rows = embed(list(texts.values()))
+        vectors = {key: quantize(row) for key, row in zip(texts, rows, strict=True)}
+        self._cache.put(vectors)
+        return vectors
+
+    def _load(self, record: IndexRecord) -> dict[bytes, str]:
+        """Load the cached vectors of a note. Return the texts that have no vector, by their keys."""
+        texts: dict[bytes, str] = {}
+        inputs = []
+        passage_filter = PassageFilter(abstracts=is_abstract(record.path))
+        for stored in self.snapshot.opening(record, passage_filter, record.passages):
+            for embedding_input in gists(stored.passage):
+                text = searched_text(record.path, embedding_input.text)
+                key = key_of(text)
+                texts[key] = text
+                location = (stored.id, embedding_input.first, embedding_input.blocks)
+                inputs.append((key, location))
+
+        cached = self._cache.get(texts)
+        locations = [location for key, location in inputs if key in cached]
+        components = b"".join(cached[key] for key, _ in inputs if key in cached)
         self._notes[record.number] = NoteVectors(
-            record,
-            np.array([place for key, place in places if key in found], np.int64).reshape(-1, 3),
-            np.frombuffer(b"".join(found.get(key, b"") for key, _ in places), np.int8),
+            record, np.array(locations, np.int64).reshape(-1, 3), np.frombuffer(components, np.int8)
         )
-        if len(found) < len(texts):
-            self._lacking[record.number] = record
+
+        missing = {key: text for key, text in texts.items() if key not in cached}
+        if missing:
+            self._incomplete[record.number] = record
         else:
-            self._lacking.pop(record.number, None)
-        return {key: text for key, text in texts.items() if key not in found}
+            self._incomplete.pop(record.number, None)
+        return missing
 
     def table(self) -> VectorTable | None:
-        notes = [self._notes[n] for n in sorted(self._notes) if len(self._notes[n].places)]
-        if not notes or len(self._yardsticks) < len(_YARDSTICKS):
+        """Return a table of the vectors that are loaded so far, or None if there is nothing to search yet."""
+        notes = [self._notes[number] for number in sorted(self._notes)]
+        notes = [note for note in notes if len(note.locations)]
+        if not notes or not self._has_background:
             return None
-        sentences, gibberish = (
-            np.array([np.frombuffer(self._yardsticks[key_of(text)], np.int8) for text in texts])
-            for texts in (SENTENCES, GIBBERISH)
-        )
-        return VectorTable(notes, sentences, gibberish)
+        return VectorTable(notes, self._background_rows(SENTENCES), self._background_rows(GIBBERISH))
+
+    def _background_rows(self, texts: Sequence[str]) -> Quantized:
+        return np.array([np.frombuffer(self._background[key_of(text)], np.int8) for text in texts])
 
     def close(self) -> None:
         self._cache.close()

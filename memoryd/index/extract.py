@@ -1,4 +1,7 @@
-"""Read a note into all that the index takes of it. It is plain data, so another process can make it."""
+"""Read a note, and extract everything that the index stores about it.
+
+The result is plain data, so a child process can do this work and send it to the daemon.
+"""
 
 import hashlib
 import logging
@@ -15,42 +18,51 @@ from memoryd.workspace.files import Contents, Fingerprint, UnreadableNoteError, 
 log = logging.getLogger(__name__)
 
 
-class Order(NamedTuple):
-    """A note to read."""
+class ReadTask(NamedTuple):
+    """Names a note that has to be read, and carries what is needed to read it."""
 
-    file: str
-    path: str
-    number: int
+    file: str  # the absolute path
+    path: str  # the path from the workspace root
+    number: int  # the note's number in the index
     fingerprint: Fingerprint
     policy: Policy | None
 
 
-def read_entry(order: Order) -> ExtractedNote:
-    """OSError if the file can't be read. One that is no note gives an entry that says why."""
-    record = IndexRecord(order.path, order.number, order.fingerprint)
+def read_entry(task: ReadTask) -> ExtractedNote:
+    """Read one note for the index. Raise OSError if the file can't be read.
+
+    If the file is not a usable note, the result has no passages, and its record says why.
+    """
+    record = IndexRecord(task.path, task.number, task.fingerprint)
     try:
-        contents = read_file(order.file)
+        contents = read_file(task.file)
         record = replace(record, fingerprint=contents.fingerprint, racy=contents.racy)
-        return _entry(*_parse(record, contents, order.policy))
+        full_record, note = _parse(record, contents, task.policy)
+        return _extract(full_record, note)
     except UnreadableNoteError as error:
         return ExtractedNote(replace(record, problem=str(error)), [], [])
 
 
 def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tuple[IndexRecord, Note]:
+    """Parse the file's contents. Return the record with the note's details filled in, and the note."""
     decoded = text_of(contents.data)
     try:
         note = read_note(record.path, decoded.plain, policy)
-    except BaseException as error:  # a panic in the Markdown parser is no Exception
+    except BaseException as error:  # A panic in the Markdown parser does not derive from Exception.
         if isinstance(error, KeyboardInterrupt | SystemExit):
             raise
         log.exception("parser failed", extra={"path": record.path})
         raise UnreadableNoteError(
             f"memoryd failed to parse it ({type(error).__name__}). Please report this."
         ) from error
-    return replace(
+
+    problem = note.problem
+    if decoded.doubt:
+        problem = f"indexed, but {decoded.doubt}. Save it as UTF-8."
+    full_record = replace(
         record,
         digest=hashlib.blake2b(contents.data, digest_size=12).hexdigest(),
-        problem=f"indexed, but {decoded.doubt}. Save it as UTF-8." if decoded.doubt else note.problem,
+        problem=problem,
         title=note.title,
         day=note.day,
         tags=" ".join(note.tags),
@@ -58,31 +70,42 @@ def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tu
         anchors=tuple(note.anchors),
         links=note.links,
         ids=tuple(note.ids),
-    ), note
+    )
+    return full_record, note
 
 
-def _entry(record: IndexRecord, note: Note) -> ExtractedNote:
-    archived = is_archive_entry(record.path)
+def _extract(record: IndexRecord, note: Note) -> ExtractedNote:
+    """Turn each passage into a row of field values. The comment on `Row` describes them."""
+    is_archived = is_archive_entry(record.path)
     rows: list[Row] = []
-    distinct: set[str] = set()
+    distinct_chunks: set[str] = set()
     for passage in note.passages:
         chunks = chunks_of(searched_text(record.path, passage.text))
-        distinct.update(chunks)
-        day, expires = passage.day or record.day, passage.expires
-        rows.append(
-            (
-                pack_passage(passage),
-                line_of(chunks),
-                term_line(context_of(record, passage)),
-                [name_key(heading) for heading in passage.opens],
-                day.toordinal() if day else 0,
-                1 if archived else expires.toordinal() + 1 if expires else 0,
-            )
-        )
+        distinct_chunks.update(chunks)
+
+        day_ordinal = 0
+        if day := passage.day or record.day:
+            day_ordinal = day.toordinal()
+
+        hidden_from = 0
+        if is_archived:
+            hidden_from = 1  # This is the first day of the calendar, so the passage is always hidden.
+        elif passage.expires:
+            hidden_from = passage.expires.toordinal() + 1
+
+        context = term_line(context_of(record, passage))
+        heading_keys = [name_key(heading) for heading in passage.opens]
+        rows.append((pack_passage(passage), line_of(chunks), context, heading_keys, day_ordinal, hidden_from))
+    return ExtractedNote(record, rows, _note_fields(record, note, distinct_chunks))
+
+
+def _note_fields(record: IndexRecord, note: Note, distinct_chunks: set[str]) -> list[tuple[str, str]]:
+    """Return the fields of the note's own document, as pairs of a field name and a value."""
     fields = [
         ("whole", term_line(f"{record.title} {record.tags}")),
-        ("spelling", " ".join(spellings(" ".join(distinct)))),
+        ("spelling", " ".join(spellings(" ".join(distinct_chunks)))),
     ]
-    for field, names in (("name", note.names), ("alias", note.ids)):
-        fields += [(field, key) for key in set(map(name_key, names)) if key]
-    return ExtractedNote(record, rows, fields + [("cites", key) for key in note.cites])
+    fields += [("name", key) for key in set(map(name_key, note.names)) if key]
+    fields += [("alias", key) for key in set(map(name_key, note.ids)) if key]
+    fields += [("cites", key) for key in note.cites]
+    return fields

@@ -1,4 +1,4 @@
-"""The life of a workspace's index: open, refresh, rebuild and swap. Only the worker calls it."""
+"""Open, refresh and rebuild the index of a workspace."""
 
 import logging
 import os
@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from memoryd.api.errors import MemorydError, StoppingError
 from memoryd.api.problems import Problem, edit_command
-from memoryd.index.history import History
-from memoryd.index.integrity import BadIndexError, Seals, verify
-from memoryd.index.refresh import Changes, reading_rules, stage
+from memoryd.index.git_dates import GitDates
+from memoryd.index.integrity import BadIndexError, WriteDetector, verify
+from memoryd.index.refresh import Changes, reading_rules, stage_changes
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot
 from memoryd.index.store import Store
@@ -24,23 +24,25 @@ from memoryd.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_SLICE_SECONDS = 0.05
-_WORN_SHARE = 0.1
+_SLICE_SECONDS = 0.05  # A rebuild pauses this often, so that the worker can do other jobs.
+_MAX_REWRITTEN_SHARE = 0.1  # Compaction is due once this share of the notes was rewritten or removed.
 
 
 class Indexer:
+    """Owns the index on disk, and publishes a `snapshot` of each commit. Only the worker calls it."""
+
     def __init__(self, state: State, stopping: threading.Event) -> None:
         self._stopping = stopping
         self._folder = state.index
-        self._history = History(state.file("git-dates.json"))
+        self._git_dates = GitDates(state.file("git-dates.json"))
         self._store: Store | None = None
         self._opened = False
-        self.seals = Seals(state.index)
-        self.generation = 0
-        self.files = 0
+        self.seals = WriteDetector(state.index)
+        self.generation = 0  # grows by one with each commit
+        self.files = 0  # the number of indexed notes, without abstracts
         self.snapshot: Snapshot | None = None
-        self.scan = Scan()  # of the last refresh
-        self.progress: Changes | None = None
+        self.scan = Scan()  # what the last refresh found on disk
+        self.progress: Changes | None = None  # set while notes are being read
         self.problems: list[Problem] = []
 
     @property
@@ -48,29 +50,39 @@ class Indexer:
         """Whether there is an index to refresh. The first call looks for one on disk."""
         if not self._opened:
             self._opened = True
-            writes.clear(self._folder + ".new")
-            try:
-                self._store = Store.open(self._folder) if os.path.exists(self._folder) else None
-            except BadIndexError as error:
-                self.discard_index(error)
-            if self._store:
-                self.generation = self._store.about["generation"]
+            self._open()
         return self._store is not None
+
+    def _open(self) -> None:
+        writes.clear(self._folder + ".new")  # An interrupted rebuild leaves this folder behind.
+        if not os.path.exists(self._folder):
+            return
+        try:
+            self._store = Store.open(self._folder)
+        except BadIndexError as error:
+            self.discard_index(error)
+        else:
+            self.generation = self._store.metadata["generation"]
 
     @property
     def needs_compaction(self) -> bool:
-        """BM25 counts deleted documents, and only a rebuild is sure to drop them."""
+        """Whether the index holds so many deleted documents that it should be rebuilt.
+
+        BM25 counts deleted documents, and only a rebuild is sure to drop them.
+        """
         if self._store is None:
             return False
-        return bool(self._store.about["rewritten"] > _WORN_SHARE * len(self._store.records))
+        return self._store.metadata["rewritten"] > _MAX_REWRITTEN_SHARE * len(self._store.records)
 
     def discard_index(self, why: BadIndexError) -> None:
+        """Stop using the index. It is not `usable` again until it has been rebuilt."""
         log.warning("rebuilding the index", extra={"reason": str(why)})
         self.close()
-        self._store = self.snapshot = None
+        self._store = None
+        self.snapshot = None
 
     def check(self) -> None:
-        """Give up the index if its files are damaged."""
+        """Verify all files of the index, and discard the index if one is damaged."""
         try:
             if self._store:
                 verify(self._folder)
@@ -78,7 +90,7 @@ class Indexer:
             self.discard_index(error)
 
     def check_seals(self) -> None:
-        """As `check`, but only what is new since the last look is read."""
+        """Discard the index if it is damaged. Unlike `check`, this reads only files that are new."""
         try:
             if self.snapshot:
                 self.seals.verify()
@@ -86,34 +98,38 @@ class Indexer:
             self.discard_index(error)
 
     def refresh(self, workspace: Workspace, only: Collection[str] = ()) -> Changes:
-        """Index what changed, or `only` these files, in one commit. BadIndexError if the index is damaged."""
+        """Index what has changed, in one commit. If `only` names files, look at no others.
+
+        Raise BadIndexError if the index is damaged.
+        """
         assert self._store is not None
         try:
-            changes = self._catch_up(self._store, workspace, Changes(), only)
+            changes = self._synchronize(self._store, workspace, Changes(), only)
         except MemorydError:
-            verify(self._folder)
+            verify(self._folder)  # If damage caused the failure, report the damage instead.
             raise
         self._publish(self._store, workspace, changes)
         return changes
 
-    def rebuild(self, current: Callable[[], Workspace]) -> Steps[Changes]:
-        """Fill a second index, pausing between slices, then sweep again and swap it in."""
-        workspace = current()
-        scan, changes = workspace.scope.scan(), Changes()
+    def rebuild(self, current_workspace: Callable[[], Workspace]) -> Steps[Changes]:
+        """Build a second index in short slices, add what changed meanwhile, and replace the first with it."""
+        workspace = current_workspace()
+        scan = workspace.scope.scan()
+        changes = Changes()
         store = Store.create(self._folder + ".new")
         try:
             pause_at = time.monotonic() + _SLICE_SECONDS
-            for _ in stage(store, workspace, scan, changes):
+            for _ in stage_changes(store, workspace, scan, changes):
                 self.progress = changes
                 if time.monotonic() > pause_at:
                     yield None
                     pause_at = time.monotonic() + _SLICE_SECONDS
             self._commit(store, workspace)
-            workspace = current()  # a save between the slices may have brought new settings
-            self._catch_up(store, workspace, Changes())
+            workspace = current_workspace()  # A save between the slices may have brought new settings.
+            self._synchronize(store, workspace, Changes())
         except Exception:
             store.discard()
-            writes.clear(store.folder)  # it may be what filled the disk
+            writes.clear(store.folder)  # The new index may be what filled the disk.
             raise
         finally:
             self.progress = None
@@ -128,34 +144,35 @@ class Indexer:
         return changes
 
     def last_scan(self) -> Scan:
-        """The notes as the last commit has them."""
+        """Return a scan that lists the notes as they were at the last commit."""
         assert self._store is not None
         return Scan(files={path: record.fingerprint for path, record in self._store.records.items()})
 
     def publish_as_it_is(self, workspace: Workspace) -> None:
-        """Serve the last commit, with no refresh."""
+        """Make the last commit searchable, without a refresh."""
         assert self._store is not None
         self.scan = self.last_scan()
         self._publish(self._store, workspace, Changes())
-        self.problems = []  # they come of a real scan
+        self.problems = []  # Only a real scan of the disk can tell which problems there are.
 
     def close(self) -> None:
+        """Release the index writer. Changes that are not committed are lost."""
         if self._store:
             self._store.discard()
 
-    def _catch_up(
+    def _synchronize(
         self, store: Store, workspace: Workspace, changes: Changes, only: Collection[str] = ()
     ) -> Changes:
-        scan = replace(self.scan, files=dict(self.scan.files)) if only else workspace.scope.scan()
-        for path in only:
-            scan.files |= workspace.scope.scan(path).files
+        """Make `store` equal to the notes, without a pause. Commit if anything differs."""
+        scan = self._rescan(workspace, only)
         try:
-            for _ in stage(store, workspace, scan, changes):
+            for _ in stage_changes(store, workspace, scan, changes):
                 self.progress = changes
                 if self._stopping.is_set():
                     raise StoppingError
-            if store.has_changes or store.about["rules"] != reading_rules(workspace):
-                self._commit(store, workspace, changes.read - changes.added + changes.removed)
+            if store.has_changes or store.metadata["rules"] != reading_rules(workspace):
+                rewritten = changes.read - changes.added + changes.removed
+                self._commit(store, workspace, rewritten)
         except BaseException:
             store.discard()
             raise
@@ -164,16 +181,29 @@ class Indexer:
         self.scan = scan
         return changes
 
+    def _rescan(self, workspace: Workspace, only: Collection[str]) -> Scan:
+        """Scan the whole workspace, or return the last scan with just the files in `only` updated."""
+        if not only:
+            return workspace.scope.scan()
+        files = dict(self.scan.files)
+        for path in only:
+            files |= workspace.scope.scan(path).files
+        return replace(self.scan, files=files)
+
     def _commit(self, store: Store, workspace: Workspace, rewritten: int = 0) -> None:
-        rewritten += store.about.get("rewritten", 0)
+        """Commit the next generation. `rewritten` counts the notes whose old documents it deletes."""
+        rewritten += store.metadata["rewritten"]
         store.commit(generation=self.generation + 1, rules=reading_rules(workspace), rewritten=rewritten)
         self.generation += 1
 
     def _publish(self, store: Store, workspace: Workspace, changes: Changes) -> None:
-        self.seals.renew()  # before anyone can search these files
-        self._history.update(workspace)
-        self.snapshot = Snapshot(store.searcher, store.records, self._history.dates)
-        self.files = sum(bool(r.digest) and not is_abstract(path) for path, r in store.records.items())
+        """Give searches a snapshot of the last commit, and update the count of notes and the problems."""
+        self.seals.record_new_files()  # This must happen before anyone can search those files.
+        self._git_dates.update(workspace)
+        self.snapshot = Snapshot(store.searcher, store.records, self._git_dates.dates)
+        self.files = sum(
+            1 for path, record in store.records.items() if record.digest and not is_abstract(path)
+        )
         by_path = {
             path: _problem_of(record, workspace) for path, record in store.records.items() if record.problem
         }

@@ -1,91 +1,123 @@
-"""Tantivy's queries. They are built from terms and never parsed, so no text is syntax."""
+"""Build Tantivy queries. They are made from terms and never parsed, so no text can act as query syntax."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import groupby
 
 from tantivy import FieldType, Occur, Query
 
 from memoryd.index.schema import SCHEMA
 
-_CONTEXT_BOOST = 0.3  # Tantivy takes the same term in a short field for rarer than it is
+_CONTEXT_BOOST = 0.3  # This is low because Tantivy overrates how rare a term is in a short field.
 _PHRASE_BOOST = 0.5
-_FEW = 64  # a set query first builds an automaton, which costs as much as this many look-ups
-_MAX_RANGES = 16  # each is a pass over all documents
+_MAX_LOOKUPS = 64  # A set query first builds an automaton, which costs as much as this many term look-ups.
+_MAX_RANGES = 16  # Each range query is a pass over all documents.
 
 
 @dataclass(frozen=True)
 class Terms:
-    """What to look for."""
+    """Holds the terms that a search looks for, and builds the queries for them."""
 
     weights: Mapping[str, float]
-    needed: Collection[str]  # a match has at least one of these
-    phrase: Sequence[str] = ()  # these in a row raise a match
-    exact: bool = False  # or are required of it
-    synonyms: Mapping[str, float] = field(default_factory=dict)  # term lines, which match only whole
+    needed: Collection[str]  # A match has at least one of these terms.
+    phrase: Sequence[str] = ()  # A match scores higher if it has these terms in a row.
+    exact: bool = False  # If this is true, a match must have the phrase.
+    # Each key is a line of terms, separated by spaces. It matches only as a whole.
+    synonyms: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def _clauses(self) -> list[Query]:
-        boosted = Query.boost_query
-        clauses = [boosted(term("body", t), weight) for t, weight in self.weights.items()]
-        clauses += [boosted(term("context", t), _CONTEXT_BOOST * self.weights[t]) for t in self.needed]
-        return clauses + [boosted(in_a_row(line.split()), weight) for line, weight in self.synonyms.items()]
+        """A weighted query for each term and each synonym."""
+        clauses = []
+        for word, weight in self.weights.items():
+            clauses.append(Query.boost_query(term("body", word), weight))
+        for word in self.needed:
+            clauses.append(Query.boost_query(term("context", word), _CONTEXT_BOOST * self.weights[word]))
+        for line, weight in self.synonyms.items():
+            clauses.append(Query.boost_query(phrase_query(line.split()), weight))
+        return clauses
 
     @cached_property
-    def roughly_in_passages(self) -> Query:
-        """A third of the work, and as good for choosing among the passages of one note."""
-        return self.in_passages if self.exact else any_of(self._clauses)
+    def in_passages_of_one_note(self) -> Query:
+        """A simpler `in_passages`. It takes a third of the work, and chooses as well within one note."""
+        if self.exact:
+            return self.in_passages
+        return any_of(self._clauses)
 
     @cached_property
     def in_passages(self) -> Query:
+        """The query that finds and scores passages."""
         clauses = self._clauses
         if self.exact:
-            return only_if(any_of(clauses), [in_a_row(self.phrase)])
+            return only_if(any_of(clauses), [phrase_query(self.phrase)])
         if len(self.phrase) > 1:
-            clauses = [*clauses, Query.boost_query(in_a_row(self.phrase), _PHRASE_BOOST)]
+            clauses = [*clauses, Query.boost_query(phrase_query(self.phrase), _PHRASE_BOOST)]
         if len(self.needed) == len(self.weights):
             return any_of(clauses)
-        needed = [term(field, t) for field in ("body", "context") for t in self.needed]
-        needed += [in_a_row(line.split()) for line in self.synonyms]
+        needed = [term("body", word) for word in self.needed]
+        needed += [term("context", word) for word in self.needed]
+        needed += [phrase_query(line.split()) for line in self.synonyms]
         return only_if(any_of(clauses), [any_of(needed)])
 
     @property
     def all_in_passages(self) -> Query:
+        """The query for the passages that have every needed term, in their body or in their context."""
         if self.exact:
-            return in_a_row(self.phrase)
-        return all_of(*(any_of([term("body", t), term("context", t)]) for t in self.needed))
+            return phrase_query(self.phrase)
+        clauses = [any_of([term("body", word), term("context", word)]) for word in self.needed]
+        return all_of(*clauses)
 
     @cached_property
     def in_notes(self) -> Query:
-        clauses = [Query.boost_query(term("whole", t), weight) for t, weight in self.weights.items()]
+        """The query that finds and scores whole notes. A note with all needed terms scores higher."""
+        clauses = [Query.boost_query(term("whole", word), weight) for word, weight in self.weights.items()]
         if 1 < len(self.needed) <= 8:
-            clauses.append(all_of(*(term("whole", t) for t in self.needed)))
+            needed = [term("whole", word) for word in self.needed]
+            clauses.append(all_of(*needed))
         return any_of(clauses)
 
 
 def term(field: str, value: str | int) -> Query:
-    detail = "freq" if field in ("body", "context", "whole") else "basic"
-    return Query.term_query(SCHEMA, field, value, detail)
+    """Match the documents that have `value` in `field`. Frequencies are read only for scored fields."""
+    if field in ("body", "context", "whole"):
+        return Query.term_query(SCHEMA, field, value, "freq")
+    return Query.term_query(SCHEMA, field, value, "basic")
 
 
 def among(field: str, values: Collection[int]) -> Query:
-    if len(values) <= _FEW:
+    """Match the documents that have one of `values` in `field`."""
+    if len(values) <= _MAX_LOOKUPS:
         return any_of(term(field, value) for value in values)
     return Query.term_set_query(SCHEMA, field, list(values))
 
 
 @lru_cache(maxsize=16)
 def among_notes(numbers: frozenset[int]) -> Query:
-    """Notes are numbered in order of their paths, so a folder is mostly one range."""
-    runs = [[n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda p: p[1] - p[0])]
-    long = [run for run in sorted(runs, key=len)[-_MAX_RANGES:] if len(run) > _FEW]
-    ranges = [Query.range_query(SCHEMA, "note", FieldType.Integer, run[0], run[-1]) for run in long]
-    return any_of([*ranges, among("note", numbers.difference(*long))])
+    """Match the documents of the notes with these numbers.
+
+    Notes are numbered in the order of their paths, so one range query usually covers most of a folder.
+    """
+    longest_runs = sorted(_consecutive_runs(numbers), key=len)[-_MAX_RANGES:]
+    long_runs = [run for run in longest_runs if len(run) > _MAX_LOOKUPS]
+    ranges = [Query.range_query(SCHEMA, "note", FieldType.Integer, run[0], run[-1]) for run in long_runs]
+    other_numbers = numbers.difference(*long_runs)
+    return any_of([*ranges, among("note", other_numbers)])
+
+
+def _consecutive_runs(numbers: Iterable[int]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    for number in sorted(numbers):
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return runs
 
 
 def between(field: str, low: int, high: int) -> Query:
-    return Query.range_query(SCHEMA, field, FieldType.Unsigned, low, high, use_inverted_index=field != "day")
+    """Match the documents whose `field` is from `low` to `high`, both included."""
+    is_indexed = field != "day"
+    return Query.range_query(SCHEMA, field, FieldType.Unsigned, low, high, use_inverted_index=is_indexed)
 
 
 def all_of(*queries: Query) -> Query:
@@ -97,11 +129,16 @@ def any_of(queries: Iterable[Query]) -> Query:
 
 
 def only_if(query: Query, conditions: Iterable[Query], unless: Iterable[Query] = ()) -> Query:
+    """Limit `query` to documents that match all `conditions` and none of `unless`. Scores stay the same."""
     clauses = [(Occur.Must, Query.const_score_query(condition, 0)) for condition in conditions]
     clauses += [(Occur.MustNot, exclusion) for exclusion in unless]
-    return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
+    if not clauses:
+        return query
+    return Query.boolean_query([(Occur.Must, query), *clauses])
 
 
-def in_a_row(terms: Sequence[str]) -> Query:
-    # A phrase of one term panics.
-    return Query.phrase_query(SCHEMA, "body", list(terms)) if len(terms) > 1 else term("body", terms[0])
+def phrase_query(terms: Sequence[str]) -> Query:
+    """Match the passages whose body has these terms in a row."""
+    if len(terms) > 1:
+        return Query.phrase_query(SCHEMA, "body", list(terms))
+    return term("body", terms[0])  # Tantivy panics on a phrase of one term.

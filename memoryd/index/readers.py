@@ -1,7 +1,7 @@
 """Read many notes at once, in child processes.
 
-They use the other cores, leave the daemon's interpreter free for searches, and take their garbage with
-them. They are only a help: a note that a child doesn't deliver is read in the daemon.
+The children use the other cores and leave the daemon's interpreter free for searches. The memory that
+parsing takes is freed when they exit. They are optional: the daemon reads any note that they don't deliver.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterator, Sequence
 from multiprocessing.connection import Connection
 
 from memoryd import __version__
-from memoryd.index.extract import Order, read_entry
+from memoryd.index.extract import ReadTask, read_entry
 from memoryd.index.schema import FORMAT, ExtractedNote
 from memoryd.system.child import Child
 from memoryd.system.cores import cores
@@ -21,60 +21,78 @@ from memoryd.text.terms import remember_more
 
 log = logging.getLogger(__name__)
 
-_WORTH_BYTES = 2_000_000  # less is read in the time that a child takes to start
-_MAX_CHILDREN = 4  # Tantivy's one thread keeps up with no more
-_STALL_SECONDS = 20  # saves queue behind a child that has stalled
-_CODE = __version__, FORMAT  # an upgrade may replace the package under a running daemon
+_MIN_TOTAL_BYTES = 2_000_000  # The daemon reads less than this in the time that a child takes to start.
+_MAX_CHILDREN = 4  # Tantivy's one writer thread can't keep up with more.
+_STALL_SECONDS = 20  # Give up on a silent child after this long, because saves queue behind it.
+_CODE_VERSION = (__version__, FORMAT)  # An upgrade may replace the package while a daemon is running.
 
 
-def read_ahead(orders: Sequence[Order]) -> Generator[ExtractedNote | None]:
-    """For each order its entry, or None if the caller must read it."""
-    worth_it = sum(order.fingerprint[0] for order in orders) >= _WORTH_BYTES
-    count = min(_MAX_CHILDREN, cores(), len(orders)) if worth_it else 0
+def read_ahead(tasks: Sequence[ReadTask]) -> Generator[ExtractedNote | None]:
+    """Yield the extracted note for each task in order, or None if the caller must read that note itself."""
+    wanted = _children_needed(tasks)
     children: list[Child] = []
     try:
         with contextlib.suppress(OSError):
-            while len(children) < count:
-                children.append(Child(_serve, _CODE, timeout=_STALL_SECONDS, stderr=subprocess.DEVNULL))
+            while len(children) < wanted:
+                child = Child(_serve, _CODE_VERSION, timeout=_STALL_SECONDS, stderr=subprocess.DEVNULL)
+                children.append(child)
         # A long send waits for its child to start, so all of them are started first.
-        for n, child in enumerate(children):
+        for position, child in enumerate(children):
             with _giving_up_on_failure(child):
-                child.connections[0].send(orders[n :: len(children)])
-        for n in range(len(orders)):
-            yield _receive(children[n % len(children)]) if children else None
+                child.connections[0].send(tasks[position :: len(children)])
+        for position in range(len(tasks)):
+            if children:
+                yield _receive(children[position % len(children)])
+            else:
+                yield None
     finally:
         for child in children:
             child.end()
 
 
+def _children_needed(tasks: Sequence[ReadTask]) -> int:
+    total_bytes = sum(task.fingerprint[0] for task in tasks)
+    if total_bytes < _MIN_TOTAL_BYTES:
+        return 0
+    return min(_MAX_CHILDREN, cores(), len(tasks))
+
+
 def _receive(child: Child) -> ExtractedNote | None:
-    entry: ExtractedNote | None = None
+    """Return the child's next note, or None if the child has failed or could not read the note."""
+    extracted: ExtractedNote | None = None
     if not child.connections[0].closed:
         with _giving_up_on_failure(child):
-            entry = child.connections[0].recv()
-    return entry
+            extracted = child.connections[0].recv()
+    return extracted
 
 
 @contextlib.contextmanager
 def _giving_up_on_failure(child: Child) -> Iterator[None]:
+    """If the block raises an error, log it and end the child."""
     try:
         yield
-    except Exception as error:  # unpickling can raise anything
+    except Exception as error:  # Unpickling can raise anything.
         log.warning("a reader failed; reading its notes in the daemon", extra={"error": repr(error)})
         child.connections[0].close()
         child.end()
 
 
-def _serve(daemon: Connection, code: tuple[str, str]) -> None:
-    """Run in the child. A send waits while the socket is full, which bounds the memory of reading ahead."""
-    if code != _CODE:
+def _serve(daemon: Connection, daemon_version: tuple[str, str]) -> None:
+    """Read the notes that the daemon asks for, and send back each one. This runs in the child.
+
+    A send waits while the socket is full, which limits the memory that reading ahead can take.
+    """
+    if daemon_version != _CODE_VERSION:
         return
-    gc.set_threshold(100_000)  # parsing makes many objects, and no cycles
+    gc.set_threshold(100_000)  # Parsing makes many objects, but no reference cycles.
     remember_more()
-    os.nice(5)  # searches come first
-    for order in daemon.recv():
-        entry = None
+    os.nice(5)  # Searches have priority.
+    for task in daemon.recv():
+        extracted = None
         with contextlib.suppress(OSError):
-            entry = read_entry(order)
-        # What went wrong is left for the daemon to meet, which has the log.
-        daemon.send(entry if entry and entry.record.digest else None)
+            extracted = read_entry(task)
+        if extracted and extracted.record.digest:
+            daemon.send(extracted)
+        else:
+            # The daemon will read the note again and meet the same failure. Only it can log the cause.
+            daemon.send(None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from memoryd.api.problems import Problem
-from memoryd.index.extract import Order, read_entry
+from memoryd.index.extract import ReadTask, read_entry
 from memoryd.index.readers import read_ahead
 from memoryd.index.store import Store
 from memoryd.workspace.scan import Scan, unreadable
@@ -14,6 +14,8 @@ from memoryd.workspace.workspace import Workspace
 
 @dataclass
 class Changes:
+    """Counts what a refresh has done so far, in notes."""
+
     added: int = 0
     changed: int = 0
     removed: int = 0
@@ -21,55 +23,74 @@ class Changes:
     to_read: int = 0
     unreadable: dict[str, Problem] = field(default_factory=dict)
 
-    def count(self, was: str, now: str) -> None:
-        """Count one note, by its digest before and after. It has none while it is absent or skipped."""
-        self.added += bool(now and not was)
-        self.changed += bool(now and was and now != was)
-        self.removed += bool(was and not now)
+    def count(self, old_digest: str, new_digest: str) -> None:
+        """Count one note by the hash of its contents before and after. An absent or skipped note has none."""
+        if old_digest == new_digest:
+            return
+        if not old_digest:
+            self.added += 1
+        elif not new_digest:
+            self.removed += 1
+        else:
+            self.changed += 1
 
     def counts(self) -> dict[str, int]:
         return {"added": self.added, "changed": self.changed, "removed": self.removed}
 
 
 def reading_rules(workspace: Workspace) -> str:
-    """The settings that are baked into passages. When they change, every note is read again."""
+    """Return the settings that the stored passages depend on. When they change, every note is read again."""
     janitor = workspace.config.janitor
     return repr((janitor.paths, janitor.p1_days, janitor.p2_days, janitor.created_dates))
 
 
-def stage(store: Store, workspace: Workspace, scan: Scan, changes: Changes) -> Iterator[None]:
-    """Give `store` what differs from `scan`, pausing after each file. The caller commits."""
-    same_rules = store.about.get("rules") == reading_rules(workspace)
-    known = store.records
-    to_read = [
-        path
-        for path, fingerprint in scan.files.items()
-        if not (same_rules and (old := known.get(path)) and old.fingerprint == fingerprint and not old.racy)
-    ]
-    changes.to_read += len(to_read)
-    gone = [path for path in known.keys() - scan.files.keys() if not scan.hides(path)]
-    orders = [
-        Order(
-            workspace.file(path), path, store.number_for(path), scan.files[path], workspace.areas.policy(path)
+def stage_changes(store: Store, workspace: Workspace, scan: Scan, changes: Changes) -> Iterator[None]:
+    """Stage in `store` whatever differs from `scan`, and yield after each file. The caller commits."""
+    records = store.records
+    outdated = _outdated_paths(store, workspace, scan)
+    changes.to_read += len(outdated)
+    deleted = [path for path in records.keys() - scan.files.keys() if not scan.hides(path)]
+    tasks = [
+        ReadTask(
+            file=workspace.file(path),
+            path=path,
+            number=store.number_for(path),
+            fingerprint=scan.files[path],
+            policy=workspace.areas.policy(path),
         )
-        for path in sorted(to_read)
+        for path in outdated
     ]
-    with contextlib.closing(read_ahead(orders)) as entries:
-        for order, ready in zip(orders, entries, strict=True):
-            old = known.get(order.path)
+    with contextlib.closing(read_ahead(tasks)) as results:
+        for task, read_by_child in zip(tasks, results, strict=True):
             try:
-                entry = ready or read_entry(order)
+                extracted = read_by_child or read_entry(task)
             except (FileNotFoundError, NotADirectoryError):
-                workspace.scope.presence.require()
-                gone += [order.path] if old else []
+                workspace.scope.presence.require()  # If the whole workspace is missing, delete nothing.
+                if task.path in records:
+                    deleted.append(task.path)
             except OSError as error:
-                # Not a deletion: macOS answers EPERM for a protected folder. Its passages stay.
-                changes.unreadable[order.path] = unreadable(workspace.root, order.path, error)
+                # This is not a deletion, so the passages stay. macOS answers EPERM for a protected folder.
+                changes.unreadable[task.path] = unreadable(workspace.root, task.path, error)
             else:
-                store.put(entry)
-                changes.count(old.digest if old else "", entry.record.digest)
+                store.put(extracted)
+                old_digest = ""
+                if task.path in records:
+                    old_digest = records[task.path].digest
+                changes.count(old_digest, extracted.record.digest)
             changes.read += 1
             yield
-    for path in gone:
+    for path in deleted:
         store.remove(path)
-        changes.count(known[path].digest, "")
+        changes.count(records[path].digest, "")
+
+
+def _outdated_paths(store: Store, workspace: Workspace, scan: Scan) -> list[str]:
+    """Return the sorted paths of the notes that have to be read."""
+    if store.metadata["rules"] != reading_rules(workspace):
+        return sorted(scan.files)
+    outdated = []
+    for path, fingerprint in scan.files.items():
+        record = store.records.get(path)
+        if record is None or record.fingerprint != fingerprint or record.racy:
+            outdated.append(path)
+    return sorted(outdated)

@@ -1,4 +1,4 @@
-"""What the index holds: a document for each note, one for each passage, and one about the index.
+"""What the index holds: a document for each note, one for each passage, and one for the index's metadata.
 
 A note's document carries its record, so a fingerprint is committed together with its passages.
 """
@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import tantivy
 from tantivy import Document
@@ -20,25 +20,26 @@ from memoryd.text.terms import ANALYSER
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import Fingerprint
 
-# Raise the number whenever the same note would give other documents.
+# Raise the number whenever a change in the code makes the same note give different documents.
 FORMAT = f"8, {ANALYSER}"
 
-PASSAGE_BITS = 24  # a passage's id is its note's number, then its own
+# A passage's id has its position within the note in these low bits, and the note's number above them.
+PASSAGE_BITS = 24
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_bytes_field("stored", stored=True)
     builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
-    # Signed, since a delete by term takes any Python int for one, and would match nothing.
+    # This field is signed. A delete by term treats any Python int as signed, and would match nothing else.
     builder.add_integer_field("note", indexed=True, fast=True)
-    # Notes.
+    # These are the fields of a note's document.
     builder.add_text_field("whole", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("spelling", tokenizer_name="whitespace", index_option="basic")  # unstemmed
     builder.add_text_field("name", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("alias", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("cites", tokenizer_name="raw", index_option="basic")
-    # Passages.
+    # These are the fields of a passage's document.
     builder.add_unsigned_field("id", indexed=True, fast=True)
     builder.add_text_field("body", tokenizer_name="whitespace")
     builder.add_text_field("context", tokenizer_name="whitespace", index_option="freq")
@@ -53,13 +54,16 @@ SCHEMA = _schema()
 
 @dataclass(frozen=True, slots=True)
 class IndexRecord:
-    """What is remembered of one file, indexed or skipped."""
+    """Holds what the index knows about one file, whether the file was indexed or skipped.
+
+    The order of the fields is part of the index's format.
+    """
 
     path: str
     number: int
     fingerprint: Fingerprint
-    digest: str = ""  # empty when the file was skipped
-    racy: bool = False
+    digest: str = ""  # a hash of the contents, or empty if the file was skipped
+    racy: bool = False  # The file was so new that another write could have left its fingerprint the same.
     problem: str | None = None
     title: str = ""
     day: date | None = None
@@ -84,26 +88,45 @@ class IndexRecord:
         return cls(**fields)
 
 
-# A passage: packed, its terms, its context's, its headings' keys, its day, and the day that hides it or 0.
-Row = tuple[bytes, str, str, list[str], int, int]
+class IndexMetadata(TypedDict):
+    """Holds the facts about the whole index that each commit stores."""
+
+    generation: int  # grows by one with each commit, and is 0 before the first
+    rules: str  # the settings that the notes were read with
+    rewritten: int  # how many notes were rewritten or removed since the index was built
+    format: str
+
+
+# A row holds the field values of one passage. It is a plain tuple because that is the fastest to pickle.
+Row = tuple[
+    bytes,  # the packed passage
+    str,  # the terms of its text
+    str,  # the terms of its context
+    list[str],  # the keys of the headings that it opens
+    int,  # the ordinal of its date, or 0 if it has none
+    int,  # the ordinal of the first day on which search hides it, or 0 for never
+]
 
 
 class ExtractedNote(NamedTuple):
-    """One note, ready for the index."""
+    """Holds one note in a form that is ready to be added to the index."""
 
     record: IndexRecord
     rows: list[Row]
-    fields: list[tuple[str, str]]  # of the note's own document
+    fields: list[tuple[str, str]]  # the field names and values of the note's own document
 
 
 def pack_passage(passage: Passage) -> bytes:
+    """Serialize a passage as a JSON array of all its fields but the text, followed by the plain text."""
     return _pack(passage[1:]) + passage.text.encode()
 
 
 def unpack_passage(stored: bytes) -> Passage:
-    whole = stored.decode()
-    (line, ends, section, headings, opens, day, expires, first, last), start = _decoder.raw_decode(whole)
-    return Passage(whole[start:], line, ends, section, headings, opens, _day(day), _day(expires), first, last)
+    decoded = stored.decode()
+    fields, text_start = _decoder.raw_decode(decoded)
+    line, ends, section, headings, opens, day, expires, first, last = fields
+    text = decoded[text_start:]
+    return Passage(text, line, ends, section, headings, opens, _day(day), _day(expires), first, last)
 
 
 _decoder = json.JSONDecoder()
@@ -115,30 +138,41 @@ def _pack(value: object) -> bytes:
 
 
 def _day(ordinal: int | None) -> date | None:
-    return date.fromordinal(ordinal) if ordinal else None
+    if not ordinal:
+        return None
+    return date.fromordinal(ordinal)
 
 
 def searched_text(path: str, text: str) -> str:
-    return unescape(text) if is_jsonl(path) else text
+    """Return the text as a search sees it. In a JSONL file, that means with its escapes decoded."""
+    if is_jsonl(path):
+        return unescape(text)
+    return text
 
 
 def context_of(record: IndexRecord, passage: Passage) -> str:
-    """The words around a passage that say what it is about."""
-    name = record.path.rpartition("/")[2].rpartition(".")[0]
-    day = passage.day or record.day
-    labels = dict.fromkeys([name, record.title, *passage.headings, record.tags])
-    return " ".join(labels) + (" " + date_in_words(day) if day else "")
+    """Return the words that say what a passage is about: the file name, title, headings, tags and date."""
+    file_name = record.path.rpartition("/")[2]
+    stem = file_name.rpartition(".")[0]
+    distinct_labels = dict.fromkeys([stem, record.title, *passage.headings, record.tags])
+    context = " ".join(distinct_labels)
+    if day := passage.day or record.day:
+        context += " " + date_in_words(day)
+    return context
 
 
-def documents(entry: ExtractedNote) -> Iterator[Document]:
-    record, rows, fields = entry
-    kind = "abstract" if is_abstract(record.path) else "passage"
-    whole = _document("note", record.pack(), record.number)
+def documents(extracted: ExtractedNote) -> Iterator[Document]:
+    """Yield a document for each passage, and then the note's own document."""
+    record, rows, fields = extracted
+    kind = "passage"
+    if is_abstract(record.path):
+        kind = "abstract"
+    note_document = _document("note", record.pack(), record.number)
     for field, text in fields:
-        whole.add_text(field, text)
-    for n, (stored, body, context, headings, day, hidden_from) in enumerate(rows):
+        note_document.add_text(field, text)
+    for position, (stored, body, context, headings, day, hidden_from) in enumerate(rows):
         document = _document(kind, stored, record.number)
-        document.add_unsigned("id", record.number << PASSAGE_BITS | n)
+        document.add_unsigned("id", (record.number << PASSAGE_BITS) | position)
         document.add_text("body", body)
         document.add_text("context", context)
         for heading in headings:
@@ -146,13 +180,13 @@ def documents(entry: ExtractedNote) -> Iterator[Document]:
         document.add_unsigned("day", day)
         if hidden_from:
             document.add_unsigned("hidden_from", hidden_from)
-        whole.add_text("whole", body)
+        note_document.add_text("whole", body)
         yield document
-    yield whole
+    yield note_document
 
 
-def about_document(about: dict[str, object]) -> Document:
-    return _document("about", _pack(about), 0)
+def metadata_document(metadata: IndexMetadata) -> Document:
+    return _document("about", _pack(metadata), 0)
 
 
 def _document(kind: str, stored: bytes, note: int) -> Document:

@@ -1,4 +1,4 @@
-"""One commit of the index, as searches see it. It never changes, so they take no lock."""
+"""Query one commit of the index."""
 
 import math
 import re
@@ -12,63 +12,91 @@ import tantivy
 from tantivy import Query
 
 from memoryd.index.integrity import reading
-from memoryd.index.queries import Terms, all_of, among, among_notes, any_of, between, in_a_row, only_if, term
+from memoryd.index.queries import (
+    Terms,
+    all_of,
+    among,
+    among_notes,
+    any_of,
+    between,
+    only_if,
+    phrase_query,
+    term,
+)
 from memoryd.index.schema import PASSAGE_BITS, SCHEMA, IndexRecord, unpack_passage
 from memoryd.notes.citations import cited_as
 from memoryd.notes.passages import Passage
 from memoryd.text.dates import Period
 
+_NEVER = date.max.toordinal() + 1  # an ordinal that is later than every date
+
 
 @dataclass(frozen=True)
 class PassageFilter:
-    """Which passages a search may see."""
+    """Says which passages a search may see."""
 
-    today: date | None = None  # hide what is archived or has expired by this day
-    abstracts: bool = False
-    notes: frozenset[int] | None = None
-    days: Period | None = None
-    within: Collection[Period] = ()  # and from one of these, if there are any
+    today: date | None = None  # Hide what is archived, or has expired by this day.
+    abstracts: bool = False  # Show the passages of abstracts instead of the passages of notes.
+    notes: frozenset[int] | None = None  # Show only the notes with these numbers.
+    days: Period | None = None  # Show only passages with a date in this period.
+    within: Collection[Period] = ()  # If there are periods here, the date must also be in one of them.
 
     @property
     def kind(self) -> str:
-        return "abstract" if self.abstracts else "passage"
+        """The value of the `kind` field in the documents that this filter shows."""
+        if self.abstracts:
+            return "abstract"
+        return "passage"
 
 
 class StoredPassage(NamedTuple):
+    """Holds a passage from the index, with its id and the record of its note."""
+
     id: int
     record: IndexRecord
     passage: Passage
 
 
 class Snapshot:
+    """Answers queries about one commit of the index. It never changes, so searches need no lock."""
+
     def __init__(
         self, searcher: tantivy.Searcher, records: Mapping[str, IndexRecord], git_dates: Mapping[str, date]
     ) -> None:
         self._searcher = searcher
         self._git_dates = git_dates
-        self._citers: dict[str, int] = {}
+        self._backlink_counts: dict[str, int] = {}
         self.records = records
 
     @cached_property
-    def _numbered(self) -> dict[int, IndexRecord]:
+    def _records_by_number(self) -> dict[int, IndexRecord]:
         return {record.number: record for record in self.records.values()}
 
     @cached_property
     def passage_count(self) -> int:
+        # The other documents are one for each note, and one for the metadata.
         return self._searcher.num_docs - len(self.records) - 1
 
     @cached_property
     def _first_hidden_day(self) -> int:
+        """The ordinal of the first day on which any passage is hidden."""
         with reading():
-            query = between("hidden_from", 0, date.max.toordinal() + 1)
-            hits = self._searcher.search(query, 1, False, "hidden_from", order=tantivy.Order.Asc).hits
-        return int(hits[0][0]) if hits else date.max.toordinal() + 1
+            query = between("hidden_from", 0, _NEVER)
+            hits = self._searcher.search(
+                query, 1, count=False, order_by_field="hidden_from", order=tantivy.Order.Asc
+            ).hits
+        if not hits:
+            return _NEVER
+        return int(hits[0][0])
 
     @cached_property
     def _last_day(self) -> int:
+        """The ordinal of the newest date of any passage, or 0 if none has a date."""
         with reading():
-            hits = self._searcher.search(Query.all_query(), 1, False, "day").hits
-        return int(hits[0][0] or 0) if hits else 0
+            hits = self._searcher.search(Query.all_query(), 1, count=False, order_by_field="day").hits
+        if not hits:
+            return 0
+        return int(hits[0][0] or 0)
 
     @cached_property
     def _has_abstracts(self) -> bool:
@@ -76,178 +104,227 @@ class Snapshot:
 
     @cached_property
     def _dated_by_git(self) -> dict[date, list[int]]:
+        """The numbers of the notes that state no date, grouped by the date that git gives them."""
         notes: dict[date, list[int]] = {}
         for path, day in self._git_dates.items():
-            if (record := self.records.get(path)) and not record.day:
+            record = self.records.get(path)
+            if record and not record.day:
                 notes.setdefault(day, []).append(record.number)
         return notes
 
     def date_of(self, record: IndexRecord, passage: Passage | None = None) -> date | None:
-        return (passage and passage.day) or record.day or self._git_dates.get(record.path)
+        """Return the passage's own date, or else the note's, or else the one from git."""
+        if passage and passage.day:
+            return passage.day
+        return record.day or self._git_dates.get(record.path)
 
-    def _frequency(self, field: str, value: str) -> int:
-        with reading():
-            return self._searcher.doc_freq(field, value)
+    # Statistics.
 
     def has_term(self, word: str) -> bool:
         return self._frequency("body", word) > 0 or self._frequency("context", word) > 0
 
     def idf(self, word: str) -> float:
-        """BM25's inverse document frequency, over passages."""
+        """Return BM25's inverse document frequency of a term, counted over passages."""
         return self.idf_for_count(self._frequency("body", word) or self._frequency("context", word))
 
     def idf_for_count(self, count: int) -> float:
+        """Return the inverse document frequency of something that occurs in `count` passages."""
         count = min(count, self.passage_count)
         return math.log(1 + (self.passage_count - count + 0.5) / (count + 0.5))
 
     def count_phrase(self, line: str) -> int:
-        """How many passages have these terms in a row."""
-        return self._count(in_a_row(line.split()))
+        """Count the passages that have the terms of `line` in a row."""
+        return self._count(phrase_query(line.split()))
 
     def count_within(self, periods: Collection[Period]) -> int:
-        return self._count(self._dated(periods))
+        """Count the passages with a date in one of these periods."""
+        return self._count(self._period_query(periods))
 
     def citers(self, path: str) -> int:
-        """How many other notes link to this one."""
-        if path not in self._citers:
-            self._citers[path] = self._count(any_of(term("cites", key) for key in cited_as(path)))
-        return self._citers[path]
-
-    def _count(self, query: Query) -> int:
-        with reading():
-            return int(self._searcher.search(query, 1, True).count)  # type: ignore[attr-defined]
+        """Count the other notes that link to this one."""
+        if path not in self._backlink_counts:
+            query = any_of(term("cites", key) for key in cited_as(path))
+            self._backlink_counts[path] = self._count(query)
+        return self._backlink_counts[path]
 
     def spelled(self, words: Iterable[str]) -> dict[str, int]:
-        """Those of `words` that some note spells just so, with the number of such notes."""
+        """Map each of `words` that occurs in exactly this spelling to the number of notes that have it."""
         frequency = self._searcher.doc_freq
         with reading():
             return {word: count for word in words if (count := frequency("spelling", word))}
 
     def words_containing(self, piece: str) -> dict[str, int]:
+        """Map each unstemmed word that contains `piece` to the number of notes that have it."""
         with reading():
+            # Testing for any match first is far cheaper than listing every word.
             pattern = Query.regex_query(SCHEMA, "spelling", f".*{re.escape(piece)}.*")
-            if not self._searcher.search(pattern, 1, False).hits:  # far cheaper than listing every word
+            if not self._searcher.search(pattern, 1, count=False).hits:
                 return {}
-            return {word: n for word, n in self._searcher.terms_with_prefix("spelling", "") if piece in word}
+            all_words = self._searcher.terms_with_prefix("spelling", "")
+            return {word: count for word, count in all_words if piece in word}
+
+    # Notes.
 
     def named(self, field: str, key: str, limit: int) -> list[IndexRecord]:
-        """The notes with this `name` or `alias`."""
-        found = self._notes(term(field, key), limit) if self._frequency(field, key) else []
-        return [record for record, _ in found]
+        """Return the notes that have `key` in `field`, which is "name" or "alias"."""
+        if not self._frequency(field, key):
+            return []
+        return [record for record, _ in self._notes(term(field, key), limit)]
 
     def best_notes(
         self, terms: Terms, passage_filter: PassageFilter, limit: int
     ) -> list[tuple[IndexRecord, float]]:
-        """Notes by BM25 over their whole text, which finds words that stand far apart."""
-        conditions = [among_notes(passage_filter.notes)] if passage_filter.notes is not None else []
-        return self._notes(only_if(terms.in_notes, conditions), limit)
+        """Return the best notes with their BM25 scores. This finds terms that are far apart in a note."""
+        query = terms.in_notes
+        if passage_filter.notes is not None:
+            query = only_if(query, [among_notes(passage_filter.notes)])
+        return self._notes(query, limit)
+
+    def with_hidden(self, today: date) -> set[str]:
+        """Return the paths of the notes that have an archived or expired passage."""
+        hidden = self._hidden_query(today)
+        if hidden is None:
+            return set()
+        return {record.path for record, _ in self._notes(hidden, self._count(hidden))}
+
+    # Passages.
 
     def best_passages(self, terms: Terms, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
-        return self._passages(self._sifted(terms.in_passages, passage_filter), limit)
+        return self._passages(terms.in_passages, passage_filter, limit)
 
     def newest_passages(
         self, terms: Terms, passage_filter: PassageFilter, days: Period, limit: int
     ) -> list[StoredPassage]:
-        """Of those from these days that have every term. Dates that only git knows don't count."""
-        if self._last_day < days[0].toordinal():
+        """Return the newest passages from these days that have every term. Dates from git don't count."""
+        first_day = days[0].toordinal()
+        last_day = days[1].toordinal()
+        if self._last_day < first_day:
             return []
-        query = all_of(terms.all_in_passages, between("day", days[0].toordinal(), days[1].toordinal()))
-        return self._passages(self._sifted(query, passage_filter), limit, "day")
+        query = all_of(terms.all_in_passages, between("day", first_day, last_day))
+        return self._passages(query, passage_filter, limit, order_by="day")
 
     def best_of_note(
         self, record: IndexRecord, terms: Terms, passage_filter: PassageFilter, limit: int
     ) -> list[StoredPassage]:
-        within = only_if(terms.roughly_in_passages, [term("note", record.number)])
-        return self._passages(self._sifted(within, replace(passage_filter, notes=None)), limit)
+        """Return the best passages of one note. The filter's own choice of notes is ignored."""
+        query = only_if(terms.in_passages_of_one_note, [term("note", record.number)])
+        return self._passages(query, replace(passage_filter, notes=None), limit)
 
-    def _hidden_by(self, today: date | None) -> Query | None:
-        """What is archived, or has expired by this day. None if nothing is, which spares a search."""
+    def hides_any(self, terms: Terms, today: date) -> bool:
+        """Return whether an archived or expired passage matches the terms."""
+        hidden = self._hidden_query(today)
+        if hidden is None:
+            return False
+        with reading():
+            return bool(self._searcher.search(all_of(terms.in_passages, hidden), 1, count=False).hits)
+
+    def opening(self, record: IndexRecord, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
+        """Return the first passages of a note that pass the filter, in reading order."""
+        return self._passages(term("note", record.number), passage_filter, limit, order_by="id")
+
+    def first_passages(self, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
+        """Return the first passages of the whole index that pass the filter, in the order of their ids."""
+        return self._passages(term("kind", passage_filter.kind), passage_filter, limit, order_by="id")
+
+    def under_heading(self, key: str, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
+        """Return the passages that open a section whose heading has this key."""
+        if not self._frequency("heading", key):
+            return []
+        return self._passages(term("heading", key), passage_filter, limit, order_by="id")
+
+    def by_id(self, ids: Collection[int], passage_filter: PassageFilter) -> list[StoredPassage]:
+        if not ids:
+            return []
+        return self._passages(among("id", ids), passage_filter, len(ids))
+
+    def filter_ids(self, ids: Collection[int], passage_filter: PassageFilter) -> set[int]:
+        """Return the ids whose passages pass the filter, without loading the passages."""
+        with reading():
+            query = self._filtered(among("id", ids), passage_filter)
+            hits = self._searcher.search(query, max(len(ids), 1), count=False).hits
+            found = self._searcher.fast_field_values("id", [address for _, address in hits])
+        return {int(passage_id or 0) for passage_id in found}
+
+    # Building and running queries.
+
+    def _filtered(self, query: Query, passage_filter: PassageFilter) -> Query:
+        """Limit a query to the passages that pass the filter."""
+        conditions = []
+        exclusions = []
+        if passage_filter.abstracts:
+            conditions.append(term("kind", "abstract"))
+        elif self._has_abstracts:
+            exclusions.append(term("kind", "abstract"))
+        hidden = self._hidden_query(passage_filter.today)
+        if hidden is not None:
+            exclusions.append(hidden)
+        if passage_filter.notes is not None:
+            conditions.append(among_notes(passage_filter.notes))
+        if passage_filter.days:
+            conditions.append(self._period_query([passage_filter.days]))
+        if passage_filter.within:
+            conditions.append(self._period_query(passage_filter.within))
+        return only_if(query, conditions, unless=exclusions)
+
+    def _hidden_query(self, today: date | None) -> Query | None:
+        """Match what is archived or has expired by this day. Return None if nothing is, to save a search."""
         if today is None or self._first_hidden_day > today.toordinal():
             return None
         return between("hidden_from", 0, today.toordinal())
 
-    def hides_any(self, terms: Terms, today: date) -> bool:
-        if (hidden := self._hidden_by(today)) is None:
-            return False
+    def _period_query(self, periods: Collection[Period]) -> Query:
+        """Match the passages with a date in one of these periods. One without a date goes by git's date."""
+        clauses = [between("day", first.toordinal(), last.toordinal()) for first, last in periods]
+        notes_dated_by_git: list[int] = []
+        for day, numbers in self._dated_by_git.items():
+            if any(first <= day <= last for first, last in periods):
+                notes_dated_by_git += numbers
+        if notes_dated_by_git:
+            undated = between("day", 0, 0)
+            clauses.append(all_of(undated, among("note", notes_dated_by_git)))
+        return any_of(clauses)
+
+    def _frequency(self, field: str, value: str) -> int:
         with reading():
-            return bool(self._searcher.search(all_of(terms.in_passages, hidden), 1, False).hits)
+            return self._searcher.doc_freq(field, value)
 
-    def with_hidden(self, today: date) -> set[str]:
-        """The notes that have a hidden passage."""
-        if (hidden := self._hidden_by(today)) is None:
-            return set()
-        return {record.path for record, _ in self._notes(hidden, self._count(hidden))}
-
-    def opening(self, record: IndexRecord, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
-        """A note's first passages, of those that the sieve lets through."""
-        return self._passages(self._sifted(term("note", record.number), passage_filter), limit, "id")
-
-    def first_passages(self, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
-        return self._passages(self._sifted(term("kind", passage_filter.kind), passage_filter), limit, "id")
-
-    def under_heading(self, key: str, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
-        if not self._frequency("heading", key):
-            return []
-        return self._passages(self._sifted(term("heading", key), passage_filter), limit, "id")
-
-    def by_id(self, ids: Collection[int], passage_filter: PassageFilter) -> list[StoredPassage]:
-        return self._passages(self._sifted(among("id", ids), passage_filter), len(ids)) if ids else []
-
-    def sift(self, ids: Collection[int], passage_filter: PassageFilter) -> set[int]:
-        """Those of these passages that the sieve lets through, without fetching them."""
+    def _count(self, query: Query) -> int:
         with reading():
-            hits = self._searcher.search(
-                self._sifted(among("id", ids), passage_filter), len(ids) or 1, False
-            ).hits
-            return {int(n or 0) for n in self._searcher.fast_field_values("id", [at for _, at in hits])}
-
-    def _sifted(self, query: Query, passage_filter: PassageFilter) -> Query:
-        conditions, unless = [], []
-        if passage_filter.abstracts:
-            conditions.append(term("kind", "abstract"))
-        elif self._has_abstracts:
-            unless.append(term("kind", "abstract"))
-        if (hidden := self._hidden_by(passage_filter.today)) is not None:
-            unless.append(hidden)
-        if passage_filter.notes is not None:
-            conditions.append(among_notes(passage_filter.notes))
-        if passage_filter.days:
-            conditions.append(self._dated([passage_filter.days]))
-        if passage_filter.within:
-            conditions.append(self._dated(passage_filter.within))
-        return only_if(query, conditions, unless)
-
-    def _dated(self, periods: Collection[Period]) -> Query:
-        ranges = [between("day", first.toordinal(), last.toordinal()) for first, last in periods]
-        by_git = [
-            number
-            for day, numbers in self._dated_by_git.items()
-            if any(first <= day <= last for first, last in periods)
-            for number in numbers
-        ]
-        return any_of([*ranges, all_of(between("day", 0, 0), among("note", by_git))] if by_git else ranges)
+            return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
 
     def _notes(self, query: Query, limit: int) -> list[tuple[IndexRecord, float]]:
+        """Run a query, and return the note and the score of each document that it finds."""
         with reading():
-            hits = self._searcher.search(query, limit, False).hits
+            hits = self._searcher.search(query, limit, count=False).hits
             numbers = self._searcher.fast_field_values("note", [address for _, address in hits])
-        return [(self._numbered[int(n or 0)], score) for n, (score, _) in zip(numbers, hits, strict=True)]
+        records = self._records_by_number
+        return [(records[int(number or 0)], score) for number, (score, _) in zip(numbers, hits, strict=True)]
 
     def _passages(
-        self, query: Query, limit: int, by: Literal["id", "day"] | None = None
+        self,
+        query: Query,
+        passage_filter: PassageFilter,
+        limit: int,
+        order_by: Literal["id", "day"] | None = None,
     ) -> list[StoredPassage]:
-        """The best first, or in reading order, or the newest first."""
-        order = tantivy.Order.Asc if by == "id" else tantivy.Order.Desc
+        """Run a query, and load the passages that pass the filter.
+
+        The best come first. With `order_by`, "id" gives reading order and "day" gives the newest first.
+        """
+        query = self._filtered(query, passage_filter)
+        order = tantivy.Order.Desc
+        if order_by == "id":
+            order = tantivy.Order.Asc
+        passages = []
         with reading():
-            found = self._searcher.search(query, limit, False, by, order=order)
-            addresses = [address for _, address in found.hits]
+            hits = self._searcher.search(query, limit, count=False, order_by_field=order_by, order=order).hits
+            addresses = [address for _, address in hits]
             ids = self._searcher.fast_field_values("id", addresses)
-            return [
-                StoredPassage(
-                    int(n),
-                    self._numbered[int(n) >> PASSAGE_BITS],
-                    unpack_passage(self._searcher.doc(address)["stored"][0]),
-                )
-                for n, address in zip(ids, addresses, strict=True)
-                if n is not None  # a note's own document
-            ]
+            for id_value, address in zip(ids, addresses, strict=True):
+                if id_value is None:  # This is a note's own document, not a passage.
+                    continue
+                passage_id = int(id_value)
+                record = self._records_by_number[passage_id >> PASSAGE_BITS]
+                passage = unpack_passage(self._searcher.doc(address)["stored"][0])
+                passages.append(StoredPassage(passage_id, record, passage))
+        return passages

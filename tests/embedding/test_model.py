@@ -11,11 +11,11 @@ from memoryd.config.schema import DEFAULT_MODEL
 from memoryd.embedding.model.embedder import Embedder
 from memoryd.embedding.model.files import cache_folder, find_model
 
-SMALL = "Xenova/all-MiniLM-L6-v2"
+SMALL_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 def test_the_built_graph_gives_the_reference_vectors(use_model):
-    """They are the normalised first token of `AutoModel`, in float32 (transformers 5.27, torch 2.14).
+    """Each reference is the normalised first token of `AutoModel`, in float32 (transformers 5.27, torch 2.14).
 
     The longest text has 450 tokens, well past the local attention window.
     """
@@ -23,27 +23,27 @@ def test_the_built_graph_gives_the_reference_vectors(use_model):
     reference = json.loads((Path(__file__).parent / "reference_vectors.json").read_text())
     embedder = Embedder(find_model(DEFAULT_MODEL))
     try:
-        together = embedder.notes([case["text"] for case in reference])  # with padding
+        together = embedder.embed_notes([case["text"] for case in reference])  # with padding
         for case, vector in zip(reference, together, strict=True):
             assert vector @ case["vector"] >= 0.999
-            assert embedder.query(case["text"], 60) @ case["vector"] >= 0.999
+            assert embedder.embed_query(case["text"], 60) @ case["vector"] >= 0.999
     finally:
         embedder.stop()
 
 
 def test_a_reply_that_came_too_late_is_not_taken_for_the_next(use_model):
-    use_model(SMALL)
-    embedder = Embedder(find_model(SMALL))
+    use_model(SMALL_MODEL)
+    embedder = Embedder(find_model(SMALL_MODEL))
     try:
         with pytest.raises(TimeoutError):
-            embedder.query("apples", 0)
-        assert embedder.query("a tax return", 60) @ embedder.notes(["a tax return"])[0] > 0.999
+            embedder.embed_query("apples", 0)
+        assert embedder.embed_query("a tax return", 60) @ embedder.embed_notes(["a tax return"])[0] > 0.999
     finally:
         embedder.stop()
 
 
 def test_a_second_pull_needs_no_network(space, use_model, monkeypatch):
-    use_model(SMALL)
+    use_model(SMALL_MODEL)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     result = space.json("model", "pull")
     assert (result["fetched"], result["dimensions"]) == (False, 384)
@@ -71,9 +71,10 @@ def test_a_download_with_the_wrong_checksum_is_refused(monkeypatch):
 
 
 def test_a_damaged_model_is_named_and_a_pull_repairs_it(space, use_model, monkeypatch):
-    sound = use_model(SMALL)
+    good_copy = use_model(SMALL_MODEL)
     monkeypatch.delenv("XDG_CACHE_HOME")
-    with open(Path(shutil.copytree(sound, cache_folder(SMALL)), "onnx/model.onnx"), "r+b") as graph:
+    shutil.copytree(good_copy, cache_folder(SMALL_MODEL))
+    with open(Path(cache_folder(SMALL_MODEL), "onnx/model.onnx"), "r+b") as graph:
         graph.seek(50_000_000)
         graph.write(b"garbled")
     space.write({"a.md": "The cat needs food."})
@@ -86,13 +87,13 @@ def test_a_damaged_model_is_named_and_a_pull_repairs_it(space, use_model, monkey
     assert space.json("model", "pull")["fetched"]
     assert space.call("index")["semantic"]["state"] == "ready"
 
-    with open(Path(cache_folder(SMALL), "tokenizer.json"), "ab") as tokenizer:
+    with open(Path(cache_folder(SMALL_MODEL), "tokenizer.json"), "ab") as tokenizer:
         tokenizer.write(b" ")
     assert "tokenizer.json is damaged" in space.run("doctor", status=1).stdout
 
 
 def test_a_model_may_be_a_folder(space, use_model, home):
-    folder = use_model(SMALL)
+    folder = use_model(SMALL_MODEL)
     space.write({"a.md": "The cat needs food.", "b.md": "Renew the certificate."})
     (home / "config.toml").write_text(f'semantic.model = "{home}"')
     assert "holds no model" in space.call("index")["semantic"]["reason"]
@@ -110,21 +111,24 @@ def test_a_model_may_be_a_folder(space, use_model, home):
         "model.onnx_data",
     ],
 )
-def test_a_folder_is_another_model_once_any_file_that_shapes_its_vectors_changes(folder, file):
+def test_a_folder_gets_a_new_model_id_when_a_file_that_affects_its_vectors_changes(folder, file):
     folder.write({"model.onnx": "graph", "tokenizer.json": "{}"})
-    ids = [find_model(str(folder.write(files).root)).id for files in ({}, {file: "{}"}, {file: "{ }"})]
-    assert len(set(ids)) == 3
+    ids = {find_model(str(folder.root)).id}
+    for text in ("{}", "{ }"):
+        folder.write({file: text})
+        ids.add(find_model(str(folder.root)).id)
+    assert len(ids) == 3
 
 
 @pytest.mark.parametrize(
     "manifest",
     ["", "[]", "{}", '{"graph": 5, "checksums": {}}', '{"graph": "model.onnx", "checksums": {"x": "0"}}'],
 )
-def test_a_manifest_that_does_not_vouch_for_the_model_is_damage(manifest):
-    Path(cache_folder(SMALL)).mkdir(parents=True)
-    Path(cache_folder(SMALL), "memoryd.json").write_text(manifest)
+def test_a_manifest_without_the_required_checksums_is_reported_as_damaged(manifest):
+    Path(cache_folder(SMALL_MODEL)).mkdir(parents=True)
+    Path(cache_folder(SMALL_MODEL), "memoryd.json").write_text(manifest)
     with pytest.raises(MemorydError, match=r"is damaged\. Run `memoryd model pull`"):
-        find_model(SMALL)
+        find_model(SMALL_MODEL)
 
 
 def test_a_repository_cannot_choose_the_model(space):

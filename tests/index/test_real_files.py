@@ -1,4 +1,4 @@
-"""Files as people really save them: each is indexed like its clean twin, or skipped with a warning."""
+"""A file in an unusual form is indexed like its plain UTF-8 version, or skipped with a warning."""
 
 import codecs
 import errno
@@ -29,7 +29,7 @@ CLEAN = "---\ntitle: 部署手册\n---\n# 部署\n\n今天完成部署工作。\
     ],
     ids="bom crlf utf16 utf16be utf16-bare utf32 gb18030 no-eol setext broken-yaml".split(),
 )
-def test_a_note_is_indexed_like_its_clean_twin(notes, data):
+def test_a_note_is_indexed_like_its_plain_utf8_version(notes, data):
     def found():
         result = notes.search("回滚")[0]
         return result["title"], result["heading"], result["endLine"], result["snippet"].split("\n")[-1]
@@ -39,7 +39,11 @@ def test_a_note_is_indexed_like_its_clean_twin(notes, data):
     notes.index({"a.md": data})
     assert found() == clean == ("部署手册", "Rollback", 10, "- kiwi 回滚只要一分钟")
     is_guessed = data in (CLEAN.encode("utf-16-le"), CLEAN.encode("gb18030"))
-    assert ["was read as" in warning for warning in notes.warnings] == [True] * is_guessed
+    if is_guessed:
+        (warning,) = notes.warnings
+        assert "was read as" in warning
+    else:
+        assert notes.warnings == []
 
 
 @pytest.mark.parametrize(
@@ -56,41 +60,36 @@ def test_a_guessed_encoding_is_indexed_with_a_warning(notes, text, encoding, que
     assert encoding.upper() in notes.warnings[0]
 
 
-def test_odd_names(notes):
+def test_notes_with_unusual_file_names_are_found(notes):
     names = [unicodedata.normalize("NFD", "café.md"), "my notes/🚀 launch.MD", "a\tb.markdown"]
     notes.index({name: f"kiwi {n}" for n, name in enumerate(names)})
     assert sorted(notes.paths("kiwi")) == sorted(names)
     assert notes.paths("kiwi", path="café.md") == notes.paths("Café") == names[:1]
 
 
-def test_a_hash_in_a_fence_is_no_heading_and_an_unclosed_fence_hides_none(notes):
+def test_a_hash_in_a_fence_is_not_a_heading_and_an_unclosed_fence_hides_no_heading(notes):
     notes.index({"a.md": "## Real\n\n```sh\n# comment\nkiwi\n```\n\n```\nopen\n\n## After\n\nmango\n"})
     assert [notes.search(q)[0]["heading"] for q in ("kiwi", "mango")] == ["Real", "After"]
 
 
-def test_a_megabyte_line_and_an_empty_file(notes):
+def test_a_megabyte_line_and_an_empty_file_are_indexed(notes):
     notes.index({"long.md": "words " * 100_000 + "kiwi " + "x" * 500_000, "empty.md": ""})
     (result,) = notes.search("kiwi")
     assert "kiwi" in result["snippet"]
-    assert (result["startLine"], result["endLine"], notes.indexer.files, notes.warnings) == (
-        1,
-        1,
-        2,
-        [],
-    )
+    assert (result["startLine"], result["endLine"]) == (1, 1)
+    assert notes.indexer.files == 2
+    assert notes.warnings == []
 
 
 def test_jsonl_is_searched_by_line_and_a_bad_line_is_named(notes):
     lines = [json.dumps({"lesson": "先备份", "date": "2026-02-03"}), "{broken", '{"lesson": "kiwi"}']
     notes.index({"memory/lessons/ops.jsonl": "\n".join(lines), "data/other.jsonl": lines[2]})
-    assert [(r["startLine"], r["date"]) for q in ("备份", "kiwi") for r in notes.search(q)] == [
-        (1, "2026-02-03"),
-        (3, None),
-    ]
+    assert [(hit["startLine"], hit["date"]) for hit in notes.search("备份")] == [(1, "2026-02-03")]
+    assert [(hit["startLine"], hit["date"]) for hit in notes.search("kiwi")] == [(3, None)]
     assert "ops.jsonl: line 2 is not valid JSON" in notes.warnings[0]
 
 
-def test_each_bad_file_is_named_with_its_cause_and_stops_no_other(notes):
+def test_each_bad_file_is_named_with_its_cause_and_the_others_are_indexed(notes):
     notes.write({"good.md": "kiwi", "binary.md": bytes(range(256)) * 8, "huge.md": b"x" * (8 * 2**20 + 1)})
     (notes.root / "dangling.md").symlink_to("nowhere.md")
     (notes.root / "loop.md").symlink_to("loop.md")
@@ -112,7 +111,7 @@ def test_each_bad_file_is_named_with_its_cause_and_stops_no_other(notes):
 
 
 def denying(function, name):
-    """Permissions mean nothing to root, who may be running the tests."""
+    """Wrap `function` so that it is denied the file `name`. Real permissions would not stop the root user."""
 
     def denied(path, *arguments):
         if str(path).rstrip("/").endswith(name):
@@ -122,8 +121,9 @@ def denying(function, name):
     return denied
 
 
-def test_what_cannot_be_read_is_a_warning_and_no_deletion(notes, monkeypatch):
-    notes.index({"locked/a.md": "kiwi a", "b.md": "kiwi b"}).write({"b.md": "kiwi again", "c.md": "kiwi c"})
+def test_what_cannot_be_read_gives_a_warning_and_stays_in_the_index(notes, monkeypatch):
+    notes.index({"locked/a.md": "kiwi a", "b.md": "kiwi b"})
+    notes.write({"b.md": "kiwi again", "c.md": "kiwi c"})
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", denying(os.scandir, "locked"))
         patch.setattr(extract, "read_file", denying(extract.read_file, "b.md"))

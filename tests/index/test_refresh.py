@@ -1,3 +1,5 @@
+"""A refresh keeps the index equal to the notes, and recovers from damage and failures."""
+
 import os
 import shutil
 import tempfile
@@ -14,13 +16,14 @@ from memoryd.index.snapshot import PassageFilter
 from support import Indexed, at_once
 
 
-def passages(notes):
+def index_contents(notes):
+    """Return the number of documents, which would reveal an orphaned one, and all the passages."""
     snapshot = notes.indexer.snapshot
-    found = [
-        s for record in snapshot.records.values() for s in snapshot.opening(record, PassageFilter(), 1000)
-    ]
-    documents = snapshot._searcher.num_docs  # so that no orphan goes unseen
-    return documents, sorted((s.record.path, s.record.title, repr(s.passage)) for s in found)
+    passages = []
+    for record in snapshot.records.values():
+        for stored in snapshot.opening(record, PassageFilter(), 1000):
+            passages.append((stored.record.path, stored.record.title, repr(stored.passage)))
+    return snapshot._searcher.num_docs, sorted(passages)
 
 
 FOLDERS = st.sampled_from(["a", "b", "a/c", "memory", ".hidden"])
@@ -36,7 +39,8 @@ STEPS = st.one_of(
 )
 
 
-def take(notes, step, name, argument):
+def apply_step(notes, step, name, argument):
+    """Carry out one of STEPS, and return the workspace to go on with."""
     path = notes.root / name
     if step == "write":
         notes.write({name: argument})
@@ -52,8 +56,10 @@ def take(notes, step, name, argument):
         target.parent.mkdir(parents=True, exist_ok=True)
         if not target.is_dir():
             path.rename(target)
+    elif step == "delete" and path.is_dir():
+        shutil.rmtree(path)
     elif step == "delete":
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
     elif step == "refresh":
         notes.refresh()
     elif step == "restart":
@@ -67,19 +73,26 @@ def take(notes, step, name, argument):
 def test_the_incremental_index_equals_a_rebuilt_one(tmp_path, steps):
     notes = Indexed(tempfile.mkdtemp(dir=tmp_path)).index({"a/x.md": "first", "b/y.md": "second"})
     for step in steps:
-        notes = take(notes, *step)
+        notes = apply_step(notes, *step)
     notes.refresh()
-    incremental = passages(notes)
+    incremental = index_contents(notes)
     at_once(notes.indexer.rebuild(lambda: notes.workspace))
-    assert incremental == passages(notes)
+    assert incremental == index_contents(notes)
     notes.indexer.close()
 
 
 @pytest.fixture
 def reads(monkeypatch):
-    reads, read_file = [], extract.read_file
-    monkeypatch.setattr(extract, "read_file", lambda file: reads.append(Path(file).name) or read_file(file))
-    return reads
+    """Return a list that collects the names of the files that are read."""
+    names = []
+    read_file = extract.read_file
+
+    def recorded(file):
+        names.append(Path(file).name)
+        return read_file(file)
+
+    monkeypatch.setattr(extract, "read_file", recorded)
+    return names
 
 
 def test_a_save_of_one_file_reads_one_file_and_a_restart_reads_none(notes, reads):
@@ -95,14 +108,14 @@ def test_a_save_of_one_file_reads_one_file_and_a_restart_reads_none(notes, reads
     assert restarted.paths("changed") == ["b.md"]
 
 
-def test_a_touch_is_no_change(notes):
+def test_touching_a_file_does_not_count_as_a_change(notes):
     notes.index({"a.md": "one"})
     os.utime(notes.root / "a.md", (1, 1))
     assert notes.refresh().counts() == {"added": 0, "changed": 0, "removed": 0}
     assert "stale" not in notes.search("one")[0]
 
 
-def test_a_file_too_fresh_to_trust_is_read_again(notes, reads, monkeypatch):
+def test_a_file_with_a_racy_fingerprint_is_read_again(notes, reads, monkeypatch):
     read_file = extract.read_file
     with monkeypatch.context() as patch:
         patch.setattr(extract, "read_file", lambda file: read_file(file)._replace(racy=True))
@@ -132,11 +145,13 @@ def garble(file):
     file.write_bytes(data)
 
 
-@pytest.mark.parametrize("harm", [garble, Path.unlink, lambda file: file.write_bytes(b"")])
+@pytest.mark.parametrize("damage", [garble, Path.unlink, lambda file: file.write_bytes(b"")])
 @pytest.mark.parametrize("pattern", ["meta.json", "*.pos", "*.fieldnorm", "*.store", "*.del"])
-def test_a_damaged_index_is_rebuilt_with_one_log_line(notes, caplog, pattern, harm):
-    notes.index({"a.md": "kiwi " * 300, "b.md": "two"}).index({"b.md": "three"}).indexer.close()
-    harm(max(Path(notes.state.index).glob(pattern), key=os.path.getsize))
+def test_a_damaged_index_is_rebuilt_with_one_log_line(notes, caplog, pattern, damage):
+    notes.index({"a.md": "kiwi " * 300, "b.md": "two"})
+    notes.index({"b.md": "three"})  # Replacing a note makes a .del file.
+    notes.indexer.close()
+    damage(max(Path(notes.state.index).glob(pattern), key=os.path.getsize))
     assert Indexed(notes.root).index({}).paths("kiwi") == ["a.md"]
     assert caplog.messages == ["rebuilding the index"]
 
@@ -148,7 +163,7 @@ def test_an_index_of_another_format_is_rebuilt(notes, caplog, monkeypatch):
     assert caplog.messages == ["rebuilding the index"]
 
 
-def test_a_commit_that_was_killed_does_not_wedge_the_next(notes):
+def test_a_commit_that_was_killed_does_not_block_the_next(notes):
     notes.index({"a.md": "one", "b.md": "two"}).indexer.close()
     folder = Path(notes.state.index)
     before = {file.name: file.read_bytes() for file in folder.iterdir() if not file.name.startswith(".")}
@@ -160,11 +175,12 @@ def test_a_commit_that_was_killed_does_not_wedge_the_next(notes):
 
 
 def test_a_refresh_that_fails_halfway_commits_nothing_and_the_next_one_works(notes, monkeypatch):
+    def fail(metadata):
+        raise ValueError("No space left")
+
     notes.index({"a.md": "one"})
     with monkeypatch.context() as patch:
-        patch.setattr(
-            store, "about_document", lambda about: (_ for _ in ()).throw(ValueError("No space left"))
-        )
+        patch.setattr(store, "metadata_document", fail)
         with pytest.raises(MemorydError, match="No space left"):
             notes.index({"a.md": "two"})
     assert notes.paths("one") == ["a.md"]
@@ -172,7 +188,7 @@ def test_a_refresh_that_fails_halfway_commits_nothing_and_the_next_one_works(not
     assert notes.paths("one") == []
 
 
-def test_a_missing_root_is_an_error_and_no_deletion(notes):
+def test_a_missing_root_is_an_error_and_deletes_nothing(notes):
     notes.index({"a.md": "kiwi"})
     moved = notes.root.rename(notes.root.with_name("moved"))
     with pytest.raises(MemorydError, match="can't be read"):

@@ -1,7 +1,8 @@
-"""Sentences about nothing in particular.
+"""Unrelated texts that serve as a baseline for similarity.
 
-A model's cosines mean little by themselves: some give 0.7 to any two texts. A query's likeness to a
-note is judged against its likeness to all the rest, and in a small workspace these are the rest.
+A model's cosines mean little by themselves: some models give 0.7 to any two texts. So a query's similarity
+to one note is judged against its similarity to all other text. In a small workspace, these sentences
+stand in for that other text.
 """
 
 _SENTENCES = """
@@ -38,7 +39,7 @@ The novel follows three sisters through a long war.
 Der Zaun muss neu gestrichen werden.
 El museo cierra los lunes por la tarde.
 """
-# What a model makes of a query that means nothing. A note is only a match if it is nearer than these.
+# These texts mean nothing. A note matches a query only if it is more similar to the query than they are.
 _GIBBERISH = "qwpfk zzrtl|xkcvbn|asdfjkl|blorf wug snerp|k3j9x0qz|ghjk tyui|jjjjj|龘靐齉爩|囧氼嘦嫑|?!#%"
 
 SENTENCES = _SENTENCES.strip().split("\n")

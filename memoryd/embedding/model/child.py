@@ -1,7 +1,7 @@
 """The model's own process. It answers on two sockets, so that a query never queues behind notes.
 
 A request is a list of texts. A reply is their vectors, or an error's message.
-It leaves as soon as either socket closes, and so never outlives the daemon.
+The process exits as soon as either socket closes, so it never outlives the daemon.
 """
 
 import contextlib
@@ -13,17 +13,19 @@ from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, NoReturn
 
 from memoryd.api.errors import MemorydError
-from memoryd.embedding.model.files import PULL, Model, is_local
+from memoryd.embedding.model.files import PULL_ADVICE, Model, is_local
 from memoryd.system.cores import cores
 
 if TYPE_CHECKING:
+    from memoryd.embedding.model.embedder import Rows
     from memoryd.embedding.model.encoder import Encoder
 
 _MAX_THREADS = 4
-_PRIO_DARWIN_THREAD, _PRIO_DARWIN_BG = 3, 0x1000
+_PRIO_DARWIN_THREAD = 3
+_PRIO_DARWIN_BG = 0x1000
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     """Lower the priority of this thread alone."""
     with contextlib.suppress(OSError):
         if sys.platform == "darwin":
@@ -32,23 +34,40 @@ def _give_way() -> None:
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
 
 
-def _complaint(model: Model, error: BaseException) -> str:
+def _error_message(model: Model, error: BaseException) -> str:
+    """Return a message for the user that says why the model can't be run, and what to do."""
     if isinstance(error, MemorydError):
         return str(error)
-    remedy = "Check semantic.model." if is_local(model.name) else f"Reinstall memoryd[semantic]. Then: {PULL}"
-    return f"The model {model.name} can't be run: {' '.join(str(error).split())[:300]}. {remedy}"
+    cause = " ".join(str(error).split())[:300]
+    if is_local(model.name):
+        remedy = "Check semantic.model."
+    else:
+        remedy = f"Reinstall memoryd[semantic]. Then: {PULL_ADVICE}"
+    return f"The model {model.name} can't be run: {cause}. {remedy}"
 
 
-def _answer(line: Connection, model: Model, encoder: "Encoder", pool: ThreadPoolExecutor | None) -> NoReturn:
+def _encode(encoder: "Encoder", texts: list[str], pool: ThreadPoolExecutor | None) -> "Rows":
+    if pool:
+        return encoder.encode(texts, "note", pool.map)
+    return encoder.encode(texts, "query")
+
+
+def _answer(
+    connection: Connection, model: Model, encoder: "Encoder", pool: ThreadPoolExecutor | None
+) -> NoReturn:
+    """Answer requests until the socket closes, and then end the whole process.
+
+    With a `pool`, the texts are from notes and are encoded on its threads. Without one, they are queries.
+    """
     try:
         while True:
-            texts = line.recv()
+            texts = connection.recv()
             try:
-                vectors = encoder.encode(texts, "note", pool.map) if pool else encoder.encode(texts, "query")
+                vectors = _encode(encoder, texts, pool)
             except Exception as error:
-                line.send(_complaint(model, error))
+                connection.send(_error_message(model, error))
             else:
-                line.send(vectors)
+                connection.send(vectors)
     finally:
         os._exit(0)
 
@@ -61,10 +80,10 @@ def serve(queries: Connection, notes: Connection, model: Model) -> None:
 
         encoder = Encoder(model.folder, model.graph)
     except Exception as error:
-        for line in (queries, notes):
-            line.send(_complaint(model, error))
+        for connection in (queries, notes):
+            connection.send(_error_message(model, error))
         return
     threads = min(_MAX_THREADS, max(1, cores() // 2))
-    pool = ThreadPoolExecutor(threads, initializer=_give_way)
+    pool = ThreadPoolExecutor(threads, initializer=_lower_priority)
     threading.Thread(target=_answer, args=(notes, model, encoder, pool), daemon=True).start()
     _answer(queries, model, encoder, None)

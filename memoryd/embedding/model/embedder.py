@@ -1,4 +1,4 @@
-"""The daemon's end of the model's process."""
+"""Start the model's process, and send it requests from the daemon."""
 
 import contextlib
 import threading
@@ -17,54 +17,58 @@ from memoryd.system.child import Child
 Rows = NDArray[np.float32]
 
 _START_SECONDS = 30
-_HUNG_SECONDS = 900  # notes get only the time that nothing else wants
-_RETRY = "It will be tried again; `memoryd index` does so now."
+_NOTES_TIMEOUT_SECONDS = 900  # This is long because notes are embedded at the lowest priority.
+_RETRY_ADVICE = "It will be tried again; `memoryd index` does so now."
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1"}
 
 
-class _Line:
-    """One socket, for one request at a time."""
+class _Channel:
+    """Sends requests over one socket, one request at a time."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._turn = threading.Lock()
-        self._abandoned = False  # its last caller gave up, and that reply is still to come
+        self._lock = threading.Lock()
+        self._reply_overdue = False  # The last caller timed out, and its reply has not been read.
 
     @property
     def busy(self) -> bool:
-        return self._turn.locked()
+        return self._lock.locked()
 
-    def ask(self, texts: Sequence[str], seconds: float) -> Rows | str:
-        """Return the vectors, or an error's message."""
-        deadline = time.monotonic() + seconds
-        if not self._turn.acquire(timeout=seconds):
+    def request(self, texts: Sequence[str], timeout: float) -> Rows | str:
+        """Return the vectors, or an error's message. Raise TimeoutError after `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        if not self._lock.acquire(timeout=timeout):
             raise TimeoutError
         try:
-            if self._abandoned and isinstance(late := self._reply(deadline), str):
-                return late
-            # A process that failed to start has gone, and has left its reason to be read.
+            if self._reply_overdue:
+                # Late vectors are dropped, but a late error applies to this request too.
+                late_reply = self._receive(deadline)
+                if isinstance(late_reply, str):
+                    return late_reply
+            # If the process failed to start, it has exited, but its error message can still be read.
             with contextlib.suppress(ConnectionError):
                 self._connection.send(texts)
-            return self._reply(deadline)
+            return self._receive(deadline)
         finally:
-            self._turn.release()
+            self._lock.release()
 
-    def _reply(self, deadline: float) -> Rows | str:
-        self._abandoned = not self._connection.poll(max(0, deadline - time.monotonic()))
-        if self._abandoned:
+    def _receive(self, deadline: float) -> Rows | str:
+        seconds_left = max(0, deadline - time.monotonic())
+        self._reply_overdue = not self._connection.poll(seconds_left)
+        if self._reply_overdue:
             raise TimeoutError
         reply: Rows | str = self._connection.recv()
         return reply
 
 
 class Embedder:
-    """One process, from its start to its end. Any thread may call it."""
+    """Starts one process for a model, and gets vectors from it. Any thread may call it."""
 
     def __init__(self, model: Model) -> None:
         self._child = Child(serve, model, sockets=2, environment=_ENVIRONMENT)
-        self._queries, self._notes = map(_Line, self._child.connections)
+        self._queries, self._notes = map(_Channel, self._child.connections)
         self.pid = self._child.process.pid
-        self.warm = False  # it has answered
+        self.warm = False  # This becomes true once the process has answered.
         self.used_at = time.monotonic()
 
     @property
@@ -73,48 +77,55 @@ class Embedder:
 
     @property
     def idle_seconds(self) -> float:
-        """Since it was last wanted. One that has yet to answer is given time to start."""
-        quiet = 0 if self._queries.busy else time.monotonic() - self.used_at
-        return quiet if self.warm else quiet - _START_SECONDS
+        """The time since the last use. A process that has not answered yet gets extra time to start."""
+        idle = 0.0
+        if not self._queries.busy:
+            idle = time.monotonic() - self.used_at
+        if not self.warm:
+            idle -= _START_SECONDS
+        return idle
 
-    def query(self, text: str, seconds: float) -> Rows:
-        """A query's vector. TimeoutError if it takes longer."""
-        vector: Rows = self._ask(self._queries, [text], seconds)[0]
+    def embed_query(self, text: str, timeout: float) -> Rows:
+        """Return the vector of a query. Raise TimeoutError after `timeout` seconds."""
+        vector: Rows = self._request(self._queries, [text], timeout)[0]
         return vector
 
-    def notes(self, texts: Sequence[str]) -> Rows:
+    def embed_notes(self, texts: Sequence[str]) -> Rows:
+        """Return a vector for each of these texts from notes."""
         try:
-            return self._ask(self._notes, texts, _HUNG_SECONDS)
+            return self._request(self._notes, texts, _NOTES_TIMEOUT_SECONDS)
         except TimeoutError:
-            raise MemorydError(
-                f"The model's process stopped answering. {_RETRY}", fix="memoryd index"
-            ) from None
+            message = f"The model's process stopped answering. {_RETRY_ADVICE}"
+            raise MemorydError(message, fix="memoryd index") from None
 
-    def _ask(self, line: _Line, texts: Sequence[str], seconds: float) -> Rows:
+    def _request(self, channel: _Channel, texts: Sequence[str], timeout: float) -> Rows:
         self.used_at = time.monotonic()
         try:
-            reply = line.ask(texts, seconds)
+            reply = channel.request(texts, timeout)
         except (EOFError, ConnectionError):
-            raise self._ended() from None
+            raise self._stop_and_describe_exit() from None
         if isinstance(reply, str):
             raise MemorydError(reply)
-        self.warm, self.used_at = True, time.monotonic()
+        self.warm = True
+        self.used_at = time.monotonic()
         return reply
 
-    def last_words(self) -> MemorydError:
-        """Why a process that is no longer running ended."""
+    def exit_error(self) -> MemorydError:
+        """Return an error that says why the process ended. Call this only when it is no longer running."""
         try:
-            self.notes([""])
+            self.embed_notes([""])  # This reads the error message that the process left, if there is one.
         except MemorydError as error:
             return error
-        return self._ended()
+        return self._stop_and_describe_exit()
 
-    def _ended(self) -> MemorydError:
+    def _stop_and_describe_exit(self) -> MemorydError:
         self.stop()
         status = self._child.process.returncode
-        how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        return MemorydError(f"The model's process {how}. {_RETRY}", fix="memoryd index")
+        how = f"ended with status {status}"
+        if status < 0:
+            how = f"was killed by signal {-status}"
+        return MemorydError(f"The model's process {how}. {_RETRY_ADVICE}", fix="memoryd index")
 
     def stop(self) -> None:
-        """The process holds nothing that could be lost."""
+        """End the process at once. It holds nothing that could be lost."""
         self._child.end()

@@ -1,4 +1,4 @@
-"""Where a model's files are, and whether they are sound. Nothing here uses the network."""
+"""Find a model's files, and verify them. Nothing here uses the network."""
 
 import contextlib
 import hashlib
@@ -15,17 +15,19 @@ GRAPHS = ("onnx/model.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
 _SETTINGS = ("1_Pooling/config.json", "config_sentence_transformers.json", "sentence_bert_config.json")
 PULL_COMMAND = "memoryd model pull"
-PULL = f"Run `{PULL_COMMAND}`."
+PULL_ADVICE = f"Run `{PULL_COMMAND}`."
 
 _LIBRARIES = ("numpy", "onnxruntime", "tokenizers")
 
 
 class NoModelError(MemorydError):
-    """No model is set up, which is no fault. It has no `fix` if the user switched the model off."""
+    """No model is set up, which is not a failure. There is no `fix` if the user switched the model off."""
 
 
 @dataclass(frozen=True)
 class Model:
+    """Identifies one version of a model on this machine."""
+
     name: str
     folder: str
     graph: str  # within the folder
@@ -34,16 +36,19 @@ class Model:
     checksums: dict[str, str] = field(default_factory=dict)
 
     def verify(self) -> None:
-        """Garbled weights load without complaint, and their vectors would be kept."""
+        """Raise MemorydError if a file does not match its checksum.
+
+        Damaged weights load without an error, and the wrong vectors that they give would be cached.
+        """
         for name, expected in self.checksums.items():
             try:
-                sound = checksum(os.path.join(self.folder, name)) == expected
+                actual = checksum(os.path.join(self.folder, name))
             except OSError as error:
                 raise MemorydError(
-                    f"A file of the model can't be read ({describe(error)}). {PULL}", fix=PULL_COMMAND
+                    f"A file of the model can't be read ({describe(error)}). {PULL_ADVICE}", fix=PULL_COMMAND
                 ) from None
-            if not sound:
-                raise MemorydError(f"The model's {name} is damaged. {PULL}", fix=PULL_COMMAND)
+            if actual != expected:
+                raise MemorydError(f"The model's {name} is damaged. {PULL_ADVICE}", fix=PULL_COMMAND)
 
 
 def checksum(file: str) -> str:
@@ -52,60 +57,78 @@ def checksum(file: str) -> str:
 
 
 def files_of(graph: str) -> tuple[str, ...]:
-    """Every file that shapes a model's vectors. Only the graph and the tokenizer must be there."""
+    """Return every file that affects a model's vectors. Only the graph and the tokenizer are required."""
     return (*_SETTINGS, TOKENIZER, graph, f"{graph}_data", f"{graph}.data")
 
 
 def is_local(name: str) -> bool:
+    """Return whether a model's name is the path of a folder, and not a name on Hugging Face."""
     return name.startswith(("/", "~"))
 
 
 def cache_folder(name: str) -> str:
-    """Every workspace shares it, so MEMORYD_HOME doesn't move it."""
-    base = os.environ.get("XDG_CACHE_HOME", "")
-    if not os.path.isabs(base):
-        base = os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
-    return os.path.join(base, "memoryd", "models", name.replace("/", "--"))
+    """Return the folder for a pulled model. All workspaces share it, so MEMORYD_HOME doesn't move it."""
+    return os.path.join(_cache_home(), "memoryd", "models", name.replace("/", "--"))
 
 
-def require_libraries(*more: str) -> None:
-    if missing := [name for name in (*_LIBRARIES, *more) if not importlib.util.find_spec(name)]:
+def _cache_home() -> str:
+    configured = os.environ.get("XDG_CACHE_HOME", "")
+    if os.path.isabs(configured):
+        return configured
+    if sys.platform == "darwin":
+        return os.path.expanduser("~/Library/Caches")
+    return os.path.expanduser("~/.cache")
+
+
+def require_libraries(*extra: str) -> None:
+    """Raise NoModelError unless the libraries that run a model, and the `extra` ones, are installed."""
+    missing = [name for name in (*_LIBRARIES, *extra) if not importlib.util.find_spec(name)]
+    if missing:
         raise NoModelError(
             f"The model's libraries are not installed ({', '.join(missing)}). "
             'Install memoryd with its extra: in its clone, pipx install --force ".[semantic]". '
-            f"Then: {PULL}",
+            f"Then: {PULL_ADVICE}",
             fix=PULL_COMMAND,
         )
 
 
 def find_model(name: str) -> Model:
-    """The model that `semantic.model` names: one that was pulled, or one in a folder."""
+    """Return the model that `semantic.model` names: one that was pulled, or one in a folder."""
     if is_local(name):
         return _in_folder(name)
     folder = cache_folder(name)
     file = os.path.join(folder, MANIFEST)
     if not os.path.exists(file):
-        raise NoModelError(f"The model {name} is not on this machine. {PULL}", fix=PULL_COMMAND)
+        raise NoModelError(f"The model {name} is not on this machine. {PULL_ADVICE}", fix=PULL_COMMAND)
     with contextlib.suppress(OSError, LookupError, TypeError, ValueError):
         manifest = load_json(file)
         checksums = dict(manifest["checksums"])
-        if (graph := manifest["graph"]) in GRAPHS and {graph, TOKENIZER} <= checksums.keys():
-            return Model(name, folder, graph, _id(checksums), os.stat(file).st_mtime_ns, checksums)
-    raise MemorydError(f"The model's {MANIFEST} is damaged. {PULL}", fix=PULL_COMMAND)
+        graph = manifest["graph"]
+        if graph in GRAPHS and graph in checksums and TOKENIZER in checksums:
+            pulled_at = os.stat(file).st_mtime_ns
+            return Model(name, folder, graph, _id(checksums), pulled_at, checksums)
+    raise MemorydError(f"The model's {MANIFEST} is damaged. {PULL_ADVICE}", fix=PULL_COMMAND)
 
 
 def _in_folder(name: str) -> Model:
+    """Return the model in a folder of the user's. Its id comes from the sizes and times of its files."""
     folder = os.path.expanduser(name)
-    graph = next((g for g in GRAPHS if os.path.isfile(os.path.join(folder, g))), GRAPHS[0])
-    present = [file for file in files_of(graph) if os.path.isfile(os.path.join(folder, file))]
+
+    def exists(file: str) -> bool:
+        return os.path.isfile(os.path.join(folder, file))
+
+    graph = next(filter(exists, GRAPHS), GRAPHS[0])
+    required = [graph, TOKENIZER]
+    optional = [file for file in files_of(graph) if file not in required and exists(file)]
     try:
-        found = [os.stat(os.path.join(folder, file)) for file in dict.fromkeys([graph, TOKENIZER, *present])]
+        stats = [os.stat(os.path.join(folder, file)) for file in required + optional]
     except OSError as error:
         raise MemorydError(
             f"semantic.model names a folder that holds no model ({describe(error)}). "
             f"It needs {TOKENIZER}, and {' or '.join(GRAPHS)}."
         ) from None
-    return Model(name, folder, graph, _id([(file.st_size, file.st_mtime_ns) for file in found]))
+    sizes_and_times = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+    return Model(name, folder, graph, _id(sizes_and_times))
 
 
 def _id(facts: object) -> str:

@@ -1,6 +1,5 @@
 """Fetch a model from Hugging Face. This is memoryd's only use of the network."""
 
-import contextlib
 import hashlib
 import os
 import re
@@ -33,22 +32,21 @@ _DEFAULT_FILES = {
 }
 
 
-def fetch(name: str, say: Callable[[str], None]) -> bool:
-    """Put the model in the cache, whole or not at all. False if a sound copy was there already."""
+def fetch(name: str, report: Callable[[str], None]) -> bool:
+    """Download the model into the cache, whole or not at all. Return False if a good copy is there."""
     folder = cache_folder(name)
     os.makedirs(os.path.dirname(folder), exist_ok=True)
     with locked(folder + ".lock"):
-        with contextlib.suppress(MemorydError):
-            (model := find_model(name)).verify()
-            if name != DEFAULT_MODEL or _DEFAULT_FILES.items() <= model.checksums.items():
-                return False
-        partial = folder + ".partial"  # kept after a failure, so that the next pull goes on from there
+        if _is_cached(name):
+            return False
+        partial = folder + ".partial"  # It is kept after a failure, so that the next pull can resume.
         try:
-            graph, checksums = _download(name, partial, say)
+            graph, checksums = _download(name, partial, report)
         except MemorydError:
             raise
-        except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
-            cause = (str(error).strip() or type(error).__name__).split("\n")[0].rstrip(".")
+        except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it uses.
+            description = str(error).strip() or type(error).__name__
+            cause = description.split("\n")[0].rstrip(".")
             raise MemorydError(
                 f"Can't fetch {name}: {cause}. Check the name, the network and the disk's free space. "
                 "HF_ENDPOINT names a mirror."
@@ -60,19 +58,37 @@ def fetch(name: str, say: Callable[[str], None]) -> bool:
         return True
 
 
-def _download(name: str, folder: str, say: Callable[[str], None]) -> tuple[str, dict[str, str]]:
-    repository, _, wanted = name.partition("@")
+def _is_cached(name: str) -> bool:
+    """Return whether the cache has an undamaged copy. The default model must also be the pinned version."""
+    try:
+        model = find_model(name)
+        model.verify()
+    except MemorydError:
+        return False
     if name == DEFAULT_MODEL:
+        return _DEFAULT_FILES.items() <= model.checksums.items()
+    return True
+
+
+def _download(name: str, folder: str, report: Callable[[str], None]) -> tuple[str, dict[str, str]]:
+    """Download and verify the model's files. Return the path of its graph, and the SHA-256 of each file."""
+    repository, _, wanted_revision = name.partition("@")
+    if name == DEFAULT_MODEL:
+        revision = _DEFAULT_REVISION
         # Its graph is always built here: mirrors may lack the published one, which is twice the size.
-        revision, graph, expected = _DEFAULT_REVISION, GRAPHS[1], _DEFAULT_FILES
+        graph = GRAPHS[1]
+        expected = _DEFAULT_FILES
     else:
-        revision, graph, expected = _survey(repository, wanted or None)
+        revision, graph, expected = _list_remote_files(repository, wanted_revision or None)
     checksums = {}
     for file, digest in expected.items():
-        say(f"fetching {file}")
+        report(f"fetching {file}")
         path = str(hub.hf_hub_download(repository, file, revision=revision, local_dir=folder))
         checksums[file] = checksum(path)
-        if digest and digest not in (checksums[file], len(digest) == 40 and _git_id(path)):
+        actual = checksums[file]
+        if len(digest) == 40:  # The hub identifies a small file by its git id, and a large one by SHA-256.
+            actual = _git_id(path)
+        if digest and digest != actual:
             os.remove(path)
             raise MemorydError(f"{file} arrived with the wrong checksum. Pull again, or try another mirror.")
     if name == DEFAULT_MODEL:
@@ -81,26 +97,35 @@ def _download(name: str, folder: str, say: Callable[[str], None]) -> tuple[str, 
     return graph, checksums
 
 
-def _survey(repository: str, revision: str | None) -> tuple[str, str, dict[str, str]]:
-    """The commit to fetch, its graph, and the files that it needs, each with the hub's checksum."""
+def _list_remote_files(repository: str, revision: str | None) -> tuple[str, str, dict[str, str]]:
+    """Return the commit to fetch, the path of its graph, and the hub's checksum for each needed file.
+
+    A checksum is empty if the hub gives none.
+    """
     info = hub.model_info(repository, revision=revision)
     listed = [file.rfilename for file in info.siblings or ()]
-    graph = next((graph for graph in GRAPHS if graph in listed), None)
-    if not (graph and TOKENIZER in listed):
-        raise MemorydError(
-            f"{repository} lacks {TOKENIZER if graph else GRAPHS[0]}. "
-            "Set semantic.model to a sentence-embedding model that was exported to ONNX."
-        )
-    files = [file for file in files_of(graph) if file in listed]
-    urls = (hub.hf_hub_url(repository, file, revision=info.sha) for file in files)
-    tags = (hub.get_hf_file_metadata(url).etag or "" for url in urls)
-    digests = [tag if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", tag) else "" for tag in tags]
-    return info.sha or "main", graph, dict(zip(files, digests, strict=True))
+    graph = next((graph for graph in GRAPHS if graph in listed), GRAPHS[0])
+    for required in (graph, TOKENIZER):
+        if required not in listed:
+            raise MemorydError(
+                f"{repository} lacks {required}. "
+                "Set semantic.model to a sentence-embedding model that was exported to ONNX."
+            )
+    digests = {file: _remote_digest(repository, file, info.sha) for file in files_of(graph) if file in listed}
+    return info.sha or "main", graph, digests
+
+
+def _remote_digest(repository: str, file: str, revision: str | None) -> str:
+    """Return the file's ETag if it is a git id or a SHA-256, and otherwise an empty string."""
+    url = hub.hf_hub_url(repository, file, revision=revision)
+    etag = hub.get_hf_file_metadata(url).etag or ""
+    if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", etag):
+        return etag
+    return ""
 
 
 def _git_id(file: str) -> str:
-    """The hub knows a small file by this, and a large one by its SHA-256."""
+    """Return the id that git gives to a blob with the contents of this file."""
+    header = b"blob %d\0" % os.path.getsize(file)
     with open(file, "rb") as stream:
-        return hashlib.file_digest(
-            stream, lambda: hashlib.sha1(b"blob %d\0" % os.path.getsize(file))
-        ).hexdigest()
+        return hashlib.file_digest(stream, lambda: hashlib.sha1(header)).hexdigest()

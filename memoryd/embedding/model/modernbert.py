@@ -16,18 +16,26 @@ from onnx import TensorProto, helper, numpy_helper
 WEIGHTS = "model.safetensors"
 
 _TYPES = {"F32": TensorProto.FLOAT, "F16": TensorProto.FLOAT16, "BF16": TensorProto.BFLOAT16}
-_OPSET, _IR_VERSION = 20, 9
-_UNSEEN = -1e9  # added to the attention logit of a token that may not be seen
+_OPSET = 20
+_IR_VERSION = 9
+_MASKED = -1e9  # added to the attention logit of a token that may not be seen
 
 
 def build_graph(folder: str, target: str) -> None:
-    """Write `target`, which must stand in `folder` beside the weights."""
+    """Write the graph to the file `target`, which must be in `folder`, beside the weights."""
     with open(os.path.join(folder, "config.json"), "rb") as stream:
-        graph = _Graph(json.load(stream), os.path.join(folder, WEIGHTS))
-    onnx.save(graph.model(), target)
+        config = json.load(stream)
+    builder = _GraphBuilder(config, os.path.join(folder, WEIGHTS))
+    onnx.save(builder.model(), target)
 
 
-class _Graph:
+class _GraphBuilder:
+    """Collects the nodes of the graph. Its methods take tensors by name, and return the name of the result.
+
+    Nodes are named by their position. Adding them in another order changes the checksum of the file, and
+    with it the id under which the model's vectors are cached.
+    """
+
     def __init__(self, config: dict[str, Any], weights: str) -> None:
         self._config = config
         self._head_size = config["hidden_size"] // config["num_attention_heads"]
@@ -39,39 +47,58 @@ class _Graph:
         self._data_start = 8 + size
 
     def model(self) -> onnx.ModelProto:
-        config, op = self._config, self._op
-        length = op("Gather", op("Shape", "input_ids"), self._ints(1))
-        places = self._float(op("Range", self._ints(0), length, self._ints(1)))
-        column = op("Unsqueeze", places, self._ints([1]))
-        padding = op("Mul", op("Sub", self._real(1), self._float("attention_mask")), self._real(_UNSEEN))
-        padding = op("Unsqueeze", padding, self._ints([1, 2]))
-        far = op("Greater", op("Abs", op("Sub", column, places)), self._real(config["local_attention"] // 2))
-        window = op("Add", padding, op("Mul", self._float(far), self._real(_UNSEEN)))
-        wide = padding, *self._rotation(column, config["global_rope_theta"])
-        narrow = window, *self._rotation(column, config["local_rope_theta"])
-
-        x = self._float(op("Gather", self._weight("embeddings.tok_embeddings"), "input_ids"))
-        x = self._norm(x, "embeddings.norm")
-        for n in range(config["num_hidden_layers"]):
-            view = narrow if n % config["global_attn_every_n_layers"] else wide
-            normed = self._norm(x, f"layers.{n}.attn_norm") if n else x
-            x = op("Add", x, self._attention(normed, f"layers.{n}.attn", *view))
-            x = op("Add", x, self._mlp(self._norm(x, f"layers.{n}.mlp_norm"), f"layers.{n}.mlp"))
-        self._nodes.append(helper.make_node("Identity", [self._norm(x, "final_norm")], ["last_hidden_state"]))
-
+        self._add_encoder()
         shape = ["batch", "tokens"]
         describe = helper.make_tensor_value_info
         inputs = [describe(name, TensorProto.INT64, shape) for name in ("input_ids", "attention_mask")]
-        output = describe("last_hidden_state", TensorProto.FLOAT, [*shape, config["hidden_size"]])
+        output = describe("last_hidden_state", TensorProto.FLOAT, [*shape, self._config["hidden_size"]])
         graph = helper.make_graph(self._nodes, "modernbert", inputs, [output], self._tensors)
-        return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
-        )
+        opset = helper.make_opsetid("", _OPSET)
+        return helper.make_model(graph, opset_imports=[opset], ir_version=_IR_VERSION)
+
+    def _add_encoder(self) -> None:
+        """Add all the nodes that lead from `input_ids` and `attention_mask` to `last_hidden_state`."""
+        config = self._config
+        op = self._op
+        length = op("Gather", op("Shape", "input_ids"), self._ints(1))
+        positions = self._to_float(op("Range", self._ints(0), length, self._ints(1)))
+        position_column = op("Unsqueeze", positions, self._ints([1]))
+        global_mask, local_mask = self._masks(positions, position_column)
+        global_rotation = self._rotation(position_column, config["global_rope_theta"])
+        local_rotation = self._rotation(position_column, config["local_rope_theta"])
+
+        x = self._to_float(op("Gather", self._weight("embeddings.tok_embeddings"), "input_ids"))
+        x = self._norm(x, "embeddings.norm")
+        for number in range(config["num_hidden_layers"]):
+            layer = f"layers.{number}"
+            normed = x
+            if number > 0:  # The input of the first layer is already normalized.
+                normed = self._norm(x, f"{layer}.attn_norm")
+            if number % config["global_attn_every_n_layers"] == 0:
+                attended = self._attention(normed, f"{layer}.attn", global_mask, *global_rotation)
+            else:
+                attended = self._attention(normed, f"{layer}.attn", local_mask, *local_rotation)
+            x = op("Add", x, attended)
+            normed = self._norm(x, f"{layer}.mlp_norm")
+            x = op("Add", x, self._mlp(normed, f"{layer}.mlp"))
+        x = self._norm(x, "final_norm")
+        self._nodes.append(helper.make_node("Identity", [x], ["last_hidden_state"]))
+
+    def _masks(self, positions: str, position_column: str) -> tuple[str, str]:
+        """Return the global mask, which hides padding, and the local one, which also hides distant tokens."""
+        op = self._op
+        is_padding = op("Sub", self._floats(1), self._to_float("attention_mask"))
+        padding_mask = op("Mul", is_padding, self._floats(_MASKED))
+        global_mask = op("Unsqueeze", padding_mask, self._ints([1, 2]))
+        distance = op("Abs", op("Sub", position_column, positions))
+        is_distant = op("Greater", distance, self._floats(self._config["local_attention"] // 2))
+        distance_mask = op("Mul", self._to_float(is_distant), self._floats(_MASKED))
+        return global_mask, op("Add", global_mask, distance_mask)
 
     def _rotation(self, column: str, theta: float) -> tuple[str, str]:
-        """The cosines and sines of rotary positions. The sines carry the sign of the rotation."""
+        """Return the cosines and sines of the rotary positions. The sines carry the sign of the rotation."""
         rates = theta ** -(np.arange(0, self._head_size, 2) / self._head_size)
-        angles = self._op("Mul", column, self._real(np.concatenate([-rates, rates])))
+        angles = self._op("Mul", column, self._floats(np.concatenate([-rates, rates])))
         return self._op("Cos", angles), self._op("Sin", angles)
 
     def _attention(self, x: str, name: str, mask: str, cos: str, sin: str) -> str:
@@ -87,8 +114,9 @@ class _Graph:
 
         query, key, value = map(heads, self._split(self._linear(x, f"{name}.Wqkv"), 3))
         logits = op("MatMul", rotated(query), op("Transpose", rotated(key), perm=[0, 1, 3, 2]))
-        logits = op("Add", op("Mul", logits, self._real(self._head_size**-0.5)), mask)
-        mixed = op("Transpose", op("MatMul", op("Softmax", logits, axis=-1), value), perm=[0, 2, 1, 3])
+        logits = op("Add", op("Mul", logits, self._floats(self._head_size**-0.5)), mask)
+        probabilities = op("Softmax", logits, axis=-1)
+        mixed = op("Transpose", op("MatMul", probabilities, value), perm=[0, 2, 1, 3])
         return self._linear(op("Reshape", mixed, self._ints([0, 0, -1])), f"{name}.Wo")
 
     def _mlp(self, x: str, name: str) -> str:
@@ -98,13 +126,14 @@ class _Graph:
         return self._linear(op("Mul", silu, gate), f"{name}.Wo")
 
     def _linear(self, x: str, name: str) -> str:
-        return self._op("MatMul", x, self._op("Transpose", self._float(self._weight(name))))
+        return self._op("MatMul", x, self._op("Transpose", self._to_float(self._weight(name))))
 
     def _norm(self, x: str, name: str) -> str:
-        scale = self._float(self._weight(name))
+        scale = self._to_float(self._weight(name))
         return self._op("LayerNormalization", x, scale, epsilon=self._config["norm_eps"])
 
     def _weight(self, name: str) -> str:
+        """Add a tensor that refers to its data in the safetensors file."""
         entry = self._header[f"{name}.weight"]
         start, end = entry["data_offsets"]
         tensor = TensorProto(name=name, data_type=_TYPES[entry["dtype"]], dims=entry["shape"])
@@ -125,11 +154,11 @@ class _Graph:
         self._nodes.append(helper.make_node("Split", [x], names, axis=-1, num_outputs=count))
         return names
 
-    def _float(self, x: str) -> str:
+    def _to_float(self, x: str) -> str:
         return self._op("Cast", x, to=TensorProto.FLOAT)
 
     def _ints(self, value: int | list[int]) -> str:
         return self._op("Constant", value=numpy_helper.from_array(np.array(value, np.int64)))
 
-    def _real(self, value: object) -> str:
+    def _floats(self, value: object) -> str:
         return self._op("Constant", value=numpy_helper.from_array(np.array(value, np.float32)))
