@@ -1,4 +1,4 @@
-"""The links of a snapshot, resolved. Built when first asked for, and then mended where notes changed."""
+"""The graph of resolved links. It is built on first use, and then updated only where files have changed."""
 
 import posixpath
 import sys
@@ -9,8 +9,9 @@ from datetime import date
 from memoryd.api.context import GraphNode
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot
-from memoryd.links.file_roles import PACKAGES, file_role, likeliest_source, source_names
-from memoryd.links.resolver import READMES, Resolver, folded, folder_of, folders_above
+from memoryd.links.edges import implied_edges, written_edges
+from memoryd.links.file_roles import PACKAGE_MANIFESTS, file_role
+from memoryd.links.resolver import READMES, Resolver, fold_case
 from memoryd.links.visible import shown_notes, shown_title
 from memoryd.notes.links import DECLARED, first_kind, unpack_links
 from memoryd.workspace.areas import is_archive_entry
@@ -34,8 +35,8 @@ EDGES = {
     "readme": (0.15, "has the README", "is the README of"),
     "package": (0.15, "is in the package", "is the package of"),
 }
-BY_PLACE = frozenset({"readme", "package"})  # these follow from where a file lies, and nobody wrote them
-_FEW_NAMES = 40  # when more files than this come or go, starting afresh is quicker
+BY_PLACE = frozenset({"readme", "package"})  # These kinds follow from a file's location. Nobody wrote them.
+_MAX_INCREMENTAL_FILES = 40  # When more files than this are added or removed, a full build is quicker.
 
 Edges = dict[str, str]  # the kind of edge, by the path at its other end
 
@@ -44,134 +45,185 @@ _note_resolvers: weakref.WeakKeyDictionary[Snapshot, Resolver] = weakref.WeakKey
 
 
 def note_resolver(snapshot: Snapshot, root: str) -> Resolver:
-    """A resolver that knows the notes and no other files. It is cached for each snapshot."""
+    """Return a resolver that knows the notes and no other files. It is cached for each snapshot."""
     if snapshot not in _note_resolvers:
-        _note_resolvers[snapshot] = _resolver(root, snapshot.records, snapshot.records)
+        _note_resolvers[snapshot] = _make_resolver(root, snapshot.records, snapshot.records)
     return _note_resolvers[snapshot]
 
 
 def superseded(snapshot: Snapshot, root: str) -> frozenset[str]:
-    """The notes that another has replaced. Cached for each snapshot, and in no need of the graph."""
-    if (known := _superseded.get(snapshot)) is None:
-        resolver = note_resolver(snapshot, root)
-        stale: set[str] = set()
-        for path, record in snapshot.records.items():
-            if first_kind(record.links) in ("supersedes", "superseded_by") and not is_archive_entry(path):
-                for link in unpack_links(record.links):
-                    if link.kind == "supersedes":
-                        stale.update(set(resolver.resolve(link, path)) - {path})
-                    # A template leaves `superseded_by: null`.
-                    elif link.kind == "superseded_by" and resolver.resolve(link, path):
-                        stale.add(path)
-        known = _superseded[snapshot] = frozenset(stale)
-    return known
+    """Return the notes that another note has replaced. This is cached, and does not need the graph."""
+    if snapshot not in _superseded:
+        _superseded[snapshot] = frozenset(_find_superseded(snapshot, note_resolver(snapshot, root)))
+    return _superseded[snapshot]
 
 
-def _resolver(root: str, paths: Collection[str], notes: Mapping[str, IndexRecord]) -> Resolver:
-    return Resolver(root, paths, lambda: ((path, note.ids) for path, note in notes.items()))
+def _find_superseded(snapshot: Snapshot, resolver: Resolver) -> Iterator[str]:
+    for path, record in snapshot.records.items():
+        if first_kind(record.links) not in ("supersedes", "superseded_by") or is_archive_entry(path):
+            continue
+        for link in unpack_links(record.links):
+            if link.kind == "supersedes":
+                yield from set(resolver.resolve(link, path)) - {path}
+            # The link must lead somewhere, because a template leaves `superseded_by: null`.
+            elif link.kind == "superseded_by" and resolver.resolve(link, path):
+                yield path
+
+
+def _make_resolver(root: str, paths: Collection[str], notes: Mapping[str, IndexRecord]) -> Resolver:
+    def read_ids() -> Iterator[tuple[str, tuple[str, ...]]]:
+        for path, note in notes.items():
+            yield path, note.ids
+
+    return Resolver(root, paths, read_ids)
+
+
+def _other_files(snapshot: Snapshot, workspace: Workspace) -> Iterator[str]:
+    """Yield the project's files that are not notes. A new note is left out until it has been indexed."""
+    for path in project_files(workspace) - snapshot.records.keys():
+        is_pending_note = path.endswith(".md") and workspace.scope.selection.admits(path)
+        if not is_pending_note:
+            yield path
+
+
+def _ids_of(notes: Mapping[str, IndexRecord], path: str) -> tuple[str, ...]:
+    if path in notes:
+        return notes[path].ids
+    return ()
 
 
 class Graph:
-    """Not for two threads at once."""
+    """Holds the edges between the notes and the other files of a workspace. It is not thread-safe."""
 
     def __init__(self) -> None:
         self.notes: dict[str, IndexRecord] = {}
         self.outgoing: dict[str, Edges] = {}
         self.incoming: dict[str, Edges] = {}
         self.resolver = Resolver("", ())
-        self._stale: frozenset[str] = frozenset()
-        self._seen: tuple[weakref.ref[Snapshot], Workspace, date] | None = None
+        self._superseded: frozenset[str] = frozenset()
+        self._built_from: tuple[weakref.ref[Snapshot], Workspace, date] | None = None
 
     def follow(self, snapshot: Snapshot, workspace: Workspace, today: date) -> None:
-        """Become the graph of `snapshot`."""
-        if (
-            self._seen
-            and self._seen[0]() is snapshot
-            and self._seen[1] is workspace
-            and self._seen[2] == today
-        ):
+        """Update the graph so that it shows `snapshot` as of `today`."""
+        if self._is_current(snapshot, workspace, today):
             return
-        before, known = self.notes, self.resolver.paths if self._seen else None
-        self._seen = None  # should this fail half way, the next call starts afresh
-        self.workspace, self.notes = workspace, shown_notes(snapshot, workspace, today)
-        self._stale = superseded(snapshot, workspace.root)
-        others = project_files(workspace) - snapshot.records.keys()
-        # A note that the index has yet to take in stays behind the gate.
-        paths = {
-            *self.notes,
-            *(p for p in others if not (p.endswith(".md") and workspace.scope.selection.admits(p))),
-        }
-        moved = paths.symmetric_difference(known or ())
-        edited = {path for path, note in self.notes.items() if note is not before.get(path)}
-        renamed = any(self._ids(before, path) != self._ids(self.notes, path) for path in edited | moved)
-        rehoused = self.resolver.vaults_changed()
-        if known is None or moved or renamed or rehoused:
-            self.resolver = _resolver(workspace.root, paths, self.notes)
-        landmarks = any(path.rpartition("/")[2] in READMES + PACKAGES for path in moved)
-        if known is None or rehoused or landmarks or len(moved) > _FEW_NAMES:
-            self.outgoing, self.incoming, edited = {}, {}, paths
-        elif moved or renamed:
-            edited |= moved | set(self._unsettled(moved, renamed))
-        for path in edited:
-            self._connect(path, self.edges_from(path, self.resolver) if path in paths else {})
-        self._seen = weakref.ref(snapshot), workspace, today
+        from_scratch = self._built_from is None
+        self._built_from = None  # If the update fails halfway, the next call starts from scratch.
+        old_notes = self.notes
+        self.workspace = workspace
+        self.notes = shown_notes(snapshot, workspace, today)
+        self._superseded = superseded(snapshot, workspace.root)
+        paths = {*self.notes, *_other_files(snapshot, workspace)}
+        if from_scratch or self.resolver.vaults_changed():
+            self._build(paths)
+        else:
+            self._update(paths, old_notes)
+        self._built_from = (weakref.ref(snapshot), workspace, today)
 
     def degree(self, path: str) -> int:
+        """Count the edges that start or end at a file."""
         return len(self.outgoing.get(path, ())) + len(self.incoming.get(path, ()))
 
     def role(self, path: str) -> str:
-        return self.workspace.areas.of(path).role if path in self.notes else file_role(path)
+        if path in self.notes:
+            return self.workspace.areas.of(path).role
+        return file_role(path)
 
     def is_stale(self, path: str) -> bool:
-        return path in self._stale or self.workspace.areas.of(path).freshness == "stale"
+        return path in self._superseded or self.workspace.areas.of(path).freshness == "stale"
 
     def describe(self, path: str) -> GraphNode:
-        note = self.notes.get(path)
-        return {
-            "path": path,
-            "title": shown_title(note) if note else path.rpartition("/")[2],
-            "role": self.role(path),
-            "freshness": "stale" if self.is_stale(path) else "fresh",
-        }
+        title = posixpath.basename(path)
+        if path in self.notes:
+            title = shown_title(self.notes[path])
+        node: GraphNode = {"path": path, "title": title, "role": self.role(path), "freshness": "fresh"}
+        if self.is_stale(path):
+            node["freshness"] = "stale"
+        return node
 
     def edges_from(self, path: str, resolver: Resolver) -> Edges:
+        """Find the edges that start at a file. Of several written edges to one target, the strongest wins."""
         edges: Edges = {}
-        for target, kind in self._written(path, resolver) if path in self.notes else ():
-            if target not in edges or EDGES[kind][0] > EDGES[edges[target]][0]:
-                edges[target] = kind
-        for target, kind in self._placed(path, resolver):
+        note = self.notes.get(path)
+        if note:
+            for target, kind in written_edges(note, resolver, self.notes):
+                if target not in edges or EDGES[kind][0] > EDGES[edges[target]][0]:
+                    edges[target] = kind
+        for target, kind in implied_edges(path, resolver, is_note=note is not None):
             edges.setdefault(target, kind)
         edges.pop(path, None)
         return edges
 
     def edges_to(self, absent: set[str]) -> dict[str, Edges]:
-        """The edges that would lead to these files if the graph had them: they are deleted, or new."""
-        resolver = _resolver(self.workspace.root, {*self.resolver.paths, *absent}, self.notes)
+        """Return the edges that would lead to these deleted or new files if the graph had them."""
+        resolver = _make_resolver(self.workspace.root, {*self.resolver.paths, *absent}, self.notes)
+        sources = self.resolver.paths
+        if len(absent) <= _MAX_INCREMENTAL_FILES:
+            sources = self._affected_files(absent, ids_changed=False)
         found: dict[str, Edges] = {path: {} for path in absent}
-        for source in self._unsettled(absent, False) if len(absent) <= _FEW_NAMES else self.resolver.paths:
+        for source in sources:
             for target, kind in self.edges_from(source, resolver).items():
                 if target in found:
                     found[target][source] = kind
         return found
 
-    @staticmethod
-    def _ids(notes: Mapping[str, IndexRecord], path: str) -> tuple[str, ...]:
-        return notes[path].ids if path in notes else ()
+    def _is_current(self, snapshot: Snapshot, workspace: Workspace, today: date) -> bool:
+        if self._built_from is None:
+            return False
+        last_snapshot, last_workspace, last_day = self._built_from
+        return last_snapshot() is snapshot and last_workspace is workspace and last_day == today
 
-    def _unsettled(self, moved: set[str], renamed: bool) -> Iterator[str]:
-        """The files whose edges may lead elsewhere, now that files have come or gone, or ids changed."""
-        stems = {folded(posixpath.splitext(path.rpartition("/")[2])[0]) for path in moved}
-        for path in self.resolver.paths:
+    def _build(self, paths: set[str]) -> None:
+        self.resolver = _make_resolver(self.workspace.root, paths, self.notes)
+        self.outgoing = {}
+        self.incoming = {}
+        for path in paths:
+            self._replace_edges(path, self.edges_from(path, self.resolver))
+
+    def _update(self, paths: set[str], old_notes: Mapping[str, IndexRecord]) -> None:
+        """Work out again only the edges that may have changed, unless a full build is the better way."""
+        added_or_removed = paths.symmetric_difference(self.resolver.paths)
+        # A README or a package manifest affects the edges of all files around it.
+        names = {posixpath.basename(path) for path in added_or_removed}
+        if len(added_or_removed) > _MAX_INCREMENTAL_FILES or names.intersection(READMES + PACKAGE_MANIFESTS):
+            self._build(paths)
+            return
+
+        outdated = {path for path, note in self.notes.items() if note is not old_notes.get(path)}
+        outdated |= added_or_removed
+        ids_changed = any(_ids_of(old_notes, path) != _ids_of(self.notes, path) for path in outdated)
+        if added_or_removed or ids_changed:
+            self.resolver = _make_resolver(self.workspace.root, paths, self.notes)
+            outdated.update(self._affected_files(added_or_removed, ids_changed))
+        for path in outdated:
+            if path in paths:
+                self._replace_edges(path, self.edges_from(path, self.resolver))
+            else:
+                self._replace_edges(path, {})
+
+    def _affected_files(self, added_or_removed: set[str], ids_changed: bool) -> list[str]:
+        """Return the files whose edges may differ after files were added or removed, or ids changed."""
+        names = [posixpath.basename(path) for path in added_or_removed]
+        stems = {fold_case(posixpath.splitext(name)[0]) for name in names}
+
+        def mentions_a_stem(text: str) -> bool:
+            folded = fold_case(text)
+            return any(stem in folded for stem in stems)
+
+        def is_affected(path: str) -> bool:
             note = self.notes.get(path)
-            text = folded(note.links if note else path)
-            if (
-                (note and (note.anchors or first_kind(note.links) in DECLARED))  # folders and globs
-                or any(stem in text for stem in stems)
-                or (note and renamed and any(x.wiki or x.kind == "id" for x in unpack_links(note.links)))
-            ):
-                yield path
+            if note is None:
+                return mentions_a_stem(path)  # A test is tied to its source by name.
+            if note.anchors or first_kind(note.links) in DECLARED:
+                return True  # These may name a folder or a glob, which can match any file.
+            if mentions_a_stem(note.links):
+                return True
+            return ids_changed and any(link.wiki or link.kind == "id" for link in unpack_links(note.links))
 
-    def _connect(self, path: str, edges: Edges) -> None:
+        return [path for path in self.resolver.paths if is_affected(path)]
+
+    def _replace_edges(self, path: str, edges: Edges) -> None:
+        """Make `edges` the only edges that start at `path`, and keep `incoming` in step."""
         for target in self.outgoing.pop(path, ()):
             del self.incoming[target][path]
             if not self.incoming[target]:
@@ -180,34 +232,3 @@ class Graph:
             self.outgoing[path] = {sys.intern(target): kind for target, kind in edges.items()}
         for target, kind in edges.items():
             self.incoming.setdefault(sys.intern(target), {})[path] = kind
-
-    def _written(self, path: str, resolver: Resolver) -> Iterator[tuple[str, str]]:
-        note, folder = self.notes[path], folder_of(path)
-        routes = resolver.readme(folder) == path
-        anchored = [anchor.target.partition("#")[0] for anchor in note.anchors if anchor.target]
-        for written in anchored:
-            for target in resolver.resolve_anchor(written, path):
-                yield target, "anchor"
-        for link in unpack_links(note.links):
-            if link.kind == "path" and link.target in anchored:
-                continue
-            for target in resolver.resolve(link, path):
-                inward = routes and link.kind in ("link", "path") and target in self.notes
-                yield target, "route" if inward and target.startswith(folder and folder + "/") else link.kind
-
-    def _placed(self, path: str, resolver: Resolver) -> Iterator[tuple[str, str]]:
-        role = "note" if path in self.notes else file_role(path)
-        if role == "file":
-            return
-        if role == "test":
-            named = [p for name in source_names(path) for p in resolver.named(name)]
-            if source := likeliest_source(path, [p for p in named if file_role(p) == "source"]):
-                yield source, "tests"
-        above = folders_above(path)
-        # A README itself belongs under the one of the folder above.
-        if readme := next((r for r in map(resolver.readme, above[:2]) if r != path), None):
-            yield readme, "readme"
-        if role not in ("note", "package"):
-            manifests = (f"{folder}/{name}" if folder else name for folder in above for name in PACKAGES)
-            if package := next((manifest for manifest in manifests if manifest in resolver.paths), None):
-                yield package, "package"

@@ -1,4 +1,4 @@
-"""Which file a link means. Only the given paths can come out, so no link reaches outside them."""
+"""Find the file that a link means."""
 
 import bisect
 import os
@@ -14,10 +14,13 @@ from memoryd.workspace.patterns import Patterns, composed
 
 READMES = ("README.md", "readme.md", "Readme.md", "index.md", "_index.md")
 
-Ids = Callable[[], Iterable[tuple[str, Iterable[str]]]]  # each note's path, with its ids and aliases
+_OPTIONAL_MD = ("", ".md")  # the suffixes to try on a target that may leave out ".md"
+
+ReadIds = Callable[[], Iterable[tuple[str, Iterable[str]]]]  # gives each note's path with its ids and aliases
 
 
-def folded(path: str) -> str:
+def fold_case(path: str) -> str:
+    """Return a form of the path in which neither case nor Unicode composition makes a difference."""
     return composed(path).lower()
 
 
@@ -26,46 +29,61 @@ def folder_of(path: str) -> str:
 
 
 def folders_above(path: str) -> list[str]:
-    """The folders that hold `path`, nearest first, down to the root, which is empty."""
+    """Return the folders that hold `path`, nearest first. The last is the root, which is an empty string."""
     folders = [folder_of(path)]
     while folders[-1]:
         folders.append(folder_of(folders[-1]))
     return folders
 
 
-def joined(folder: str, target: str) -> str:
+def join_path(folder: str, target: str) -> str:
+    """Return the normalized path of `target` within `folder`. The root is an empty string."""
     path = posixpath.normpath(f"{folder}/{target}".lstrip("/"))
-    return "" if path == "." else path
+    if path == ".":
+        return ""
+    return path
 
 
-def nearest(paths: Iterable[str], source: str) -> list[str]:
-    """Those of `paths` that share the most folders with `source`."""
+def _nearest(paths: Iterable[str], source: str) -> list[str]:
+    """Return those of `paths` that share the most folders with `source`."""
     above = set(folders_above(source))
     shared = {path: len(above.intersection(folders_above(path))) for path in paths}
     most = max(shared.values(), default=0)
     return sorted(path for path, count in shared.items() if count == most)
 
 
+def _as_list(path: str | None) -> list[str]:
+    if path:
+        return [path]
+    return []
+
+
 class Resolver:
-    def __init__(self, root: str, paths: Collection[str], ids: Ids = tuple) -> None:
+    """Resolves links among a fixed set of `paths`. It returns no other path, so no link reaches outside them.
+
+    `read_ids` is called only when a link has to be looked up by id or alias.
+    """
+
+    def __init__(self, root: str, paths: Collection[str], read_ids: ReadIds = tuple) -> None:
         self.root = root
         self.paths = paths
-        self._read_ids = ids
+        self._read_ids = read_ids
         self._vaults: dict[str, str | None] = {}
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         names = defaultdict(list)
         for path in self.paths:
-            names[folded(path.rpartition("/")[2])].append(path)
+            names[fold_case(path.rpartition("/")[2])].append(path)
         return names
 
     @cached_property
     def _by_id(self) -> dict[str, set[str]]:
         notes = defaultdict(set)
         for path, ids in self._read_ids():
-            for key in filter(None, map(name_key, ids)):
-                notes[key].add(path)
+            for name in ids:
+                if key := name_key(name):
+                    notes[key].add(path)
         return notes
 
     @cached_property
@@ -73,85 +91,189 @@ class Resolver:
         return sorted(self.paths, key=composed)
 
     def resolve(self, link: Link, source: str) -> list[str]:
-        """The files that `link` means in the note `source`: several only for a declared folder or glob."""
+        """Return the files that `link` means in the note `source`.
+
+        There are several only if a traceability field, such as `implemented_by`, names a folder or a glob.
+        """
         target = self._without_root(link.target)
         if not target:
-            found: str | None = source
-        elif link.kind == "id":
-            found = self._with_id(target, source)
-        elif link.wiki:
-            found = self._as_obsidian(target, source) or self._with_id(target, source)
-        elif link.kind == "link":
-            places = self.places(target, source)
-            found = self._file(places, ("", ".md")) or self._page(places) or self._readme(places)
-            if not found and self.vault(folder_of(source)) is not None:
-                found = self._as_obsidian(target, source)
-        else:
-            return self._by_path(link.kind, target, source)
-        return [found] if found else []
+            return [source]
+        if link.kind == "id":
+            return _as_list(self._with_id(target, source))
+        if link.wiki:
+            return _as_list(self._as_obsidian(target, source) or self._with_id(target, source))
+        if link.kind == "link":
+            return _as_list(self._markdown_link(target, source))
+        if link.kind in DECLARED:
+            return self._declared_path(target, source)
+        return _as_list(self._mentioned_path(target, source))
 
     def resolve_anchor(self, written: str, source: str) -> list[str]:
-        """The files that an anchor's target means: a file, a folder, a glob, a file's name or an id."""
+        """Return the files that an anchor names by a path, a folder, a glob, a bare name or an id."""
         target = self._without_root(written.partition("#")[0].strip())
         if not target:
             return [source]
-        bases = [""] if target.startswith("/") else [folder_of(source), ""]
-        places = [joined(base, target) for base in bases]
-        if found := self._file(places, ("", ".md")):
+        candidates = [join_path("", target)]
+        if not target.startswith("/"):
+            candidates.insert(0, join_path(folder_of(source), target))
+        if found := self._first_file(candidates, _OPTIONAL_MD):
             return [found]
-        if inside := self._matching(places):
+        if inside := self._expand_folder_or_glob(candidates):
             return inside
         matches = self._ending_in(target) or self._ending_in(target + ".md")
         if len(matches) == 1:
             return matches
         # A table cell such as 2026/06/07 looks like a path, and must not be taken for a note's id.
-        if "/" not in target and (found := self._with_id(target, source)):
-            return [found]
-        return []
+        if "/" in target:
+            return []
+        return _as_list(self._with_id(target, source))
 
-    def places(self, target: str, source: str) -> list[str]:
-        """Where a Markdown link may lead, likeliest first."""
+    def candidate_paths(self, target: str, source: str) -> list[str]:
+        """Return the paths that a Markdown link may lead to, the likeliest first. They need not exist."""
+        folder = folder_of(source)
         if target.startswith("/"):
             # The root of a vault or of a site may be any folder above the note.
-            bases = [self.vault(folder_of(source)) or "", *reversed(folders_above(source))]
+            bases = [self._vault(folder) or "", *reversed(folders_above(source))]
+        elif target.startswith(("./", "../")):
+            bases = [folder]
         else:
-            bases = [folder_of(source)] if target.startswith(("./", "../")) else [folder_of(source), ""]
-        return [joined(base, target) for base in bases]
+            bases = [folder, ""]
+        return [join_path(base, target) for base in bases]
 
     def named(self, name: str) -> list[str]:
-        """The files with this name, in any folder and any case."""
-        return self._by_name.get(folded(name), [])
+        """Return the files with this name, in any folder and any case."""
+        return self._by_name.get(fold_case(name), [])
 
     def within(self, folder: str) -> list[str]:
+        """Return the files in and below a folder, sorted."""
         if not folder:
             return self._sorted
-        first, last = (bisect.bisect_left(self._sorted, composed(folder) + c, key=composed) for c in "/0")
-        return self._sorted[first:last]
+        # "0" is the character after "/", so these bounds enclose all paths that start with the folder.
+        start = bisect.bisect_left(self._sorted, composed(folder) + "/", key=composed)
+        end = bisect.bisect_left(self._sorted, composed(folder) + "0", key=composed)
+        return self._sorted[start:end]
 
     def readme(self, folder: str) -> str | None:
-        prefix = folder + "/" if folder else ""
-        return next((prefix + name for name in READMES if prefix + name in self.paths), None)
+        """Return the path of the folder's README or index page, if it has one."""
+        prefix = ""
+        if folder:
+            prefix = folder + "/"
+        for name in READMES:
+            if prefix + name in self.paths:
+                return prefix + name
+        return None
 
-    def vault(self, folder: str) -> str | None:
-        """The Obsidian vault that holds `folder`, if one does."""
+    def vaults_changed(self) -> bool:
+        """Return whether an Obsidian vault has appeared or gone in a folder that this resolver has seen."""
+        fresh = Resolver(self.root, ())
+        return any(fresh._vault(folder) != vault for folder, vault in self._vaults.items())
+
+    def _vault(self, folder: str) -> str | None:
+        """Return the root of the Obsidian vault that holds `folder`, or None if there is none."""
         if folder not in self._vaults:
             if os.path.isdir(f"{self.root}/{folder}/.obsidian"):
                 self._vaults[folder] = folder
+            elif folder:
+                self._vaults[folder] = self._vault(folder_of(folder))
             else:
-                self._vaults[folder] = self.vault(folder_of(folder)) if folder else None
+                self._vaults[folder] = None
         return self._vaults[folder]
 
-    def vaults_changed(self) -> bool:
-        now = Resolver(self.root, ())
-        return any(now.vault(folder) != vault for folder, vault in self._vaults.items())
+    # One method for each way to write a link.
+
+    def _markdown_link(self, target: str, source: str) -> str | None:
+        candidates = self.candidate_paths(target, source)
+        found = (
+            self._first_file(candidates, _OPTIONAL_MD)
+            or self._source_of_html_page(candidates)
+            or self._first_readme(candidates)
+        )
+        if not found and self._vault(folder_of(source)) is not None:
+            return self._as_obsidian(target, source)
+        return found
+
+    def _as_obsidian(self, target: str, source: str) -> str | None:
+        """Resolve a link as Obsidian does. Case is ignored, and ".md" may be left out."""
+        if "." in target.rpartition("/")[2] and (found := self._obsidian_file(target, source)):
+            return found
+        return self._obsidian_file(target + ".md", source)
+
+    def _obsidian_file(self, name: str, source: str) -> str | None:
+        """Prefer the path from the vault's root, then a match below the note, then the shortest match."""
+        folder = folder_of(source)
+        vault = self._vault(folder) or ""
+        exact = join_path(vault, name)
+        if name.startswith(("./", "../")):
+            exact = join_path(folder, name)
+        must_be_exact = name.startswith(("./", "../", "/"))
+        ending = name
+        if must_be_exact:
+            ending = exact
+        matches = self._ending_in(ending)
+
+        if exact in matches:
+            return exact
+        if in_other_case := [path for path in matches if fold_case(path) == fold_case(exact)]:
+            return min(in_other_case)
+        if must_be_exact:
+            return None
+
+        def preference(path: str) -> tuple[bool, bool, int, str]:
+            # A file outside the vault comes last, because Obsidian itself would not find it.
+            return not path.startswith(folder + "/"), not path.startswith(vault + "/"), len(path), path
+
+        return min(matches, key=preference, default=None)
+
+    def _with_id(self, name: str, source: str) -> str | None:
+        """Return the note with this id or alias that is nearest to `source`, or None if there is a tie."""
+        key = name_key(name)
+        notes = self._by_id.get(key, ())
+        # A file that is named ADR-036 wins over a log with the title "ADR-036 review".
+        named_after_id = [path for path in notes if name_key(path.rpartition("/")[2]).startswith(key)]
+        nearest = _nearest(named_after_id or notes, source)
+        if len(nearest) == 1:
+            return nearest[0]
+        return None
+
+    def _mentioned_path(self, target: str, source: str) -> str | None:
+        """Resolve a path in backticks, or the path of an embedded file."""
+        candidates = _candidates_from_above(target, source)
+        if found := self._first_file(candidates):
+            return found
+        if target.endswith("/"):
+            return self._first_readme(candidates)
+        matches = self._ending_in(target)
+        if len(matches) == 1:
+            return matches[0]
+        return None
+
+    def _declared_path(self, target: str, source: str) -> list[str]:
+        """Resolve the value of a traceability field: a file, a folder, a glob, a bare name or an id."""
+        candidates = _candidates_from_above(target, source)
+        if found := self._first_file(candidates, _OPTIONAL_MD):
+            return [found]
+        if ("/" in target or "*" in target) and (inside := self._expand_folder_or_glob(candidates)):
+            return inside
+        # Only a bare name is looked for in other folders. A wrong path should be reported, not guessed at.
+        if "/" not in target:
+            matches = self._ending_in(target) or self._ending_in(target + ".md")
+            if len(matches) == 1:
+                return matches
+        return _as_list(self._with_id(target, source))
+
+    # Looking up paths.
 
     def _without_root(self, target: str) -> str:
-        return target.removeprefix(self.root) if target.startswith(self.root + "/") else target
+        if target.startswith(self.root + "/"):
+            return target.removeprefix(self.root)
+        return target
 
-    def _file(self, places: Iterable[str], suffixes: tuple[str, ...] = ("",)) -> str | None:
-        for place in places:
+    def _first_file(self, candidates: Iterable[str], suffixes: tuple[str, ...] = ("",)) -> str | None:
+        """Return the first candidate that exists with one of the suffixes, in any Unicode composition."""
+        for candidate in candidates:
             for suffix in suffixes:
-                if (path := place + suffix) in self.paths:
+                path = candidate + suffix
+                if path in self.paths:
                     return path
                 if not path.isascii():
                     for other in self.named(path.rpartition("/")[2]):
@@ -159,73 +281,46 @@ class Resolver:
                             return other
         return None
 
-    def _page(self, places: list[str]) -> str | None:
-        """A site's link to what a note is built into."""
-        return self._file([place.removesuffix("html") + "md" for place in places if place.endswith(".html")])
+    def _source_of_html_page(self, candidates: list[str]) -> str | None:
+        """Return the note from which a site generator builds one of these HTML pages."""
+        pages = [candidate for candidate in candidates if candidate.endswith(".html")]
+        return self._first_file(page.removesuffix(".html") + ".md" for page in pages)
 
-    def _readme(self, places: list[str]) -> str | None:
-        return next(filter(None, map(self.readme, places)), None)
-
-    def _ending_in(self, target: str) -> list[str]:
-        tail = "/" + folded(target)
-        return [path for path in self.named(tail.rpartition("/")[2]) if f"/{folded(path)}".endswith(tail)]
-
-    def _as_obsidian(self, target: str, source: str) -> str | None:
-        """In any case: the path from the vault's root, else a match below the note, else the shortest."""
-        folder = folder_of(source)
-        vault = self.vault(folder) or ""
-        for name in (target, target + ".md") if "." in target.rpartition("/")[2] else (target + ".md",):
-            relative = name.startswith(("./", "../"))
-            exact = joined(folder if relative else vault, name)
-            matches = self._ending_in(exact if relative or name.startswith("/") else name)
-            if found := [path for path in matches if folded(path) == folded(exact)]:
-                return exact if exact in found else min(found)
-            if matches and not relative and not name.startswith("/"):
-                # Outside the vault comes last, where Obsidian would find nothing.
-                return min(
-                    matches,
-                    key=lambda p: (not p.startswith(folder + "/"), not p.startswith(vault + "/"), len(p), p),
-                )
+    def _first_readme(self, folders: list[str]) -> str | None:
+        for folder in folders:
+            if readme := self.readme(folder):
+                return readme
         return None
 
-    def _with_id(self, name: str, source: str) -> str | None:
-        key = name_key(name)
-        notes = self._by_id.get(key, ())
-        # A log entitled "ADR-036 review" yields to the file of that name.
-        own = [path for path in notes if name_key(path.rpartition("/")[2]).startswith(key)]
-        found = nearest(own or notes, source)
-        return found[0] if len(found) == 1 else None
+    def _ending_in(self, target: str) -> list[str]:
+        """Return the files whose paths end with the whole folder and file names of `target`, in any case."""
+        tail = "/" + fold_case(target)
+        same_name = self.named(tail.rpartition("/")[2])
+        return [path for path in same_name if f"/{fold_case(path)}".endswith(tail)]
 
-    def _by_path(self, kind: str, target: str, source: str) -> list[str]:
-        """A path in backticks or in a traceability field: from the root or a folder above."""
-        above = folders_above(source)
-        if target.startswith(("./", "../")):
-            bases = [above[0], ""]
-        else:
-            bases = ["", *above] if "/" in target else above
-        places = [joined(base, target) for base in dict.fromkeys(bases)]
-        declared = kind in DECLARED
-        if found := self._file(places, ("", ".md") if declared else ("",)):
-            return [found]
-        if not declared:
-            if target.endswith("/"):
-                return list(filter(None, [self._readme(places)]))
-        elif ("/" in target or "*" in target) and (inside := self._matching(places)):
-            return inside
-        matches = self._ending_in(target) or (self._ending_in(target + ".md") if declared else [])
-        # A declared path that is wrong is reported, not guessed at.
-        if len(matches) == 1 and not (declared and "/" in target):
-            return matches
-        return list(filter(None, [self._with_id(target, source)])) if declared else []
-
-    def _matching(self, places: list[str]) -> list[str]:
-        """The files of the first folder or glob among `places` that has any."""
-        for place in filter(None, places):
-            if wildcard := re.search(r"[*?]", place):
-                candidates = self.within(folder_of(place[: wildcard.start()]))
-                found = list(filter(Patterns(["/" + place]).match, candidates))
+    def _expand_folder_or_glob(self, candidates: list[str]) -> list[str]:
+        """Return the files of the first folder or glob among `candidates` that has any."""
+        for candidate in candidates:
+            if not candidate:  # This is the root, which would match every file.
+                continue
+            if wildcard := re.search(r"[*?]", candidate):
+                fixed_folder = folder_of(candidate[: wildcard.start()])
+                glob = Patterns(["/" + candidate])
+                found = [path for path in self.within(fixed_folder) if glob.match(path)]
             else:
-                found = self.within(place)
+                found = self.within(candidate)
             if found:
                 return found
         return []
+
+
+def _candidates_from_above(target: str, source: str) -> list[str]:
+    """Return what a plain path may mean from the root or a folder above `source`, the likeliest first."""
+    above = folders_above(source)
+    if target.startswith(("./", "../")):
+        bases = [above[0], ""]
+    elif "/" in target:
+        bases = ["", *above]
+    else:
+        bases = above
+    return [join_path(base, target) for base in dict.fromkeys(bases)]

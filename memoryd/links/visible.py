@@ -10,52 +10,70 @@ from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.items import has_expired
 from memoryd.notes.links import read_links
 from memoryd.notes.outline import read_outline
+from memoryd.notes.passages import Passage
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.workspace.areas import is_abstract, is_archive_entry
 from memoryd.workspace.workspace import Workspace
 
-_known: weakref.WeakKeyDictionary[Snapshot, tuple[date, dict[str, IndexRecord]]] = weakref.WeakKeyDictionary()
+_cache: weakref.WeakKeyDictionary[Snapshot, tuple[date, dict[str, IndexRecord]]] = weakref.WeakKeyDictionary()
 
 
 def shown_title(note: IndexRecord) -> str:
-    """One line of printable text: a NUL ends a dot file."""
-    title = mask_secrets(without_tags(note.title).strip() or note.title)
-    return " ".join("".join(char if char.isprintable() else " " for char in title).split())
+    """Return the note's title as one line of printable text, without tags or secrets.
+
+    Control characters must go because a NUL, for example, would end a Graphviz file.
+    """
+    title = without_tags(note.title).strip() or note.title
+    printable = "".join(char if char.isprintable() else " " for char in mask_secrets(title))
+    return " ".join(printable.split())
 
 
 def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[str, IndexRecord]:
-    """As they will be once the janitor has moved what is due. Cached, so not to be changed."""
-    if (known := _known.get(snapshot)) and known[0] == today:
-        return known[1]
+    """Return the notes as they will be once the janitor has archived what has expired.
+
+    The result is cached, so the caller must not change it.
+    """
+    if cached := _cache.get(snapshot):
+        cached_day, cached_notes = cached
+        if cached_day == today:
+            return cached_notes
     notes = {
         path: record
         for path, record in snapshot.records.items()
         if record.digest and not is_abstract(path) and not is_archive_entry(path)
     }
     for path in snapshot.with_hidden(today).intersection(notes):
-        if rest := _unexpired(notes.pop(path), snapshot, today):
-            notes[path] = rest
-    _known[snapshot] = today, notes
+        remainder = _without_expired(notes.pop(path), snapshot, today)
+        if remainder:
+            notes[path] = remainder
+    _cache[snapshot] = (today, notes)
     return notes
 
 
-def _unexpired(note: IndexRecord, snapshot: Snapshot, today: date) -> IndexRecord | None:
+def _without_expired(note: IndexRecord, snapshot: Snapshot, today: date) -> IndexRecord | None:
+    """Remove the title, links and anchors that come from expired passages. Return None if all expired."""
     passages = [stored.passage for stored in snapshot.opening(note, PassageFilter(), note.passages)]
-    due = [passage for passage in passages if has_expired(passage.expires, today)]
+    expired = [passage for passage in passages if has_expired(passage.expires, today)]
     kept = [passage for passage in passages if not has_expired(passage.expires, today)]
     if not kept:
         return None
-    lost = {link for p in due for link in _links(p.text)} - {link for p in kept for link in _links(p.text)}
-    untitled = any(note.title in passage.opens for passage in due)
+    title = note.title
+    if any(title in passage.opens for passage in expired):
+        title = posixpath.splitext(posixpath.basename(note.path))[0]
+    lost_links = _packed_links(expired) - _packed_links(kept)
     return replace(
         note,
-        title=posixpath.splitext(posixpath.basename(note.path))[0] if untitled else note.title,
-        links="\n".join(link for link in note.links.split("\n") if link not in lost),
+        title=title,
+        links="\n".join(link for link in note.links.split("\n") if link not in lost_links),
         anchors=tuple(anchor for anchor in note.anchors if not has_expired(anchor.expires, today)),
     )
 
 
-def _links(text: str) -> list[str]:
-    text = text.lstrip()  # or a nested item would read as code
-    return read_links(text, read_outline(text)).split("\n")
+def _packed_links(passages: list[Passage]) -> set[str]:
+    """Return the links in these passages, each in the form of one line of `IndexRecord.links`."""
+    links: set[str] = set()
+    for passage in passages:
+        text = passage.text.lstrip()  # With its indentation, a nested item would be read as code.
+        links.update(read_links(text, read_outline(text)).split("\n"))
+    return links

@@ -4,11 +4,12 @@ import os
 from collections.abc import Collection, Iterator
 
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import Json
 from memoryd.links.resolver import Resolver
-from memoryd.lint.findings import SEVERITIES, LintFinding
+from memoryd.lint.anchors import check_anchors
+from memoryd.lint.findings import SEVERITIES, CheckResult, FindingJson, LintFinding
 from memoryd.lint.headings import Headings
 from memoryd.lint.links import LinkChecker
+from memoryd.lint.moved_files import Suggester
 from memoryd.lint.text import check_text
 from memoryd.notes.formats.frontmatter import Frontmatter, read_frontmatter
 from memoryd.notes.formats.jsonl import is_jsonl
@@ -24,80 +25,105 @@ from memoryd.workspace.inventory import files_on_disk
 from memoryd.workspace.locate import from_root
 from memoryd.workspace.workspace import Workspace
 
+_TITLE_CHARS = 300  # A note's title is expected within this many characters after its frontmatter.
 
-def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collection[str]) -> Json:
+
+def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collection[str]) -> CheckResult:
+    """Check the notes in these files and folders, or all notes if `paths` is empty.
+
+    Findings whose code is in `disabled` are left out.
+    """
     wanted = [from_root(path, workspace.root) for path in paths] or [""]
     for path in wanted:
         if not os.path.lexists(workspace.file(path)):
             raise UsageError(f"There is no file or folder {path}. Paths start at the workspace root.")
+
+    def is_wanted(path: str) -> bool:
+        return any(is_within(path, place) for place in wanted)
+
     scan = workspace.scope.scan()
-    notes = sorted(path for path in scan.files if any(is_within(path, place) for place in wanted))
-    findings = set(_Run(workspace, scan.files).findings(notes))
-    findings |= {
-        LintFinding(path, 1, "unreadable", problem.message)
-        for path, problem in scan.problems.items()
-        if any(is_within(path, place) for place in wanted)
-    }
-    shown = [
-        found._asdict() | {"severity": SEVERITIES[found.code], "message": _harmless(found)}
-        for found in sorted(findings)
-        if found.code not in disabled
-    ]
-    ok = all(found["severity"] != "error" for found in shown)
+    notes = sorted(path for path in scan.files if is_wanted(path))
+    findings = set(_CheckRun(workspace, scan.files).findings(notes))
+    for path, problem in scan.problems.items():
+        if is_wanted(path):
+            findings.add(LintFinding(path, 1, "unreadable", problem.message))
+    shown = [_to_json(finding) for finding in sorted(findings) if finding.code not in disabled]
+    ok = all(finding["severity"] != "error" for finding in shown)
     return {"ok": ok, "files": len(notes), "findings": shown}
 
 
-def _harmless(finding: LintFinding) -> str:
-    """A message quotes its note, and ends up in the log of a CI run."""
-    return mask_secrets(finding.message).replace("\n", " ")
+def _to_json(finding: LintFinding) -> FindingJson:
+    # A message quotes its note and may end up in the log of a CI run, so it must not show a secret.
+    message = mask_secrets(finding.message).replace("\n", " ")
+    return {
+        "path": finding.path,
+        "line": finding.line,
+        "code": finding.code,
+        "message": message,
+        "severity": SEVERITIES[finding.code],
+    }
 
 
-class _Run:
+class _CheckRun:
+    """Holds what the checks of one run share. `notes` are all notes, including those that are not checked."""
+
     def __init__(self, workspace: Workspace, notes: Collection[str]) -> None:
         self._workspace = workspace
         self._notes = notes
         self._headings: dict[str, Headings | None] = {}
-        self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, self._ids)
-        self._note_resolver = Resolver(workspace.root, notes, self._ids)
+        self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, self._read_ids)
+        self._note_resolver = Resolver(workspace.root, notes, self._read_ids)
+        self._suggester = Suggester(self._resolver, workspace.git)
 
     def findings(self, paths: list[str]) -> Iterator[LintFinding]:
-        checker = LinkChecker(self._workspace, self._resolver, self._headings_of)
+        """Run every check on these notes."""
         links: list[tuple[str, Link]] = []
         for path in paths:
             try:
                 lines = self._read(path)
-            except (UnreadableNoteError, OSError) as error:
-                why = f"{error.strerror}. Check its permissions." if isinstance(error, OSError) else error
-                yield LintFinding(path, 1, "unreadable", f"skipped: {why}")
+            except OSError as error:
+                yield LintFinding(path, 1, "unreadable", f"skipped: {error.strerror}. Check its permissions.")
+                continue
+            except UnreadableNoteError as error:
+                yield LintFinding(path, 1, "unreadable", f"skipped: {error}")
                 continue
             yield from check_text(path, lines, self._workspace)
             if is_jsonl(path) or is_abstract(path):
                 continue
             self._headings[path] = Headings(lines)
-            # What is archived has left its folder, and is nobody's to mend.
+            # Archived text has left the folder that its links start from, and nobody needs to fix them.
             if self._workspace.areas.of(path).role != "archive":
                 links += [(path, link) for link in find_links(lines.text, lines.outline)]
             if path in CORE_FILES:
-                yield from checker.anchors(path, lines, self._note_resolver)
-        yield from checker.links(links)  # once every heading is known, so that no note is parsed twice
+                yield from check_anchors(path, lines, self._workspace, self._note_resolver, self._suggester)
+        # Links come last, when the headings of all these notes are known, so that no note is parsed twice.
+        checker = LinkChecker(self._workspace, self._resolver, self._suggester, self._headings_of)
+        yield from checker.check(links)
 
     def _read(self, path: str) -> Lines:
         text = read_text(self._workspace.file(path)).plain
-        return Lines(text, Outline(Frontmatter(), []) if is_jsonl(path) else read_outline(text))
+        if is_jsonl(path):
+            return Lines(text, Outline(Frontmatter(), []))
+        return Lines(text, read_outline(text))
 
     def _headings_of(self, path: str) -> Headings | None:
+        """Return the headings of a file, or None if it is not a note or can't be read."""
+        if path not in self._notes:
+            return None
         if path not in self._headings:
             try:
-                self._headings[path] = Headings(self._read(path)) if path in self._notes else None
+                self._headings[path] = Headings(self._read(path))
             except (UnreadableNoteError, OSError):
                 self._headings[path] = None
         return self._headings[path]
 
-    def _ids(self) -> Iterator[tuple[str, list[str]]]:
+    def _read_ids(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield each note's path with its ids and aliases."""
         for path in self._notes:
             try:
                 text = read_text(self._workspace.file(path)).plain
             except (UnreadableNoteError, OSError):
                 continue
-            # Its frontmatter and its title are enough.
-            yield path, read_note(path, text[: read_frontmatter(text).end + 300]).ids
+            # Ids come from the frontmatter and the title, so the rest need not be parsed.
+            opening = text[: read_frontmatter(text).end + _TITLE_CHARS]
+            yield path, read_note(path, opening).ids

@@ -1,8 +1,10 @@
-"""What `check` can find. An error is surely wrong; a warning may be meant."""
+"""The findings of `check`. An error is certainly wrong, while a warning may be intended."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
-SEVERITIES = {
+Severity = Literal["error", "warning"]
+
+SEVERITIES: dict[str, Severity] = {
     "broken-link": "error",
     "missing-folder": "error",
     "broken-wikilink": "warning",  # Obsidian's users link to notes that they have yet to write
@@ -20,7 +22,27 @@ SEVERITIES = {
 
 
 class LintFinding(NamedTuple):
+    """Describes one thing that is wrong in a note. Findings sort by path and then by line."""
+
+    path: str
+    line: int  # counted from 1
+    code: str  # a key of SEVERITIES
+    message: str
+
+
+class FindingJson(TypedDict):
+    """A `LintFinding` as `check --json` prints it."""
+
     path: str
     line: int
     code: str
     message: str
+    severity: Severity
+
+
+class CheckResult(TypedDict):
+    """The outcome of checking some notes."""
+
+    ok: bool  # true if no finding is an error
+    files: int  # how many notes were checked
+    findings: list[FindingJson]

@@ -1,4 +1,4 @@
-"""The places in a note that a link's `#fragment` can name, whichever tool made the slug."""
+"""Tell whether a link's `#fragment` names a place in a note, whichever tool made the slug."""
 
 import difflib
 import re
@@ -7,34 +7,47 @@ import unicodedata
 from memoryd.notes.lines import Lines
 from memoryd.notes.tags import without_tags
 
-_EXPLICIT = re.compile(
+# This matches `{#id}` after a heading, and the `id` or `name` attribute of an HTML tag.
+_EXPLICIT_ID = re.compile(
     r"""\{:? ?#([^\s{}]{1,300})[ }]|<[a-zA-Z][^<>]{0,300}?\s(?:id|name)=["']?([^"'>]{1,300})"""
 )
 _BLOCK_ID = re.compile(r"\^([A-Za-z0-9-]{1,100})[ \t]*$", re.MULTILINE)
-_ALWAYS_THERE = re.compile(r"top|L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|:~:.*|[/!].*")
+# These fragments need no heading: the top of the page, line numbers, quoted text and routes.
+_ALWAYS_VALID = re.compile(r"top|L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|:~:.*|[/!].*")
 _NOT_WORD = re.compile(r"[\W_]+")
+_MAX_COMPARED_TITLES = 1000
 
 
 def _key(text: str) -> str:
+    """Reduce a heading or a slug to its letters and digits, which is what all ways to make slugs keep."""
     return _NOT_WORD.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 class Headings:
+    """Holds the places in one note that a link can name: headings, explicit ids and Obsidian's block ids."""
+
     def __init__(self, lines: Lines) -> None:
-        text = lines.text
         self._titles = [node.title for node in lines.outline.nodes if node.kind == "heading"]
-        names = [*self._titles, *(without_tags(title.partition("{#")[0]) for title in self._titles)]
-        names += [braced or attribute for braced, attribute in _EXPLICIT.findall(text)]
-        self._keys = frozenset(map(_key, names + _BLOCK_ID.findall(text)))
+        names = list(self._titles)
+        names += [without_tags(title.partition("{#")[0]) for title in self._titles]
+        names += [braced or attribute for braced, attribute in _EXPLICIT_ID.findall(lines.text)]
+        names += _BLOCK_ID.findall(lines.text)
+        self._keys = frozenset(map(_key, names))
 
     def has(self, fragment: str) -> bool:
-        if _ALWAYS_THERE.fullmatch(fragment):
+        if _ALWAYS_VALID.fullmatch(fragment):
             return True
-        last = fragment.rpartition("#")[2].removeprefix("user-content-")  # Obsidian's `#Part#Section`
-        repeated = re.sub(r"[-_]\d{1,3}$", "", last)  # the second `Usage` is `usage-1`
-        return not _key(last) or not self._keys.isdisjoint(map(_key, (fragment, last, repeated)))
+        last_part = fragment.rpartition("#")[2]  # Obsidian writes `#Part#Section`.
+        last_part = last_part.removeprefix("user-content-")  # GitHub adds this prefix.
+        if not _key(last_part):
+            return True
+        unnumbered = re.sub(r"[-_]\d{1,3}$", "", last_part)  # The slug of the second `Usage` is `usage-1`.
+        return any(_key(name) in self._keys for name in (fragment, last_part, unnumbered))
 
     def closest(self, fragment: str) -> str | None:
-        titles = {_key(title): title for title in self._titles[:1000]}
-        near = difflib.get_close_matches(_key(fragment), titles, 1, 0.75)
-        return titles[near[0]] if near else None
+        """Return the heading that is most like the fragment, or None if none is similar enough."""
+        titles = {_key(title): title for title in self._titles[:_MAX_COMPARED_TITLES]}
+        matches = difflib.get_close_matches(_key(fragment), titles, n=1, cutoff=0.75)
+        if not matches:
+            return None
+        return titles[matches[0]]

@@ -1,24 +1,59 @@
-"""Where a missing file has probably gone."""
+"""Suggest which file a broken link was meant to lead to."""
 
 import difflib
+import posixpath
 import re
 from collections import Counter, defaultdict
 from functools import cached_property
 
 from memoryd.links.resolver import Resolver, folder_of, folders_above
+from memoryd.lint.targets import has_suffix
 from memoryd.workspace.git import Git
 from memoryd.workspace.inventory import renames
 
-_SLIP_CHARS = 2  # added and dropped, in all
-_COMPARISONS = 300_000  # in one run: comparing names is slow, and nobody reads the thousandth hint
+_MAX_TYPO_CHARS = 2  # the characters that a typo adds and drops, counted together
+_MAX_COMPARISONS = 300_000  # One run stops here: comparing names is slow, and nobody reads so many hints.
 
 
 class Suggester:
+    """Finds the file that was renamed, moved or misspelled, and words the hint for a message.
+
+    A hint is a sentence with a space before it, or an empty string if there is nothing to suggest.
+    """
+
     def __init__(self, resolver: Resolver, git: Git) -> None:
         self._resolver = resolver
         self._git = git
-        self._known: dict[tuple[str, bool], str | None] = {}
-        self._comparisons = _COMPARISONS
+        self._guesses: dict[tuple[str, bool], str | None] = {}
+        self._comparisons_left = _MAX_COMPARISONS
+
+    def hint(self, candidates: list[str], source: str | None = None) -> str:
+        """Return a hint for a target that is at none of its `candidates`. The first is the likeliest.
+
+        With `source`, the suggested path is written as a relative link from that note.
+        """
+        renamed = self._new_path(candidates)
+        found = renamed or self._guess(candidates[0], any_folder=False)
+        if not found or found == source:
+            return ""
+        if source:
+            found = posixpath.relpath("/" + found, "/" + folder_of(source)).replace(" ", "%20")
+        if renamed:
+            return f" It was renamed to {found}."
+        return f" Did you mean {found}?"
+
+    def wikilink_hint(self, target: str) -> str:
+        """Return a hint for a wikilink, whose file may be in any folder."""
+        name = target
+        if not has_suffix(target):
+            name += ".md"
+        tail = f"/{name.lower()}"
+        old_paths = [old for old in self._renames if f"/{old.lower()}".endswith(tail)]
+        found = self._new_path(old_paths) or self._guess(name, any_folder=True)
+        if not found:
+            return ""
+        stem = posixpath.basename(found).removesuffix(".md")
+        return f" Did you mean [[{stem}]]?"
 
     @cached_property
     def _renames(self) -> dict[str, str]:
@@ -26,7 +61,7 @@ class Suggester:
 
     @cached_property
     def _deleted(self) -> set[str]:
-        """Git takes a plain `mv` for a deletion until it is staged."""
+        """The files that git sees as deleted. A plain `mv` looks like a deletion until it is staged."""
         return set(self._git.ask("ls-files", "-z", "--deleted").split("\0"))
 
     @cached_property
@@ -39,60 +74,87 @@ class Suggester:
             files[None, len(name)].append(path)
         return files
 
-    def renamed(self, places: list[str], anywhere: bool = False) -> str | None:
-        """By git's word. `anywhere` is for a wikilink, which names no folder."""
-        if anywhere:
-            tails = tuple(f"/{place.lower()}" for place in places)
-            places = [old for old in self._renames if f"/{old.lower()}".endswith(tails)]
-        return next((self._renames[place] for place in places if place in self._renames), None)
+    def _new_path(self, old_paths: list[str]) -> str | None:
+        """Return the present path of the first of these files that git knows was renamed."""
+        for old_path in old_paths:
+            if old_path in self._renames:
+                return self._renames[old_path]
+        return None
 
-    def likely(self, place: str, anywhere: bool = False) -> str | None:
-        """The file that seems to have moved from there, or one of nearly the same name."""
-        if (place, anywhere) not in self._known:
-            self._known[place, anywhere] = self._moved(place) or self._respelled(place, anywhere)
-        return self._known[place, anywhere]
+    def _guess(self, missing: str, any_folder: bool) -> str | None:
+        """Return the file that seems to have moved from `missing`, or one with nearly the same name."""
+        key = (missing, any_folder)
+        if key not in self._guesses:
+            self._guesses[key] = self._moved(missing) or self._misspelled(missing, any_folder)
+        return self._guesses[key]
 
-    def _moved(self, place: str) -> str | None:
-        """A namesake in some other folder is mostly another document, so more than the name must agree."""
-        folder, _, name = place.rpartition("/")
-        namesakes = self._resolver.named(name)
-        found = [
-            path
-            for path in namesakes
-            if (len(namesakes) == 1 and (place in self._deleted or _in_line(folder, folder_of(path))))
-            or path.lower().split("/")[-2:] == place.lower().split("/")[-2:]
-        ]
-        return found[0] if len(found) == 1 else None
+    def _moved(self, missing: str) -> str | None:
+        """Return the file of the same name in another folder, if more than the name suggests a move.
 
-    def _respelled(self, place: str, anywhere: bool) -> str | None:
-        if self._comparisons <= 0:
+        The name is not enough, because such a file is usually a different document.
+        """
+        folder, _, name = missing.rpartition("/")
+        same_name = self._resolver.named(name)
+        if len(same_name) == 1 and (missing in self._deleted or _are_nested(folder, folder_of(same_name[0]))):
+            return same_name[0]
+        same_parent = [path for path in same_name if _parent_and_name(path) == _parent_and_name(missing)]
+        if len(same_parent) == 1:
+            return same_parent[0]
+        return None
+
+    def _misspelled(self, missing: str, any_folder: bool) -> str | None:
+        """Return the file whose name differs from the missing one only by a typo."""
+        if self._comparisons_left <= 0:
             return None
-        folder, _, name = place.rpartition("/")
-        stem, _, suffix = name.lower().rpartition(".")
-        others = [
-            path
-            for length in range(len(name) - _SLIP_CHARS, len(name) + _SLIP_CHARS + 1)
-            for path in self._by_length.get((None if anywhere else folder, length), ())
-        ]
-        self._comparisons -= len(others)
-        letters, numbers = set(stem), re.findall(r"\d+", stem)
-        stems = {}
+        others = self._of_similar_length(missing, any_folder)
+        self._comparisons_left -= len(others)
+
+        stem, _, suffix = posixpath.basename(missing).lower().rpartition(".")
+        letters = set(stem)
+        numbers = re.findall(r"\d+", stem)
+        by_stem = {}
         for path in sorted(others):
-            other, _, ending = path.rpartition("/")[2].lower().rpartition(".")
-            similar = ending == suffix and len(letters.symmetric_difference(other)) <= _SLIP_CHARS
-            if similar and re.findall(r"\d+", other) == numbers:  # the log of another day is no misspelling
-                stems[other] = path
-        near = difflib.get_close_matches(stem, stems, 1, 0.8)
-        return stems[near[0]] if near and _is_slip(stem, near[0]) else None
+            other_stem, _, other_suffix = path.rpartition("/")[2].lower().rpartition(".")
+            if other_suffix != suffix or len(letters.symmetric_difference(other_stem)) > _MAX_TYPO_CHARS:
+                continue
+            if re.findall(r"\d+", other_stem) == numbers:  # The log of another day is not a misspelling.
+                by_stem[other_stem] = path
+        matches = difflib.get_close_matches(stem, by_stem, n=1, cutoff=0.8)
+        if matches and _is_typo(stem, matches[0]):
+            return by_stem[matches[0]]
+        return None
+
+    def _of_similar_length(self, missing: str, any_folder: bool) -> list[str]:
+        """Return the files whose names are about as long as the name of the missing file."""
+        folder: str | None
+        folder, _, name = missing.rpartition("/")
+        if any_folder:
+            folder = None
+        files: list[str] = []
+        for length in range(len(name) - _MAX_TYPO_CHARS, len(name) + _MAX_TYPO_CHARS + 1):
+            files += self._by_length.get((folder, length), ())
+        return files
 
 
-def _in_line(folder: str, other: str) -> bool:
-    """One holds the other."""
+def _parent_and_name(path: str) -> list[str]:
+    return path.lower().split("/")[-2:]
+
+
+def _are_nested(folder: str, other: str) -> bool:
+    """Return whether the two folders are the same, or one holds the other."""
     return folder in folders_above(other + "/") or other in folders_above(folder + "/")
 
 
-def _is_slip(written: str, name: str) -> bool:
-    """Letters swapped, or one added or dropped. More makes another word: jdbc and odbc, tag and untag."""
-    ours, theirs = (Counter(filter(str.isalnum, text)) for text in (written, name))
-    few = sum(step[0] != " " for step in difflib.ndiff(written, name)) <= _SLIP_CHARS
-    return few and (ours - theirs).total() + (theirs - ours).total() <= 1
+def _is_typo(written: str, name: str) -> bool:
+    """Return whether the two differ only by swapped letters, or by one letter that was added or dropped.
+
+    A larger difference makes another word, as with jdbc and odbc, or tag and untag.
+    """
+    edits = [step for step in difflib.ndiff(written, name) if not step.startswith(" ")]
+    if len(edits) > _MAX_TYPO_CHARS:
+        return False
+    written_letters = Counter(filter(str.isalnum, written))
+    name_letters = Counter(filter(str.isalnum, name))
+    added = (written_letters - name_letters).total()
+    dropped = (name_letters - written_letters).total()
+    return added + dropped <= 1

@@ -1,10 +1,10 @@
-"""What one note shows by itself: conflict markers, secrets, tags, and a core file's size."""
+"""The checks that need only one note: conflict markers, secrets, tags, and the size of a core file."""
 
 from collections.abc import Iterator
 
 from memoryd.lint.findings import LintFinding
 from memoryd.notes.formats.conflicts import find_conflicts
-from memoryd.notes.items import read_items
+from memoryd.notes.items import Policy, read_items
 from memoryd.notes.lines import Lines
 from memoryd.redaction.secrets import reportable_secrets
 from memoryd.text.terms import count_tokens
@@ -12,6 +12,7 @@ from memoryd.workspace.workspace import Workspace
 
 
 def check_text(path: str, lines: Lines, workspace: Workspace) -> Iterator[LintFinding]:
+    """Run all checks that look at no other file than this note."""
     text = lines.text
     for offset in find_conflicts(text):
         message = "a merge left its markers here. Choose a side, and remove them."
@@ -19,21 +20,33 @@ def check_text(path: str, lines: Lines, workspace: Workspace) -> Iterator[LintFi
     for secret in reportable_secrets(text):
         message = f"{secret.name_in(text)} is in plain text. Move it out of the notes, and change it."
         yield LintFinding(path, lines.number_at(secret.start) + 1, "secret", message)
-    if not (policy := workspace.areas.policy(path)):
+    policy = workspace.areas.policy(path)
+    if not policy:  # The janitor does not manage this note, so its tags mean nothing.
         return
-    for item in read_items(path, text, policy, lines.outline):
-        number, tag = lines.number_at(max(item.start, item.tag.start)), item.tag
+    yield from _check_tags(path, lines, policy)
+    if policy.core:
+        yield from _check_size(path, text, workspace.config.check.core_tokens)
+
+
+def _check_tags(path: str, lines: Lines, policy: Policy) -> Iterator[LintFinding]:
+    """Find the items that are tagged to expire, but never will."""
+    for item in read_items(path, lines.text, policy, lines.outline):
+        tag = item.tag
+        line = lines.number_at(max(item.start, tag.start)) + 1
         if tag.problem and tag.priority:
-            yield LintFinding(
-                path, number + 1, "bad-tag", f"this P{tag.priority} never expires: {tag.problem}."
-            )
-        # In a log a bare [P1] is mostly a task's urgency.
+            yield LintFinding(path, line, "bad-tag", f"this P{tag.priority} never expires: {tag.problem}.")
+        # In a log, a bare [P1] usually gives the urgency of a task, so it is not reported.
         elif item.undated and (policy.core or item.kind in ("file", "record")):
-            stamp = ", or run `memoryd janitor --stamp`" if policy.core else ""
-            message = f"this P{tag.priority} has no date, so it never expires. Add an expiry{stamp}."
-            yield LintFinding(path, number + 1, "undated-tag", message)
-    budget = workspace.config.check.core_tokens
-    if policy.core and (tokens := count_tokens(text)) > budget:
+            remedy = "Add an expiry"
+            if policy.core:
+                remedy += ", or run `memoryd janitor --stamp`"
+            message = f"this P{tag.priority} has no date, so it never expires. {remedy}."
+            yield LintFinding(path, line, "undated-tag", message)
+
+
+def _check_size(path: str, text: str, budget: int) -> Iterator[LintFinding]:
+    tokens = count_tokens(text)
+    if tokens > budget:
         message = (
             f"it has {tokens:,} tokens, and check.core_tokens allows {budget:,}. "
             "Move details into notes, and leave anchors to them."

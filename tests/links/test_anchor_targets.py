@@ -43,7 +43,9 @@ NOTES = {
 def test_an_anchor_has_one_meaning(notes, written, meant):
     written = written.replace("ROOT", notes.workspace.root)
     notes.index(NOTES | {CORE: f"- launch → {written}\n"})
-    expected = [meant] if meant else []
+    expected = []
+    if meant:
+        expected = [meant]
 
     assert [hit["path"] for hit in notes.search("launch") if hit["tier"] == "anchor"] == expected
 

@@ -1,3 +1,5 @@
+"""The graph resolves links, follows changes, and tells which files are related."""
+
 import shutil
 import tempfile
 import unicodedata
@@ -35,8 +37,10 @@ def graph_of(notes, graph=None, today=TODAY):
     return graph
 
 
-def review(notes, *paths, **options):
-    return {r["path"]: r for r in related(RelatedRequest(paths, **options), graph_of(notes))["results"]}
+def related_to(notes, *paths, **options):
+    """Return the results of `related` by their paths, the best first."""
+    answer = related(RelatedRequest(paths, **options), graph_of(notes))
+    return {result["path"]: result for result in answer["results"]}
 
 
 @pytest.mark.parametrize(
@@ -61,14 +65,18 @@ def review(notes, *paths, **options):
         ("[[nowhere]] [x](../../../../etc/passwd) UTF-8", None),
     ],
 )
-def test_a_link_in_a_vault_below_the_root_leads_where_it_should(notes, written, meant):
+def test_a_link_in_a_vault_below_the_root_resolves_to_the_right_file(notes, written, meant):
     files = "v/.obsidian/app.json top.md twin.md v/top.md v/a/top.md v/a/twin.md v/b/twin.md v/b/README.md v/b/v1.2.md v/b/pic.png lib/x.ts adr/0007-tabs.md"
     notes.write(dict.fromkeys([*files.split(), unicodedata.normalize("NFD", "v/a/café.md")], "text"))
     notes.index({"v/b/Only.md": "---\naliases: [nickname]\n---\n", "v/a/from.md": written})
-    assert list(graph_of(notes).outgoing.get("v/a/from.md", ())) == ([meant] if meant else [])
+    targets = list(graph_of(notes).outgoing.get("v/a/from.md", ()))
+    if meant:
+        assert targets == [meant]
+    else:
+        assert targets == []
 
 
-def test_files_are_tied_by_name_and_by_place(notes):
+def test_files_are_linked_by_their_names_and_locations(notes):
     files = "web/package.json web/src/a/util.ts web/src/b/util.ts web/test/b/util.test.ts go/util.go go/util_test.go"
     notes.index(dict.fromkeys(files.split(), "") | {"d/README.md": "[a](a.md)", "d/a.md": "a", "d/b.md": "b"})
     edges = graph_of(notes).outgoing
@@ -79,7 +87,7 @@ def test_files_are_tied_by_name_and_by_place(notes):
 
 
 def test_declared_traceability_comes_first_and_each_result_says_why(notes):
-    results = review(notes.index(PROJECT), "src/lock.py")
+    results = related_to(notes.index(PROJECT), "src/lock.py")
     order = list(results)
     assert order[0] == "specs/rounds.md"
     assert set(order[1:3]) == {"tests/test_lock.py", "e2e/rounds.py"}
@@ -89,39 +97,37 @@ def test_declared_traceability_comes_first_and_each_result_says_why(notes):
         "src/lock.py implements specs/rounds.md, which is verified by e2e/rounds.py"
     )
     assert [step["kind"] for step in results["adr/ADR-036.md"]["chain"]] == ["implemented_by", "id"]
-    assert (results["adr/ADR-012.md"]["role"], results["adr/ADR-012.md"]["freshness"]) == (
-        "decision",
-        "stale",
-    )
+    assert results["adr/ADR-012.md"]["role"] == "decision"
+    assert results["adr/ADR-012.md"]["freshness"] == "stale"
     assert results["pyproject.toml"]["role"] == "package"
 
 
-def test_a_spec_s_decision_comes_before_its_other_sources(notes):
+def test_the_decision_that_a_spec_cites_comes_before_its_other_sources(notes):
     spec = "---\nimplemented_by: src/\n---\nSee ADR-036."
-    order = list(review(notes.index(PROJECT | {"specs/rounds.md": spec}), "src/lock.py"))
+    order = list(related_to(notes.index(PROJECT | {"specs/rounds.md": spec}), "src/lock.py"))
     assert order.index("adr/ADR-036.md") < order.index("src/clock.py")
 
 
-def test_a_hub_does_not_drown_the_rest(notes):
+def test_the_many_links_of_a_hub_do_not_crowd_out_other_results(notes):
     many = {f"n/{n}.md": "text" for n in range(150)}
     hub = " ".join(f"[x]({path})" for path in [*many, "seed.md"])
     notes.index(many | {"hub.md": hub, "seed.md": "[[near]]", "near.md": "[[far]]", "far.md": "text"})
-    assert list(review(notes, "seed.md")) == ["near.md", "hub.md", "far.md"]
+    assert list(related_to(notes, "seed.md")) == ["near.md", "hub.md", "far.md"]
 
 
-def test_logs_do_not_drown_the_rest_and_the_newest_comes_first(notes):
+def test_logs_do_not_crowd_out_other_results_and_the_newest_comes_first(notes):
     logs = {f"memory/2026-05-{day:02}.md": "Fixed `src/clock.py`." for day in range(1, 29)}
     notes.index(PROJECT | logs | {"specs/time.md": "In `src/clock.py`, by ADR-036."})
-    order = list(review(notes, "src/clock.py"))
+    order = list(related_to(notes, "src/clock.py"))
     assert order[:2] == ["specs/time.md", "memory/2026-05-28.md"]
     assert "adr/ADR-036.md" in order
 
 
-def test_a_test_s_helper_tests_nothing(notes):
-    assert review(notes.index({"src/chat.ts": "", "test/helpers/chat.ts": ""}), "src/chat.ts") == {}
+def test_a_test_helper_is_not_linked_to_the_source_of_the_same_name(notes):
+    assert related_to(notes.index({"src/chat.ts": "", "test/helpers/chat.ts": ""}), "src/chat.ts") == {}
 
 
-def test_what_has_expired_leaves_the_graph_on_its_day(notes):
+def test_what_has_expired_leaves_the_graph_the_day_after_its_expiry(notes):
     tag = "[P2|expire:2026-07-01]"
     notes.index(
         {
@@ -149,7 +155,7 @@ def test_what_has_expired_leaves_the_graph_on_its_day(notes):
         ("pw: Tr0ub4dor", "dot", "pw: [redacted]"),
     ],
 )
-def test_a_title_is_never_a_diagram_s_syntax(notes, title, form, label):
+def test_a_title_is_escaped_and_redacted_in_a_diagram(notes, title, form, label):
     notes.index({"a.md": f'---\ntitle: "{title}"\n---\n'})
     assert f'"{label}"' in export(GraphRequest(format=form), graph_of(notes))["text"]
 
@@ -158,10 +164,10 @@ def test_a_declared_folder_or_glob_covers_its_files(notes):
     notes.index(
         PROJECT | {"a.md": "---\nimplemented_by: src/\n---\n", "b.md": "---\nverified_by: src/c*.py\n---\n"}
     )
-    assert list(review(notes, "src/clock.py"))[:2] == ["a.md", "b.md"]
+    assert list(related_to(notes, "src/clock.py"))[:2] == ["a.md", "b.md"]
 
 
-def test_a_note_is_superseded_by_either_side_s_word(notes):
+def test_a_note_is_superseded_if_the_old_or_the_new_note_says_so(notes):
     fields = {"a": "status: Superseded", "b": "superseded_by: '[[c]]'", "c": "superseded_by: null"}
     notes.index(PROJECT | {f"{name}.md": f"---\n{field}\n---\n" for name, field in fields.items()})
     assert superseded(notes.indexer.snapshot, str(notes.root)) == {"adr/ADR-012.md", "a.md", "b.md"}
@@ -169,27 +175,27 @@ def test_a_note_is_superseded_by_either_side_s_word(notes):
 
 def test_changed_means_what_git_reports_and_a_deleted_file_keeps_its_notes(notes):
     notes.write(PROJECT).commit().refresh()
-    assert review(notes, changed="HEAD") == {}
+    assert related_to(notes, changed="HEAD") == {}
     notes.git("switch", "--create", "topic")
     (notes.root / "src/lock.py").unlink()
-    assert next(iter(review(notes, changed="HEAD"))) == "specs/rounds.md"
+    assert next(iter(related_to(notes, changed="HEAD"))) == "specs/rounds.md"
     notes.commit()
-    assert review(notes, changed="HEAD") == {}
-    assert "tests/test_lock.py" in review(notes, changed="main")
+    assert related_to(notes, changed="HEAD") == {}
+    assert "tests/test_lock.py" in related_to(notes, changed="main")
     with pytest.raises(UsageError, match="Name a commit"):
-        review(notes, changed="no-such-branch")
+        related_to(notes, changed="no-such-branch")
 
 
 def test_a_path_may_be_an_id_or_a_folder_and_a_wrong_one_gets_a_hint(notes):
     notes.index(PROJECT)
-    assert "adr/ADR-012.md" in review(notes, "adr 36")
-    assert "specs/rounds.md" in review(notes, "src")
+    assert "adr/ADR-012.md" in related_to(notes, "adr 36")
+    assert "specs/rounds.md" in related_to(notes, "src")
     with pytest.raises(MemorydError, match=r"Did you mean src/lock\.py\?"):
-        review(notes, "src/lokc.py")
+        related_to(notes, "src/lokc.py")
     with pytest.raises(UsageError, match="outside the workspace"):
-        review(notes, "../elsewhere.py")
+        related_to(notes, "../elsewhere.py")
     with pytest.raises(MemorydError, match="not in a git repository"):
-        review(notes, changed="HEAD")
+        related_to(notes, changed="HEAD")
 
 
 NAMES = "one.md d/one.md d/two.md d/README.md ADR-1.md d/lock.py test_lock.py d/go.mod .obsidian/x".split()
@@ -204,8 +210,9 @@ TEXTS = [
 
 @settings(max_examples=12)
 @given(st.lists(st.tuples(st.sampled_from(NAMES), st.sampled_from(TEXTS)), min_size=6, max_size=10))
-def test_a_mended_graph_equals_a_fresh_one(edits):
-    notes, mended = Indexed(tempfile.mkdtemp(dir=".")), Graph()
+def test_an_updated_graph_equals_a_fresh_one(edits):
+    notes = Indexed(tempfile.mkdtemp(dir="."))
+    updated = Graph()
     notes.write({"a.md": TEXTS[1], "d/b.md": TEXTS[2], "c.md": TEXTS[3]})
     for name, text in edits:
         if text:
@@ -213,8 +220,8 @@ def test_a_mended_graph_equals_a_fresh_one(edits):
         else:
             (notes.root / name).unlink(missing_ok=True)
         notes.refresh()
-        graph_of(notes, mended)
+        graph_of(notes, updated)
         fresh = graph_of(notes)
-        assert (mended.outgoing, mended.incoming) == (fresh.outgoing, fresh.incoming)
+        assert (updated.outgoing, updated.incoming) == (fresh.outgoing, fresh.incoming)
     notes.indexer.close()
     shutil.rmtree(notes.root)

@@ -1,19 +1,23 @@
+"""`check` reports what is wrong in the notes, suggests fixes, and raises no false alarms."""
+
 import pytest
 
 from memoryd.api.errors import ConfigError
 from memoryd.cli.local.check import check
 
 
-def found(folder, *paths):
+def findings_of(folder, *paths):
+    """Return each finding as a line of text."""
     findings = check(str(folder.root), list(paths), [])["findings"]
-    return [f"{f['path']}:{f['line']}: {f['code']} {f['message']}" for f in findings]
+    return ["{path}:{line}: {code} {message}".format(**finding) for finding in findings]
 
 
 def codes(folder):
-    return [" ".join(line.split()[:2]) for line in found(folder)]
+    """Return the place and the code of each finding, without its message."""
+    return [" ".join(line.split()[:2]) for line in findings_of(folder)]
 
 
-def test_sound_notes_raise_no_alarm(folder):
+def test_correct_notes_have_no_findings(folder):
     folder.write(
         {
             "MEMORY.md": "| 类别 | 关键词 | 位置 |\n|---|---|---|\n| 架构 | 部署/发布 | `d/b.md` |\n| 架构 | 锁 | `a.md` |\n\n"
@@ -30,7 +34,7 @@ def test_sound_notes_raise_no_alarm(folder):
             "x.py": "",
         }
     )
-    assert found(folder) == []
+    assert findings_of(folder) == []
 
 
 def test_a_broken_link_suggests_where_its_target_went(folder):
@@ -39,7 +43,7 @@ def test_a_broken_link_suggests_where_its_target_went(folder):
     folder.git("mv", "old name.md", "between.md")
     folder.commit().git("mv", "between.md", "new name.md")
     folder.write({"d/a.md": text, "d/e/moved.md": "", "d/deploy-guide.md": "", "d/2026-06-08.md": ""})
-    assert found(folder) == [
+    assert findings_of(folder) == [
         "d/a.md:1: broken-link ../old name.md does not exist. It was renamed to ../new%20name.md.",
         "d/a.md:2: broken-link moved.md does not exist. Did you mean e/moved.md?",
         "d/a.md:3: broken-link deplyo-guide.md does not exist. Did you mean deploy-guide.md?",
@@ -48,16 +52,16 @@ def test_a_broken_link_suggests_where_its_target_went(folder):
     ]
 
 
-def test_a_namesake_or_a_near_name_that_is_another_document_is_not_suggested(folder):
+def test_a_different_document_with_the_same_or_a_similar_name_is_not_suggested(folder):
     text = "[x](guides.md)\n[y](faq.md)\n[z](with-jdbc.md)\n[w](unguide.md)"
     folder.write({"a/guide.md": text, "b/faq.md": "", "a/with-odbc.md": ""})
-    assert [line.endswith("does not exist.") for line in found(folder)] == [True] * 4
+    assert [line.endswith("does not exist.") for line in findings_of(folder)] == [True] * 4
 
 
-def test_a_namesake_is_suggested_after_a_plain_move_or_if_its_folder_agrees(folder):
+def test_a_file_of_the_same_name_is_suggested_after_a_plain_move_or_if_its_folder_agrees(folder):
     folder.write({"a/x.md": "[y](faq.md)\n[z](adr/one.md)", "a/faq.md": "", "b/adr/one.md": ""}).commit()
     (folder.root / "a/faq.md").rename(folder.root / "b/faq.md")
-    assert [line.rpartition(" ")[2] for line in found(folder)] == ["../b/faq.md?", "../b/adr/one.md?"]
+    assert [line.rpartition(" ")[2] for line in findings_of(folder)] == ["../b/faq.md?", "../b/adr/one.md?"]
 
 
 def test_a_word_with_a_dot_is_not_taken_for_a_file(folder):
@@ -70,18 +74,18 @@ def test_a_word_with_a_dot_is_not_taken_for_a_file(folder):
 
 def test_a_missing_folder_is_reported_once(folder):
     folder.write({"d/a.md": "![](img/1.png)\n![](img/x/2.png)", "d/b.md": "![](img/3.png)"})
-    [line] = found(folder)
+    [line] = findings_of(folder)
     assert line.startswith("d/a.md:1: missing-folder d/img/ does not exist, and 3 links in 2 notes")
 
 
 def test_a_broken_heading_suggests_the_nearest_even_in_a_note_that_was_not_named(folder):
     folder.write({"a.md": "[x](b.md#root-causes)", "b.md": "## Root cause\n[y](gone.md)"})
-    assert found(folder, "a.md") == [
+    assert findings_of(folder, "a.md") == [
         "a.md:1: broken-heading b.md has no heading #root-causes. Did you mean “Root cause”?"
     ]
 
 
-def test_the_core_file_s_anchors_tags_and_size(folder):
+def test_the_anchors_tags_and_size_of_a_core_file_are_checked(folder):
     core = "- deploy → a.md\n- deploy → b.md\n- 锁 → rules/locks.md\n- [P1] No date.\n- [P2|expire:2026-02-30] Bad.\n"
     folder.write({"MEMORY.md": core + "\n" + "字" * 100, "a.md": "", "b.md": ""})
     folder.write({"memoryd.toml": "[check]\ncore_tokens = 100"})
@@ -94,7 +98,7 @@ def test_the_core_file_s_anchors_tags_and_size(folder):
     ]
 
 
-def test_traceability_conflicts_secrets_and_unreadable_files(folder):
+def test_broken_traces_conflicts_secrets_and_unreadable_files_are_reported(folder):
     folder.write(
         {
             "a.md": '---\nimplemented_by:\n  - here.py\n  - gone.py\n---\n```json dotdotgod\n{\n"verifiedBy": ["t/x.py"]}\n```\n',
@@ -111,7 +115,7 @@ def test_traceability_conflicts_secrets_and_unreadable_files(folder):
         "c.md:1: unreadable",
         "memory/l.jsonl:2: secret",
     ]
-    assert "Abc" not in "".join(found(folder))
+    assert "Abc" not in "".join(findings_of(folder))
 
 
 def test_codes_can_be_switched_off_and_a_wrong_one_is_refused(folder):
@@ -119,7 +123,7 @@ def test_codes_can_be_switched_off_and_a_wrong_one_is_refused(folder):
     assert codes(folder) == ["a.md:1: broken-wikilink"]
     folder.write({"memoryd.toml": '[check]\ndisable = ["broken-links"]'})
     with pytest.raises(ConfigError, match=r"Did you mean broken-link\?"):
-        found(folder)
+        findings_of(folder)
 
 
 @pytest.mark.parametrize(
