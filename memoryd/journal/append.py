@@ -4,6 +4,7 @@ An append displaces no file, so it is safe beside other writers. It is recorded 
 write fails, the part that was written is cut off. If the daemon dies, the next one writes the rest.
 """
 
+import contextlib
 import json
 import os
 import zlib
@@ -23,31 +24,30 @@ def append(record_file: str, file: str, offset: int, data: bytes) -> None:
     try:
         writes.append(file, data)
     except OSError:
-        if not _missing_end(
-            file, offset, data
-        ):  # otherwise the cut failed too, and recovery needs the record
+        # If a part of the data is still in the file, cutting it off failed too. Recovery needs the record.
+        if not _missing_end(file, offset, data):
             writes.remove(record_file)
         raise
     writes.remove(record_file)
 
 
 def recover(record_file: str) -> None:
-    """Finish an append that was interrupted. One that had not begun is dropped."""
+    """Finish an append that was interrupted. An append that had not begun is dropped."""
     record = writes.load_json(record_file)
-    try:
+    rest = b""
+    with contextlib.suppress(LookupError, TypeError, ValueError):  # the record itself may be incomplete
         data = bytes.fromhex(record["data"])
-        sound = record["format"] == _FORMAT and record["crc"] == zlib.crc32(data)
-        rest = _missing_end(os.fspath(record["file"]), record["offset"], data) if sound else b""
-    except (LookupError, TypeError, ValueError):  # the record itself was cut short
-        rest = b""
+        if record["format"] == _FORMAT and record["crc"] == zlib.crc32(data):
+            rest = _missing_end(os.fspath(record["file"]), record["offset"], data)
     if rest:
-        # Not a cut: those bytes could be the start of what another writer has added since.
+        # Complete the part that is there, and do not cut it off. Those bytes could also be the start of
+        # what another writer has added since.
         writes.append(record["file"], rest)
     writes.remove(record_file)
 
 
 def _missing_end(file: str, offset: int, data: bytes) -> bytes:
-    """The rest of `data`, if the file ends with a part of it at `offset`."""
+    """Return the rest of `data` if the file ends with its first part at `offset`, or else no bytes."""
     written = (writes.read_if_there(file) or b"")[offset:]
     if written and data.startswith(written):
         return data[len(written) :]

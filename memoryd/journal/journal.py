@@ -1,4 +1,8 @@
-"""Every change to a note goes through the journal, which also merges late writes back."""
+"""Every change to a note goes through the journal, which also merges late writes back.
+
+A rewrite puts a new file in the note's place (see `swap`). A program that still has the old, displaced file
+open goes on writing to that one. What it writes there is a late write.
+"""
 
 import contextlib
 import os
@@ -11,7 +15,8 @@ from typing import TypeVar
 from memoryd.api.errors import MemorydError
 from memoryd.journal import append
 from memoryd.journal.rewrite import ChangedMeanwhileError, Rewrite, prepare_archive
-from memoryd.journal.swap import FORMATS, Swap, SwapRecord
+from memoryd.journal.swap import Swap
+from memoryd.journal.swap_record import RECORD_NAME, SwapRecord
 from memoryd.journal.write_lock import WriteLock
 from memoryd.notes.merging.late_edits import carry_over
 from memoryd.system import writes
@@ -26,14 +31,14 @@ from memoryd.workspace.workspace import Workspace
 
 T = TypeVar("T")
 
-LATE_SECONDS = 1.0
-_ROUNDS = 5
+LATE_SECONDS = 1.0  # how long to wait for late writes before each look for them
+_MAX_MERGE_ROUNDS = 5
 _TRIES = 5
-_WRITE_SECONDS = 0.5
+_WRITE_SECONDS = 0.5  # how long another program may take to fill a file that it has truncated
 
 
 class Journal:
-    """The write path of one daemon. Only its worker thread may use it."""
+    """Writes the notes for one daemon. Only the daemon's worker thread may use it."""
 
     def __init__(self, state: State) -> None:
         self._root = state.root
@@ -41,7 +46,7 @@ class Journal:
         self.lock = WriteLock(state.root)
 
     def retrying(self, change: Callable[[], T]) -> T:
-        """Run `change`, which reads a note and then writes it. Run it again if the note changed between."""
+        """Run `change`, which reads a note and then writes it. Run it again if the note changed meanwhile."""
         with self.lock:
             for _ in range(_TRIES - 1):
                 with contextlib.suppress(ChangedMeanwhileError):
@@ -50,36 +55,41 @@ class Journal:
 
     def apply(self, workspace: Workspace, rewrite: Rewrite) -> None:
         """Carry out a rewrite, or raise and leave the note as it is."""
-        real = workspace.scope.writable
+        real_file = workspace.scope.writable
         file = _checked_file(workspace, rewrite.path, len(rewrite.after or b""))
-        copies = {real(copy.path): copy for copy in rewrite.copies}
+        copies = {real_file(copy.path): copy for copy in rewrite.copies}
         with self.lock:
             for copy in rewrite.copies:
                 prepare_archive(workspace, copy.path)
-            record = SwapRecord.of(file, creates=rewrite.before is None)
+            record = SwapRecord.for_file(file, creates=rewrite.before is None)
             record.copies = {name: copy.text for name, copy in copies.items() if not os.path.lexists(name)}
-            record.removes = [real(path) for path in rewrite.removes]
-            data = {name: copy.data for name, copy in copies.items()}
-            if not self._swap(
-                record, rewrite.before, rewrite.after, data, rewrite.like and real(rewrite.like)
-            ):
+            record.removes = [real_file(path) for path in rewrite.removes]
+            contents = {name: copy.data for name, copy in copies.items()}
+            like = None
+            if rewrite.like:
+                like = real_file(rewrite.like)
+            if not self._swap(record, rewrite.before, rewrite.after, contents, like):
                 raise ChangedMeanwhileError(rewrite.path)
 
     def append(self, workspace: Workspace, path: str, before: bytes, tail: bytes) -> bytes:
-        """Add `tail` to a note that held `before`. Returns the lines that others have added since."""
+        """Add `tail` to a note that held `before`, and return the lines that others have added since."""
         with self.lock:
-            now = read_if_there(workspace.scope.writable(path))
-            if now is None or not now.startswith(before) or not (now == before or now.endswith(b"\n")):
+            current = read_if_there(workspace.scope.writable(path))
+            if current is None or not current.startswith(before):
                 raise ChangedMeanwhileError(path)
-            self._append(_checked_file(workspace, path, len(now) + len(tail)), len(now), tail)
-        return now[len(before) :]
+            if current != before and not current.endswith(b"\n"):  # another writer is in the middle of a line
+                raise ChangedMeanwhileError(path)
+            file = _checked_file(workspace, path, len(current) + len(tail))
+            self._append(file, len(current), tail)
+        return current[len(before) :]
 
-    def _new_name(self) -> str:
+    def _new_record_path(self) -> str:
+        """Return an unused path in the journal's folder. These paths sort by the time of their making."""
         writes.make_way(self._folder)
         return os.path.join(self._folder, f"{time.time_ns():020}-{secrets.token_hex(4)}")
 
     def _append(self, file: str, offset: int, data: bytes) -> None:
-        append.append(self._new_name() + append.SUFFIX, file, offset, data)
+        append.append(self._new_record_path() + append.SUFFIX, file, offset, data)
 
     def _swap(
         self,
@@ -89,101 +99,116 @@ class Journal:
         copies: dict[str, bytes],
         like: str | None = None,
     ) -> bool:
-        entry = Swap(self._root, self._new_name(), record)
+        """Write the copies and replace the note. Return False if another writer got in the way."""
+        swap = Swap(self._root, self._new_record_path(), record)
         try:
-            entry.begin(before or b"", after or b"")
-            if all(entry.write_copy(file, data) for file, data in copies.items()):
-                entry.swap(before, after, like)
+            swap.begin(before or b"", after or b"")
+            if all(swap.write_copy(file, data) for file, data in copies.items()):
+                swap.replace_note(before, after, like)
         except BaseException as error:
-            with contextlib.suppress(OSError):  # the journal has it, for the next try
-                entry.conclude()
+            with contextlib.suppress(OSError):  # the record stays, so the next recovery tries again
+                swap.finish_or_undo()
             if isinstance(error, FileNotFoundError) and not record.swapped:
                 return False  # another janitor has just moved the note, or pruned a folder
             raise
-        swapped = entry.conclude()
+        swapped = swap.finish_or_undo()
         if swapped:
-            self._merge(entry, confirm=False)
+            self._merge(swap, confirm=False)
         return swapped
 
     def recover(self) -> Steps[None]:
-        """Finish or undo what a crash interrupted, merge late writes, and drop what is long settled."""
+        """Finish or undo what a crash interrupted, merge late writes, and drop old records."""
         with self.lock:
             for file in self._files():
                 if file.endswith(append.SUFFIX):
                     append.recover(file)
-            for entry in self._entries():
-                entry.conclude()
+            for swap in self._load_swaps():
+                swap.finish_or_undo()
         if self._merge_all(confirm=False):
             yield from self.settle()
-        for entry in self._entries():
-            entry.drop_if_old()
+        for swap in self._load_swaps():
+            swap.drop_if_old()
 
     def settle(self) -> Steps[None]:
-        """Yield the seconds to wait, then merge late writes back, until a look finds none missing."""
-        for _ in range(_ROUNDS):
+        """Yield the seconds to wait, then merge late writes back. Repeat until none is missing."""
+        for _ in range(_MAX_MERGE_ROUNDS):
             yield LATE_SECONDS
             if not self._merge_all(confirm=True):
                 return
 
     def _files(self) -> list[str]:
-        names = sorted(os.listdir(self._folder)) if os.path.isdir(self._folder) else []
-        return [os.path.join(self._folder, name) for name in names]
+        """Return the files and folders of the journal, oldest first."""
+        if not os.path.isdir(self._folder):
+            return []
+        return [os.path.join(self._folder, name) for name in sorted(os.listdir(self._folder))]
 
-    def _entries(self) -> list[Swap]:
-        entries = []
+    def _load_swaps(self) -> list[Swap]:
+        """Return the recorded rewrites, and remove folders with no record. An unusable record is left."""
+        swaps = []
         for folder in filter(os.path.isdir, self._files()):
-            if not os.path.exists(os.path.join(folder, "record.json")):
-                shutil.rmtree(folder, ignore_errors=True)  # nothing had begun, or all was over
-            elif (saved := writes.load_json(os.path.join(folder, "record.json"))).get("format") in FORMATS:
-                with contextlib.suppress(TypeError):  # what we can't read, we leave
-                    if (record := SwapRecord(**saved)).sound:
-                        entries.append(Swap(self._root, folder, record))
-        return entries
+            record_file = os.path.join(folder, RECORD_NAME)
+            if not os.path.exists(record_file):
+                shutil.rmtree(folder, ignore_errors=True)  # the rewrite had not begun, or was over
+            elif record := SwapRecord.load(record_file):
+                swaps.append(Swap(self._root, folder, record))
+        return swaps
 
     def _merge_all(self, confirm: bool) -> int:
+        """Merge the late writes of every rewrite, and return how many rewrites need another look."""
         with self.lock:
-            return sum(self._merge(entry, confirm) for entry in self._entries())
+            return sum(self._merge(swap, confirm) for swap in self._load_swaps())
 
-    def _merge(self, entry: Swap, confirm: bool) -> bool:
-        """Bring late writes into the note. True if some were missing from it.
+    def _merge(self, swap: Swap, confirm: bool) -> bool:
+        """Bring late writes into the note. Return True if the rewrite needs another look later.
 
-        A merge counts only once a later look confirms it: a writer that read the note before the merge
-        may yet replace it.
+        A writer that read the note before the merge may still replace it. So a merge is recorded as done
+        only when a later call, with `confirm`, finds the late writes in the note.
         """
-        record = entry.record
-        late, base = read_if_there(record.displaced) if record.displaced else None, entry.read("base")
-        if late is None or late == base or not entry.is_base(base):
+        record = swap.record
+        displaced = record.displaced or ""
+        late = None
+        if displaced:
+            late = read_if_there(displaced)
+        base = swap.read("base")
+        if late is None or late == base or not swap.is_intact_base(base):
             return False
         current = read_if_there(record.file)
-        if _in_flux(record.file, current, entry.read("ours")) or _in_flux(record.displaced or "", late, base):
+        if _is_being_rewritten(record.file, current, swap.read("ours")):
             return True
-        try:
-            encoding = decode(base).encoding
-            if current and decode(current).encoding != encoding:
-                return (
-                    False  # it was saved in another encoding since, so the lines stay in the displaced file
-                )
-        except NotTextError:  # the entry or the note is damaged
-            return False
-        errors = "replace" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
-        texts = [data.decode(encoding, errors) for data in (base, late, entry.read("ours"), current or b"")]
-        if not confirm and not texts[1].endswith("\n"):
-            return True  # its writer may be in mid-line
-        merged = carry_over(*texts).encode(encoding, errors)
-        if merged == (current or b""):
-            if confirm:
-                entry.move_on(base=late, ours=merged)
-            return not confirm
-        if current is not None and merged.startswith(current):
+        if _is_being_rewritten(displaced, late, base):
+            return True
+        encoding = _shared_encoding(base, current)
+        if encoding is None:
+            return False  # the late writes stay in the displaced file
+
+        errors = "surrogateescape"
+        if encoding.startswith(("utf-16", "utf-32")):
+            errors = "replace"
+        versions = (base, late, swap.read("ours"), current or b"")
+        base_text, late_text, our_text, current_text = (data.decode(encoding, errors) for data in versions)
+        if not confirm and not late_text.endswith("\n"):
+            return True  # the writer may be in the middle of a line
+        merged = carry_over(base_text, late_text, our_text, current_text).encode(encoding, errors)
+        if merged != (current or b""):
+            self._write_merged(record, current, merged, late)
+            return True
+        if not confirm:
+            return True
+        swap.mark_merged(base=late, ours=merged)
+        return False
+
+    def _write_merged(self, record: SwapRecord, current: bytes | None, merged: bytes, late: bytes) -> None:
+        """Make the note hold `merged`. A note that is gone comes back whole, as the displaced file has it."""
+        if current is None:
+            self._swap(SwapRecord.for_file(record.file, creates=True), None, late, {}, record.displaced)
+        elif merged.startswith(current):
             self._append(record.file, len(current), merged[len(current) :])
         else:
-            again = SwapRecord.of(record.file, creates=current is None)
-            self._swap(again, current, late if current is None else merged, {}, like=record.displaced)
-        return True
+            self._swap(SwapRecord.for_file(record.file, creates=False), current, merged, {}, record.displaced)
 
 
 def _checked_file(workspace: Workspace, path: str, size: int) -> str:
-    """The real file of a note that is about to be written, and will then have `size` bytes."""
+    """Return the real file of a note that will have `size` bytes. Raise if it must not be written now."""
     file = workspace.scope.writable(path)
     if size > MAX_FILE_BYTES:
         raise MemorydError(
@@ -191,14 +216,30 @@ def _checked_file(workspace: Workspace, path: str, size: int) -> str:
             "Move a part of it to another note."
         )
     top = work_tree(os.path.dirname(file))
-    # An abort resets the files that git knows, and leaves alone those that it ignores.
-    if top and (operation := Git(top).operation()) and Privacy(workspace).repository(path):
-        raise GitBusyError(operation, f"nothing was written to {path}")
+    if top:
+        operation = Git(top).operation()
+        # Aborting a git operation resets the files that git knows, but not those that it ignores.
+        if operation and Privacy(workspace).repository(path):
+            raise GitBusyError(operation, f"nothing was written to {path}")
     return file
 
 
-def _in_flux(file: str, seen: bytes | None, earlier: bytes) -> bool:
-    """Whether `seen` may be a file caught between a writer's truncating it and its last write."""
+def _shared_encoding(base: bytes, current: bytes | None) -> str | None:
+    """Return the encoding of both versions of a note.
+
+    The answer is None if either version is damaged, or if the note has been saved in another encoding.
+    """
+    try:
+        encoding = decode(base).encoding
+        if current and decode(current).encoding != encoding:
+            return None
+    except NotTextError:
+        return None
+    return encoding
+
+
+def _is_being_rewritten(file: str, seen: bytes | None, earlier: bytes) -> bool:
+    """Tell whether `seen` may have been read after a writer truncated the file and before its last write."""
     if seen is None or seen == earlier or not earlier.startswith(seen):
         return False
     return read_if_there(file) != seen or time.time() - os.stat(file).st_mtime < _WRITE_SECONDS

@@ -1,4 +1,4 @@
-"""A note as it is on disk now, read once, with its structure."""
+"""Read a note from the disk once, and parse its structure when that is needed."""
 
 import bisect
 from collections.abc import Iterable
@@ -19,35 +19,46 @@ from memoryd.text.decode import Decoded
 from memoryd.workspace.files import UnreadableNoteError, read_file, text_of
 from memoryd.workspace.workspace import Workspace
 
+_MAX_LABEL_CHARS = 200
+
 
 class OpenNote:
-    """A note's bytes, text and structure. One that is yet to be written has `data` None."""
+    """Holds a note's bytes, text and structure. `data` is None if the note does not exist yet."""
 
     def __init__(
         self, workspace: Workspace, path: str, masked: bool = False, opening: str | None = None
     ) -> None:
-        """OSError or UnfitError if it can't be read. `masked` is for quoting, never for a change.
+        """Read the note, or raise OSError or UnreadableNoteError.
 
+        `masked` hides the secrets in `text`. Use it to quote a note, and never to change one.
         With `opening`, nothing is read: this is a new note that starts with that text.
         """
         self._workspace = workspace
         self.path = path
-        self.data = read_file(workspace.file(path)).data if opening is None else None
-        self.decoded = text_of(self.data or b"") if opening is None else Decoded(opening)
-        self.text = mask_placed(self.decoded.text) if masked else self.decoded.text
+        self.data: bytes | None = None
+        if opening is None:
+            self.data = read_file(workspace.file(path)).data
+            self.decoded = text_of(self.data)
+        else:
+            self.decoded = Decoded(opening)
+        self.text = self.decoded.text
+        if masked:
+            self.text = mask_placed(self.text)
         self.policy = workspace.areas.policy(path)
 
     @classmethod
     def if_there(cls, workspace: Workspace, path: str, masked: bool = False) -> "OpenNote | None":
-        """None unless it is a readable note in scope."""
+        """Open the note, or return None if it is missing, unreadable or out of scope."""
         try:
-            return cls(workspace, path, masked) if path in workspace.scope.scan(path).files else None
+            if path not in workspace.scope.scan(path).files:
+                return None
+            return cls(workspace, path, masked)
         except (OSError, UnreadableNoteError):
             return None
 
     @classmethod
     def to_change(cls, workspace: Workspace, path: str, replacing: bool = False) -> "OpenNote":
-        """For a command that names its note: whatever stands in the way is an error."""
+        """Open the note that a command is to change, or raise an error that says why it can't be changed."""
         workspace.scope.writable(path)
         try:
             source = cls(workspace, path)
@@ -60,11 +71,14 @@ class OpenNote:
 
     @cached_property
     def untouchable(self) -> str | None:
+        """Return the reason why the note must not be changed, or None if it may be."""
         return why_untouchable(self._workspace, self.path, self.decoded)
 
     @cached_property
     def outline(self) -> Outline:
-        return read_outline("" if is_jsonl(self.path) else self.text)
+        if is_jsonl(self.path):
+            return read_outline("")
+        return read_outline(self.text)
 
     @cached_property
     def lines(self) -> Lines:
@@ -75,56 +89,69 @@ class OpenNote:
         return read_items(self.path, self.text, self.policy or Policy(), self.outline)
 
     def pieces(self, today: date) -> list[Piece]:
-        return read_pieces(self.lines, self.items if self.policy else [], today)
+        """Return the note's pieces, without the items that have expired by `today`."""
+        if self.policy is None:  # the janitor does not read this note, so nothing in it expires
+            return read_pieces(self.lines, [], today)
+        return read_pieces(self.lines, self.items, today)
 
     @cached_property
-    def _trails(self) -> tuple[list[int], list[tuple[str, ...]]]:
+    def _heading_paths(self) -> tuple[list[int], list[tuple[str, ...]]]:
+        """Return the offset of each heading, and for each the titles from the outermost heading to it."""
         starts: list[int] = []
-        trails: list[tuple[str, ...]] = []
-        trail: list[tuple[int, str]] = []
+        paths: list[tuple[str, ...]] = []
+        enclosing: list[tuple[int, str]] = []  # levels and titles
         for node in self.outline.nodes:
             if node.opens_section:
-                trail = [
-                    *(step for step in trail if step[0] < node.level),
-                    (node.level, without_tags(node.title).strip()),
-                ]
+                enclosing = [(level, title) for level, title in enclosing if level < node.level]
+                enclosing.append((node.level, without_tags(node.title).strip()))
                 starts.append(node.start)
-                trails.append(tuple(title for _, title in trail))
-        return starts, trails
+                paths.append(tuple(title for _, title in enclosing))
+        return starts, paths
 
     def headings_at(self, offset: int) -> tuple[str, ...]:
-        """The headings that the text at `offset` stands under. A heading doesn't stand under itself."""
-        starts, trails = self._trails
-        n = bisect.bisect_right(starts, offset) - 1
-        return () if n < 0 else trails[n][:-1] if starts[n] == offset else trails[n]
+        """Return the titles of the headings above the text at `offset`. A heading is not above itself."""
+        starts, paths = self._heading_paths
+        nearest = bisect.bisect_right(starts, offset) - 1
+        if nearest < 0:
+            return ()
+        if starts[nearest] == offset:
+            return paths[nearest][:-1]
+        return paths[nearest]
 
     def parent_at(self, offset: int) -> str:
-        """The words of the list item in which the one at `offset` is nested."""
+        """Return the label of the list item that encloses the one at `offset`, or "" if there is none."""
         parent = self.lines.parent(self.lines.number_at(offset))
-        return "" if parent is None else self.label(parent)
+        if parent is None:
+            return ""
+        return self.label(parent)
 
     def label(self, number: int) -> str:
-        """A list item's first line, without what may change: its bullet and its tag."""
-        return without_tags(self.text[self.lines.content_start(number) : self.lines.span(number)[1]]).strip()[
-            :200
-        ]
+        """Return line `number`, which starts a list item, without what may change: its bullet and its tag."""
+        start = self.lines.content_start(number)
+        _, end = self.lines.span(number)
+        return without_tags(self.text[start:end]).strip()[:_MAX_LABEL_CHARS]
 
     def without(self, start: int, end: int) -> "OpenNote":
-        """This note less a span, for a further edit. A rewrite of it still starts from the bytes on disk."""
+        """Return this note without a span, for a further edit. Its rewrite starts from the bytes on disk."""
         rest = OpenNote(self._workspace, self.path, opening=self.text[:start] + self.text[end:])
-        rest.data, rest.decoded = self.data, replace(self.decoded, text=rest.text)
+        rest.data = self.data
+        rest.decoded = replace(self.decoded, text=rest.text)
         return rest
 
     def rewritten(
         self, text: str | None, copies: Iterable[Copy] = (), removes: tuple[str, ...] = ()
     ) -> Rewrite:
-        after = None if text is None else self.decoded.encode(text)
+        """Return the rewrite that makes the note hold `text`, in its own encoding. None deletes the note."""
+        after = None
+        if text is not None:
+            after = self.decoded.encode(text)
         return Rewrite(self.path, self.data, after, tuple(copies), removes)
 
 
 def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
-    """`text` with each span replaced. The spans don't overlap."""
-    pieces, place = [], 0
+    """Return `text` with each (start, end, replacement) applied. The spans must not overlap."""
+    pieces = []
+    place = 0
     for start, end, replacement in sorted(edits):
         pieces += [text[place:start], replacement]
         place = end

@@ -1,4 +1,4 @@
-"""A change to one note, as plain data, and the check that the note may be changed."""
+"""Describe a change to one note as plain data, and check that the note may be changed."""
 
 import os
 import stat
@@ -14,7 +14,7 @@ from memoryd.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class Copy:
-    """An archive entry that must be durable before the note gives up `text`. It may be there already."""
+    """An archive entry that must be durable before `text` leaves the note. The entry may exist already."""
 
     path: str
     data: bytes
@@ -23,15 +23,19 @@ class Copy:
 
 @dataclass(frozen=True)
 class Rewrite:
+    """A change that replaces one note's bytes, and writes or removes the archive entries that go with it."""
+
     path: str
-    before: bytes | None  # None: the note is new
-    after: bytes | None  # None: the note goes
+    before: bytes | None  # None if the note is new
+    after: bytes | None  # None if the note is to be deleted
     copies: tuple[Copy, ...] = ()
-    removes: tuple[str, ...] = ()  # archive entries that go once the note is durable
+    removes: tuple[str, ...] = ()  # archive entries to remove once the note is durable
     like: str | None = None  # the path of the file whose mode a new note gets
 
 
 class ChangedMeanwhileError(MemorydError):
+    """Another writer changed the note after it was read, so the change must be planned again."""
+
     def __init__(self, path: str) -> None:
         super().__init__(
             f"{path} changed while memoryd was about to write it, and was left alone. Try again."
@@ -39,7 +43,7 @@ class ChangedMeanwhileError(MemorydError):
 
 
 def prepare_archive(workspace: Workspace, entry_path: str) -> None:
-    """Before an entry that must stay out of git is written, make its folder ignore itself."""
+    """If the entry must stay out of git, make git ignore its folder. Call this before writing it."""
     if not is_within(entry_path, IGNORED_ARCHIVE):
         return
     if os.path.islink(workspace.file(IGNORED_ARCHIVE)):
@@ -50,14 +54,17 @@ def prepare_archive(workspace: Workspace, entry_path: str) -> None:
 
 
 def why_untouchable(workspace: Workspace, path: str, decoded: Decoded, replacing: bool = False) -> str | None:
-    """Why this existing note must be left as it is. Conflict markers don't matter when `replacing` it all."""
+    """Return the reason why an existing note must not be changed, or None if it may be.
+
+    Conflict markers are no reason when the caller is `replacing` the whole text.
+    """
     file = os.path.realpath(workspace.file(path))
     found = os.stat(file)
     if decoded.doubt:
         return f"{decoded.doubt}; save it as UTF-8, with LF or CRLF line ends"
     if not replacing and find_conflicts(decoded.text):
         return "the file has conflict markers"
-    # By the mode too, since root may write anything.
+    # Check the mode too, because os.access lets the root user write anything.
     if not found.st_mode & stat.S_IWUSR or not os.access(file, os.W_OK):
         return "the file is read-only"
     if not os.access(os.path.dirname(file), os.W_OK):

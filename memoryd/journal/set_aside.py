@@ -1,8 +1,8 @@
-"""The one way in which an entry leaves the archive.
+"""Remove an entry from the archive, in a way that can be undone. No other code removes an entry.
 
 An entry is removed only while its text is durably in a note. A moment later, a stale editor or another
-janitor may take the text out of that note. So a copy of the entry is set aside in the workspace first, out of
-git's sight, and any daemon puts it back if the text is then neither in the note nor in the archive.
+janitor may take the text out of that note. So a copy of the entry is first set aside in a folder of the
+workspace that git ignores. Any daemon puts it back if the text is then neither in the note nor the archive.
 
 A copy is one line of JSON, followed by the entry's bytes.
 """
@@ -35,53 +35,65 @@ _KEEP_SECONDS = 30 * 86400  # an editor's window can stay open for weeks
 
 @dataclass(frozen=True)
 class _Header:
+    """The first line of a copy. It says where the entry was, and which note took its text."""
+
     format: int
-    entry: str  # both paths are from the root
+    entry: str  # both paths are relative to the root
     note: str
-    lines: tuple[str, ...]  # of the item, in order
-    counts: tuple[int, ...]  # how often the note had each of them, since other items may have equal lines
+    lines: tuple[str, ...]  # the item's lines, in order
+    counts: tuple[int, ...]  # how often the note had each line, since other items may have equal lines
 
     def is_in(self, note: Counter[str]) -> bool:
-        """Whether the note has the item's first line and most of the others. A small edit is no loss."""
-        lacking = [note[line] < count for line, count in zip(self.lines, self.counts, strict=True)]
-        return not any(lacking[:1]) and 2 * sum(lacking) <= len(lacking)
+        """Tell whether the note has the item's first line and half of its lines. A small edit is no loss."""
+        missing = [note[line] < count for line, count in zip(self.lines, self.counts, strict=True)]
+        if missing and missing[0]:
+            return False
+        return 2 * sum(missing) <= len(missing)
 
 
 def lines_of(text: str) -> Counter[str]:
-    """A text's lines in order, without what a restore may change: tags, indentation and line ends."""
-    return Counter(filter(None, (" ".join(without_tags(line).split()) for line in text.split("\n"))))
+    """Count a text's lines, in order, without what a restore may change: tags, indentation and line ends."""
+    lines = (" ".join(without_tags(line).split()) for line in text.split("\n"))
+    return Counter(line for line in lines if line)
 
 
 def lines_in(file: str) -> Counter[str]:
+    """Return `lines_of` the file's text. A file that is missing or is not text has no lines."""
     try:
         return lines_of(read_text(file).text)
     except (FileNotFoundError, NotADirectoryError, UnreadableNoteError):
         return Counter()
 
 
-def _is_usable(root: str) -> bool:
-    """False if a repository has put a file or a symlink in the folder's place."""
+def _folder_is_usable(root: str) -> bool:
+    """Return False if a repository has put a file or a symlink in the place of the set-aside folder."""
     folders = (f"{root}/{OWN_FOLDER}", f"{root}/{_FOLDER}")
     return not any(os.path.islink(folder) or os.path.isfile(folder) for folder in folders)
 
 
 def remove_entry(root: str, entry: str, note: str, lines: Collection[str]) -> None:
     """Remove the file `entry` if the file `note` has all its `lines`. Otherwise it stays."""
-    data, present = writes.read_if_there(entry), lines_in(note)
-    if data is None or not lines or not present.keys() >= set(lines) or not _is_usable(root):
+    data = writes.read_if_there(entry)
+    present = lines_in(note)
+    if data is None or not lines:
+        return
+    if any(line not in present for line in lines) or not _folder_is_usable(root):
         return
     writes.sync_file(note)
     in_archive = os.path.relpath(entry, os.path.realpath(f"{root}/{ARCHIVE_FOLDER}"))
-    counts = tuple(present[line] for line in lines)
     header = _Header(
-        _FORMAT, f"{ARCHIVE_FOLDER}/{in_archive}", os.path.relpath(note, root), (*lines,), counts
+        format=_FORMAT,
+        entry=f"{ARCHIVE_FOLDER}/{in_archive}",
+        note=os.path.relpath(note, root),
+        lines=tuple(lines),
+        counts=tuple(present[line] for line in lines),
     )
     copy = f"{root}/{_FOLDER}/{time.time_ns()}-{secrets.token_hex(4)}{_SUFFIX}"
     writes.make_ignored_folder(f"{root}/{OWN_FOLDER}")
     with contextlib.suppress(FileNotFoundError):  # another daemon has removed the entry
         writes.create(copy, json.dumps(asdict(header)).encode() + b"\n" + data, like=entry)
         writes.remove(entry)
-        # Another janitor may have taken the text meanwhile, and counts on this entry.
+        # Another janitor may have taken the text out of the note meanwhile, and relies on this entry.
         if not header.is_in(lines_in(note)):
             with contextlib.suppress(FileExistsError):
                 writes.create(entry, data, like=copy)
@@ -89,27 +101,28 @@ def remove_entry(root: str, entry: str, note: str, lines: Collection[str]) -> No
 
 
 def has_any(workspace: Workspace) -> bool:
-    return os.path.isdir(workspace.file(_FOLDER)) and _is_usable(workspace.root)
+    """Tell whether the workspace has a folder of set-aside copies that can be used."""
+    return os.path.isdir(workspace.file(_FOLDER)) and _folder_is_usable(workspace.root)
 
 
 def put_back(workspace: Workspace) -> list[str]:
-    """Return to the archive each entry whose text has left its note. Gives their paths."""
+    """Put each entry whose text has left its note back into the archive, and return the entries' paths."""
     if not has_any(workspace):
         return []
     folder = workspace.file(_FOLDER)
-    review = _Review(workspace)
+    checker = _CopyChecker(workspace)
     for name in sorted(os.listdir(folder)):
-        # A copy that can't be read is left as it is. It may be a newer version's, or a stranger's.
+        # A copy that can't be read is left as it is. A newer version or a stranger may have written it.
         with contextlib.suppress(
             ValueError, RecursionError, UnreadableNoteError, MemorydError, FileNotFoundError
         ):
             if name.endswith(_SUFFIX) and not os.path.islink(f"{folder}/{name}"):
-                review.check(f"{folder}/{name}")
-    return review.returned
+                checker.check(f"{folder}/{name}")
+    return checker.returned
 
 
-class _Review:
-    """One pass over the copies that were set aside."""
+class _CopyChecker:
+    """Checks the set-aside copies in one pass, and reads each note and the archive only once."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -117,12 +130,15 @@ class _Review:
         self.returned: list[str] = []
 
     @cached_property
-    def _archived(self) -> set[str]:
-        workspace = self._workspace
-        paths = filter(workspace.scope.trusts, archive_files(workspace.root))
-        return {line for path in paths for line in lines_in(workspace.file(path))}
+    def _archived_lines(self) -> set[str]:
+        lines: set[str] = set()
+        for path in archive_files(self._workspace.root):
+            if self._workspace.scope.trusts(path):
+                lines.update(lines_in(self._workspace.file(path)))
+        return lines
 
     def check(self, copy: str) -> None:
+        """Put the entry back if its text was lost. Remove the copy once it is old or no longer needed."""
         header, data = _read_copy(copy)
         entry = self._workspace.scope.writable(header.entry)
         # While the entry is there, the copy stays too: a sync tool may yet deliver the entry's removal.
@@ -130,9 +146,9 @@ class _Review:
             if time.time() - os.path.getmtime(copy) > _KEEP_SECONDS:
                 writes.remove(copy)
             return
-        if self._workspace.git.operation():  # the note may be an old version, for the moment
+        if self._workspace.git.operation():  # git may have checked out an old version of the note for now
             return
-        if not self._archived.issuperset(header.lines):
+        if not self._archived_lines.issuperset(header.lines):
             prepare_archive(self._workspace, header.entry)
             with contextlib.suppress(FileExistsError):
                 writes.create(entry, data, like=copy)
@@ -146,13 +162,14 @@ class _Review:
 
 
 def _read_copy(copy: str) -> tuple[_Header, bytes]:
-    first, _, data = read_file(copy, limit=None).data.partition(b"\n")
-    fields = json.loads(first)
+    """Return a copy's header and the entry's bytes. Raise ValueError if the header cannot be trusted."""
+    first_line, _, data = read_file(copy, limit=None).data.partition(b"\n")
+    fields = json.loads(first_line)
     if not isinstance(fields, dict):
-        raise ValueError("no header")
+        raise ValueError("the copy has no header")
     header = build(_Header, fields)
     if header.format != _FORMAT or not is_archive_entry(header.entry):
-        raise ValueError("not a header of this version")
+        raise ValueError("the header is not one that this version writes")
     if not is_within(os.path.normpath(header.entry), ARCHIVE_FOLDER):
         raise ValueError("the entry's path leaves the archive")
     return header, data

@@ -5,7 +5,7 @@ The order of a rewrite, each step durable before the next:
 1. Record what is about to happen.
 2. Write the copies (archive entries) that are not there yet.
 3. Write the new note in a scratch folder that git ignores, and record its inode.
-4. Check that the note is still what was planned from, or has only grown. Copy such lines over.
+4. Check that the note is unchanged since it was read, or has only grown. Copy the added lines over.
 5. Exchange the two files in one step. The scratch name now holds the displaced note.
 6. Keep the displaced file: a writer that had it open still writes to it. The journal merges that back.
 
@@ -19,55 +19,17 @@ import os
 import shutil
 import time
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 
 from memoryd.journal.set_aside import lines_in, lines_of, remove_entry
+from memoryd.journal.swap_record import RECORD_NAME, SwapRecord
 from memoryd.system import writes
 from memoryd.system.paths import OWN_FOLDER
 from memoryd.system.writes import read_if_there
 from memoryd.text.decode import NotTextError, decode
 
-FORMAT = 2
-FORMATS = (1, FORMAT)  # in format 1 the scratch file lies beside the note, with no folder of its own
 _KEEP_SECONDS = 3600  # a displaced file stays until a run finds it this long untouched
-_CATCH_UPS = 3
-
-
-@dataclass
-class SwapRecord:
-    """What the journal knows of one rewrite. Its paths are absolute."""
-
-    file: str
-    scratch: str
-    creates: bool = False
-    copies: dict[str, str] = field(default_factory=dict)  # file: the text that it holds of the note
-    removes: list[str] = field(default_factory=list)
-    bases: list[int] = field(default_factory=list)  # the CRC of each `base` that we wrote
-    inode: int | None = None
-    swapped: bool = False
-    displaced: str | None = None
-    format: int = FORMAT
-
-    @classmethod
-    def of(cls, file: str, creates: bool) -> "SwapRecord":
-        return cls(file, os.path.join(writes.scratch_name(file), "note"), creates)
-
-    @property
-    def scratch_top(self) -> str:
-        """What lies beside the note: the scratch folder, or in format 1 the scratch file."""
-        return self.scratch if self.format == 1 else os.path.dirname(self.scratch)
-
-    @property
-    def sound(self) -> bool:
-        """False if it was damaged on disk. Its paths get written and removed."""
-        if [type(self.copies), type(self.removes), type(self.bases)] != [dict, list, list]:
-            return False
-        paths = [self.file, self.scratch, self.displaced or self.file, *self.copies, *self.removes]
-        return (
-            all(isinstance(text, str) for text in (*paths, *self.copies.values()))
-            and all(os.path.isabs(path) and "\0" not in path and not os.path.isdir(path) for path in paths)
-            and os.path.dirname(self.file) == os.path.dirname(self.scratch_top)
-        )
+_MAX_CATCH_UPS = 3
 
 
 def _inode(file: str) -> int | None:
@@ -77,129 +39,158 @@ def _inode(file: str) -> int | None:
         return None
 
 
-def _text(data: bytes) -> str:
+def _text_or_empty(data: bytes) -> str:
     try:
         return decode(data).text
     except NotTextError:
         return ""
 
 
-def _closing_line_end(before: bytes, after: bytes) -> bytes | None:
-    """LF in the note's encoding, unless more text would run on from the last line of either."""
+def _line_end_if_complete(before: bytes, after: bytes) -> bytes | None:
+    """Return LF in the note's encoding, or None if added text would continue either version's last line."""
     try:
         line_end = "\n".encode(decode(before).encoding)
-        closed = before.endswith(line_end) and (after.endswith(line_end) or not decode(after).plain)
+        if before.endswith(line_end) and (after.endswith(line_end) or not decode(after).plain):
+            return line_end
     except NotTextError:
-        return None
-    return line_end if closed else None
+        pass
+    return None
 
 
 class Swap:
-    """One rewrite, and its folder: `record.json`, `base` (the note before) and `ours` (after)."""
+    """Carries out one rewrite.
+
+    Its folder in the journal holds the record, `base` (the note before) and `ours` (the note after).
+    """
 
     def __init__(self, root: str, folder: str, record: SwapRecord) -> None:
         self._root = root
         self._folder = folder
         self.record = record
-        self._kept = record.scratch + ".old"  # holds the displaced note where the disk can't exchange
+        self._old_note = record.scratch + ".old"  # holds the displaced note where the disk can't exchange
 
     def read(self, name: str) -> bytes:
+        """Return the stored version `base` or `ours`, or no bytes if it is missing."""
         return read_if_there(os.path.join(self._folder, name)) or b""
 
-    def is_base(self, data: bytes) -> bool:
-        """Against a damaged base, the whole of the displaced note would look like a late write."""
+    def is_intact_base(self, data: bytes) -> bool:
+        """Check `base` by its CRC. Against a damaged one, the whole old note would look like a late write."""
         return not self.record.bases or zlib.crc32(data) in self.record.bases
 
-    def move_on(self, base: bytes, ours: bytes) -> None:
+    def mark_merged(self, base: bytes, ours: bytes) -> None:
+        """Record that the late writes so far are in the note. Later merges start from these versions."""
         if self.record.bases:
             self.record.bases.append(zlib.crc32(base))
-            self._save()
-        self._write(base=base, ours=ours)
+            self._save_record()
+        self._store_versions(base=base, ours=ours)
 
-    def _write(self, **files: bytes) -> None:
+    def _store_versions(self, **files: bytes) -> None:
         for name, data in files.items():
             writes.replace(os.path.join(self._folder, name), data)
 
-    def _save(self) -> None:
-        writes.save_json(os.path.join(self._folder, "record.json"), asdict(self.record))
+    def _save_record(self) -> None:
+        writes.save_json(os.path.join(self._folder, RECORD_NAME), asdict(self.record))
 
-    def _scratch_beside(self, file: str) -> str:
+    def _scratch_for_copy(self, file: str) -> str:
         return os.path.join(os.path.dirname(file), os.path.basename(self.record.scratch_top) + ".copy")
 
     def begin(self, base: bytes, ours: bytes) -> None:
+        """Record what is about to happen, before anything in the workspace changes."""
         writes.make_folders(self._folder)
-        self._write(base=base, ours=ours)
+        self._store_versions(base=base, ours=ours)
         self.record.bases = [zlib.crc32(base)]
-        self._save()
+        self._save_record()
 
     def write_copy(self, file: str, data: bytes) -> bool:
-        """Make sure that an archive entry is durable. False if another file has taken its name."""
+        """Make sure that an archive entry is durable. Return False if another file has taken its name."""
         if file in self.record.copies:
             try:
-                writes.create(file, data, like=self.record.file, scratch=self._scratch_beside(file))
+                writes.create(file, data, like=self.record.file, scratch=self._scratch_for_copy(file))
                 return True
             except FileExistsError:  # another janitor was quicker, so the entry is not ours to undo
                 del self.record.copies[file]
-                self._save()
+                self._save_record()
         if read_if_there(file) != data:
             return False
         writes.sync_file(file)
         return True
 
-    def swap(self, before: bytes | None, after: bytes | None, like: str | None) -> None:
-        """Do nothing, in the end, if the note is no longer what was planned from."""
+    def replace_note(self, before: bytes | None, after: bytes | None, like: str | None) -> None:
+        """Put `after` in the note's place, unless the note is no longer `before`.
+
+        A `before` of None creates the note, with the mode of `like`. An `after` of None deletes it.
+        """
         record = self.record
-        # The note may be one that git ignores, and a crash leaves its text in this folder.
+        # Git must not see this folder: the note may be one that it ignores, and a crash leaves its text here.
         writes.make_ignored_folder(record.scratch_top)
+        if not record.creates:
+            like = record.file
         if after is not None:
-            writes.write_new(record.scratch, after, like if record.creates else record.file)
+            writes.write_new(record.scratch, after, like)
         record.inode = _inode(record.scratch) or 0
-        self._save()
+        self._save_record()
         if before is None:
             with contextlib.suppress(FileExistsError):
                 writes.link_new(record.scratch, record.file)
-            return
-        # Growth is let through, or a busy log would never be tidied. The merge brings back the rest.
-        if after is not None and (line_end := _closing_line_end(before, after)):
-            before = self._catch_up(before, line_end)
-        now = read_if_there(record.file)
-        if now is None or not (now == before if after is None else now.startswith(before)):
-            return
-        if after is None:
-            os.rename(record.file, record.scratch)
-        elif not writes.exchange(record.scratch, record.file):
-            try:
-                os.link(record.file, self._kept)
-            except OSError:
-                writes.write_new(self._kept, now, like=record.file)
-            os.rename(record.scratch, record.file)
+        elif after is None:
+            if read_if_there(record.file) == before:
+                os.rename(record.file, record.scratch)
+        else:
+            self._exchange(before, after)
 
-    def _catch_up(self, taken: bytes, line_end: bytes) -> bytes:
-        """Add the lines that the note has gained to the new one. Returns the part of the note now taken in.
+    def _exchange(self, before: bytes, after: bytes) -> None:
+        """Exchange the scratch file and the note, if the note still starts with `before`.
 
-        Whoever read the new note before the merge might write it back without them, at any later time.
+        The note may have grown, or a busy log would never be tidied. Whole lines are copied over here, and
+        the journal's merge brings back the rest.
         """
-        for _ in range(_CATCH_UPS):
-            now = read_if_there(self.record.file) or b""
-            lines = now[len(taken) :]
-            if not (now.startswith(taken) and lines.endswith(line_end)) or len(lines) % len(line_end):
-                break
-            writes.append(self.record.scratch, lines)
-            taken += lines
-        return taken
+        record = self.record
+        if line_end := _line_end_if_complete(before, after):
+            before = self._catch_up(before, line_end)
+        current = read_if_there(record.file)
+        if current is None or not current.startswith(before):
+            return
+        if writes.exchange(record.scratch, record.file):
+            return
+        # This disk can't exchange files. Keep the old note under a second name, and rename over the first.
+        try:
+            os.link(record.file, self._old_note)
+        except OSError:
+            writes.write_new(self._old_note, current, like=record.file)
+        os.rename(record.scratch, record.file)
 
-    def _happened(self) -> bool:
+    def _catch_up(self, covered: bytes, line_end: bytes) -> bytes:
+        """Append the whole lines that the note has gained after `covered` to the new note.
+
+        Return the part of the old note that the new one now covers. This can't be left to the merge: whoever
+        read the new note before the merge might write it back without those lines, at any later time.
+        """
+        for _ in range(_MAX_CATCH_UPS):
+            current = read_if_there(self.record.file) or b""
+            gained = current[len(covered) :]
+            # In UTF-16 the bytes of LF can also span two characters, so the length is checked too.
+            is_whole_lines = gained.endswith(line_end) and len(gained) % len(line_end) == 0
+            if not current.startswith(covered) or not is_whole_lines:
+                break
+            writes.append(self.record.scratch, gained)
+            covered += gained
+        return covered
+
+    def _was_swapped(self) -> bool:
+        """Tell whether the note was replaced. If the record does not say so, the inodes decide."""
         record = self.record
         if record.swapped or record.inode is None:
             return record.swapped
         if record.creates:
             return _inode(record.file) == record.inode
-        scratch = _inode(record.scratch)
-        return os.path.exists(self._kept) if scratch is None else scratch != record.inode
+        scratch_inode = _inode(record.scratch)
+        if scratch_inode is None:
+            return os.path.exists(self._old_note)
+        return scratch_inode != record.inode
 
-    def conclude(self) -> bool:
-        """Finish the rewrite if the swap happened, else undo it. Safe to repeat."""
-        if not self._happened():
+    def finish_or_undo(self) -> bool:
+        """Finish the rewrite and return True if the note was replaced, or else undo it. It is repeatable."""
+        if not self._was_swapped():
             self._undo()
             return False
         record = self.record
@@ -208,56 +199,64 @@ class Swap:
             if os.path.isdir(record.scratch_top):
                 writes.sync_folder(record.scratch_top)
             record.swapped = True
-            self._save()
+            self._save_record()
         if record.removes:
             self._remove_restored_entries()
         if record.creates:
-            self._clear()
+            self._clean_up()
         elif record.displaced is None:
-            record.displaced, record.removes = self._park(), []
-            self._save()
+            record.displaced = self._move_displaced()
+            record.removes = []
+            self._save_record()
         return True
 
     def _remove_restored_entries(self) -> None:
-        base, ours = lines_of(_text(self.read("base"))), lines_of(_text(self.read("ours")))
+        """Remove the archive entries whose text this rewrite has put back into the note."""
+        base = lines_of(_text_or_empty(self.read("base")))
+        ours = lines_of(_text_or_empty(self.read("ours")))
         added = ours - base
         for file in self.record.removes:
-            # In the entry's order. Its header is in no note, and a restore may have rewritten a line's date.
-            same = [line for line in lines_in(file) if line in ours]
-            lines = dict.fromkeys([*same, *added])
-            remove_entry(self._root, file, self.record.file, lines)
+            # The note must hold these lines, in the entry's order. Not every line of the entry counts: its
+            # header is in no note, and a restore may have rewritten a line's date.
+            unchanged = [line for line in lines_in(file) if line in ours]
+            required = dict.fromkeys([*unchanged, *added])
+            remove_entry(self._root, file, self.record.file, required)
 
-    def _park(self) -> str:
-        """Move the displaced file out of sight. It must stay on its disk to stay the same file."""
+    def _move_displaced(self) -> str:
+        """Move the displaced file into the journal's folder, and return where it is now.
+
+        If the journal is on another disk, the file stays. A copy of it would not receive late writes.
+        """
         record = self.record
-        parked = os.path.join(self._folder, "displaced")
-        displaced = next(filter(os.path.exists, (record.scratch, self._kept)), None)
+        target = os.path.join(self._folder, "displaced")
+        displaced = next(filter(os.path.exists, (record.scratch, self._old_note)), None)
         if displaced is None:  # it was moved before a crash
-            in_format_1 = os.path.join(
-                os.path.dirname(record.file), OWN_FOLDER, os.path.basename(record.scratch)
-            )
-            parked = next(filter(os.path.exists, (parked, in_format_1)), parked)
+            name = os.path.basename(record.scratch)
+            target_in_format_1 = os.path.join(os.path.dirname(record.file), OWN_FOLDER, name)
+            if not os.path.exists(target) and os.path.exists(target_in_format_1):
+                target = target_in_format_1
         else:
             try:
-                os.rename(displaced, parked)
+                os.rename(displaced, target)
             except OSError as error:
                 if error.errno != errno.EXDEV:
                     raise
                 return displaced
         writes.remove_scratch_folder(record.scratch_top)
-        return parked
+        return target
 
     def _undo(self) -> None:
+        """Remove the scratch files, and each new archive entry whose text is still in the note."""
         record = self.record
         # The scratch files go first, which makes room on a full disk.
-        for file in (self._kept, record.scratch, *map(self._scratch_beside, record.copies)):
+        for file in (self._old_note, record.scratch, *map(self._scratch_for_copy, record.copies)):
             writes.remove(file)
-        for file, held in record.copies.items():
-            remove_entry(self._root, file, record.file, lines_of(held))
+        for file, text in record.copies.items():
+            remove_entry(self._root, file, record.file, lines_of(text))
             writes.prune_folders(os.path.dirname(file))
-        self._clear()
+        self._clean_up()
 
-    def _clear(self) -> None:
+    def _clean_up(self) -> None:
         writes.remove(self.record.scratch)
         writes.remove_scratch_folder(self.record.scratch_top)
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -1,21 +1,20 @@
-"""Lets the daemons of one machine take turns at a workspace's notes.
+"""Let the daemons of one machine take turns at writing a workspace's notes.
 
-It only saves them from planning twice. Nothing's safety depends on it, since a sync tool takes no lock.
+The lock only saves them from planning a change twice. Safety cannot depend on it: a sync tool takes no lock.
 """
 
 import contextlib
 import os
 import time
 
-from memoryd.system.locks import try_lock as _try_lock  # tests replace it to stand for a disk with no locks
-from memoryd.system.locks import wait_for_lock
+from memoryd.system.locks import try_lock, wait_for_lock
 
 _TIMEOUT_SECONDS = 5
-_BACKOFF_SECONDS = 60  # after a timeout, so that a frozen holder doesn't delay every write
+_BACKOFF_SECONDS = 60  # the time with no waiting after a timeout, so a frozen holder can't delay every write
 
 
 class WriteLock:
-    """A re-entrant `flock` on the root folder itself, for one thread. It needs no file in the workspace."""
+    """Holds a re-entrant `flock` on the root folder, for one thread. It needs no file in the workspace."""
 
     def __init__(self, root: str) -> None:
         self._root = root
@@ -35,9 +34,10 @@ class WriteLock:
             self._descriptor = None
 
     def _acquire(self) -> None:
+        """Take the lock if that is possible within the timeout. Otherwise go on without it."""
         with contextlib.suppress(OSError):  # some network disks can't lock a folder
             self._descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
-            if _try_lock(self._descriptor) or time.monotonic() < self._no_wait_until:
+            if try_lock(self._descriptor) or time.monotonic() < self._no_wait_until:
                 return
             if not wait_for_lock(self._descriptor, _TIMEOUT_SECONDS):
                 self._no_wait_until = time.monotonic() + _BACKOFF_SECONDS

@@ -1,4 +1,4 @@
-"""Generated notes, failing disks, killed daemons and racing writers."""
+"""No text is lost, whatever the note holds, when a disk fails, a daemon is killed or writers race."""
 
 import errno
 import itertools
@@ -42,10 +42,16 @@ LINES = st.one_of(
 )
 
 
-def entries(folder):
-    """The text that each archive entry holds."""
-    found = {p: d.decode() for p, d in folder.tree().items() if p.startswith("memory/archive/")}
-    return {path: text.partition("\n")[2] if path.count("/") == 3 else text for path, text in found.items()}
+def archived_texts(folder):
+    """Return the note's text in each archive entry, by the entry's path."""
+    texts = {}
+    for path, data in folder.tree().items():
+        if path.startswith("memory/archive/"):
+            text = data.decode()
+            if path.count("/") == 3:  # an item's entry starts with a header line, unlike a whole file's
+                text = text.partition("\n")[2]
+            texts[path] = text
+    return texts
 
 
 def is_subsequence(part, whole):
@@ -60,14 +66,15 @@ def no_fsync(monkeypatch):
 
 @settings(max_examples=150)
 @given(st.lists(LINES, min_size=3, max_size=20), st.sampled_from(["\n", "\r\n"]), st.booleans())
-def test_source_and_archive_hold_every_byte(tmp_path, no_fsync, lines, end, ends_last):
-    text = end.join(line.replace("@", f"{n:02}") for n, line in enumerate(lines)) + end * ends_last
+def test_source_and_archive_hold_every_byte(tmp_path, no_fsync, lines, newline, has_final_newline):
+    text = newline.join(line.replace("@", f"{n:02}") for n, line in enumerate(lines))
+    if has_final_newline:
+        text += newline
     folder = Folder(tempfile.mkdtemp(dir=tmp_path)).write({"MEMORY.md": text} | NO_ABSTRACT)
     run = folder.janitor()
     original = text.splitlines(keepends=True)
-    pieces = [
-        piece.splitlines(keepends=True) for piece in (folder.read("MEMORY.md"), *entries(folder).values())
-    ]
+    texts = [folder.read("MEMORY.md"), *archived_texts(folder).values()]
+    pieces = [piece.splitlines(keepends=True) for piece in texts]
     assert Counter(itertools.chain(*pieces)) == Counter(original)
     assert all(is_subsequence(piece, original) for piece in pieces)
 
@@ -75,7 +82,7 @@ def test_source_and_archive_hold_every_byte(tmp_path, no_fsync, lines, end, ends
 
     for item in run["archived"]:
         at_once(restore(RestoreRequest(item["id"]), folder.workspace, folder.journal, TODAY))
-    assert entries(folder) == {}
+    assert archived_texts(folder) == {}
     assert sorted(re.findall(r"line\d+", folder.read("MEMORY.md"))) == re.findall(r"line\d+", text)
     assert folder.janitor()["archived"] == []
 
@@ -84,36 +91,35 @@ NOTES = {
     "MEMORY.md": "- [P0] item-kept\n- [P1|expire:2026-05-01] item-a\n- [P2|expire:2026-04-01] item-b\n",
     "memory/trip.md": "---\npriority: P2\nexpire: 2026-03-04\n---\nitem-c\n",
 }
-NO_ABSTRACT = {"memory/.abstract": b"\0\1\2"}  # a binary one is left alone, which saves time
-WRITING = ["open", "write", "fsync", "link", "rename", "replace", "unlink", "mkdir", "fchmod", "rmdir"]
+NO_ABSTRACT = {"memory/.abstract": b"\0\1\2"}  # the janitor skips a binary abstract, which saves time
+DISK_CALLS = ["open", "write", "fsync", "link", "rename", "replace", "unlink", "mkdir", "fchmod", "rmdir"]
 
 
-def assert_each_item_stands_once(folder):
-    unseen = re.compile(r"\.abstract$|^\.memoryd/(?:\.gitignore|set-aside/.*)$")
-    tree = {path: data for path, data in folder.tree().items() if not unseen.search(path)}
-    assert sorted(re.findall(rb"item-\w+", b"".join(tree.values()))) == [
-        b"item-a",
-        b"item-b",
-        b"item-c",
-        b"item-kept",
-    ]
+def assert_each_item_exists_once(folder):
+    """Check that each item of NOTES is in a note or the archive, once, and that no scratch file is left."""
+    not_counted = re.compile(r"\.abstract$|^\.memoryd/(?:\.gitignore|set-aside/.*)$")
+    tree = {path: data for path, data in folder.tree().items() if not not_counted.search(path)}
+    items = re.findall(rb"item-\w+", b"".join(tree.values()))
+    assert sorted(items) == [b"item-a", b"item-b", b"item-c", b"item-kept"]
     assert not [path for path in tree if ".memoryd" in path]
 
 
-def failing_from(patch, step, code, lasting):
-    """Make the `step`th call to the disk fail, and if `lasting` all after it. Returns the counter."""
+def inject_disk_failure(patch, step, code, lasting):
+    """Make disk call number `step` fail, and if `lasting` all later ones too. Return the call counter."""
     calls = itertools.count()
 
     def faulty(real):
         def call(*arguments, **options):
-            if (n := next(calls)) == step or (lasting and n > step):
+            number = next(calls)
+            if number == step or (lasting and number > step):
                 raise OSError(code, os.strerror(code))
             return real(*arguments, **options)
 
         return call
 
-    for module, name in [*((os, name) for name in WRITING), (writes, "exchange")]:
-        patch.setattr(module, name, faulty(getattr(module, name)))
+    for name in DISK_CALLS:
+        patch.setattr(os, name, faulty(getattr(os, name)))
+    patch.setattr(writes, "exchange", faulty(writes.exchange))
     return calls
 
 
@@ -127,55 +133,68 @@ def failing_from(patch, step, code, lasting):
     ],
 )
 @pytest.mark.parametrize("job", ["janitor", "restore"])
-def test_each_step_may_fail(tmp_path, monkeypatch, record_property, job, code, lasting, exchange):
+def test_a_disk_error_at_any_step_loses_no_item(
+    tmp_path, monkeypatch, record_property, job, code, lasting, exchange
+):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     if not exchange:
         monkeypatch.setattr(writes, "exchange", lambda *_: False)
     for step in itertools.count():
-        folder = Folder(tmp_path / str(step)).write(NOTES if code == errno.ENOSPC else NOTES | NO_ABSTRACT)
-        workspace, moved = folder.workspace, folder.janitor()["archived"] if job == "restore" else []
+        folder = Folder(tmp_path / str(step)).write(NOTES)
+        if code != errno.ENOSPC:
+            folder.write(NO_ABSTRACT)
+        workspace = folder.workspace
+        moved = []
+        if job == "restore":
+            moved = folder.janitor()["archived"]
         with monkeypatch.context() as patch:
-            calls = failing_from(patch, step, code, lasting)
+            calls = inject_disk_failure(patch, step, code, lasting)
             try:
                 for item in moved[1:]:
                     at_once(restore(RestoreRequest(item["id"]), workspace, folder.journal, TODAY))
-                assert moved or folder.janitor()
+                if not moved:
+                    assert folder.janitor()
             except (OSError, MemorydError):
                 pass
         at_once(folder.journal.recover())
-        assert_each_item_stands_once(folder)
+        assert_each_item_exists_once(folder)
         assert folder.janitor()["errors"] == []
-        assert_each_item_stands_once(folder)
-        assert moved or len(entries(folder)) == 3
-        if next(calls) <= step:
+        assert_each_item_exists_once(folder)
+        if not moved:
+            assert len(archived_texts(folder)) == 3
+        if next(calls) <= step:  # the job ended before the failing call, so every step has been tried
             break
     assert step > 50
     record_property("faults", step)
 
 
-KILL = """
+KILL_AT_STEP = """
 import os, signal
 left = {step}
 def fatal(real):
     def call(*arguments):
         global left
-        if os.path.exists({armed!r}) and (left := left - 1) < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
+        if os.path.exists({armed!r}):
+            left -= 1
+            if left < 0:
+                os.kill(os.getpid(), signal.SIGKILL)
         return real(*arguments)
     return call
 for name in ("link", "rename", "replace"):
     setattr(os, name, fatal(getattr(os, name)))
 """
-KILL += replaced(writes, exchange="fatal(real)", _write_all="fatal(real)") + patched(journal, LATE_SECONDS=0)
+KILL_AT_STEP += replaced(writes, exchange="fatal(real)", _write_all="fatal(real)")
+KILL_AT_STEP += patched(journal, LATE_SECONDS=0)
 
 
 def test_a_daemon_may_be_killed_at_each_step(space, tmp_path, record_property):
     """Each daemon recovers from the last one's death, and is then killed one step further on."""
-    armed, kills = tmp_path / "armed", 0
+    armed = tmp_path / "armed"
+    kills = 0
     for step in itertools.count():
-        daemon = space.serve(KILL.format(step=step, armed=str(armed)))
+        daemon = space.serve(KILL_AT_STEP.format(step=step, armed=str(armed)))
         if kills:
-            assert_each_item_stands_once(space)
+            assert_each_item_exists_once(space)
         subprocess.run(["rm", "-rf", space.root / "memory", space.state.journal], check=True)
         space.write(NOTES | NO_ABSTRACT)
         armed.touch()
@@ -189,7 +208,7 @@ def test_a_daemon_may_be_killed_at_each_step(space, tmp_path, record_property):
         finally:
             armed.unlink()
     assert kills > 25
-    assert_each_item_stands_once(space)
+    assert_each_item_exists_once(space)
     record_property("kills", kills)
 
 
@@ -227,26 +246,25 @@ def test_a_racing_writer_loses_no_line(folder, tmp_path, monkeypatch, no_fsync, 
         eventually(lambda: "number" in folder.read("MEMORY.md"))
         runs = 0
         while runs < 200:
-            runs += bool(run()["archived"])
+            if run()["archived"]:
+                runs += 1
     finally:
         (tmp_path / "stop").touch()
         written = int(writer.communicate(timeout=30)[0])
     run()
     run()
-    assert {int(n) for n in re.findall(r"number (\d+)", folder.read("MEMORY.md"))} == set(range(written))
-    assert {int(n) for n in re.findall(r"expired (\d+)", "".join(entries(folder).values()))} == set(
-        range(written)
-    )
+    kept = re.findall(r"number (\d+)", folder.read("MEMORY.md"))
+    archived = re.findall(r"expired (\d+)", "".join(archived_texts(folder).values()))
+    assert {int(n) for n in kept} == set(range(written))
+    assert {int(n) for n in archived} == set(range(written))
 
 
 @pytest.mark.parametrize("exchange", [True, False])
 def test_a_writer_that_holds_the_old_file_open_is_merged_back_at_the_next_run(folder, monkeypatch, exchange):
     if not exchange:
         monkeypatch.setattr(writes, "exchange", lambda *_: False)
-    with (
-        open(folder.write(NOTES).root / "MEMORY.md", "a") as core,
-        open(folder.root / "memory/trip.md", "a") as trip,
-    ):
+    folder.write(NOTES)
+    with open(folder.root / "MEMORY.md", "a") as core, open(folder.root / "memory/trip.md", "a") as trip:
         folder.janitor()
         core.write("- late\n")
         trip.write("later\n")
@@ -269,7 +287,7 @@ def test_a_file_caught_truncated_causes_no_duplicates(folder, monkeypatch, which
         old.write("- later\n")
         old.flush()
         with open(note, "r+") as new:
-            caught = new if which == "the note" else old
+            caught = {"the note": new, "the displaced file": old}[which]
             caught.seek(0)
             text = caught.read()
             caught.truncate(0)
@@ -280,31 +298,33 @@ def test_a_file_caught_truncated_causes_no_duplicates(folder, monkeypatch, which
     assert folder.read("MEMORY.md") == "- [P0] item-kept\n- late\n- later\n"
 
 
-@pytest.mark.parametrize("moment", ["before the check", "after the check"])
-def test_an_edit_during_the_swap_survives(folder, monkeypatch, moment):
-    name = "write_new" if moment == "before the check" else "exchange"
+@pytest.mark.parametrize("name", ["write_new", "exchange"], ids=["before the check", "after the check"])
+def test_an_edit_during_the_swap_survives(folder, monkeypatch, name):
     real = getattr(writes, name)
 
-    def edit_then(*arguments, **options):
+    def edit_then_call(*arguments, **options):
         monkeypatch.setattr(writes, name, real)
         folder.write({"new": "- first\n" + NOTES["MEMORY.md"].replace("[P0]", "[P0] edited")})
         os.replace(folder.root / "new", folder.root / "MEMORY.md")
         return real(*arguments, **options)
 
-    monkeypatch.setattr(writes, name, edit_then)
+    monkeypatch.setattr(writes, name, edit_then_call)
     assert folder.write(NOTES).janitor()["errors"] == []
     assert folder.read("MEMORY.md") == "- first\n- [P0] edited item-kept\n"
-    assert_each_item_stands_once(folder)
+    assert_each_item_exists_once(folder)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("kept", ["- kept\n", ""])
 @pytest.mark.parametrize("late", ["- late\n", "- 晚上", "- 晚上好"])  # 上 has the byte of LF in UTF-16
 def test_whole_lines_added_since_the_plan_are_never_missing(folder, monkeypatch, encoding, kept, late):
-    """Whoever read the note without them might write it back so, long after any merge."""
+    """A program that read the note without these lines might write it back that way, long after any merge."""
     before = f"\ufeff{kept}- [P2|expire:2026-01-01] old\n"
-    note, seen = folder.write({"MEMORY.md": before.encode(encoding)} | NO_ABSTRACT).root / "MEMORY.md", []
-    write_new, exchange = writes.write_new, writes.exchange
+    folder.write({"MEMORY.md": before.encode(encoding)} | NO_ABSTRACT)
+    note = folder.root / "MEMORY.md"
+    seen = []
+    write_new = writes.write_new
+    exchange = writes.exchange
 
     def grow_then_write(file, data, like=None):
         if like == str(note) and data == f"\ufeff{kept}".encode(encoding):
@@ -319,7 +339,10 @@ def test_whole_lines_added_since_the_plan_are_never_missing(folder, monkeypatch,
     monkeypatch.setattr(writes, "write_new", grow_then_write)
     monkeypatch.setattr(writes, "exchange", exchange_then_read)
     assert folder.janitor()["errors"] == []
-    assert seen[0] == "\ufeff" + kept + (late if late.endswith("\n") else "")
+    if late.endswith("\n"):
+        assert seen[0] == "\ufeff" + kept + late
+    else:
+        assert seen[0] == "\ufeff" + kept
     assert note.read_text(encoding) == "\ufeff" + kept + late
 
 
@@ -337,5 +360,5 @@ def test_with_the_state_on_another_disk_the_displaced_file_waits_unseen_by_git(f
     assert ".memoryd" not in folder.git("status", "--porcelain", "--untracked-files=all")
     monkeypatch.setattr(swap, "_KEEP_SECONDS", 0)
     folder.janitor()
-    assert_each_item_stands_once(folder)
+    assert_each_item_exists_once(folder)
     assert os.listdir(folder.state.journal) == []

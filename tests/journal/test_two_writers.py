@@ -1,4 +1,4 @@
-"""A second daemon, a stale editor, and appends that are cut short."""
+"""No text is lost to a second daemon, a stale editor, or an append that is cut short."""
 
 import errno
 import itertools
@@ -16,8 +16,8 @@ from support import Folder, at_once, eventually, patched, replaced
 
 LOG = "memory/2026-07-01.md"
 QUICK = patched(journal, LATE_SECONDS=0.01)
-# As on two machines with a synced folder.
-NO_LOCK = replaced(write_lock, _try_lock="lambda descriptor: True")
+# Two machines with a synced folder do not see each other's lock.
+NO_LOCK = replaced(write_lock, try_lock="lambda descriptor: True")
 
 
 def expired(numbers):
@@ -25,7 +25,8 @@ def expired(numbers):
 
 
 def numbers_in(*texts):
-    return sorted(int(n) for text in texts for n in re.findall(rb"item(\d+)", text))
+    """Return the numbers of the items in these texts, sorted."""
+    return sorted(int(number) for number in re.findall(rb"item(\d+)", b"\n".join(texts)))
 
 
 @pytest.mark.parametrize("prelude", [QUICK, QUICK + NO_LOCK], ids=["one machine", "no lock"])
@@ -43,7 +44,7 @@ def test_two_daemons_run_the_janitor_at_once(space, second, prelude):
 
 @pytest.mark.parametrize("rival", ["janitor", "janitor, then restore", "remember"])
 def test_a_rival_with_no_lock_may_run_between_any_two_steps(tmp_path, monkeypatch, rival):
-    monkeypatch.setattr(write_lock, "_try_lock", lambda descriptor: True)
+    monkeypatch.setattr(write_lock, "try_lock", lambda descriptor: True)
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     for step in itertools.count():
         ours = Folder(tmp_path / str(step)).write({"MEMORY.md": expired([1, 2]), "memory/.abstract": b"\0\1"})
@@ -65,12 +66,15 @@ def test_a_rival_with_no_lock_may_run_between_any_two_steps(tmp_path, monkeypatc
         if next(calls) <= step:
             break
         found = numbers_in(ours.tree()["MEMORY.md"], *ours.archived().values())
-        assert set(found) == ({1, 2, 3} if rival == "remember" else {1, 2}), f"at step {step}"
+        expected = {1, 2}
+        if rival == "remember":
+            expected.add(3)
+        assert set(found) == expected, f"at step {step}"
     assert step > 20
 
 
 def before_call(patch, step, action):
-    """Run `action` before the `step`th change to a name on the disk. Returns the counter."""
+    """Run `action` before call number `step` of those that change a name on the disk. Return the counter."""
     calls = itertools.count()
 
     def counted(real):
@@ -81,8 +85,8 @@ def before_call(patch, step, action):
 
         return call
 
-    for module, name in [*((os, name) for name in ("link", "rename", "replace", "unlink", "mkdir"))]:
-        patch.setattr(module, name, counted(getattr(module, name)))
+    for name in ("link", "rename", "replace", "unlink", "mkdir"):
+        patch.setattr(os, name, counted(getattr(os, name)))
     patch.setattr(writes, "exchange", counted(writes.exchange))
     return calls
 
@@ -91,7 +95,8 @@ def before_call(patch, step, action):
 def test_an_item_that_a_stale_editor_drops_after_its_restore_is_archived_again(space, second, noticed_by):
     space.write({"MEMORY.md": "- stays\n" + expired([1])}).serve(QUICK)
     (item,) = space.call("janitor")["archived"]
-    archived, in_the_editor = space.archived(), space.read("MEMORY.md")
+    archived = space.archived()
+    in_the_editor = space.read("MEMORY.md")
     space.call("restore", id=item["id"])
     assert space.archived() == {}
     space.write({"MEMORY.md": in_the_editor + "- typed\n"})
@@ -120,7 +125,9 @@ def test_a_restored_item_that_stays_is_not_archived_again_and_its_copy_goes_in_t
 @pytest.mark.parametrize("place", [{}, {"lesson": True}, {"priority": "P0", "because": ("loss", "reuse")}])
 def test_an_append_that_fills_the_disk_leaves_the_note_as_it_was(folder, monkeypatch, place, room):
     path = folder.remember("first", **place)["path"]
-    before, note, write = folder.tree(), (folder.root / path).stat(), os.write
+    before = folder.tree()
+    note = (folder.root / path).stat()
+    write = os.write
 
     def write_until_full(descriptor, data):
         now = os.fstat(descriptor)
@@ -143,7 +150,8 @@ DIE_IN_MID_CHARACTER = """
 import os
 write = os.write
 def die(descriptor, data):
-    if (cut := bytes(data).find("备份".encode())) >= 0:
+    cut = bytes(data).find("备份".encode())
+    if cut >= 0:
         write(descriptor, data[: cut + 1])
         os._exit(9)
     return write(descriptor, data)
@@ -172,4 +180,5 @@ def test_equal_lines_of_another_item_do_not_hide_what_a_stale_editor_dropped(fol
     (item,) = folder.write({"MEMORY.md": note}).janitor()["archived"]
     in_the_editor = folder.read("MEMORY.md")
     folder.restore(item["id"])
-    assert set_aside.put_back(folder.write({"MEMORY.md": in_the_editor}).workspace) == [item["path"]]
+    folder.write({"MEMORY.md": in_the_editor})
+    assert set_aside.put_back(folder.workspace) == [item["path"]]
