@@ -1,1 +1,1 @@
-"""The files of a workspace: which are notes, what their paths say of them, and what git knows."""
+"""Find out which files of a workspace are notes, what their paths say about them, and what git knows."""

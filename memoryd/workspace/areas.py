@@ -1,8 +1,8 @@
-"""What a path says of its note: role, freshness, priority and layer."""
+"""Derive a note's role, freshness, priority and layer from its path."""
 
 import functools
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from memoryd.config.schema import Config
 from memoryd.notes.items import Policy
@@ -29,7 +29,7 @@ PRIORITIES = {
     "log": 40,
     "archive": 20,
 }
-_SIDE_PRIORITY = 25
+_AUXILIARY_PRIORITY = 25  # the most that a draft, a backup, a skill or a template gets by default
 
 _FOLDER_NAMES = {
     "archive": "archive archives archived _archive deprecated obsolete 归档 存档 已归档 歸檔 废弃",
@@ -42,11 +42,11 @@ _FOLDER_NAMES = {
     "plan": "plan plans proposals roadmap 方案 计划 规划 計劃",
 }
 _FOLDER_ROLES = {name: role for role, names in _FOLDER_NAMES.items() for name in names.split()}
-_SIDE = re.compile(
+_AUXILIARY_PATH = re.compile(
     r"(?:^|/)_?(?:drafts?|backups?|bak|skills?|templates?|草稿|备份|技能|模板)/|[._-](?:bak|backup|draft)\.\w+$"
 )
 _RULE_FILES = frozenset({"agents.md", "claude.md", "gemini.md", "rules.md", "soul.md", "conventions.md"})
-_ORDINAL = re.compile(r"^\d{1,3}[-_. ]+")
+_NUMBER_PREFIX = re.compile(r"^\d{1,3}[-_. ]+")
 ARCHIVE_ENTRY = re.compile(
     rf"(?P<folder>{ARCHIVE_FOLDER}|{IGNORED_ARCHIVE})/(?P<year>\d{{4}})-(?P<month>\d\d)/"
     r"(?P<id>[0-9a-f]{12})(?:\.md|/(?P<source>.+))"
@@ -55,6 +55,8 @@ ARCHIVE_ENTRY = re.compile(
 
 @dataclass(frozen=True)
 class Area:
+    """Says how a note is treated, by the `[[area]]` tables of the config or else by the defaults."""
+
     role: str
     freshness: str
     priority: int
@@ -67,43 +69,67 @@ def is_abstract(path: str) -> bool:
 
 
 def is_archive_entry(path: str) -> bool:
-    """Whether the janitor put this file in the archive. What people put there is only stale."""
+    """Tell whether the janitor put this file in the archive. A file that people put there is only stale."""
     return ARCHIVE_ENTRY.fullmatch(path) is not None
 
 
 class Areas:
-    def __init__(self, config: Config) -> None:
-        self._custom = [(Patterns(area.paths), area) for area in config.area]
-        self._janitor = config.janitor
-        self._tidied = Patterns(config.janitor.paths)
-        self.of = functools.lru_cache(maxsize=250_000)(self._of)
+    """Classifies paths under one config. `of(path)` returns a path's `Area`, and caches it."""
 
-    def _of(self, path: str) -> Area:
-        custom = next((area for patterns, area in self._custom if patterns.match(path)), None)
-        role = (custom and custom.role) or _default_role(path)
-        side = not (custom and custom.role) and _SIDE.search(path.lower())
-        area = Area(
-            role=role,
-            freshness=(custom and custom.freshness) or ("stale" if role == "archive" else "fresh"),
-            priority=min(PRIORITIES[role], _SIDE_PRIORITY) if side else PRIORITIES[role],
-            layer="L0" if is_abstract(path) else "L2" if role in ("log", "archive") else "L1",
-            private=any(area.private and patterns.match(path) for patterns, area in self._custom),
-        )
-        return replace(area, priority=custom.priority) if custom and custom.priority is not None else area
+    def __init__(self, config: Config) -> None:
+        self._configured = [(Patterns(area.paths), area) for area in config.area]
+        self._janitor = config.janitor
+        self._janitor_paths = Patterns(config.janitor.paths)
+        self.of = functools.lru_cache(maxsize=250_000)(self._classify)
+
+    def _classify(self, path: str) -> Area:
+        """Apply the first matching `[[area]]` table to the defaults. Any match can make a note private."""
+        tables = [table for patterns, table in self._configured if patterns.match(path)]
+        table = next(iter(tables), None)
+        if table and table.role:
+            role: str = table.role
+            priority = PRIORITIES[role]
+        else:
+            role = _default_role(path)
+            priority = PRIORITIES[role]
+            if _AUXILIARY_PATH.search(path.lower()):
+                priority = min(priority, _AUXILIARY_PRIORITY)
+        if table and table.priority is not None:
+            priority = table.priority
+
+        freshness = "fresh"
+        if table and table.freshness:
+            freshness = table.freshness
+        elif role == "archive":
+            freshness = "stale"
+        private = any(table.private for table in tables)
+        return Area(role, freshness, priority, _layer(path, role), private)
 
     def policy(self, path: str) -> Policy | None:
-        """How the janitor reads this note's tags; None if it doesn't read the note."""
-        core = path in CORE_FILES
-        if is_within(path, ARCHIVE_FOLDER) or is_abstract(path) or not (core or self._tidied.match(path)):
+        """Return how the janitor reads this note's tags, or None if it does not read the note."""
+        if is_within(path, ARCHIVE_FOLDER) or is_abstract(path):
             return None
-        janitor = self._janitor
-        return Policy(janitor.p1_days, janitor.p2_days, core or janitor.created_dates == "everywhere", core)
+        is_core = path in CORE_FILES
+        if not is_core and not self._janitor_paths.match(path):
+            return None
+        settings = self._janitor
+        created_dates = is_core or settings.created_dates == "everywhere"
+        return Policy(settings.p1_days, settings.p2_days, created_dates, is_core)
+
+
+def _layer(path: str, role: str) -> str:
+    if is_abstract(path):
+        return "L0"
+    if role in ("log", "archive"):
+        return "L2"
+    return "L1"
 
 
 def _default_role(path: str) -> str:
+    """Guess a note's role from the names in its path. The nearest folder wins, but an archive beats all."""
     if path in CORE_FILES:
         return "core"
-    *folders, name = (_ORDINAL.sub("", segment) for segment in path.lower().split("/"))
+    *folders, name = (_NUMBER_PREFIX.sub("", segment) for segment in path.lower().split("/"))
     roles = [_FOLDER_ROLES[folder] for folder in folders if folder in _FOLDER_ROLES]
     if "archive" in roles:
         return "archive"
@@ -115,4 +141,6 @@ def _default_role(path: str) -> str:
         return "decision"
     if name in _RULE_FILES:
         return "rule"
-    return "log" if MEMORY_FOLDER in folders and find_date(path) else "note"
+    if MEMORY_FOLDER in folders and find_date(path):
+        return "log"
+    return "note"

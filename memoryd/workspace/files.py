@@ -10,7 +10,7 @@ from memoryd.system.paths import ARCHIVE_FOLDER
 from memoryd.text.decode import Decoded, NotTextError, decode
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
-MAX_DEPTH = 100  # of folders; the standard library recurses through them
+MAX_DEPTH = 100  # folders; much deeper ones would overflow the standard library's recursion
 
 Fingerprint = tuple[int, int, int, int]  # size, mtime, ctime, inode
 
@@ -19,13 +19,15 @@ _COARSE_TICK_NS = 2_000_000_000  # FAT, HFS+ and some network disks
 
 
 class UnreadableNoteError(Exception):
-    """The file is no note, and won't be one until it changes. The message follows its path."""
+    """The file can't be a note until it changes. The message is written to follow the file's path."""
 
 
 class Contents(NamedTuple):
+    """A file's bytes, and its fingerprint when they were read."""
+
     data: bytes
     fingerprint: Fingerprint
-    racy: bool  # so fresh that another write could leave the fingerprint as it is
+    racy: bool  # the file is so new that another write could leave its fingerprint unchanged
 
 
 def fingerprint_of(found: os.stat_result) -> Fingerprint:
@@ -33,6 +35,7 @@ def fingerprint_of(found: os.stat_result) -> Fingerprint:
 
 
 def read_file(file: str, limit: int | None = MAX_FILE_BYTES) -> Contents:
+    """Read a regular file of at most `limit` bytes, or raise OSError or UnreadableNoteError."""
     # O_NONBLOCK: a FIFO that took a note's place would block the open for ever.
     descriptor = os.open(file, os.O_RDONLY | os.O_NONBLOCK)
     try:
@@ -43,18 +46,26 @@ def read_file(file: str, limit: int | None = MAX_FILE_BYTES) -> Contents:
             # Waiting out the kernel's tick is cheaper than reading the file again at the next refresh.
             time.sleep(CLOCK_TICK_NS / 1e9)
             found = os.fstat(descriptor)
-        tick = CLOCK_TICK_NS if found.st_ctime_ns % 10_000_000 else _COARSE_TICK_NS
+        tick = CLOCK_TICK_NS
+        if found.st_ctime_ns % 10_000_000 == 0:  # such a round time suggests a disk with coarse timestamps
+            tick = _COARSE_TICK_NS
         racy = abs(time.time_ns() - found.st_ctime_ns) < tick
+        _check_size(found.st_size, limit)
         with open(descriptor, "rb", closefd=False) as stream:
-            data = stream.read() if not limit or found.st_size <= limit else None
+            data = stream.read()
     finally:
         os.close(descriptor)
-    if data is None or (limit and len(data) > limit):
-        raise UnreadableNoteError("it is larger than 8 MB. Split it, or list it in index.exclude.")
+    _check_size(len(data), limit)  # the file may have grown meanwhile
     return Contents(data, fingerprint_of(found), racy)
 
 
+def _check_size(size: int, limit: int | None) -> None:
+    if limit and size > limit:
+        raise UnreadableNoteError("it is larger than 8 MB. Split it, or list it in index.exclude.")
+
+
 def text_of(data: bytes) -> Decoded:
+    """Decode a note's bytes, or raise UnreadableNoteError if they are binary."""
     try:
         return decode(data)
     except NotTextError:
@@ -66,7 +77,7 @@ def read_text(file: str) -> Decoded:
 
 
 def walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
-    """`os.walk`, no deeper than the scope goes."""
+    """Walk like `os.walk`, but no deeper than MAX_DEPTH."""
     for folder, folders, names in os.walk(top):
         if folder.count("/", len(top)) >= MAX_DEPTH:
             folders.clear()
@@ -74,7 +85,9 @@ def walk(top: str) -> Iterator[tuple[str, list[str], list[str]]]:
 
 
 def archive_files(root: str) -> list[str]:
-    """The paths of the archive's files. Not by the scope: what index.exclude hides is still the archive."""
-    found = walk(f"{root}/{ARCHIVE_FOLDER}")
-    files = (f"{folder}/{name}" for folder, _, names in found for name in names if name[0] != ".")
-    return sorted(file.removeprefix(f"{root}/") for file in files)
+    """Return the sorted paths of the archive's files, including those that index.exclude hides."""
+    paths = []
+    for folder, _, names in walk(f"{root}/{ARCHIVE_FOLDER}"):
+        prefix = folder.removeprefix(f"{root}/")
+        paths += [f"{prefix}/{name}" for name in names if not name.startswith(".")]
+    return sorted(paths)

@@ -1,4 +1,4 @@
-"""What memoryd asks of git. Without git, or outside a repository, each question has an empty answer.
+"""Ask git about the workspace. Without git, or outside a repository, each question has an empty answer.
 
 A folder may come with a stranger's git settings, so only a commit or a push runs the commands that they name.
 """
@@ -12,7 +12,8 @@ from memoryd.api.errors import MemorydError
 from memoryd.system.git import TIMEOUT_SECONDS, GitError, run_git
 from memoryd.system.paths import usual_git_folder, work_tree
 
-# Not REBASE_HEAD or AUTO_MERGE: they linger after the operation has ended.
+# Each of these files in the git folder shows that an operation is under way. REBASE_HEAD and AUTO_MERGE are
+# not listed, because they stay after the operation has ended.
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -30,29 +31,36 @@ class GitBusyError(MemorydError):
     """Git is in the middle of an operation, and aborting that would discard a change made now."""
 
     def __init__(self, operation: str, so: str = "no note was changed") -> None:
+        """`so` is the clause of the message that says what was not done."""
         super().__init__(
             f"A git {operation} is under way, so {so}. Finish or abort it, or wait for it, then try again."
         )
 
 
 class Git:
+    """Runs git in one folder. Paths in questions and answers are relative to that folder."""
+
     def __init__(self, root: str) -> None:
         self.root = root
 
     def run(self, *arguments: str, stdin: Iterable[str] | bytes = ()) -> str:
-        """Git's answer to a question. Paths in `stdin` are sent with a NUL after each."""
+        """Return git's output, or raise GitError. The repository's hooks, filters and remotes are not used.
+
+        Paths in `stdin` are sent with a NUL after each.
+        """
         guards = ["-c", f"core.hooksPath={os.devnull}", f"--work-tree={work_tree(self.root) or self.root}"]
         if arguments[0] in ("diff", "status"):  # they pass files through their filters
-            guards += [f"--config-env={key}=GIT_ALLOW_PROTOCOL" for key in self._own_filters()]
-        # With no protocol allowed, a partial clone fetches nothing. The empty value blanks the filters too.
+            guards += [f"--config-env={key}=GIT_ALLOW_PROTOCOL" for key in self._local_filter_keys()]
+        # With no protocol allowed, a partial clone fetches nothing. The options above set each filter to the
+        # value of the same empty variable, which turns the filter off.
         return self.act(*guards, *arguments, stdin=stdin, GIT_ALLOW_PROTOCOL="")
 
-    def _own_filters(self) -> list[str]:
-        words = self.ask("config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.").split(
-            "\0"
-        )
-        scoped = zip(words[::2], words[1::2], strict=False)
-        return [key for scope, key in scoped if scope in ("local", "worktree")]
+    def _local_filter_keys(self) -> list[str]:
+        """Return the `filter.*` keys that the repository's own config sets."""
+        output = self.ask("config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
+        fields = output.split("\0")
+        pairs = zip(fields[::2], fields[1::2], strict=False)
+        return [key for scope, key in pairs if scope in ("local", "worktree")]
 
     def act(
         self,
@@ -61,20 +69,22 @@ class Git:
         timeout: float = TIMEOUT_SECONDS,
         **variables: str,
     ) -> str:
-        """Like `run`, but with the repository's hooks, filters and remotes."""
+        """Run git with the repository's hooks, filters and remotes, and `variables` in its environment."""
         if not isinstance(stdin, bytes):
             stdin = b"".join(os.fsencode(path) + b"\0" for path in stdin)
         return os.fsdecode(run_git(self.root, *arguments, stdin=stdin, timeout=timeout, variables=variables))
 
     def ask(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
-        """Like `run`, but empty on any failure."""
+        """Return the output of `run` without its last line break, or "" on any failure."""
         try:
-            return self.run(*arguments, stdin=stdin).rstrip("\n") if work_tree(self.root) else ""
+            if not work_tree(self.root):
+                return ""
+            return self.run(*arguments, stdin=stdin).rstrip("\n")
         except GitError:
             return ""
 
     def setting(self, key: str) -> str:
-        """A value from git's config, which a user has outside a repository too."""
+        """Return a value from git's config, or "". It works outside a repository too."""
         try:
             return self.run("config", key).strip()
         except GitError:
@@ -84,9 +94,10 @@ class Git:
         """Commit these paths as they are on disk. Whatever else is staged stays staged."""
         listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
         literal = {path: f":(literal){path}" for path in paths}
-        # `commit --only` takes what git knows of. A note that it doesn't is announced, and not staged.
-        known = {*self.run("ls-files", "-z").split("\0")}
-        new = [literal[p] for p in paths if p not in known and os.path.lexists(f"{self.root}/{p}")]
+        # `commit --only` takes only files that git knows. `--intent-to-add` makes one known but not staged.
+        known = set(self.run("ls-files", "-z").split("\0"))
+        unknown = [path for path in paths if path not in known]
+        new = [literal[path] for path in unknown if os.path.lexists(f"{self.root}/{path}")]
         if new:
             self.act("add", "--intent-to-add", *listed, stdin=new)
         try:
@@ -98,93 +109,115 @@ class Git:
             raise
 
     def head(self) -> str:
+        """Return the id of the commit at HEAD, or "" if there is none yet."""
         return self.ask("rev-parse", "--verify", "--quiet", "HEAD")
 
     def own_files(self, *names: str) -> list[str]:
-        """Where git keeps each of its files: worktrees and submodules move them."""
-        found = self.ask("rev-parse", *(word for name in names for word in ("--git-path", name)))
-        return [os.path.join(self.root, path) for path in found.splitlines()]
+        """Return where git keeps these files of its own. Worktrees and submodules have them elsewhere."""
+        options = []
+        for name in names:
+            options += ["--git-path", name]
+        output = self.ask("rev-parse", *options)
+        return [os.path.join(self.root, path) for path in output.splitlines()]
 
     def exclude_files(self) -> list[str]:
-        """The ignore files that aren't in the work tree, weakest first."""
+        """Return the ignore files that are not in the work tree, the one with the lowest precedence first."""
         config_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-        users = self.ask("config", "--path", "core.excludesFile") or os.path.join(config_home, "git/ignore")
-        return [users, *self.own_files("info/exclude")]
+        configured = self.ask("config", "--path", "core.excludesFile")
+        user_file = configured or os.path.join(config_home, "git/ignore")
+        return [user_file, *self.own_files("info/exclude")]
 
     def operation(self, or_command: bool = False) -> str | None:
-        """The operation that git is in the middle of. `or_command` counts any that holds git's index."""
-        marks = _OPERATIONS | _INDEX_LOCK if or_command else _OPERATIONS
-        folder = usual_git_folder(self.root)  # every write asks, so spare it a process where we can
-        files = [os.path.join(folder, name) for name in marks] if folder else self.own_files(*marks)
-        found = zip(files, marks.values(), strict=False)
-        return next((name for file, name in found if os.path.exists(file)), None)
+        """Return the name of the operation that git is in the middle of, such as a merge, or None.
+
+        With `or_command`, any git command that has locked git's index counts too.
+        """
+        markers = _OPERATIONS
+        if or_command:
+            markers = _OPERATIONS | _INDEX_LOCK
+        # Every write asks this, so avoid starting a process where the git folder is in its usual place.
+        if folder := usual_git_folder(self.root):
+            files = [os.path.join(folder, name) for name in markers]
+        else:
+            files = self.own_files(*markers)
+        for file, operation in zip(files, markers.values(), strict=False):
+            if os.path.exists(file):
+                return operation
+        return None
 
     def require_no_operation(self, so: str = "no note was changed") -> None:
+        """Raise GitBusyError if a git operation or command is under way. `so` says what was not done."""
         if operation := self.operation(or_command=True):
             raise GitBusyError(operation, so)
 
     def is_detached(self) -> bool:
-        """Whether HEAD is on no branch."""
+        """Tell whether HEAD is on no branch."""
         return self.ask("rev-parse", "--abbrev-ref", "HEAD") == "HEAD"
 
     def changed(self, tops: Iterable[str] = (".",), committing: bool = False) -> set[str]:
-        """The paths below `tops` that differ from HEAD, or are untracked and not ignored."""
+        """Return the paths below `tops` that differ from HEAD, or are untracked and not ignored.
+
+        With `committing`, the repository's filters run, so that the answer is what a commit would see.
+        """
         prefix = self.ask("rev-parse", "--show-prefix")
         options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
-        run = self.act if committing else self.run
+        pathspecs = [f":(literal){top}" for top in tops]
         try:
-            status = run("status", *options, "--", *(f":(literal){top}" for top in tops))
+            if committing:
+                status = self.act("status", *options, "--", *pathspecs)
+            else:
+                status = self.run("status", *options, "--", *pathspecs)
         except GitError:
             return set()
         return {entry[3:].removeprefix(prefix) for entry in status.split("\0") if entry}
 
     def uncommitted(self, paths: Collection[str], committing: bool = False) -> list[str]:
+        """Return those of `paths` that `changed` reports, sorted."""
+        if not paths:
+            return []
         tops = {path.partition("/")[0] for path in paths}  # the paths may be too many for a command line
-        return sorted(self.changed(tops, committing).intersection(paths)) if paths else []
+        return sorted(self.changed(tops, committing).intersection(paths))
 
     def ignored(self, paths: Collection[str]) -> set[str]:
-        """Those of `paths` that are ignored and not tracked. GitError if git can't tell."""
+        """Return those of `paths` that are ignored and not tracked. Raise GitError if git can't tell."""
         try:
-            # With `./`, a name that starts with a colon is still a name.
+            # The `./` keeps git from reading a leading colon as pathspec syntax.
             listed = self.run("check-ignore", "-z", "--stdin", stdin=(f"./{path}" for path in paths))
         except GitError as error:
-            if error.status == 1:  # none is
+            if error.status == 1:  # no path is ignored
                 return set()
             raise
         return {path.removeprefix("./") for path in listed.split("\0") if path}
 
     def read_objects(self, names: list[str]) -> dict[str, bytes]:
-        """The contents of those of these objects that exist."""
+        """Return the contents of the named git objects. Those that do not exist are left out."""
         asked = b"".join(os.fsencode(name) + b"\n" for name in names)
-        answer = io.BytesIO(os.fsencode(self.run("cat-file", "--batch=%(objectsize)", stdin=asked)))
+        output = self.run("cat-file", "--batch=%(objectsize)", stdin=asked)
+        answer = io.BytesIO(os.fsencode(output))
         found = {}
         for name in names:
-            if (size := answer.readline().strip()).isdigit():
-                found[name] = answer.read(int(size) + 1)[:-1]
+            size = answer.readline().strip()
+            if size.isdigit():
+                found[name] = answer.read(int(size))
+                answer.read(1)  # a line break follows each object
         return found
 
     def descends_from(self, commit: str) -> bool:
+        """Tell whether HEAD is this commit, given by its full id, or a descendant of it."""
         return self.ask("merge-base", commit, "HEAD") == commit
 
     def commit_dates(self, revisions: str, suffixes: Iterable[str]) -> dict[str, date]:
-        """The day on which each file with one of these suffixes was last changed in `revisions`."""
-        log = self.ask(
-            *(
-                "log",
-                "-z",
-                "--format=/%as",
-                "--name-only",
-                "--relative",
-                "--no-renames",
-                "--no-show-signature",
-            ),
-            *(revisions, "--", *(f":(icase)*{suffix}" for suffix in suffixes)),
-        )
+        """Return the day on which each file with one of these suffixes was last changed in `revisions`."""
+        options = ("-z", "--format=/%as", "--name-only", "--relative", "--no-renames", "--no-show-signature")
+        pathspecs = [f":(icase)*{suffix}" for suffix in suffixes]
+        log = self.ask("log", *options, revisions, "--", *pathspecs)
         dates: dict[str, date] = {}
         day = None
-        for word in log.split("\0"):
-            if word.startswith("/"):  # no path does
-                day = date.fromisoformat(word[1:]) if len(word) == 11 else None
-            elif word and day:
-                dates.setdefault(word.lstrip("\n"), day)
+        for field in log.split("\0"):
+            if field.startswith("/"):  # this is a commit's date, since no path starts with a slash
+                day = None
+                if len(field) == len("/YYYY-MM-DD"):
+                    day = date.fromisoformat(field[1:])
+            elif field and day:
+                dates.setdefault(field.lstrip("\n"), day)
         return dates

@@ -1,4 +1,4 @@
-"""The files around the notes, by path alone, and which of them git sees as changed."""
+"""List the paths of all the project's files, notes or not, and those that git sees as changed or renamed."""
 
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.protocol import MAX_FILES
@@ -14,12 +14,14 @@ _RENAME_COMMITS = 1000
 
 
 def project_files(workspace: Workspace) -> set[str]:
-    """What git tracks or would track; without git, what a walk finds. Less `index.exclude`."""
+    """Return the files that git tracks or would track, or else those on disk, without `index.exclude`."""
     listed = workspace.git.ask(
         "ls-files", "-z", "-t", "--cached", "--deleted", "--others", "--exclude-standard"
     )
     entries = listed.split("\0")[:-1]
-    files = {entry[2:] for entry in entries} - {entry[2:] for entry in entries if entry[0] == "R"}
+    # Each entry is a status letter, a space and a path. R marks a file that was removed from the disk.
+    removed = {entry[2:] for entry in entries if entry[0] == "R"}
+    files = {entry[2:] for entry in entries} - removed
     excluded = Patterns(workspace.config.index.exclude)
     return {
         path
@@ -29,7 +31,7 @@ def project_files(workspace: Workspace) -> set[str]:
 
 
 def files_on_disk(root: str) -> set[str]:
-    """Every file but those in hidden folders and installed packages. No symlink is followed."""
+    """Return every file but those in hidden folders and installed packages. No symlink is followed."""
     found: set[str] = set()
     for folder, folders, names in walk(root):
         folders[:] = sorted(
@@ -43,7 +45,10 @@ def files_on_disk(root: str) -> set[str]:
 
 
 def changed_files(git: Git, ref: str) -> list[str]:
-    """What differs from where this branch left `ref`, untracked files included; or within a range."""
+    """Return the files that have changed since this branch left `ref`, untracked files included.
+
+    If `ref` is a range such as `a..b`, return the files that differ within it.
+    """
     if not work_tree(git.root):
         raise MemorydError(f"{git.root} is not in a git repository, so it has no changes. Name the paths.")
     untracked = git.run("ls-files", "-z", "--others", "--exclude-standard")
@@ -54,18 +59,21 @@ def changed_files(git: Git, ref: str) -> list[str]:
         elif ref == "HEAD" and not git.head():
             listed = git.run("ls-files", "-z") + untracked
         else:
-            listed = git.run(*diff, git.ask("merge-base", ref, "HEAD") or ref, "--") + untracked
+            base = git.ask("merge-base", ref, "HEAD") or ref
+            listed = git.run(*diff, base, "--") + untracked
     except GitError as error:
         raise UsageError(f"changed: {error}. Name a commit, a branch or a range, such as main.") from None
     return sorted(set(listed.split("\0")[:-1]))
 
 
 def renames(git: Git) -> dict[str, str]:
-    """The path that each renamed file has now, from what is staged and from recent history."""
+    """Map the old path of each renamed file to its path now, from what is staged and from recent history."""
     options = ("-z", "--name-status", "--relative", "--find-renames", "--diff-filter=R", "--no-ext-diff")
     history = git.ask("log", f"-{_RENAME_COMMITS}", "--format=", "--no-show-signature", *options)
-    words = [word for word in (git.ask("diff", "--cached", *options) + history).split("\0") if word.strip()]
+    staged = git.ask("diff", "--cached", *options)
+    fields = [field for field in (staged + history).split("\0") if field.strip()]
     moved: dict[str, str] = {}
-    for old, new in zip(words[1::3], words[2::3], strict=False):  # newest first
+    # Each rename is a status, the old path and the new path. The newest comes first.
+    for old, new in zip(fields[1::3], fields[2::3], strict=False):
         moved.setdefault(old, moved.get(new, new))
     return moved

@@ -1,4 +1,4 @@
-"""What a request points at: a path in the workspace, or a note's address, `PATH[:FROM[-TO]|#heading]`."""
+"""Resolve what a request names: a path in the workspace, or an address, `PATH[:FROM[-TO]|#heading]`."""
 
 import os
 import posixpath
@@ -10,25 +10,28 @@ from dataclasses import dataclass, replace
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.validate import did_you_mean
 from memoryd.system.paths import ancestors, is_within
+from memoryd.workspace.scan import Scan
 from memoryd.workspace.workspace import Workspace
 
 _LINES = re.compile(r"(.+)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?", re.DOTALL)
 
 
 class NoSuchNoteError(MemorydError):
-    pass
+    """Nothing exists at the path."""
 
 
 class NotANoteError(MemorydError):
-    pass
+    """The path names a folder, or a file that is not served."""
 
 
 class OutsideWorkspaceError(UsageError):
-    pass
+    """The path leads out of the workspace."""
 
 
 @dataclass(frozen=True)
 class Address:
+    """Names a note, and perhaps a range of its lines (counted from 1) or one of its headings."""
+
     path: str
     first: int | None = None
     last: int | None = None
@@ -53,49 +56,68 @@ def from_root(written: str, root: str) -> str:
 
 
 def locate(workspace: Workspace, written: str) -> Address:
+    """Return the address of an existing note, or raise an error that says why `written` names none."""
     if not written.strip() or "\0" in written or len(written) > 4096:
         raise UsageError("path must name a note, such as MEMORY.md, MEMORY.md:10-20 or MEMORY.md#Rules.")
-    try:
-        readings = [replace(a, path=from_root(a.path, workspace.root) or ".") for a in _readings(written)]
-    except OutsideWorkspaceError as error:
-        raise NotANoteError(str(error)) from None
-    for address in readings:
-        for path in (address.path, *(unicodedata.normalize(form, address.path) for form in ("NFC", "NFD"))):
+    candidates = []
+    for address in _possible_addresses(written):
+        try:
+            path = from_root(address.path, workspace.root)
+        except OutsideWorkspaceError as error:
+            raise NotANoteError(str(error)) from None
+        candidates.append(replace(address, path=path or "."))
+    for address in candidates:
+        spellings = [unicodedata.normalize(form, address.path) for form in ("NFC", "NFD")]
+        for path in (address.path, *spellings):
             if os.path.lexists(workspace.file(path)):
                 _require_note(workspace, path)
                 if address.first == 0 or (address.last is not None and address.last < (address.first or 1)):
                     raise UsageError(f"{written}: lines count from 1, and a range runs upward, as in :10-20.")
                 return replace(address, path=path)
-    folder, name = posixpath.split(readings[-1].path)
+    raise _missing_note_error(workspace, candidates[-1].path)
+
+
+def _missing_note_error(workspace: Workspace, path: str) -> MemorydError:
+    """Return the error for a path at which nothing exists. It suggests a similar name, if there is one."""
+    folder = posixpath.dirname(path)
     scan = workspace.scope.scan(folder)
     for place, problem in scan.problems.items():
-        if is_within(folder, place):  # the same words whether or not the file is there
-            raise NotANoteError(str(problem))
-    beside = [p for p in scan.files if posixpath.dirname(p) == folder]
-    hint = did_you_mean(posixpath.join(folder, name), beside[:2000], 0.8)
-    raise NoSuchNoteError(
-        f"There is no note {readings[-1].path}.{hint or ' Paths start at the workspace root.'}"
-    )
+        if is_within(folder, place):  # the answer must not reveal whether a file exists in a skipped folder
+            return NotANoteError(str(problem))
+    siblings = [other for other in scan.files if posixpath.dirname(other) == folder]
+    hint = did_you_mean(path, siblings[:2000], 0.8) or " Paths start at the workspace root."
+    return NoSuchNoteError(f"There is no note {path}.{hint}")
 
 
-def _readings(written: str) -> Iterator[Address]:
-    """A name may itself hold `:` or `#`, so the whole of it is tried first."""
+def _possible_addresses(written: str) -> Iterator[Address]:
+    """Yield each way to read an address. A file's name may hold `:` or `#`, so longer paths come first."""
     yield Address(written)
-    if lines := _LINES.fullmatch(written):
-        yield Address(lines[1], int(lines[2]), int(lines[3]) if lines[3] else None)
-    else:
-        for mark in reversed(list(re.finditer("(?<=[^#])#", written))[:8]):
-            yield Address(written[: mark.start()], heading=written[mark.end() :].lstrip("# ") or None)
+    if match := _LINES.fullmatch(written):
+        path, first, last = match.groups()
+        if last:
+            yield Address(path, int(first), int(last))
+        else:
+            yield Address(path, int(first))
+        return
+    hash_signs = list(re.finditer("(?<=[^#])#", written))[:8]
+    for sign in reversed(hash_signs):
+        heading = written[sign.end() :].lstrip("# ")
+        yield Address(written[: sign.start()], heading=heading or None)
 
 
 def _require_note(workspace: Workspace, path: str) -> None:
-    scan = workspace.scope.scan(path) if path != "." else None
-    if scan and path in scan.files:
+    """Raise NotANoteError, with the reason, unless what exists at `path` is a note in scope."""
+    scan = Scan()
+    if path != ".":
+        scan = workspace.scope.scan(path)
+    if path in scan.files:
         return
-    if os.path.isdir(workspace.file(path)) or not scan:
+    if path == "." or os.path.isdir(workspace.file(path)):
         raise NotANoteError(f"{path} is a folder. Name a note in it.")
-    for problem in scan.problems.values():
+    if problem := next(iter(scan.problems.values()), None):
         raise NotANoteError(str(problem))
-    why = next(iter(scan.left_out.values()), "not Markdown")
-    remedy = "Take it out of index.exclude" if why == "index.exclude" else "Name it in index.include"
-    raise NotANoteError(f"{path} is not in scope ({why}). {remedy} to serve it.")
+    rule = next(iter(scan.left_out.values()), "not Markdown")
+    remedy = "Name it in index.include"
+    if rule == "index.exclude":
+        remedy = "Take it out of index.exclude"
+    raise NotANoteError(f"{path} is not in scope ({rule}). {remedy} to serve it.")

@@ -1,4 +1,4 @@
-"""Gitignore-style patterns, for settings, filters and ignore files alike."""
+"""Match paths against gitignore-style patterns, for settings, filters and ignore files alike."""
 
 import re
 import unicodedata
@@ -8,41 +8,53 @@ from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 _MAX_CHARS = 4096  # no path is longer
-# In the regular expressions that pathspec writes: what `*` and `**` become, up to the next of their kind.
+# The next four find parts of the regular expressions that pathspec makes from patterns.
+# This one matches what a `*` becomes, and the text from there to the next `*` in the same name.
 _STAR = re.compile(r"\[\^/]\*((?:\[\^/](?!\*)|(?!\[\^/])[^/]){0,9000}+)(?=\[\^/]\*)")
+# This one captures a character class. It also matches escapes and `[^/]`, only to step over them.
 _CLASS = re.compile(r"\\.|\[\^/]|(\[\^?+]?+[^]]{0,9000}+])")
-_LEADING, _INNER = "^(?:.+/)?", "(?:/.+)?"
+_LEADING_GLOBSTAR = "^(?:.+/)?"  # what `**/` at the start becomes
+_INNER_GLOBSTAR = "(?:/.+)?"  # what `/**` in the middle becomes
 
 
 def composed(path: str) -> str:
-    """macOS hands out decomposed names, and people type composed ones."""
-    return path if path.isascii() else unicodedata.normalize("NFC", path)
+    """Return the path in Unicode's NFC form. macOS gives decomposed names, but people type composed ones."""
+    if path.isascii():
+        return path
+    return unicodedata.normalize("NFC", path)
 
 
-def _within_a_name(found: re.Match[str]) -> str:
-    """As in git, `[!a]` matches no slash. Python would warn of a bare `[` in a class."""
-    return "[" + found[1][1:].replace("[", r"\[") + r"(?<!\x2f)" if found[1] else found[0]
+def _class_without_slash(match: re.Match[str]) -> str:
+    """Rewrite a character class such as `[!a]` so that it matches no slash, as in git."""
+    character_class = match[1]
+    if not character_class:
+        return match[0]
+    escaped = character_class[1:].replace("[", r"\[")  # Python warns about a bare `[` in a class
+    return "[" + escaped + r"(?<!\x2f)"
 
 
 def _without_backtracking(regex: str) -> str:
-    """Each wildcard but the last takes the least that will do, for good, as in `fnmatch`.
+    """Make each wildcard but the last keep the shortest match that works, as `fnmatch` does.
 
-    Otherwise `*a*a*a*a*a*a*b` in a stranger's .gitignore tries every way to share out a long name.
+    Otherwise `*a*a*a*a*a*a*b` in a stranger's .gitignore would try every way to split a long name.
     """
-    first, *rest = _STAR.sub(r"(?>[^/]*?\1)", _CLASS.sub(_within_a_name, regex)).split(_INNER)
-    if not rest:
-        return first
-    if first.startswith(_LEADING):
-        first = f"^(?>(?:.+?/)??{first.removeprefix(_LEADING)}(?=/))"
-    return first + "".join(f"(?>(?:/.+?)??{part}(?=/))" for part in rest[:-1]) + _INNER + rest[-1]
+    regex = _CLASS.sub(_class_without_slash, regex)
+    regex = _STAR.sub(r"(?>[^/]*?\1)", regex)
+    if _INNER_GLOBSTAR not in regex:
+        return regex
+    first, *middle, last = regex.split(_INNER_GLOBSTAR)
+    if first.startswith(_LEADING_GLOBSTAR):
+        first = f"^(?>(?:.+?/)??{first.removeprefix(_LEADING_GLOBSTAR)}(?=/))"
+    atomic_middle = "".join(f"(?>(?:/.+?)??{part}(?=/))" for part in middle)
+    return first + atomic_middle + _INNER_GLOBSTAR + last
 
 
 def _compiled(lines: Iterable[str]) -> Iterator[GitIgnoreSpecPattern]:
+    """Compile each line that is a valid pattern. A leading `./` is read as `/`, which means the root."""
     for line in lines:
+        pattern = composed(re.sub(r"^(!?)\./", r"\1/", line))
         try:
-            regex, include = GitIgnoreSpecPattern.pattern_to_regex(
-                composed(re.sub(r"^(!?)\./", r"\1/", line))
-            )
+            regex, include = GitIgnoreSpecPattern.pattern_to_regex(pattern)
             if regex:
                 yield GitIgnoreSpecPattern(re.compile(_without_backtracking(regex)), include)
         except (ValueError, re.error):
@@ -50,16 +62,18 @@ def _compiled(lines: Iterable[str]) -> Iterator[GitIgnoreSpecPattern]:
 
 
 class Patterns:
-    """As in git, a malformed pattern matches nothing. A folder's path ends in a slash."""
+    """Matches paths, where a folder's ends in a slash. As in git, a malformed pattern matches nothing."""
 
     def __init__(self, lines: Iterable[str]) -> None:
         self.lines = tuple(lines)
         usable = list(_compiled(line for line in self.lines if len(line) <= _MAX_CHARS))
-        self._spec = GitIgnoreSpec(usable, backend="simple")  # the others lack atomic groups
+        self._spec = GitIgnoreSpec(usable, backend="simple")  # the other backends lack atomic groups
 
     def verdict(self, path: str) -> bool | None:
-        """True if a pattern matches, False if a `!` pattern has the last word, else None."""
-        return self._spec.check_file(composed(path)).include if self.lines else None
+        """Return True if a pattern selects the path, False if a `!` pattern rejects it, and else None."""
+        if not self.lines:
+            return None
+        return self._spec.check_file(composed(path)).include
 
     def match(self, path: str) -> bool:
         return bool(self.verdict(path))

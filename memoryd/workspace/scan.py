@@ -1,4 +1,4 @@
-"""What one walk over the workspace found."""
+"""The result of a scan of the workspace, and the problems that a scan reports."""
 
 import shlex
 from dataclasses import dataclass, field
@@ -10,13 +10,16 @@ from memoryd.workspace.files import Fingerprint
 
 @dataclass
 class Scan:
+    """Holds the notes that one walk over the workspace found, and what it left out."""
+
     files: dict[str, Fingerprint] = field(default_factory=dict)
     problems: dict[str, Problem] = field(default_factory=dict)  # by path
-    unreadable: list[str] = field(default_factory=list)  # what is in these is unknown, not gone
-    linked: list[str] = field(default_factory=list)  # symlinks, behind which no watcher sees
-    left_out: dict[str, str] = field(default_factory=dict)  # folders and notes, and by which rule
+    unreadable: list[str] = field(default_factory=list)  # their notes must not count as deleted
+    linked: list[str] = field(default_factory=list)  # symlinks; no watcher sees changes behind them
+    left_out: dict[str, str] = field(default_factory=dict)  # the rule that left out each folder or note
 
     def hides(self, path: str) -> bool:
+        """Tell whether the path is in a place that could not be read, so the scan knows nothing of it."""
         return any(is_within(path, folder) for folder in self.unreadable)
 
 

@@ -1,4 +1,4 @@
-"""Find the notes, and keep symlinks from leading astray. One walk serves the root, a folder or a path."""
+"""Find the notes of a workspace, and keep symlinks from leading to files that are not its notes."""
 
 import os
 import stat
@@ -17,7 +17,7 @@ from memoryd.workspace.selection import Folder, Selection
 
 
 class _Choice(NamedTuple):
-    """Which of a folder's files are wanted. It holds for as long as its names and rules do."""
+    """Says which of a folder's files are wanted. It is valid while the names and the rules stay the same."""
 
     folder: Folder
     names: list[str]
@@ -26,6 +26,8 @@ class _Choice(NamedTuple):
 
 
 class Scope:
+    """Scans the workspace for notes, and checks where a path really leads."""
+
     def __init__(self, root: str, config: Config) -> None:
         self.root = root
         self.presence = Presence(root)
@@ -38,30 +40,33 @@ class Scope:
         return f"{self.root}/{path}"
 
     def scan(self, under: str = "") -> Scan:
-        """The notes at or below the path `under`, by stat alone."""
+        """Return the notes at or below the path `under`, or all of them. No note is opened."""
         scan = Scan()
-        route = under.split("/") if under else []
+        route: dict[int, str] = {}  # on the way to `under`, the only name to look at for each depth
+        if under:
+            route = dict(enumerate(under.split("/")))
         followed: set[str] = set()
         choices: dict[str, _Choice] = {}
         folders = [self.selection.top()]
         while folders:
             folder = folders.pop()
             depth = folder.prefix.count("/")
-            files, others = self._entries(folder.prefix, route[depth] if depth < len(route) else None, scan)
+            files, others = self._list_folder(folder.prefix, route.get(depth), scan)
             for name, kind in others:
-                within = folder
+                parent = folder
                 if kind == stat.S_IFLNK:
                     kind = self._follow(folder, name, scan, followed)
-                    within = folder._replace(behind_link=True)
+                    parent = folder._replace(behind_link=True)
                 if kind == stat.S_IFDIR:
-                    folders += filter(None, [self.selection.enter(within, name, scan)])
+                    if child := self.selection.enter(parent, name, scan):
+                        folders.append(child)
                 elif kind:
                     files.append(name)
             choice = self._choices.get(folder.prefix)
-            if not (choice and choice.folder == folder and choice.names == files):
+            if choice is None or choice.folder != folder or choice.names != files:
                 choice = self._choose(folder, files)
             choices[folder.prefix] = choice
-            self._take(choice, scan)
+            self._stat_files(choice, scan)
             if len(scan.files) > MAX_FILES:
                 raise MemorydError(
                     f"{self.root} holds more than {MAX_FILES:,} notes. Narrow it with index.exclude."
@@ -72,8 +77,8 @@ class Scope:
         return scan
 
     def writable(self, path: str) -> str:
-        """The real file behind `path`, provided that no symlink leads it astray."""
-        self.presence.require()  # or a write would make a new one in its place
+        """Return the real file behind `path`. Raise if a symlink leads to anything but a trusted note."""
+        self.presence.require()  # otherwise a write would create a new workspace in a missing one's place
         file = os.path.realpath(self.file(path))
         if not self._is_trusted(file) or not self._is_note_name(file):
             raise MemorydError(
@@ -83,28 +88,34 @@ class Scope:
         return file
 
     def trusts(self, path: str) -> bool:
-        """Whether `path` stays in the root or in `trusted_paths`, once its symlinks are followed."""
+        """Tell whether `path` stays in the root or in `trusted_paths`, once its symlinks are followed."""
         return self._is_trusted(os.path.realpath(self.file(path)))
 
     def _is_trusted(self, target: str) -> bool:
         return any(is_within(target, trusted) for trusted in self._trusted)
 
     def _is_note_name(self, target: str) -> bool:
-        """Or a repository could pass off its reader's own .env as a note."""
+        """Check a symlink's target by name, or a repository could pass off the user's own .env as a note."""
         return ".git" not in target.split("/") and target.lower().endswith(self.suffixes)
 
-    def _entries(self, prefix: str, only: str | None, scan: Scan) -> tuple[list[str], list[tuple[str, int]]]:
-        """The names of a folder's files, and of its folders and symlinks with their kinds."""
+    def _list_folder(
+        self, prefix: str, only: str | None, scan: Scan
+    ) -> tuple[list[str], list[tuple[str, int]]]:
+        """Return the names of a folder's files, and the names and file types of its folders and symlinks.
+
+        With `only`, look at that name alone. It is returned in the second list, whatever its type.
+        """
         try:
             if only is not None:
                 if not prefix:
-                    os.stat(self.root)
+                    os.stat(self.root)  # a missing root is an error, unlike a missing name
                 try:
                     kind = stat.S_IFMT(os.lstat(self.file(prefix + only)).st_mode)
                 except FileNotFoundError:
                     return [], []
                 return [], [(only, kind)]
-            files, others = [], []
+            files = []
+            others = []
             with os.scandir(self.file(prefix)) as entries:
                 for entry in entries:
                     if entry.is_symlink():
@@ -120,29 +131,32 @@ class Scope:
                     f"The workspace {self.root} can't be read: {error.strerror}. "
                     "The index is left as it was. Put the folder back, or check its permissions."
                 ) from error
-            self._unreadable(prefix.rstrip("/") or only or "", error, scan)
+            self._report_unreadable(prefix.rstrip("/") or only or "", error, scan)
             return [], []
 
-    def _unreadable(self, path: str, error: OSError, scan: Scan) -> None:
+    def _report_unreadable(self, path: str, error: OSError, scan: Scan) -> None:
+        """Add the error to the scan, unless it only says that the path is gone."""
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             scan.unreadable.append(path)
             scan.problems[path] = unreadable(self.root, path, error)
 
     def _choose(self, folder: Folder, names: list[str]) -> _Choice:
+        """Decide which of a folder's files are notes, from their names alone."""
         choice = _Choice(folder, names, {}, Scan())
         for name in sorted(names):
             if name.lower().endswith(self.suffixes) and self.selection.wants(folder, name, choice.skipped):
                 path = folder.prefix + name
                 try:
                     path.encode()
-                    choice.wanted[name] = path
                 except UnicodeEncodeError:
-                    choice.skipped.problems[path] = skipped(
-                        self.root, path, "its name is not UTF-8. Rename it."
-                    )
+                    why = "its name is not UTF-8. Rename it."
+                    choice.skipped.problems[path] = skipped(self.root, path, why)
+                else:
+                    choice.wanted[name] = path
         return choice
 
-    def _take(self, choice: _Choice, scan: Scan) -> None:
+    def _stat_files(self, choice: _Choice, scan: Scan) -> None:
+        """Add a folder's wanted files to the scan with their fingerprints, and note the skipped ones."""
         scan.left_out |= choice.skipped.left_out
         scan.problems |= choice.skipped.problems
         folder = self.file(choice.folder.prefix)
@@ -150,28 +164,34 @@ class Scope:
             try:
                 found = os.stat(folder + name)
             except OSError as error:
-                self._unreadable(path, error, scan)
+                self._report_unreadable(path, error, scan)
                 continue
             if stat.S_ISREG(found.st_mode):
                 scan.files[path] = fingerprint_of(found)
             else:
-                scan.problems[path] = skipped(
-                    self.root, path, "it is not a regular file. Remove or rename it."
-                )
+                why = "it is not a regular file. Remove or rename it."
+                scan.problems[path] = skipped(self.root, path, why)
 
     def _follow(self, folder: Folder, name: str, scan: Scan, followed: set[str]) -> int:
-        """The kind of file that a symlink leads to, or 0 if it is not to be followed."""
+        """Return the file type that a symlink leads to, or 0 if it must not be followed.
+
+        `followed` collects the targets of the symlinks that this scan has followed.
+        """
         path = folder.prefix + name
         target = os.path.realpath(self.file(path))
         is_folder = os.path.isdir(target)
-        if not (
-            self.selection.enter(folder, name, scan)
-            if is_folder
-            else self.selection.wants(folder, name, scan)
-        ):
+        if is_folder:
+            file_type = stat.S_IFDIR
+            is_wanted = self.selection.enter(folder, name, scan) is not None
+            note_at_target = f"{target}/{ABSTRACT_NAME}"  # a folder is checked by a note that it could hold
+        else:
+            file_type = stat.S_IFREG
+            is_wanted = self.selection.wants(folder, name, scan)
+            note_at_target = target
+        if not is_wanted:
             return 0
         if not os.path.exists(self.file(path)):
-            problem = "the symlink is dangling or loops. Mend or remove it."
+            problem = "the symlink is dangling or loops. Fix or remove it."
         elif not self._is_trusted(target):
             config = user_config_file()
             why = (
@@ -184,11 +204,11 @@ class Scope:
             problem = "the symlink loops back to a folder above it. Remove it, or list it in index.exclude."
         elif is_folder and folder.behind_link and target in followed:
             problem = "the symlink's folder is already indexed through another. List it in index.exclude."
-        elif not self._is_note_name(f"{target}/{ABSTRACT_NAME}" if is_folder else target):
+        elif not self._is_note_name(note_at_target):
             problem = "the symlink's target is not a note. Remove it, or list it in index.exclude."
         else:
             followed.add(target)
             scan.linked.append(path)
-            return stat.S_IFDIR if is_folder else stat.S_IFREG
+            return file_type
         scan.problems[path] = skipped(self.root, path, problem)
         return 0

@@ -1,4 +1,4 @@
-"""The rules of the scope: which folders are entered, and which of their files are wanted."""
+"""Decide which folders a scan enters, and which of their files are notes."""
 
 import fnmatch
 import functools
@@ -16,25 +16,30 @@ from memoryd.workspace.scan import Scan, skipped
 MARKDOWN = (".md", ".markdown")
 
 _TOOL_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 
 def is_installed(folder: str) -> bool:
-    """Whether a folder holds installed packages, whose Markdown is nobody's notes."""
-    return os.path.basename(folder.rstrip("/")) in _TOOL_FOLDERS or any(
-        os.access(os.path.join(folder, mark), os.F_OK) for mark in _ENVIRONMENT_MARKS
-    )
+    """Tell whether a folder holds installed packages, whose Markdown files are not the user's notes."""
+    if os.path.basename(folder.rstrip("/")) in _TOOL_FOLDERS:
+        return True
+    return any(os.access(os.path.join(folder, marker), os.F_OK) for marker in _ENVIRONMENT_MARKERS)
 
 
 class Folder(NamedTuple):
+    """A folder that a scan has entered, with the ignore rules that apply in it."""
+
     prefix: str  # its path and a slash; empty for the root
     rules: Rules
-    opted_in: bool = False  # entered for index.include alone
+    opted_in: bool = False  # it was entered only because index.include names it or a folder above it
     behind_link: bool = False
 
 
 class Selection:
-    """What it leaves out, it enters in the scan that it is given, with the reason."""
+    """Applies index.include, index.exclude and the built-in rules.
+
+    A method that takes a scan records in it what was left out, and why.
+    """
 
     def __init__(self, root: str, config: Config) -> None:
         self._root = root
@@ -43,93 +48,108 @@ class Selection:
         self._exclude = Patterns(config.index.exclude)
         self._excluded = functools.lru_cache(maxsize=250_000)(self._exclude.match)
         wanted = [line for line in config.index.include if not line.startswith("!")]
-        self._named = {segment for line in wanted for segment in line.split("/") if segment.strip("*.")}
-        self._extra_suffixes = tuple(filter(None, (os.path.splitext(line)[1].lower() for line in wanted)))
+        self._included_names: set[str] = set()  # the parts of the patterns that are more than a wildcard
+        for line in wanted:
+            self._included_names.update(name for name in line.split("/") if name.strip("*."))
+        suffixes = [os.path.splitext(line)[1].lower() for line in wanted]
+        self._extra_suffixes = tuple(suffix for suffix in suffixes if suffix)
         self.suffixes = (*MARKDOWN, ".jsonl", ABSTRACT_NAME, *self._extra_suffixes)
 
     def top(self) -> Folder:
+        """Return the root folder, where every scan starts."""
         return self._with_own_rules(Folder("", self._ignores.above_root()))
 
     def _with_own_rules(self, folder: Folder) -> Folder:
         return folder._replace(rules=self._ignores.within(folder.prefix, folder.rules))
 
     def enter(self, parent: Folder, name: str, scan: Scan) -> Folder | None:
+        """Return the subfolder `name` of `parent`, or None if it is left out."""
         prefix = f"{parent.prefix}{name}/"
         if prefix.count("/") > MAX_DEPTH:
             path = prefix[:-1]
-            scan.problems[path] = skipped(
-                self._root, path, f"it lies over {MAX_DEPTH} folders deep. Move it up."
-            )
+            why = f"it lies over {MAX_DEPTH} folders deep. Move it up."
+            scan.problems[path] = skipped(self._root, path, why)
             return None
-        if self._exclude.lines and self._excluded(prefix) and not self._may_return(name):
+        if self._exclude.lines and self._excluded(prefix) and not self._has_exception(name):
             scan.left_out[prefix] = "index.exclude"
             return None
         rule = self._default_rule(parent, name, prefix)
-        if rule and (name == ".git" or not any(fnmatch.fnmatchcase(name, s) for s in self._named)):
+        if rule and not self._is_included_by_name(name):
             scan.left_out[prefix] = rule
             return None
-        return self._with_own_rules(parent._replace(prefix=prefix, opted_in=parent.opted_in or bool(rule)))
+        opted_in = parent.opted_in or rule is not None
+        return self._with_own_rules(parent._replace(prefix=prefix, opted_in=opted_in))
 
-    def _may_return(self, folder_name: str) -> bool:
-        """Whether a `!` pattern could bring back something in an excluded folder."""
+    def _is_included_by_name(self, folder_name: str) -> bool:
+        """Tell whether index.include names this folder. That overrides a built-in rule, except for `.git`."""
+        if folder_name == ".git":
+            return False
+        return any(fnmatch.fnmatchcase(folder_name, pattern) for pattern in self._included_names)
+
+    def _has_exception(self, folder_name: str) -> bool:
+        """Tell whether a `!` pattern of index.exclude could bring back something in this excluded folder."""
         return any(
             line.startswith("!") and folder_name in line[1:].split("/") for line in self._exclude.lines
         )
 
     def _default_rule(self, parent: Folder, name: str, path: str) -> str | None:
-        """The built-in rule that leaves out this folder or file."""
+        """Return the name of the built-in rule that leaves out this folder or file, or None."""
         if name.startswith(".") and name != ABSTRACT_NAME:
             return "hidden"
         if path.endswith("/") and is_installed(f"{self._root}/{path}"):
             return "installed packages"
-        protected = parent.opted_in or path.startswith(MEMORY_FOLDER + "/") or path in CORE_FILES
-        return (
-            "git-ignored"
-            if parent.rules and not protected and self._ignores.ignored(parent.rules, path)
-            else None
-        )
+        if parent.opted_in or path.startswith(MEMORY_FOLDER + "/") or path in CORE_FILES:
+            return None  # these are served even if git ignores them
+        if parent.rules and self._ignores.ignored(parent.rules, path):
+            return "git-ignored"
+        return None
 
     def wants(self, folder: Folder, name: str, scan: Scan) -> bool:
-        path, lower = folder.prefix + name, name.lower()
-        usual = lower.endswith(MARKDOWN) or name == ABSTRACT_NAME
-        usual = usual or (lower.endswith(".jsonl") and path.startswith(MEMORY_FOLDER + "/"))
+        """Tell whether the file `name` in `folder` is a note."""
+        path = folder.prefix + name
+        lowercase = name.lower()
+        is_memory_jsonl = lowercase.endswith(".jsonl") and path.startswith(MEMORY_FOLDER + "/")
+        is_default_type = lowercase.endswith(MARKDOWN) or name == ABSTRACT_NAME or is_memory_jsonl
         if self._exclude.lines and self._excluded(path):
-            rule: str | None = "index.exclude"
-        elif self._include.match(path) and (usual or lower.endswith(self._extra_suffixes)):
-            rule = None
-        elif not usual or folder.opted_in:
+            scan.left_out[path] = "index.exclude"
             return False
-        else:
-            rule = self._default_rule(folder, name, path)
-        if rule:
-            scan.left_out[path] = rule
-        elif "\n" in path:  # answers, abstracts and digests are read by lines, and it could forge one
+        included = self._include.match(path) and (is_default_type or lowercase.endswith(self._extra_suffixes))
+        if not included:
+            if not is_default_type or folder.opted_in:
+                return False
+            if rule := self._default_rule(folder, name, path):
+                scan.left_out[path] = rule
+                return False
+        if "\n" in path:  # answers, abstracts and digests are read by lines, and the name could forge a line
             scan.problems[path] = skipped(self._root, path, "its name has a line break. Rename it.")
             return False
-        return not rule
+        return True
 
     def admits(self, path: str) -> bool:
-        """Whether a note at `path` would be in scope, if there were one."""
-        *names, name = path.split("/")
-        if {"", ".", ".."}.intersection([*names, name]) or "\0" in path:
+        """Tell whether a note at `path` would be in scope. The note need not exist."""
+        names = path.split("/")
+        if "\0" in path or any(name in ("", ".", "..") for name in names):
             return False
-        folder: Folder | None = self.top()
-        for step in names:
-            folder = folder and self.enter(folder, step, Scan())
-        return folder is not None and self.wants(folder, name, Scan())
+        folder = self.top()
+        for name in names[:-1]:
+            child = self.enter(folder, name, Scan())
+            if child is None:
+                return False
+            folder = child
+        return self.wants(folder, names[-1], Scan())
 
     def idle_patterns(self, scan: Scan) -> list[Problem]:
-        """A warning for each pattern that matched nothing in a scan of the whole workspace."""
+        """Return a warning for each pattern that matched nothing in a scan of the whole workspace."""
         excluded = [path for path, rule in scan.left_out.items() if rule == "index.exclude"]
         checks = (("include", self._include, list(scan.files)), ("exclude", self._exclude, excluded))
         fix = edit_command(f"{self._root}/{CONFIG_NAME}")
-        return [
-            Problem(
-                "unused-pattern",
-                f"index.{key} pattern {line!r} matches no note. Correct or remove it.",
-                fix=fix,
-            )
-            for key, patterns, paths in checks
-            for line in patterns.lines
-            if not line.startswith("!") and not any(map(Patterns([line]).match, paths))
-        ]
+        problems = []
+        for key, patterns, paths in checks:
+            for line in patterns.lines:
+                if line.startswith("!"):
+                    continue
+                pattern = Patterns([line])
+                if not any(pattern.match(path) for path in paths):
+                    message = f"index.{key} pattern {line!r} matches no note. Correct or remove it."
+                    problems.append(Problem("unused-pattern", message, fix=fix))
+        return problems

@@ -1,4 +1,4 @@
-"""Who is at this machine, and which notes are theirs to change."""
+"""Find out which member of a team uses this machine, and which notes they may change."""
 
 import re
 
@@ -8,11 +8,12 @@ from memoryd.workspace.workspace import Workspace
 
 
 def _folder_name(name: str) -> str:
+    """Turn a person's name into lower-case words with hyphens. Names are also compared in this form."""
     return "-".join(re.findall(r"\w+", composed(name).casefold()))[:64]
 
 
 def user_name(workspace: Workspace) -> str | None:
-    """The `user` setting, else git's name for them; spelled as in `team.members` if it is there."""
+    """Return the `user` setting, or else git's name for the user. The spelling in `team.members` wins."""
     if workspace.config.user:
         names = [workspace.config.user]
     else:
@@ -22,33 +23,55 @@ def user_name(workspace: Workspace) -> str | None:
             _folder_name(git.setting("user.email").partition("@")[0]),
         ]
     members = {_folder_name(member): member for member in workspace.config.team.members}
-    enrolled = (members[key] for name in names if (key := _folder_name(name)) in members)
-    return next(enrolled, None) or next(filter(None, names), None)
+    for name in names:
+        if member := members.get(_folder_name(name)):
+            return member
+    return next((name for name in names if name), None)
 
 
 class Team:
+    """Applies the team settings to the user of this machine. With no members, every note is the user's."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._settings = workspace.config.team
-        self.user = user_name(workspace) if self._settings.members else None
+        self.user: str | None = None
+        if self._settings.members:
+            self.user = user_name(workspace)
+
+    @property
+    def member(self) -> str | None:
+        """Return the user's name if `team.members` lists it, or else None."""
+        if self.user in self._settings.members:
+            return self.user
+        return None
 
     @property
     def log_folder(self) -> str:
-        """Where this user's daily logs are."""
-        return f"{MEMORY_FOLDER}/{self.user}" if self.user in self._settings.members else MEMORY_FOLDER
+        """Return the folder of this user's logs."""
+        if self.member:
+            return f"{MEMORY_FOLDER}/{self.member}"
+        return MEMORY_FOLDER
 
     def owner(self, path: str) -> str | None:
-        """The member in whose folder `path` lies."""
-        spelled = composed(path).casefold()
-        folders = ((m, composed(f"{MEMORY_FOLDER}/{m}/").casefold()) for m in self._settings.members)
-        return next((member for member, folder in folders if spelled.startswith(folder)), None)
+        """Return the member in whose folder `path` lies, or None for a shared file."""
+        folded_path = composed(path).casefold()
+        for member in self._settings.members:
+            folder = composed(f"{MEMORY_FOLDER}/{member}/").casefold()
+            if folded_path.startswith(folder):
+                return member
+        return None
 
     def may_tidy(self, path: str) -> bool:
-        keeper = self.owner(path) or self._settings.janitor
-        return not self._settings.members or bool(
-            keeper and _folder_name(keeper) == _folder_name(self.user or "")
-        )
+        """Tell whether this user's janitor may change the note. Shared files are left to `team.janitor`."""
+        if not self._settings.members:
+            return True
+        responsible = self.owner(path) or self._settings.janitor
+        if not responsible:
+            return False
+        return _folder_name(responsible) == _folder_name(self.user or "")
 
     def warnings(self) -> list[str]:
+        """Return a warning if the team settings leave notes that nobody here will tidy."""
         settings = self._settings
         if settings.members and self.user not in settings.members:
             return [

@@ -1,4 +1,4 @@
-"""A root and the settings that hold in it, as one value that a config change replaces."""
+"""Bundle a root folder with the settings that apply in it."""
 
 from memoryd.config.schema import Config
 from memoryd.workspace.areas import Areas
@@ -7,6 +7,8 @@ from memoryd.workspace.scope import Scope
 
 
 class Workspace:
+    """The folder that one daemon serves, under one config. A config change makes a new `Workspace`."""
+
     def __init__(self, root: str, config: Config) -> None:
         self.root = root
         self.config = config
@@ -15,4 +17,5 @@ class Workspace:
         self.git = Git(root)
 
     def file(self, path: str) -> str:
+        """Return the absolute path for a path from the root. Symlinks are not followed or checked."""
         return self.scope.file(path)

@@ -11,7 +11,7 @@ from memoryd.workspace.locate import OutsideWorkspaceError, from_root
 
 @pytest.fixture
 def top(tmp_path):
-    """A folder with a workspace, a symlink to it, and a symlink that leads out of it."""
+    """Return a folder with a workspace, a symlink to it, and a symlink that leads out of it."""
     top = tmp_path.resolve()
     (top / "ws").mkdir()
     (top / "elsewhere").mkdir()

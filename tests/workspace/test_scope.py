@@ -1,3 +1,5 @@
+"""Paths, patterns, ignore files and symlinks decide which files are notes, and what role each has."""
+
 import pytest
 
 from memoryd.api.errors import MemorydError
@@ -39,7 +41,7 @@ def tree(folder):
         ('exclude = ["/*", "!/docs/keep/"]', {"docs/keep/secret.md"}),
     ],
 )
-def test_the_scope(tree, config, expected):
+def test_include_and_exclude_change_which_files_are_notes(tree, config, expected):
     scope = tree.write({"memoryd.toml": f"[index]\n{config}"}).workspace.scope
     scan = scope.scan()
     assert set(scan.files) == expected
@@ -50,10 +52,9 @@ def test_the_scope(tree, config, expected):
 
 def test_a_pattern_that_matches_nothing_is_a_warning(tree):
     scope = tree.write({"memoryd.toml": '[index]\ninclude = ["nope/"]\nexclude = ["dcos/"]'}).workspace.scope
-    assert [warning.message.split("'")[1] for warning in scope.selection.idle_patterns(scope.scan())] == [
-        "nope/",
-        "dcos/",
-    ]
+    warnings = scope.selection.idle_patterns(scope.scan())
+    quoted_patterns = [warning.message.split("'")[1] for warning in warnings]
+    assert quoted_patterns == ["nope/", "dcos/"]
 
 
 def test_a_changed_gitignore_counts_at_once(tree):
@@ -63,7 +64,7 @@ def test_a_changed_gitignore_counts_at_once(tree):
     assert "a.md" not in scope.scan().files
 
 
-def test_the_repository_around_a_workspace_has_its_say_unless_it_ignores_all(folder, home):
+def test_an_outer_repositorys_ignore_rules_apply_unless_they_ignore_the_whole_workspace(folder, home):
     folder.git("init")
     folder.write(
         {".gitignore": "/sub/a.md", ".git/info/exclude": "b.md", f"{home}/.config/git/ignore": "c.md"}
@@ -112,9 +113,13 @@ def test_too_many_notes_are_refused(folder, monkeypatch):
         ("AGENTS.md", "rule", "L1"),
     ],
 )
-def test_default_areas(folder, path, role, layer):
+def test_a_path_gives_a_note_its_default_role_layer_and_freshness(folder, path, role, layer):
     area = folder.workspace.areas.of(path)
-    assert (area.role, area.layer, area.freshness) == (role, layer, "stale" if role == "archive" else "fresh")
+    assert (area.role, area.layer) == (role, layer)
+    if role == "archive":
+        assert area.freshness == "stale"
+    else:
+        assert area.freshness == "fresh"
 
 
 def test_the_first_matching_area_table_wins(folder):
@@ -124,7 +129,7 @@ def test_the_first_matching_area_table_wins(folder):
     assert (areas.of("x/a.md").role, areas.of("x/a.md").priority) == ("rule", 0)
 
 
-def test_each_sweep_follows_new_names_and_new_rules(folder):
+def test_each_scan_sees_new_files_and_new_ignore_rules(folder):
     scope = folder.write({"a.md": "a", "docs/b.md": "b", "docs/c.md": "c"}).workspace.scope
     assert set(scope.scan().files) == {"a.md", "docs/b.md", "docs/c.md"}
     folder.write({".gitignore": "b.md"})
