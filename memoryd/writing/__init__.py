@@ -1,1 +1,1 @@
-"""Operations that add text to the notes: `remember`, the capture of conversations, and `digest`."""
+"""These operations add text to the notes: `remember`, the capture of conversations, and `digest`."""

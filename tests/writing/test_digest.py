@@ -1,3 +1,5 @@
+"""A digest collects the findings of a period's logs, and keeps what people add to it."""
+
 import pytest
 
 from memoryd.journal.open_note import OpenNote
@@ -8,7 +10,7 @@ from support import TODAY, eventually
 
 LOG = "memory/2026-07-01.md"
 
-BY_HAND = """\
+FREE_FORM_LOG = """\
 ## 今日工作
 
 **倒计时漂移**
@@ -39,7 +41,7 @@ Fix: only code
 def test_a_digest_groups_findings_by_subject_with_links(folder):
     folder.write(
         {
-            "memory/2026-06-29.md": BY_HAND,
+            "memory/2026-06-29.md": FREE_FORM_LOG,
             "memory/2026-06-28.md": "- Cause: last week\n",
             "MEMORY.md": "We write all of our notes in plain English. " * 20,
         }
@@ -47,12 +49,8 @@ def test_a_digest_groups_findings_by_subject_with_links(folder):
     folder.remember("works now", title="Redis pool", outcome="ok")
     result = folder.digest()
     text = folder.read("memory/insights/2026-W27.md")
-    assert (result["from"], result["to"], result["logs"], result["subjects"]) == (
-        "2026-06-29",
-        "2026-07-05",
-        2,
-        2,
-    )
+    assert (result["from"], result["to"]) == ("2026-06-29", "2026-07-05")
+    assert (result["logs"], result["subjects"]) == (2, 2)
     assert (
         "## 倒计时漂移\n\n- Cause: 两端各算各的 ([2026-06-29](../2026-06-29.md#L4))\n- Fix: 以服务器为准"
         in text
@@ -63,8 +61,8 @@ def test_a_digest_groups_findings_by_subject_with_links(folder):
         "## Redis pool\n\n- Outcome: ok — works now ([2026-07-01](../2026-07-01.md#L6))\n- Cause: The pool held 50. ("
         in text
     )
-    for unsaid in ("hunter2", "raise it", "measure it", "only talk", "only code", "last week"):
-        assert unsaid not in text
+    for left_out in ("hunter2", "raise it", "measure it", "only talk", "only code", "last week"):
+        assert left_out not in text
     assert folder.digest()["changedPaths"] == []
     assert folder.digest(period="month", date="2026-06")["path"] == "memory/insights/2026-06.md"
     assert folder.digest(date="2020-01-01")["path"] is None
@@ -78,22 +76,20 @@ def test_what_someone_adds_to_a_digest_survives_a_rerun(folder):
     folder.remember("y", title="Queue", cause="too slow")
     folder.digest()
     folder.digest()
-    assert [
-        folder.read(path).count(words)
-        for words in ("Above.", "My aside.", "(checked)", "Below.", "too small", "too slow")
-    ] == [1] * 6
+    for words in ("Above.", "My aside.", "(checked)", "Below.", "too small", "too slow"):
+        assert folder.read(path).count(words) == 1, words
 
 
 def test_the_nightly_job_digests_what_it_missed(space):
-    assert [(p.period, p.date) for p in periods_between(TODAY.replace(month=6, day=27), TODAY)] == [
+    requests = periods_between(TODAY.replace(month=6, day=27), TODAY)
+    assert [(request.period, request.date) for request in requests] == [
         ("week", "2026-06-29"),
         ("week", "2026-06-22"),
         ("month", "2026-07-01"),
         ("month", "2026-06-01"),
     ]
-    space.write({"memoryd.toml": "digest.auto = true"}).call(
-        "remember", text="x", title="Pool", cause="too small"
-    )
+    space.write({"memoryd.toml": "digest.auto = true"})
+    space.call("remember", text="x", title="Pool", cause="too small")
     space.run("stop")
     space.write({space.state.file("janitor.json"): '{"since": "2020-01-01T00:00:00"}'}).serve()
     eventually(lambda: len(space.paths("too small", role="insight")) >= 1)
@@ -127,24 +123,33 @@ def test_the_nightly_job_digests_what_it_missed(space):
     ],
 )
 def test_findings_are_read_as_people_write_them(folder, log, findings):
-    found = read_findings(OpenNote(folder.write({LOG: log}).workspace, LOG), TODAY, TODAY)
-    assert [" ".join(finding[:3]) for finding in found] == findings
+    folder.write({LOG: log})
+    found = read_findings(OpenNote(folder.workspace, LOG), TODAY, TODAY)
+    assert [f"{finding.subject} {finding.field} {finding.value}" for finding in found] == findings
 
 
 @pytest.mark.parametrize("left", [None, "", "Moved to the NAS.\n"])
 def test_a_digest_keeps_the_findings_of_logs_that_are_gone(folder, left):
-    folder.write({"memory/2026-06-29.md": BY_HAND, "memory/2026-06-30.md": "## Queue\n- Cause: too slow\n"})
+    folder.write(
+        {"memory/2026-06-29.md": FREE_FORM_LOG, "memory/2026-06-30.md": "## Queue\n- Cause: too slow\n"}
+    )
     path = folder.digest()["path"]
     before = folder.read(path)
     for log in folder.root.glob("memory/*.md"):
-        log.unlink() if left is None else log.write_text(left)
-    assert (folder.digest()["changedPaths"], folder.read(path)) == ([], before)
+        if left is None:
+            log.unlink()
+        else:
+            log.write_text(left)
+    assert folder.digest()["changedPaths"] == []
+    assert folder.read(path) == before
     folder.remember("x", title="Disk", cause="too full")
     folder.digest()
-    assert [folder.read(path).count(words) for words in ("两端各算各的", "too slow", "too full")] == [1, 1, 1]
+    for words in ("两端各算各的", "too slow", "too full"):
+        assert folder.read(path).count(words) == 1, words
 
 
 def test_a_finding_that_was_corrected_in_its_log_leaves_the_digest(folder):
     path = folder.write({LOG: "## Queue\n- Cause: too slow\n"}).digest()["path"]
     folder.write({LOG: "## Queue\n- Cause: a full disk\n"}).digest()
-    assert ("too slow" in folder.read(path), "a full disk" in folder.read(path)) == (False, True)
+    assert "too slow" not in folder.read(path)
+    assert "a full disk" in folder.read(path)

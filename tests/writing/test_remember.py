@@ -1,3 +1,5 @@
+"""`remember` writes text to the right note, in the note's own form, and does not write a repeat."""
+
 import json
 import os
 import re
@@ -14,15 +16,14 @@ from support import eventually
 
 LOG = "memory/2026-07-01.md"
 CHINESE = {"MEMORY.md": "- 这个项目的所有记录都用中文来写，包括日志和决策。\n"}
-WHY = ("decision", "loss")
+TWO_REASONS = ("decision", "loss")
 
 
 def test_entries_go_to_todays_log_and_a_repeat_does_not(folder):
-    written = [
-        folder.remember(text, minute)["written"]
-        for text, minute in (("two\n# lines", 0), ("one", 0), ("one", 5), ("on", 5))
-    ]
-    assert written == [True, True, False, True]
+    assert folder.remember("two\n# lines", minute=0)["written"] is True
+    assert folder.remember("one", minute=0)["written"] is True
+    assert folder.remember("one", minute=5)["written"] is False
+    assert folder.remember("on", minute=5)["written"] is True
     assert folder.read(LOG) == "# 2026-07-01\n\n## 09:00\n\n- two\n  # lines\n- one\n\n## 09:05\n\n- on\n"
 
 
@@ -43,7 +44,9 @@ def test_a_structured_entry_is_in_the_workspaces_language(folder, files, fields)
         "rule": "r",
         "next": "n",
     }
-    assert [folder.write(files).remember("drift", **options)["written"] for _ in range(2)] == [True, False]
+    folder.write(files)
+    assert folder.remember("drift", **options)["written"] is True
+    assert folder.remember("drift", **options)["written"] is False
     assert folder.read(LOG) == f"# 2026-07-01\n\n## 09:00 Countdown\n\n- drift\n{fields}"
 
 
@@ -56,7 +59,7 @@ def test_nothing_is_written_inside_an_expiring_section(folder):
     expiring = "# Trip [P2|expire:2026-07-02]\n\n- tickets\n"
     folder.write({LOG: expiring, "MEMORY.md": expiring})
     folder.remember("lasting")
-    folder.remember("lasting", priority="P1", because=WHY)
+    folder.remember("lasting", priority="P1", because=TWO_REASONS)
     assert len(folder.janitor(today="2026-08-01")["archived"]) == 2
     assert all("lasting" in folder.read(path) for path in (LOG, "MEMORY.md"))
 
@@ -64,7 +67,8 @@ def test_nothing_is_written_inside_an_expiring_section(folder):
 def test_nothing_is_written_into_a_log_that_expires_whole(folder):
     expiring = "---\npriority: P2\nexpire: 2026-07-02\n---\n- tickets\n"
     folder.write({LOG: expiring})
-    assert [folder.remember("lasting")["written"] for _ in range(2)] == [True, False]
+    assert folder.remember("lasting")["written"] is True
+    assert folder.remember("lasting")["written"] is False
     assert folder.read(LOG) == expiring
     assert len(folder.janitor(today="2026-08-01")["archived"]) == 1
     assert "lasting" in folder.read("memory/2026-07-01-2.md")
@@ -72,10 +76,8 @@ def test_nothing_is_written_into_a_log_that_expires_whole(folder):
 
 def test_a_member_writes_in_their_own_folder(folder):
     folder.write({"memoryd.toml": 'team.members = ["alice"]'})
-    assert [folder.remember("x", lesson=lesson)["path"] for lesson in (False, True)] == [
-        "memory/alice/2026-07-01.md",
-        "memory/lessons/alice.jsonl",
-    ]
+    assert folder.remember("x")["path"] == "memory/alice/2026-07-01.md"
+    assert folder.remember("x", lesson=True)["path"] == "memory/lessons/alice.jsonl"
 
 
 @pytest.mark.parametrize("because", [(), ("loss",), ("loss", "loss")])
@@ -85,33 +87,29 @@ def test_the_core_file_needs_two_reasons(folder, because):
     assert folder.tree() == {}
 
 
-def test_a_core_item_gets_its_expiry_and_place_and_is_shown_its_like(folder):
+def test_a_core_item_gets_an_expiry_and_a_section_and_similar_items_are_reported(folder):
     folder.write(
         {
             "MEMORY.md": "# M\n\n## Rules (P0)\n\n- Never deploy the API on a Friday\n\n## Anchors\n\n- a → b.md\n"
         }
     )
-    first = folder.remember("Never deploy on Friday", priority="P0", because=WHY)
+    first = folder.remember("Never deploy on Friday", priority="P0", because=TWO_REASONS)
     assert [(item["line"], item["same"]) for item in first["similar"]] == [(5, False)]
-    second = folder.remember("Staging is frozen", priority="P2", because=WHY)
+    second = folder.remember("Staging is frozen", priority="P2", because=TWO_REASONS)
     assert (first["line"], second["line"], second["expires"]) == (6, 14, "2026-07-31")
-    assert folder.remember("Staging is frozen", priority="P2", because=WHY)["written"] is False
+    assert folder.remember("Staging is frozen", priority="P2", because=TWO_REASONS)["written"] is False
     assert folder.read("MEMORY.md").endswith(
         "Friday\n- [P0] Never deploy on Friday\n\n## Anchors\n\n- a → b.md\n\n## Remembered\n\n- [P2|expire:2026-07-31] Staging is frozen\n"
     )
 
 
 def test_a_lesson_is_one_json_line(folder):
-    assert [folder.remember(text, lesson=True, cause="c")["written"] for text in ("先\n备份", "b", "b")] == [
-        True,
-        True,
-        False,
-    ]
+    assert folder.remember("先\n备份", lesson=True, cause="c")["written"] is True
+    assert folder.remember("b", lesson=True, cause="c")["written"] is True
+    assert folder.remember("b", lesson=True, cause="c")["written"] is False
     lines = folder.read("memory/lessons/lessons.jsonl").splitlines()
-    assert (len(lines), json.loads(lines[0])) == (
-        2,
-        {"date": "2026-07-01", "lesson": "先\n备份", "cause": "c"},
-    )
+    assert len(lines) == 2
+    assert json.loads(lines[0]) == {"date": "2026-07-01", "lesson": "先\n备份", "cause": "c"}
 
 
 def test_a_new_state_keeps_the_old_one_in_the_log(folder):
@@ -130,40 +128,44 @@ def test_twenty_writers_lose_nothing_and_each_finds_its_own_at_once(space):
 
     with ThreadPoolExecutor(20) as pool:
         assert all(pool.map(write, range(40)))
-    log = space.read(space.json("remember", "-", input="from stdin")["path"])
+    result = space.json("remember", "-", input="from stdin")
+    log = space.read(result["path"])
     assert [log.count(f"- entry{n}\n") for n in range(40)] == [1] * 40
     assert log.endswith("- from stdin\n")
-    assert (space.paths("unsaved"), space.status()["gate"]) == ([], "closed")
+    assert space.paths("unsaved") == []
+    assert space.status()["gate"] == "closed"
     eventually(lambda: space.status()["pendingPaths"] == ["other.md"])
 
 
 @pytest.mark.parametrize("text", ["a\nb", "a\n\nb", "a\n```py\nopen", "a\n~~~~\nopen", "a\n<!-- open"])
-def test_an_entry_neither_hides_nor_takes_in_the_next(folder, text):
+def test_open_markup_in_one_item_does_not_swallow_the_next_item(folder, text):
     folder.remember(text)
     first = folder.read(LOG)
-    assert [folder.remember(again)["written"] for again in (text, "a")] == [False, True]
+    assert folder.remember(text)["written"] is False
+    assert folder.remember("a")["written"] is True
     assert folder.read(LOG) == first + "- a\n"
 
 
 @pytest.mark.parametrize("options", [{"cause": "c"}, {"title": "T"}, {}])
 @pytest.mark.parametrize("text", ["- dash", "two\nlines"])
 def test_a_core_item_of_any_form_is_not_written_twice(folder, text, options):
-    twice = [folder.remember(text, priority="P1", because=WHY, **options)["written"] for _ in range(2)]
-    assert twice == [True, False]
+    assert folder.remember(text, priority="P1", because=TWO_REASONS, **options)["written"] is True
+    assert folder.remember(text, priority="P1", because=TWO_REASONS, **options)["written"] is False
 
 
 @pytest.mark.parametrize("path", ["memory/SESSION-STATE.md", "SESSION-STATE.md"])
 @pytest.mark.parametrize("old", ["# Billing, step 3", "<!-- billing -->"])
 def test_a_state_is_replaced_where_it_is_and_nothing_of_it_is_lost(folder, path, old):
     folder.write({path: old}).remember("new", state=True)
-    assert (folder.read(path), old in folder.read(LOG)) == ("new\n", True)
+    assert folder.read(path) == "new\n"
+    assert old in folder.read(LOG)
 
 
-PLACES = [{}, {"lesson": True}, {"priority": "P1", "because": WHY}]
+PLACES = [{}, {"lesson": True}, {"priority": "P1", "because": TWO_REASONS}]
 
 
 @pytest.mark.parametrize("place", PLACES)
-def test_what_is_true_again_is_no_repeat_and_stands_last(folder, place):
+def test_text_repeated_after_a_contradiction_is_written_last(folder, place):
     texts = ("Deploys are frozen.", "Deploys are open again.", "Deploys are frozen.")
     results = [folder.remember(text, minute, **place) for minute, text in enumerate(texts)]
     assert [result["written"] for result in results] == [True, True, True]
@@ -181,7 +183,8 @@ def test_expire_on_the_returned_line_takes_that_item_alone(folder, place):
     first = folder.remember("kiwi\nand more", **place)
     folder.remember("mango", **place)
     lines = folder.read(first["path"]).split("\n")
-    assert ("kiwi" in lines[first["line"] - 1], "and more" in lines[first["endLine"] - 1]) == (True, True)
+    assert "kiwi" in lines[first["line"] - 1]
+    assert "and more" in lines[first["endLine"] - 1]
     folder.expire(f"{first['path']}:{first['line']}")
     assert re.findall("kiwi|more|mango", folder.read(first["path"])) == ["mango"]
 
@@ -191,7 +194,7 @@ def test_a_state_that_quotes_conflict_markers_can_be_replaced(folder):
     folder.remember(quoting, state=True)
     assert "<<<<<<< HEAD" in folder.read("memory/SESSION-STATE.md")
     folder.remember("resolved", state=True)
-    # As version 0.1 wrote it.
+    # Version 0.1 wrote the markers as they were given.
     folder.write({"memory/SESSION-STATE.md": quoting}).remember("again", state=True)
     assert folder.read("memory/SESSION-STATE.md") == "again\n"
     assert folder.remember("the log takes more")["written"]
@@ -207,7 +210,7 @@ def test_a_log_near_the_size_limit_goes_on_in_a_second_file(folder):
 def test_a_core_file_is_not_taken_past_the_size_limit(folder):
     before = folder.write({"MEMORY.md": "x" * (MAX_FILE_BYTES - 10)}).tree()
     with pytest.raises(MemorydError, match="past 8 MB"):
-        folder.remember("kiwi and mango", priority="P0", because=WHY)
+        folder.remember("kiwi and mango", priority="P0", because=TWO_REASONS)
     assert folder.tree() == before
 
 
@@ -220,12 +223,11 @@ def test_a_note_in_a_guessed_encoding_is_left_alone(folder, encoding):
     assert folder.tree() == before
 
 
-def test_a_slow_commit_hook_of_the_janitors_does_not_hold_up_remember(space, home):
+def test_remember_does_not_wait_for_the_janitors_slow_commit_hook(space, home):
     (home / "config.toml").write_text("janitor.commit = true")
     hook = '#!/bin/sh\ntouch "$HOME/entered"\nuntil [ -e "$HOME/go" ]; do sleep 0.05; done\n'
-    space.write({"MEMORY.md": "- [P2|expire:2020-01-01] old\n"}).commit().write(
-        {".git/hooks/pre-commit": hook}
-    )
+    space.write({"MEMORY.md": "- [P2|expire:2020-01-01] old\n"}).commit()
+    space.write({".git/hooks/pre-commit": hook})
     (space.root / ".git/hooks/pre-commit").chmod(0o755)
     space.serve()
     with ThreadPoolExecutor(2) as pool:
@@ -238,20 +240,20 @@ def test_a_slow_commit_hook_of_the_janitors_does_not_hold_up_remember(space, hom
     assert run.result()["commit"]
 
 
-def test_today_is_the_callers_and_not_the_first_clients(space):
+def test_the_log_is_dated_in_each_callers_time_zone(space):
     for zone in ("Pacific/Kiritimati", "Pacific/Pago_Pago"):  # always on different days
         before = datetime.now(ZoneInfo(zone))
         path = space.json("remember", zone, env=os.environ | {"TZ": zone})["path"]
         assert path in {f"memory/{moment:%F}.md" for moment in (before, datetime.now(ZoneInfo(zone)))}
 
 
-def test_what_is_true_again_is_no_repeat_of_an_item_that_the_user_filed(folder):
+def test_a_users_own_item_that_was_contradicted_below_is_written_again(folder):
     folder.write({"MEMORY.md": "## Ops\n- [P0] Deploys are frozen.\n- [P0] Deploys are open again.\n"})
-    assert folder.remember("Deploys are frozen.", priority="P0", because=WHY)["written"]
-    assert not folder.remember("Deploys are frozen.", priority="P0", because=WHY)["written"]
+    assert folder.remember("Deploys are frozen.", priority="P0", because=TWO_REASONS)["written"]
+    assert not folder.remember("Deploys are frozen.", priority="P0", because=TWO_REASONS)["written"]
 
 
-def test_a_secret_in_the_state_that_is_replaced_is_named_in_its_new_place(folder):
+def test_a_secret_in_the_old_state_is_reported_in_the_log_that_quotes_it(folder):
     folder.write({"memory/SESSION-STATE.md": "OPENAI_KEY=Oo11pp22qq33Rr44ss55Tt66\n"})
     (warning,) = folder.remember("clean", state=True)["warnings"]
     assert warning.startswith(f"{LOG}, which quotes the old state, now holds a likely secret")
