@@ -1,6 +1,6 @@
 import pytest
 
-from memoryd.daemon import server
+from memoryd.daemon.transport import server
 
 from support import patched
 

@@ -6,7 +6,7 @@ import sys
 from memoryd.api.errors import MemorydError, describe
 from memoryd.cli import streams
 from memoryd.cli.parser import command_name, parse
-from memoryd.cli.terminal import complain
+from memoryd.cli.terminal import print_error
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -22,7 +22,7 @@ def main(argv: list[str] | None = None) -> int:
     except SystemExit:
         pass
     except Exception as error:
-        complain(f"The hook's input was not understood: {describe(error)}.")
+        print_error(f"The hook's input was not understood: {describe(error)}.")
     return 0
 
 
@@ -35,16 +35,16 @@ def _run(argv: list[str]) -> int:
             streams.drop_if_unwritable("stderr")
             sys.stdout.flush()
     except MemorydError as error:
-        complain(str(error))
+        print_error(str(error))
         return error.exit_status
     except BrokenPipeError:  # the reader has seen enough, as with `| head`
         streams.drop_if_unwritable("stdout")
         return 0
     except OSError as error:
         if streams.drop_if_unwritable("stdout"):
-            complain(f"Can't write the output: {describe(error)}. Send it somewhere else.")
+            print_error(f"Can't write the output: {describe(error)}. Send it somewhere else.")
         else:
-            complain(f"{describe(error)}. Check the disk and its permissions.")
+            print_error(f"{describe(error)}. Check the disk and its permissions.")
         return 1
     except KeyboardInterrupt:
         return 130

@@ -57,13 +57,13 @@ def print_verbatim(text: str) -> None:
     print(text)
 
 
-def remark(text: str) -> None:
+def print_notice(text: str) -> None:
     """Print a line that is not part of the result, on standard error."""
     sys.stdout.flush()
     print(safe(text), file=sys.stderr)
 
 
-def complain(text: str) -> None:
+def print_error(text: str) -> None:
     """Print an error. Further lines, such as git's, are indented so that none looks like a new message."""
     try:
         print("memoryd:", safe_lines(text).replace("\n", "\n  "), file=sys.stderr)
@@ -74,7 +74,7 @@ def complain(text: str) -> None:
 def report_errors(errors: list[str]) -> int:
     """Print the errors of a command that may have partly succeeded, and return its exit status."""
     for error in errors:
-        complain(error)
+        print_error(error)
     if errors:
         return 1
     return 0
@@ -83,13 +83,15 @@ def report_errors(errors: list[str]) -> int:
 def warn(warnings: list[str], limit: int = 3) -> None:
     """Print the first `limit` warnings, and the number of the others."""
     for warning in warnings[:limit]:
-        remark(f"warning: {warning}")
+        print_notice(f"warning: {warning}")
     if len(warnings) > limit:
-        remark(f"warning: and {len(warnings) - limit} more; see `memoryd status`.")
+        print_notice(f"warning: and {len(warnings) - limit} more; see `memoryd status`.")
 
 
 def show_freshness(result: Freshness) -> None:
     """Say if files have changed since the index was refreshed, and print the result's warnings."""
     if result["pending"]:
-        remark(f"{counted(result['pending'], 'file')} changed since the last refresh; run `memoryd save`.")
+        print_notice(
+            f"{counted(result['pending'], 'file')} changed since the last refresh; run `memoryd save`."
+        )
     warn(result.get("warnings", []))

@@ -92,7 +92,7 @@ def stop(state: State) -> int | None:
         return None
     pid: int = reply["pid"]
     deadline = time.monotonic() + _STOP_SECONDS
-    while _is_running(pid):
+    while is_running(pid):
         if time.monotonic() > deadline:
             raise MemorydError(
                 f"The daemon has not stopped in {_STOP_SECONDS} s. End it with `kill -9 {pid}`.",
@@ -102,7 +102,7 @@ def stop(state: State) -> int | None:
     return pid
 
 
-def _is_running(pid: int) -> bool:
+def is_running(pid: int) -> bool:
     """Return whether a process is alive. A zombie is not, because its parent may be waiting for us."""
     try:
         os.getpgid(pid)  # this fails for a zombie on macOS, but not on Linux

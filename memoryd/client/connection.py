@@ -8,7 +8,7 @@ import time
 from memoryd.api import protocol
 from memoryd.api.errors import MemorydError, StoppingError, UsageError
 from memoryd.api.protocol import Json
-from memoryd.system.paths import State, require_own
+from memoryd.system.paths import State, require_own_folder
 
 _ERRORS_BY_CODE = {UsageError.code: UsageError, StoppingError.code: StoppingError}
 
@@ -31,7 +31,7 @@ class Connection:
         attempt = socket.socket(socket.AF_UNIX)
         attempt.settimeout(timeout)
         try:
-            require_own(os.path.dirname(state.socket))
+            require_own_folder(os.path.dirname(state.socket))
             attempt.connect(state.socket)
         except BaseException as error:
             attempt.close()

@@ -25,7 +25,7 @@ USER_ONLY = (
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
 
-def clock_time(text: str) -> time:
+def parse_time_of_day(text: str) -> time:
     """Parse a time of day that is written as HH:MM or HH:MM:SS."""
     match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", text)
     if not match:
@@ -51,14 +51,14 @@ def _check_model_name(name: str) -> None:
         )
 
 
-def folder_name(name: str) -> None:
+def check_member_name(name: str) -> None:
     """Check that a member's name can be a folder in memory/, and is not one that memoryd itself uses."""
     if not re.fullmatch(r"\w[\w .@-]{0,63}", name) or name.lower() in ("archive", "insights", "lessons"):
         raise ValueError("must be a name that can be a member's folder in memory/, such as alice")
 
 
 Pattern = Annotated[str, _check_pattern]
-Member = Annotated[str, folder_name]
+Member = Annotated[str, check_member_name]
 Days = Annotated[int, between(1, 36500)]  # up to a century
 Minutes = Annotated[float, between(0, 525_600)]  # up to a year
 
@@ -93,7 +93,7 @@ class JanitorSettings:
     """`[janitor]` says when the janitor runs, where it looks, and how long items live."""
 
     enabled: bool = True
-    at: Annotated[str, clock_time] = "03:00"
+    at: Annotated[str, parse_time_of_day] = "03:00"
     paths: tuple[Pattern, ...] = ("/memory/",)
     p1_days: Days = 90
     p2_days: Days = 30

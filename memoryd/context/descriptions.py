@@ -56,7 +56,7 @@ def _opening(path: str, snapshot: Snapshot, today: date) -> str:
     if not record:
         return ""
     passage_filter = PassageFilter(today, abstracts=path.endswith(ABSTRACT_NAME))
-    passages = snapshot.opening(record, passage_filter, _OPENING_PASSAGES)
+    passages = snapshot.passages_of_note(record, passage_filter, _OPENING_PASSAGES)
     return "\n\n".join(stored.passage.text for stored in passages)[:_OPENING_CHARS]
 
 

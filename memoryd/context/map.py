@@ -14,9 +14,9 @@ from memoryd.index.snapshot import Snapshot
 from memoryd.links.graph import superseded
 from memoryd.links.resolver import folders_above
 from memoryd.links.visible import shown_notes, shown_title
+from memoryd.system.paths import from_root
 from memoryd.text.terms import count_tokens, name_key
-from memoryd.workspace.locate import from_root
-from memoryd.workspace.patterns import composed
+from memoryd.workspace.patterns import to_nfc
 from memoryd.workspace.workspace import Workspace
 
 _MIN_LINE_TOKENS = 2
@@ -68,11 +68,11 @@ class _Tree:
         """Return the folder's path as the index spells it, with a final slash. The root's path is empty."""
         if not path:
             return ""
-        folders = {composed(folder): folder for note in self._notes for folder in folders_above(note)}
-        if composed(path) not in folders:
+        folders = {to_nfc(folder): folder for note in self._notes for folder in folders_above(note)}
+        if to_nfc(path) not in folders:
             hint = did_you_mean(path, folders) or " Paths start at the workspace root."
             raise MemorydError(f"{path} is not a folder with notes in it.{hint}")
-        return folders[composed(path)] + "/"
+        return folders[to_nfc(path)] + "/"
 
     def draw_within(self, folder: str, depth: int, budget: int) -> tuple[str, list[MapEntry]]:
         """Draw as many nodes as fit the budget. Return the text, and the entries that it shows."""

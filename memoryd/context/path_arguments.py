@@ -5,7 +5,7 @@ from memoryd.api.validate import did_you_mean
 from memoryd.links.graph import Graph
 from memoryd.links.resolver import folder_of
 from memoryd.notes.links import Link
-from memoryd.workspace.locate import from_root
+from memoryd.system.paths import from_root
 
 
 def files_meant(written: str, graph: Graph) -> list[str]:

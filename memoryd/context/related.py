@@ -13,8 +13,8 @@ from memoryd.api.errors import UsageError
 from memoryd.api.protocol import MAX_RESULTS
 from memoryd.api.wording import one_line
 from memoryd.context.path_arguments import files_meant, no_such_file
-from memoryd.links.graph import BY_PLACE, EDGES, Edges, Graph
-from memoryd.notes.links import DECLARED
+from memoryd.links.graph import EDGES, IMPLIED_KINDS, Edges, Graph
+from memoryd.notes.links import DECLARED_KINDS
 from memoryd.workspace.inventory import changed_files
 
 _MAX_STEPS = 3
@@ -115,7 +115,7 @@ class Walk:
                         improved[step.end] = Reached(score, (*reached.chain, step))
                         best[step.end] = improved[step.end]
             # A chain ends at an edge that follows only from where a file lies.
-            onward = {path: way for path, way in improved.items() if way.chain[-1].kind not in BY_PLACE}
+            onward = {path: way for path, way in improved.items() if way.chain[-1].kind not in IMPLIED_KINDS}
             frontier = _strongest(self._with_logs_demoted(onward), _BEAM_WIDTH)
         return best, totals
 
@@ -145,10 +145,10 @@ class Walk:
         visited = {step.start for step in chain}
         for backwards, edges in ((False, outgoing), (True, incoming)):
             for end, kind in edges.items():
-                if end in self._seeds or end in visited or (chain and kind in BY_PLACE):
+                if end in self._seeds or end in visited or (chain and kind in IMPLIED_KINDS):
                     continue
                 strength = score * EDGES[kind][0]
-                if kind not in DECLARED:
+                if kind not in DECLARED_KINDS:
                     strength *= self._hub_factor(end) ** 0.3
                 if strength >= _MIN_SCORE or not chain:
                     yield strength, Step(path, kind, backwards, end)

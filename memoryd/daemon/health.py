@@ -1,7 +1,7 @@
 """Gather the problems that the daemon's parts know of."""
 
 from memoryd.api.problems import Problem
-from memoryd.daemon.janitor_history import JanitorHistory
+from memoryd.daemon.nightly.janitor_history import JanitorHistory
 from memoryd.daemon.refresher import Refresher
 from memoryd.daemon.semantic import Semantic
 from memoryd.daemon.settings import Settings

@@ -9,12 +9,12 @@ import sys
 
 from memoryd import __version__
 from memoryd.api.errors import MemorydError
-from memoryd.daemon import logs, runtime
 from memoryd.daemon.assembly import Daemon
-from memoryd.daemon.lock import DaemonLock
-from memoryd.daemon.server import Server
+from memoryd.daemon.process import logs, runtime
+from memoryd.daemon.process.lock import DaemonLock
+from memoryd.daemon.process.systemd_notify import SystemdNotifier
 from memoryd.daemon.settings import Settings
-from memoryd.daemon.systemd_notify import SystemdNotifier
+from memoryd.daemon.transport.server import Server
 from memoryd.daemon.worker import Worker
 from memoryd.system import writes
 from memoryd.system.paths import State, ancestors
@@ -119,8 +119,8 @@ def _wait_for_stop(
             daemon.reload()
         if not (lock.is_held and server.is_reachable):
             return _STATE_DELETED
-        notifier.ping_if_well(server.responds_within, daemon.refresher.work_position())
-        if on_demand and daemon.settings.workspace.scope.presence.why_away():
+        notifier.ping_if_healthy(server.responds_within, daemon.refresher.work_position())
+        if on_demand and daemon.settings.workspace.scope.presence.why_missing():
             return "the workspace is gone"
         is_quiet = server.idle_seconds > _RELEASE_AFTER_SECONDS
         if is_quiet and not was_quiet:
@@ -147,7 +147,7 @@ def _record_version_and_mount(state: State) -> None:
     for file, text in ((state.version, __version__), (state.mount, mount)):
         data = os.fsencode(text)
         try:
-            if writes.read_if_there(file) != data:
+            if writes.read_if_exists(file) != data:
                 writes.replace(file, data)
         except OSError:  # A full disk must not stop the start, and a missing file is better than a wrong one.
             writes.remove(file)

@@ -41,8 +41,8 @@ class IndexReader:
         self._settings.workspace.scope.presence.require()
         # Check that no other program has written to the index's files. This is skipped while the worker is
         # indexing, because each stat releases the GIL, and getting it back is then slow.
-        if not self._indexer.progress and self._indexer.seals.broken():
-            self._worker.submit("seals", self._indexer.check_seals, merge=True).result()
+        if not self._indexer.progress and self._indexer.write_detector.was_written_to():
+            self._worker.submit("check files", self._indexer.check_new_files, merge=True).result()
         snapshot = self._wait_for_snapshot()
         self._events.sweep_if_due()
         try:

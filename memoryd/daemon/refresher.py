@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterator
 
 from memoryd.api.errors import MemorydError, StoppingError, describe
 from memoryd.api.problems import Problem
-from memoryd.daemon import runtime
 from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.process import runtime
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.watch.pending import PendingChanges
 from memoryd.daemon.worker import Worker
@@ -52,7 +52,7 @@ class Refresher:
     def refresh_steps(self, only: Collection[str] = ()) -> Steps[Changes]:
         """Index what has changed. If `only` names some files, other changes stay pending."""
         # Look for damage first, or a segment merge could copy damaged data into a file with a good checksum.
-        self._indexer.check_seals()
+        self._indexer.check_new_files()
         if not self._indexer.usable:
             yield from self._rebuild_lock.wait()
         if self._indexer.usable:
@@ -139,7 +139,7 @@ class Refresher:
     def _serve_old_index(self) -> None:
         """Publish the old index after a failed refresh at start-up. Old answers are better than none."""
         self._pending.compare_with(self._indexer.last_scan())
-        self._indexer.publish_as_it_is(self._settings.workspace)
+        self._indexer.publish_last_commit(self._settings.workspace)
         self._notify()
 
     def _finish(self, event: str, changes: Changes, started_ns: int, is_first: bool) -> None:

@@ -95,7 +95,7 @@ class Semantic:
     def warm_up(self) -> None:
         """Start the model's process when a conversation starts, so that its first search need not wait."""
         published = self._builder.published
-        if published and published.table and not self._runner.resting:
+        if published and published.table and not self._runner.in_backoff:
             self._runner.start(published.model)
 
     def catch_up(self) -> None:
@@ -109,11 +109,11 @@ class Semantic:
             self.is_awaited = False
         if self.status()["state"] == "ready":
             with contextlib.suppress(MemorydError):  # `status` reports the failure.
-                self._runner.embed_query(self._runner.model(), "warm up", patient=True)
+                self._runner.embed_query(self._runner.model(), "warm up", wait_for_model=True)
 
     def _compare(self, model: Model, text: str, required: bool) -> Similarity | None:
         """Compare `text` with the published vectors. Return None if the notes have nothing to embed."""
-        if self._runner.resting:
+        if self._runner.in_backoff:
             raise MemorydError(str(self._runner.failure))
         if required:
             self._wait_while_building(_FIRST_TABLE_SECONDS, until=lambda: self._table_of(model) is not None)

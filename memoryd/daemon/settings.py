@@ -44,7 +44,7 @@ class Settings:
     def reload(self) -> None:
         """Read the files again, and tell the listeners if a setting has changed."""
         # If the workspace is unmounted or moved, its config file only seems to be deleted.
-        if self.workspace.scope.presence.why_away():
+        if self.workspace.scope.presence.why_missing():
             return
         with self._lock:
             changed = self._read_files()

@@ -83,11 +83,11 @@ class VectorBuilder:
         while not runner.stopping:
             self._woken.clear()
             try:
-                if not runner.resting and self._step():
+                if not runner.in_backoff and self._step():
                     self._announce_progress()
                     time.sleep(_PAUSE_SECONDS)
                     continue
-                runner.tend()
+                runner.check_process()
             except StoppingError:
                 continue
             except MemorydError as error:
@@ -103,7 +103,7 @@ class VectorBuilder:
 
     def _wait_for_work(self) -> None:
         """Sleep until `wake`. Poll if there is a process to watch, a retry to make or a pause to end."""
-        if self.runner.pid or self.runner.resting or self.is_paused:
+        if self.runner.pid or self.runner.in_backoff or self.is_paused:
             self._woken.wait(POLL_SECONDS)
         else:
             self._woken.wait()
@@ -128,7 +128,7 @@ class VectorBuilder:
             self.is_paused = False
             return False
         vectors = self._vectors_for(model, snapshot)
-        if vectors.recall():
+        if vectors.load_next_note():
             self._needs_publishing = True
             return True
         is_idle = vectors.complete or self._in_conversation()
@@ -137,7 +137,7 @@ class VectorBuilder:
         self.is_paused = is_idle and not vectors.complete
         if is_idle:
             return False
-        vectors.make(lambda texts: self._embed(model, texts))
+        vectors.embed_next_batch(lambda texts: self._embed(model, texts))
         self.runner.reset_backoff()
         self._needs_publishing = True
         return True

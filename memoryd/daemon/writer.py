@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from memoryd.api.errors import describe
 from memoryd.api.operation import Written
-from memoryd.daemon.janitor_history import JanitorHistory
+from memoryd.daemon.nightly.janitor_history import JanitorHistory
 from memoryd.daemon.refresher import Refresher
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.worker import Worker

@@ -13,7 +13,7 @@ from memoryd.client.autostart import service_name
 from memoryd.integrations.service import control
 from memoryd.journal import append
 from memoryd.system.paths import State, recorded_root, state_home
-from memoryd.system.writes import load_json, read_if_there
+from memoryd.system.writes import load_json, read_if_exists
 
 
 class DaemonSummary(TypedDict):
@@ -107,7 +107,7 @@ def _is_missing(root: str) -> bool:
 
 def _unmounted_disk(state: State) -> str | None:
     """Return where the workspace's disk was mounted when its daemon last started, if it is not there now."""
-    mount = os.fsdecode(read_if_there(state.mount) or b"/")
+    mount = os.fsdecode(read_if_exists(state.mount) or b"/")
     if os.path.ismount(mount):
         return None
     return mount
@@ -212,6 +212,6 @@ def _is_finished(record: str) -> bool:
     displaced_file = load_json(record).get("displaced")
     if not isinstance(displaced_file, str):
         return False
-    displaced = read_if_there(displaced_file)
-    base = read_if_there(os.path.join(os.path.dirname(record), "base"))
+    displaced = read_if_exists(displaced_file)
+    base = read_if_exists(os.path.join(os.path.dirname(record), "base"))
     return displaced is None or displaced == base

@@ -11,9 +11,15 @@ from memoryd.api.status import FileInspection
 from memoryd.config.load import load_config
 from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.doctor.running import Ask
-from memoryd.system.paths import ARCHIVE_FOLDER, CONFIG_NAME, current_folder, is_within
+from memoryd.system.paths import (
+    ARCHIVE_FOLDER,
+    CONFIG_NAME,
+    OutsideWorkspaceError,
+    current_folder,
+    from_root,
+    is_within,
+)
 from memoryd.workspace.areas import is_abstract
-from memoryd.workspace.locate import OutsideWorkspaceError, from_root
 from memoryd.workspace.scan import Scan
 from memoryd.workspace.selection import MARKDOWN
 from memoryd.workspace.workspace import Workspace

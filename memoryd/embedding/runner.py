@@ -86,15 +86,15 @@ class ModelRunner:
         return embedder.pid
 
     @property
-    def resting(self) -> bool:
+    def in_backoff(self) -> bool:
         """Whether it is too soon after a failure to try again."""
         return time.monotonic() < self._retry_at
 
-    def embed_query(self, model: Model, text: str, patient: bool) -> Rows:
-        """Return the vector of a query. With `patient`, wait up to a minute for it."""
+    def embed_query(self, model: Model, text: str, wait_for_model: bool) -> Rows:
+        """Return the vector of a query. With `wait_for_model`, wait up to a minute for it."""
 
         def request(embedder: Embedder) -> Rows:
-            if patient:
+            if wait_for_model:
                 timeout: float = _LONG_WAIT_SECONDS
             elif embedder.warm:
                 timeout = _WARM_SECONDS
@@ -148,7 +148,7 @@ class ModelRunner:
         with contextlib.suppress(MemorydError, OSError):  # The first request will report the error.
             self._running_embedder(model)
 
-    def tend(self) -> None:
+    def check_process(self) -> None:
         """Stop the process if it is idle, and record a failure if it has died."""
         with self._lock:
             embedder = self._embedder
@@ -166,7 +166,7 @@ class ModelRunner:
         Further errors during the wait are taken as part of the same failure.
         """
         with self._lock:
-            if not self.resting:
+            if not self.in_backoff:
                 self.failure = MemorydError(describe(error), fix=getattr(error, "fix", None))
                 log.warning("model failed", extra={"error": describe(error)})
                 self._retry_at = time.monotonic() + self._retry_seconds

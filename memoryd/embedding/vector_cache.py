@@ -90,7 +90,7 @@ class VectorCache:
     def _open(self) -> sqlite3.Connection:
         """Open the database. If it is damaged, start again with an empty one."""
         folder = os.path.dirname(self._file)
-        writes.make_way(folder)
+        writes.remove_if_file(folder)
         os.makedirs(folder, exist_ok=True)
         try:
             return self._connect()

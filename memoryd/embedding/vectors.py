@@ -11,7 +11,7 @@ from memoryd.embedding.similarity import NoteVectors, Quantized, VectorTable
 from memoryd.embedding.vector_cache import VectorCache, key_of
 from memoryd.index.schema import IndexRecord, searched_text
 from memoryd.index.snapshot import PassageFilter, Snapshot
-from memoryd.notes.embedding_inputs import gists
+from memoryd.notes.embedding_inputs import embedding_inputs
 from memoryd.workspace.areas import is_abstract
 
 _BATCH_SIZE = 32  # A conversation that starts has to wait for at most this many texts.
@@ -83,7 +83,7 @@ class Vectors:
     def _has_background(self) -> bool:
         return len(self._background) == len(_BACKGROUND_TEXTS)
 
-    def recall(self) -> bool:
+    def load_next_note(self) -> bool:
         """Load one note's vectors from the cache. Return False if no note is left to load."""
         if self._unread:
             self._load(self._unread[-1])
@@ -94,7 +94,7 @@ class Vectors:
             self._cache.prune()
         return False
 
-    def make(self, embed: Embed) -> None:
+    def embed_next_batch(self, embed: Embed) -> None:
         """Make one batch of the vectors that the cache lacks, for the newest notes first."""
         if not self._has_background:
             self._background = self._embed_and_cache(_BACKGROUND_TEXTS, embed)
@@ -106,7 +106,7 @@ class Vectors:
             for key in self._embed_and_cache(batch, embed):
                 del self._missing_texts[key]
         if not self._missing_texts:
-            # The cache now has all vectors of these notes, so `recall` can load them.
+            # The cache now has all vectors of these notes, so `load_next_note` can load them.
             self._unread = self._current_notes
             self._current_notes = []
 
@@ -129,8 +129,8 @@ class Vectors:
         texts: dict[bytes, str] = {}
         inputs = []
         passage_filter = PassageFilter(abstracts=is_abstract(record.path))
-        for stored in self.snapshot.opening(record, passage_filter, record.passages):
-            for embedding_input in gists(stored.passage):
+        for stored in self.snapshot.passages_of_note(record, passage_filter, record.passages):
+            for embedding_input in embedding_inputs(stored.passage):
                 text = searched_text(record.path, embedding_input.text)
                 key = key_of(text)
                 texts[key] = text

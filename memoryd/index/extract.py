@@ -11,7 +11,7 @@ from typing import NamedTuple
 from memoryd.index.schema import ExtractedNote, IndexRecord, Row, context_of, pack_passage, searched_text
 from memoryd.notes.items import Policy
 from memoryd.notes.note import Note, read_note
-from memoryd.text.terms import chunks_of, line_of, name_key, spellings, term_line
+from memoryd.text.terms import chunks_of, name_key, spellings, term_line, terms_of_chunks
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.files import Contents, Fingerprint, UnreadableNoteError, read_file, text_of
 
@@ -28,7 +28,7 @@ class ReadTask(NamedTuple):
     policy: Policy | None
 
 
-def read_entry(task: ReadTask) -> ExtractedNote:
+def extract_note(task: ReadTask) -> ExtractedNote:
     """Read one note for the index. Raise OSError if the file can't be read.
 
     If the file is not a usable note, the result has no passages, and its record says why.
@@ -95,7 +95,9 @@ def _extract(record: IndexRecord, note: Note) -> ExtractedNote:
 
         context = term_line(context_of(record, passage))
         heading_keys = [name_key(heading) for heading in passage.opens]
-        rows.append((pack_passage(passage), line_of(chunks), context, heading_keys, day_ordinal, hidden_from))
+        rows.append(
+            (pack_passage(passage), terms_of_chunks(chunks), context, heading_keys, day_ordinal, hidden_from)
+        )
     return ExtractedNote(record, rows, _note_fields(record, note, distinct_chunks))
 
 

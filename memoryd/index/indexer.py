@@ -37,7 +37,7 @@ class Indexer:
         self._git_dates = GitDates(state.file("git-dates.json"))
         self._store: Store | None = None
         self._opened = False
-        self.seals = WriteDetector(state.index)
+        self.write_detector = WriteDetector(state.index)
         self.generation = 0  # grows by one with each commit
         self.files = 0  # the number of indexed notes, without abstracts
         self.snapshot: Snapshot | None = None
@@ -89,11 +89,11 @@ class Indexer:
         except BadIndexError as error:
             self.discard_index(error)
 
-    def check_seals(self) -> None:
+    def check_new_files(self) -> None:
         """Discard the index if it is damaged. Unlike `check`, this reads only files that are new."""
         try:
             if self.snapshot:
-                self.seals.verify()
+                self.write_detector.verify()
         except BadIndexError as error:
             self.discard_index(error)
 
@@ -148,7 +148,7 @@ class Indexer:
         assert self._store is not None
         return Scan(files={path: record.fingerprint for path, record in self._store.records.items()})
 
-    def publish_as_it_is(self, workspace: Workspace) -> None:
+    def publish_last_commit(self, workspace: Workspace) -> None:
         """Make the last commit searchable, without a refresh."""
         assert self._store is not None
         self.scan = self.last_scan()
@@ -198,7 +198,7 @@ class Indexer:
 
     def _publish(self, store: Store, workspace: Workspace, changes: Changes) -> None:
         """Give searches a snapshot of the last commit, and update the count of notes and the problems."""
-        self.seals.record_new_files()  # This must happen before anyone can search those files.
+        self.write_detector.record_new_files()  # This must happen before anyone can search those files.
         self._git_dates.update(workspace)
         self.snapshot = Snapshot(store.searcher, store.records, self._git_dates.dates)
         self.files = sum(
@@ -208,7 +208,7 @@ class Indexer:
             path: _problem_of(record, workspace) for path, record in store.records.items() if record.problem
         }
         by_path |= self.scan.problems | changes.unreadable
-        unused_patterns = workspace.scope.selection.idle_patterns(self.scan)
+        unused_patterns = workspace.scope.selection.unused_patterns(self.scan)
         self.problems = unused_patterns + [by_path[path] for path in sorted(by_path)]
 
 

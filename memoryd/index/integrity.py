@@ -95,7 +95,7 @@ class WriteDetector:
             files = _committed_files(self._folder)
             self._stamps = {file: self._stamps.get(file) or _stamp(file) for file in files}
 
-    def broken(self) -> bool:
+    def was_written_to(self) -> bool:
         """Return whether a recorded file was written to. Any thread may call this."""
         if time.monotonic() - self._checked_at < _CHECK_INTERVAL_SECONDS:
             return False

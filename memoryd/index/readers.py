@@ -13,11 +13,11 @@ from collections.abc import Generator, Iterator, Sequence
 from multiprocessing.connection import Connection
 
 from memoryd import __version__
-from memoryd.index.extract import ReadTask, read_entry
+from memoryd.index.extract import ReadTask, extract_note
 from memoryd.index.schema import FORMAT, ExtractedNote
 from memoryd.system.child import Child
 from memoryd.system.cores import cores
-from memoryd.text.terms import remember_more
+from memoryd.text.terms import enlarge_term_cache
 
 log = logging.getLogger(__name__)
 
@@ -85,12 +85,12 @@ def _serve(daemon: Connection, daemon_version: tuple[str, str]) -> None:
     if daemon_version != _CODE_VERSION:
         return
     gc.set_threshold(100_000)  # Parsing makes many objects, but no reference cycles.
-    remember_more()
+    enlarge_term_cache()
     os.nice(5)  # Searches have priority.
     for task in daemon.recv():
         extracted = None
         with contextlib.suppress(OSError):
-            extracted = read_entry(task)
+            extracted = extract_note(task)
         if extracted and extracted.record.digest:
             daemon.send(extracted)
         else:

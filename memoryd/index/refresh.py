@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from memoryd.api.problems import Problem
-from memoryd.index.extract import ReadTask, read_entry
+from memoryd.index.extract import ReadTask, extract_note
 from memoryd.index.readers import read_ahead
 from memoryd.index.store import Store
 from memoryd.workspace.scan import Scan, unreadable
@@ -63,7 +63,7 @@ def stage_changes(store: Store, workspace: Workspace, scan: Scan, changes: Chang
     with contextlib.closing(read_ahead(tasks)) as results:
         for task, read_by_child in zip(tasks, results, strict=True):
             try:
-                extracted = read_by_child or read_entry(task)
+                extracted = read_by_child or extract_note(task)
             except (FileNotFoundError, NotADirectoryError):
                 workspace.scope.presence.require()  # If the whole workspace is missing, delete nothing.
                 if task.path in records:

@@ -140,14 +140,14 @@ class Snapshot:
         """Count the passages with a date in one of these periods."""
         return self._count(self._period_query(periods))
 
-    def citers(self, path: str) -> int:
+    def backlink_count(self, path: str) -> int:
         """Count the other notes that link to this one."""
         if path not in self._backlink_counts:
             query = any_of(term("cites", key) for key in cited_as(path))
             self._backlink_counts[path] = self._count(query)
         return self._backlink_counts[path]
 
-    def spelled(self, words: Iterable[str]) -> dict[str, int]:
+    def spelling_counts(self, words: Iterable[str]) -> dict[str, int]:
         """Map each of `words` that occurs in exactly this spelling to the number of notes that have it."""
         frequency = self._searcher.doc_freq
         with reading():
@@ -180,7 +180,7 @@ class Snapshot:
             query = only_if(query, [among_notes(passage_filter.notes)])
         return self._notes(query, limit)
 
-    def with_hidden(self, today: date) -> set[str]:
+    def notes_with_hidden_passages(self, today: date) -> set[str]:
         """Return the paths of the notes that have an archived or expired passage."""
         hidden = self._hidden_query(today)
         if hidden is None:
@@ -218,7 +218,9 @@ class Snapshot:
         with reading():
             return bool(self._searcher.search(all_of(terms.in_passages, hidden), 1, count=False).hits)
 
-    def opening(self, record: IndexRecord, passage_filter: PassageFilter, limit: int) -> list[StoredPassage]:
+    def passages_of_note(
+        self, record: IndexRecord, passage_filter: PassageFilter, limit: int
+    ) -> list[StoredPassage]:
         """Return the first passages of a note that pass the filter, in reading order."""
         return self._passages(term("note", record.number), passage_filter, limit, order_by="id")
 

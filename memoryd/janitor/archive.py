@@ -16,14 +16,14 @@ from typing import NotRequired, TypedDict
 from memoryd.api.errors import MemorydError, describe
 from memoryd.api.janitor import EntrySummary
 from memoryd.journal.open_note import OpenNote
-from memoryd.journal.rewrite import Copy
+from memoryd.journal.rewrite import ArchiveCopy
 from memoryd.notes.items import Policy, read_items
 from memoryd.notes.merging.late_edits import line_end
 from memoryd.system.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE
 from memoryd.text.decode import Decoded
 from memoryd.workspace.areas import ARCHIVE_ENTRY
 from memoryd.workspace.files import UnreadableNoteError, archive_files, read_file, read_text
-from memoryd.workspace.patterns import composed
+from memoryd.workspace.patterns import to_nfc
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.workspace import Workspace
 
@@ -67,7 +67,7 @@ class ArchiveEntry:
             return source.encode(self.text)
         header: _Header = {
             "format": FORMAT,
-            "source": composed(self.source),
+            "source": to_nfc(self.source),
             "headings": list(self.headings),
             "expired": self.expired.isoformat(),
         }
@@ -179,7 +179,7 @@ class Archive:
 
     def admit(
         self, source: OpenNote, text: str, expired: date, offset: int | None, reuse: bool = True
-    ) -> tuple[ArchiveEntry, Copy]:
+    ) -> tuple[ArchiveEntry, ArchiveCopy]:
         """Return the entry for the item at `offset`, and the file that must hold it. Nothing is written.
 
         An `offset` of None means the whole file. With `reuse`, an existing entry with the same text from
@@ -192,7 +192,7 @@ class Archive:
             parent = source.parent_at(offset)
 
         # The id is a hash of the path, the text and a number that tells equal items apart.
-        item_key = f"{composed(source.path)}\0{_normalized(text)}\0"
+        item_key = f"{to_nfc(source.path)}\0{_normalized(text)}\0"
         for number in itertools.count(self._first_unclaimed[item_key]):
             entry_id = hashlib.sha256(f"{item_key}{number}".encode()).hexdigest()[:12]
             if entry_id in self._claimed_ids:
@@ -211,9 +211,9 @@ class Archive:
         written_paths = (entry.path, f"{entry.path}.scratch")
         if any(self.privacy.would_leak(source.path, path) for path in written_paths):
             entry = replace(entry, folder=IGNORED_ARCHIVE)
-        return entry, Copy(entry.path, entry.content(source.decoded), text)
+        return entry, ArchiveCopy(entry.path, entry.content(source.decoded), text)
 
-    def _existing_copy(self, entry: ArchiveEntry) -> tuple[ArchiveEntry, Copy] | None:
+    def _existing_copy(self, entry: ArchiveEntry) -> tuple[ArchiveEntry, ArchiveCopy] | None:
         """Return the entry on disk with this id, if it has the same text and came from the same place."""
         path = self.paths[entry.id]
         try:
@@ -225,4 +225,4 @@ class Archive:
             return None
         if existing.headings != entry.headings or existing.parent != entry.parent:
             return None
-        return existing, Copy(path, data, entry.text)
+        return existing, ArchiveCopy(path, data, entry.text)

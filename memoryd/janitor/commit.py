@@ -7,7 +7,7 @@ from memoryd.journal.rewrite import Rewrite
 from memoryd.notes.formats.abstract import outside_block
 from memoryd.system.git import GitError
 from memoryd.system.steps import Steps, in_thread
-from memoryd.system.writes import read_if_there
+from memoryd.system.writes import read_if_exists
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import text_of
 from memoryd.workspace.privacy import Privacy
@@ -74,4 +74,4 @@ class Committer:
         is_generated = is_abstract(path) and not outside_block(text_of(rewrite.before or b"").text).strip()
         if path in self._dirty_before and not is_generated:
             return False
-        return read_if_there(self._workspace.file(path)) == rewrite.after
+        return read_if_exists(self._workspace.file(path)) == rewrite.after

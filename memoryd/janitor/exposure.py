@@ -94,7 +94,7 @@ def _hide(workspace: Workspace, path: str) -> str | None:
         is_tracked = Git(os.path.dirname(old)).run("ls-files", "--", f":(literal){os.path.basename(old)}")
         if is_tracked:
             return None
-        if writes.read_if_there(new) not in (None, writes.read_if_there(old)):
+        if writes.read_if_exists(new) not in (None, writes.read_if_exists(old)):
             return None  # Never overwrite a different file.
         prepare_archive(workspace, hidden)
         writes.make_folders(os.path.dirname(new))

@@ -8,9 +8,9 @@ from datetime import date, timedelta
 from memoryd.api.janitor import ArchivedItem, ExpiringItem, ItemSummary, KeptItem
 from memoryd.janitor.archive import Archive, first_line
 from memoryd.journal.open_note import OpenNote, spliced
-from memoryd.journal.rewrite import Copy, Rewrite
+from memoryd.journal.rewrite import ArchiveCopy, Rewrite
 from memoryd.notes.items import Item, has_expired
-from memoryd.notes.tags import respell
+from memoryd.notes.tags import rewrite_tag
 from memoryd.workspace.workspace import Workspace
 
 SOON = timedelta(days=7)
@@ -51,7 +51,7 @@ def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: d
         return plan
 
     whole_file_expired = bool(expired) and expired[0].kind == "file"
-    reason = source.untouchable
+    reason = source.why_unchangeable
     if not reason and whole_file_expired and os.path.islink(workspace.file(source.path)):
         reason = "a symlink is not archived whole"
     if reason:
@@ -68,7 +68,7 @@ def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: d
     return plan
 
 
-def _plan_entries(plan: Plan, source: OpenNote, archive: Archive, expired: list[Item]) -> list[Copy]:
+def _plan_entries(plan: Plan, source: OpenNote, archive: Archive, expired: list[Item]) -> list[ArchiveCopy]:
     """Add the expired items to the plan's report, and return the archive files that will hold them."""
     copies = []
     for item, text in _entry_texts(source.text, expired):
@@ -91,7 +91,7 @@ def _plan_stamps(
         assert source.policy
         tag = item.tag
         expires = today + source.policy.lifetime(tag.priority)
-        dated_tag = respell(source.text[tag.start : tag.end], tag.priority, expires)
+        dated_tag = rewrite_tag(source.text[tag.start : tag.end], tag.priority, expires)
         edits.append((tag.start, tag.end, dated_tag))
         plan.stamped.append({**_summary(source, item), "expires": expires.isoformat()})
     return edits

@@ -10,7 +10,7 @@ from memoryd.notes.items import Item, Policy, has_expired, read_items
 from memoryd.notes.lines import Lines
 from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.outline import read_outline
-from memoryd.notes.tags import EXPIRY_FIELDS, respell, spell
+from memoryd.notes.tags import EXPIRY_FIELDS, format_tag, rewrite_tag
 
 _FIELD_LINE = r"^[\"']?(?:{})[\"']?[ \t]*[:：].*\n"
 _EXPIRY_LINE = re.compile(_FIELD_LINE.format("|".join(EXPIRY_FIELDS)), re.IGNORECASE | re.MULTILINE)
@@ -48,7 +48,7 @@ def renew(
     text = spliced(text, edits)
     if is_explicit and not top_item and not path.endswith(".jsonl"):
         priority = 0 if pin else 1
-        text = _with_new_tag(text, spell(priority, until))
+        text = _with_new_tag(text, format_tag(priority, until))
 
     renewed = read_items(path, text, policy)
     if renewed and (top_item or is_explicit):
@@ -67,7 +67,7 @@ def _expiry_edit(text: str, item: Item, day: date | None) -> tuple[int, int, str
     if item.kind == "record":
         return item.start, item.end, _renewed_record(text[item.start : item.end], priority, day)
     tag = item.tag
-    return tag.start, tag.end, respell(text[tag.start : tag.end], priority, day)
+    return tag.start, tag.end, rewrite_tag(text[tag.start : tag.end], priority, day)
 
 
 def _renewed_frontmatter(frontmatter: str, priority: int, day: date | None) -> str:

@@ -32,7 +32,7 @@ def suggest(request: JanitorRequest, workspace: Workspace, today: date) -> Sugge
         today = read_day("today", request.today)
     suggestions: list[Suggestion] = []
     for path in CORE_FILES:
-        if source := OpenNote.if_there(workspace, path):
+        if source := OpenNote.if_readable(workspace, path):
             in_order = list(_suggestions_for(source, today, workspace.config.janitor.p1_days))
             suggestions += reversed(in_order)
     return {"today": today.isoformat(), "suggestions": suggestions}

@@ -48,7 +48,7 @@ def recover(record_file: str) -> None:
 
 def _missing_end(file: str, offset: int, data: bytes) -> bytes:
     """Return the rest of `data` if the file ends with its first part at `offset`, or else no bytes."""
-    written = (writes.read_if_there(file) or b"")[offset:]
+    written = (writes.read_if_exists(file) or b"")[offset:]
     if written and data.startswith(written):
         return data[len(written) :]
     return b""

@@ -22,7 +22,7 @@ from memoryd.notes.merging.late_edits import carry_over
 from memoryd.system import writes
 from memoryd.system.paths import State, work_tree
 from memoryd.system.steps import Steps
-from memoryd.system.writes import read_if_there
+from memoryd.system.writes import read_if_exists
 from memoryd.text.decode import NotTextError, decode
 from memoryd.workspace.files import MAX_FILE_BYTES
 from memoryd.workspace.git import Git, GitBusyError
@@ -74,7 +74,7 @@ class Journal:
     def append(self, workspace: Workspace, path: str, before: bytes, tail: bytes) -> bytes:
         """Add `tail` to a note that held `before`, and return the lines that others have added since."""
         with self.lock:
-            current = read_if_there(workspace.scope.writable(path))
+            current = read_if_exists(workspace.scope.writable(path))
             if current is None or not current.startswith(before):
                 raise ChangedMeanwhileError(path)
             if current != before and not current.endswith(b"\n"):  # another writer is in the middle of a line
@@ -85,7 +85,7 @@ class Journal:
 
     def _new_record_path(self) -> str:
         """Return an unused path in the journal's folder. These paths sort by the time of their making."""
-        writes.make_way(self._folder)
+        writes.remove_if_file(self._folder)
         return os.path.join(self._folder, f"{time.time_ns():020}-{secrets.token_hex(4)}")
 
     def _append(self, file: str, offset: int, data: bytes) -> None:
@@ -168,11 +168,11 @@ class Journal:
         displaced = record.displaced or ""
         late = None
         if displaced:
-            late = read_if_there(displaced)
+            late = read_if_exists(displaced)
         base = swap.read("base")
         if late is None or late == base or not swap.is_intact_base(base):
             return False
-        current = read_if_there(record.file)
+        current = read_if_exists(record.file)
         if _is_being_rewritten(record.file, current, swap.read("ours")):
             return True
         if _is_being_rewritten(displaced, late, base):
@@ -242,4 +242,4 @@ def _is_being_rewritten(file: str, seen: bytes | None, earlier: bytes) -> bool:
     """Tell whether `seen` may have been read after a writer truncated the file and before its last write."""
     if seen is None or seen == earlier or not earlier.startswith(seen):
         return False
-    return read_if_there(file) != seen or time.time() - os.stat(file).st_mtime < _WRITE_SECONDS
+    return read_if_exists(file) != seen or time.time() - os.stat(file).st_mtime < _WRITE_SECONDS

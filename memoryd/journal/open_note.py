@@ -7,14 +7,14 @@ from datetime import date
 from functools import cached_property
 
 from memoryd.api.errors import MemorydError
-from memoryd.journal.rewrite import Copy, Rewrite, why_untouchable
+from memoryd.journal.rewrite import ArchiveCopy, Rewrite, why_unchangeable
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.items import Item, Policy, read_items
 from memoryd.notes.lines import Lines
 from memoryd.notes.outline import Outline, read_outline
 from memoryd.notes.pieces import Piece, read_pieces
 from memoryd.notes.tags import without_tags
-from memoryd.redaction.secrets import mask_placed
+from memoryd.redaction.secrets import mask_distant_values
 from memoryd.text.decode import Decoded
 from memoryd.workspace.files import UnreadableNoteError, read_file, text_of
 from memoryd.workspace.workspace import Workspace
@@ -43,11 +43,11 @@ class OpenNote:
             self.decoded = Decoded(opening)
         self.text = self.decoded.text
         if masked:
-            self.text = mask_placed(self.text)
+            self.text = mask_distant_values(self.text)
         self.policy = workspace.areas.policy(path)
 
     @classmethod
-    def if_there(cls, workspace: Workspace, path: str, masked: bool = False) -> "OpenNote | None":
+    def if_readable(cls, workspace: Workspace, path: str, masked: bool = False) -> "OpenNote | None":
         """Open the note, or return None if it is missing, unreadable or out of scope."""
         try:
             if path not in workspace.scope.scan(path).files:
@@ -62,7 +62,7 @@ class OpenNote:
         workspace.scope.writable(path)
         try:
             source = cls(workspace, path)
-            why = why_untouchable(workspace, path, source.decoded, replacing)
+            why = why_unchangeable(workspace, path, source.decoded, replacing)
         except UnreadableNoteError as error:
             why = str(error).rstrip(".")
         if why:
@@ -70,9 +70,9 @@ class OpenNote:
         return source
 
     @cached_property
-    def untouchable(self) -> str | None:
+    def why_unchangeable(self) -> str | None:
         """Return the reason why the note must not be changed, or None if it may be."""
-        return why_untouchable(self._workspace, self.path, self.decoded)
+        return why_unchangeable(self._workspace, self.path, self.decoded)
 
     @cached_property
     def outline(self) -> Outline:
@@ -139,7 +139,7 @@ class OpenNote:
         return rest
 
     def rewritten(
-        self, text: str | None, copies: Iterable[Copy] = (), removes: tuple[str, ...] = ()
+        self, text: str | None, copies: Iterable[ArchiveCopy] = (), removes: tuple[str, ...] = ()
     ) -> Rewrite:
         """Return the rewrite that makes the note hold `text`, in its own encoding. None deletes the note."""
         after = None

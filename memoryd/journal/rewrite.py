@@ -13,7 +13,7 @@ from memoryd.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Copy:
+class ArchiveCopy:
     """An archive entry that must be durable before `text` leaves the note. The entry may exist already."""
 
     path: str
@@ -28,7 +28,7 @@ class Rewrite:
     path: str
     before: bytes | None  # None if the note is new
     after: bytes | None  # None if the note is to be deleted
-    copies: tuple[Copy, ...] = ()
+    copies: tuple[ArchiveCopy, ...] = ()
     removes: tuple[str, ...] = ()  # archive entries to remove once the note is durable
     like: str | None = None  # the path of the file whose mode a new note gets
 
@@ -53,7 +53,9 @@ def prepare_archive(workspace: Workspace, entry_path: str) -> None:
     writes.make_ignored_folder(workspace.file(IGNORED_ARCHIVE))
 
 
-def why_untouchable(workspace: Workspace, path: str, decoded: Decoded, replacing: bool = False) -> str | None:
+def why_unchangeable(
+    workspace: Workspace, path: str, decoded: Decoded, replacing: bool = False
+) -> str | None:
     """Return the reason why an existing note must not be changed, or None if it may be.
 
     Conflict markers are no reason when the caller is `replacing` the whole text.

@@ -73,7 +73,7 @@ def _folder_is_usable(root: str) -> bool:
 
 def remove_entry(root: str, entry: str, note: str, lines: Collection[str]) -> None:
     """Remove the file `entry` if the file `note` has all its `lines`. Otherwise it stays."""
-    data = writes.read_if_there(entry)
+    data = writes.read_if_exists(entry)
     present = lines_in(note)
     if data is None or not lines:
         return

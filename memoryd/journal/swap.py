@@ -25,7 +25,7 @@ from memoryd.journal.set_aside import lines_in, lines_of, remove_entry
 from memoryd.journal.swap_record import RECORD_NAME, SwapRecord
 from memoryd.system import writes
 from memoryd.system.paths import OWN_FOLDER
-from memoryd.system.writes import read_if_there
+from memoryd.system.writes import read_if_exists
 from memoryd.text.decode import NotTextError, decode
 
 _KEEP_SECONDS = 3600  # a displaced file stays until a run finds it this long untouched
@@ -71,7 +71,7 @@ class Swap:
 
     def read(self, name: str) -> bytes:
         """Return the stored version `base` or `ours`, or no bytes if it is missing."""
-        return read_if_there(os.path.join(self._folder, name)) or b""
+        return read_if_exists(os.path.join(self._folder, name)) or b""
 
     def is_intact_base(self, data: bytes) -> bool:
         """Check `base` by its CRC. Against a damaged one, the whole old note would look like a late write."""
@@ -110,7 +110,7 @@ class Swap:
             except FileExistsError:  # another janitor was quicker, so the entry is not ours to undo
                 del self.record.copies[file]
                 self._save_record()
-        if read_if_there(file) != data:
+        if read_if_exists(file) != data:
             return False
         writes.sync_file(file)
         return True
@@ -133,7 +133,7 @@ class Swap:
             with contextlib.suppress(FileExistsError):
                 writes.link_new(record.scratch, record.file)
         elif after is None:
-            if read_if_there(record.file) == before:
+            if read_if_exists(record.file) == before:
                 os.rename(record.file, record.scratch)
         else:
             self._exchange(before, after)
@@ -147,7 +147,7 @@ class Swap:
         record = self.record
         if line_end := _line_end_if_complete(before, after):
             before = self._catch_up(before, line_end)
-        current = read_if_there(record.file)
+        current = read_if_exists(record.file)
         if current is None or not current.startswith(before):
             return
         if writes.exchange(record.scratch, record.file):
@@ -166,7 +166,7 @@ class Swap:
         read the new note before the merge might write it back without those lines, at any later time.
         """
         for _ in range(_MAX_CATCH_UPS):
-            current = read_if_there(self.record.file) or b""
+            current = read_if_exists(self.record.file) or b""
             gained = current[len(covered) :]
             # In UTF-16 the bytes of LF can also span two characters, so the length is checked too.
             is_whole_lines = gained.endswith(line_end) and len(gained) % len(line_end) == 0
@@ -268,7 +268,7 @@ class Swap:
             return
         with contextlib.suppress(FileNotFoundError):
             recent = time.time() - os.stat(displaced).st_ctime < _KEEP_SECONDS
-            if recent or read_if_there(displaced) != self.read("base"):
+            if recent or read_if_exists(displaced) != self.read("base"):
                 return
         writes.remove(displaced)
         writes.remove_scratch_folder(os.path.dirname(displaced))

@@ -13,7 +13,7 @@ from memoryd.links.edges import implied_edges, written_edges
 from memoryd.links.file_roles import PACKAGE_MANIFESTS, file_role
 from memoryd.links.resolver import READMES, Resolver, fold_case
 from memoryd.links.visible import shown_notes, shown_title
-from memoryd.notes.links import DECLARED, first_kind, unpack_links
+from memoryd.notes.links import DECLARED_KINDS, first_kind, unpack_links
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.inventory import project_files
 from memoryd.workspace.workspace import Workspace
@@ -35,7 +35,9 @@ EDGES = {
     "readme": (0.15, "has the README", "is the README of"),
     "package": (0.15, "is in the package", "is the package of"),
 }
-BY_PLACE = frozenset({"readme", "package"})  # These kinds follow from a file's location. Nobody wrote them.
+IMPLIED_KINDS = frozenset(
+    {"readme", "package"}
+)  # These kinds follow from a file's location. Nobody wrote them.
 _MAX_INCREMENTAL_FILES = 40  # When more files than this are added or removed, a full build is quicker.
 
 Edges = dict[str, str]  # the kind of edge, by the path at its other end
@@ -214,7 +216,7 @@ class Graph:
             note = self.notes.get(path)
             if note is None:
                 return mentions_a_stem(path)  # A test is tied to its source by name.
-            if note.anchors or first_kind(note.links) in DECLARED:
+            if note.anchors or first_kind(note.links) in DECLARED_KINDS:
                 return True  # These may name a folder or a glob, which can match any file.
             if mentions_a_stem(note.links):
                 return True

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
-from memoryd.notes.links import DECLARED, Link
+from memoryd.notes.links import DECLARED_KINDS, Link
 from memoryd.text.terms import name_key
-from memoryd.workspace.patterns import Patterns, composed
+from memoryd.workspace.patterns import Patterns, to_nfc
 
 READMES = ("README.md", "readme.md", "Readme.md", "index.md", "_index.md")
 
@@ -21,7 +21,7 @@ ReadIds = Callable[[], Iterable[tuple[str, Iterable[str]]]]  # gives each note's
 
 def fold_case(path: str) -> str:
     """Return a form of the path in which neither case nor Unicode composition makes a difference."""
-    return composed(path).lower()
+    return to_nfc(path).lower()
 
 
 def folder_of(path: str) -> str:
@@ -88,7 +88,7 @@ class Resolver:
 
     @cached_property
     def _sorted(self) -> list[str]:
-        return sorted(self.paths, key=composed)
+        return sorted(self.paths, key=to_nfc)
 
     def resolve(self, link: Link, source: str) -> list[str]:
         """Return the files that `link` means in the note `source`.
@@ -104,7 +104,7 @@ class Resolver:
             return _as_list(self._as_obsidian(target, source) or self._with_id(target, source))
         if link.kind == "link":
             return _as_list(self._markdown_link(target, source))
-        if link.kind in DECLARED:
+        if link.kind in DECLARED_KINDS:
             return self._declared_path(target, source)
         return _as_list(self._mentioned_path(target, source))
 
@@ -149,8 +149,8 @@ class Resolver:
         if not folder:
             return self._sorted
         # "0" is the character after "/", so these bounds enclose all paths that start with the folder.
-        start = bisect.bisect_left(self._sorted, composed(folder) + "/", key=composed)
-        end = bisect.bisect_left(self._sorted, composed(folder) + "0", key=composed)
+        start = bisect.bisect_left(self._sorted, to_nfc(folder) + "/", key=to_nfc)
+        end = bisect.bisect_left(self._sorted, to_nfc(folder) + "0", key=to_nfc)
         return self._sorted[start:end]
 
     def readme(self, folder: str) -> str | None:
@@ -277,7 +277,7 @@ class Resolver:
                     return path
                 if not path.isascii():
                     for other in self.named(path.rpartition("/")[2]):
-                        if composed(other) == composed(path):
+                        if to_nfc(other) == to_nfc(path):
                             return other
         return None
 

@@ -8,7 +8,7 @@ from datetime import date
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.items import has_expired
-from memoryd.notes.links import read_links
+from memoryd.notes.links import pack_links
 from memoryd.notes.outline import read_outline
 from memoryd.notes.passages import Passage
 from memoryd.notes.tags import without_tags
@@ -43,7 +43,7 @@ def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[s
         for path, record in snapshot.records.items()
         if record.digest and not is_abstract(path) and not is_archive_entry(path)
     }
-    for path in snapshot.with_hidden(today).intersection(notes):
+    for path in snapshot.notes_with_hidden_passages(today).intersection(notes):
         remainder = _without_expired(notes.pop(path), snapshot, today)
         if remainder:
             notes[path] = remainder
@@ -53,7 +53,7 @@ def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[s
 
 def _without_expired(note: IndexRecord, snapshot: Snapshot, today: date) -> IndexRecord | None:
     """Remove the title, links and anchors that come from expired passages. Return None if all expired."""
-    passages = [stored.passage for stored in snapshot.opening(note, PassageFilter(), note.passages)]
+    passages = [stored.passage for stored in snapshot.passages_of_note(note, PassageFilter(), note.passages)]
     expired = [passage for passage in passages if has_expired(passage.expires, today)]
     kept = [passage for passage in passages if not has_expired(passage.expires, today)]
     if not kept:
@@ -75,5 +75,5 @@ def _packed_links(passages: list[Passage]) -> set[str]:
     links: set[str] = set()
     for passage in passages:
         text = passage.text.lstrip()  # With its indentation, a nested item would be read as code.
-        links.update(read_links(text, read_outline(text)).split("\n"))
+        links.update(pack_links(text, read_outline(text)).split("\n"))
     return links

@@ -18,11 +18,10 @@ from memoryd.notes.links import Link, find_links
 from memoryd.notes.note import read_note
 from memoryd.notes.outline import Outline, read_outline
 from memoryd.redaction.secrets import mask_secrets
-from memoryd.system.paths import CORE_FILES, is_within
+from memoryd.system.paths import CORE_FILES, from_root, is_within
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import UnreadableNoteError, read_text
 from memoryd.workspace.inventory import files_on_disk
-from memoryd.workspace.locate import from_root
 from memoryd.workspace.workspace import Workspace
 
 _TITLE_CHARS = 300  # A note's title is expected within this many characters after its frontmatter.

@@ -1,6 +1,6 @@
 """The findings of `check`. An error is certainly wrong, while a warning may be intended."""
 
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 Severity = Literal["error", "warning"]
 
@@ -46,3 +46,4 @@ class CheckResult(TypedDict):
     ok: bool  # true if no finding is an error
     files: int  # how many notes were checked
     findings: list[FindingJson]
+    warnings: NotRequired[list[str]]  # about the config

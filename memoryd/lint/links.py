@@ -11,7 +11,7 @@ from memoryd.lint.findings import LintFinding
 from memoryd.lint.headings import Headings
 from memoryd.lint.moved_files import Suggester
 from memoryd.lint.targets import is_placeholder, may_exist, names_a_file
-from memoryd.notes.links import DECLARED, Link
+from memoryd.notes.links import DECLARED_KINDS, Link
 from memoryd.workspace.selection import MARKDOWN
 from memoryd.workspace.workspace import Workspace
 
@@ -50,7 +50,7 @@ class LinkChecker:
         is_related_wikilink = link.wiki and link.kind == "related"
         if files:
             yield from self._check_heading(path, link, files[0])
-        elif link.kind in DECLARED and not is_related_wikilink:
+        elif link.kind in DECLARED_KINDS and not is_related_wikilink:
             yield from self._report_trace(path, link)
         elif link.wiki:
             yield from self._report_wikilink(path, link)

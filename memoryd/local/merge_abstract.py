@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from memoryd.integrations.git.merge_file import CONFLICT, merge_lines
-from memoryd.janitor.abstracts.block import END, marked, outside_block, with_block
+from memoryd.notes.formats.abstract import END, marked, outside_block, with_block
 
 # Latin-1 turns any bytes into text and back, and the markers of the block are ASCII.
 _ENCODING = "latin-1"

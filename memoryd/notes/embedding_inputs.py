@@ -28,7 +28,7 @@ class EmbeddingInput(NamedTuple):
     text: str
 
 
-def gists(passage: Passage) -> Iterator[EmbeddingInput]:
+def embedding_inputs(passage: Passage) -> Iterator[EmbeddingInput]:
     """Yield the model's inputs for a passage. Each starts with the outermost and the innermost heading."""
     # A date or an hour says nothing of the subject, and would make all of a day's lines alike.
     named = [heading[:_MAX_HEADING_CHARS] for heading in passage.headings if _WORD.search(heading)]

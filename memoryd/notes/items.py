@@ -16,7 +16,7 @@ from memoryd.notes.formats.conflicts import find_conflicts
 from memoryd.notes.formats.jsonl import is_jsonl, read_records
 from memoryd.notes.lines import LEAD, Lines, blank_out
 from memoryd.notes.outline import Node, Outline, read_outline
-from memoryd.notes.tags import Tag, class_of_heading, find_tags, tag_of_fields
+from memoryd.notes.tags import Tag, find_tags, priority_of_heading, tag_of_fields
 
 ItemKind = Literal["item", "section", "record", "file"]
 
@@ -121,7 +121,7 @@ def _markdown_items(lines: Lines, policy: Policy) -> Iterator[Item]:
             item = _keep(item, "a code fence is never closed")
         yield item
     for heading, end in outline.sections(len(lines.text)):
-        priority = class_of_heading(heading.title)
+        priority = priority_of_heading(heading.title)
         if priority == 0:
             yield Item("section", heading.start, end, Tag(0))
         elif priority and policy.core:
@@ -176,7 +176,7 @@ def _items_under_heading(
     They end at the first subheading that has a priority of its own.
     """
     for node in lines.nodes_between(heading.end, end):
-        if node.opens_section and (class_of_heading(node.title) is not None or any(find_tags(node.title))):
+        if node.opens_section and (priority_of_heading(node.title) is not None or any(find_tags(node.title))):
             return
         number = lines.number_at(node.start)
         if node.kind == "item" and not node.depth and not node.quoted and number not in tagged_lines:

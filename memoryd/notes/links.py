@@ -22,7 +22,7 @@ _KIND_OF_FIELD = {
     "relateddocs": "related",
     "designdecisions": "related",
 }
-DECLARED = frozenset(_KIND_OF_FIELD.values())
+DECLARED_KINDS = frozenset(_KIND_OF_FIELD.values())
 # The order is part of the index's format. The kinds that make a note stale come first, for `first_kind`.
 KINDS = (
     "supersedes",
@@ -130,7 +130,7 @@ def _opening_brackets(text: str) -> dict[int, int]:
     return openings
 
 
-def read_links(text: str, outline: Outline) -> str:
+def pack_links(text: str, outline: Outline) -> str:
     """Return a note's distinct links packed into one string. As objects they take ten times the memory.
 
     Each line is a letter for the kind of link, in upper case for a wikilink, and then the target.
@@ -146,7 +146,7 @@ def read_links(text: str, outline: Outline) -> str:
 
 
 def unpack_links(packed: str) -> list[Link]:
-    """Turn the string from `read_links` back into links, without their headings and lines."""
+    """Turn the string from `pack_links` back into links, without their headings and lines."""
     lines = filter(None, packed.split("\n"))
     return [Link(_KIND_OF_LETTER[line[0].lower()], line[1:], line[0].isupper()) for line in lines]
 

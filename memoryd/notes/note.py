@@ -10,7 +10,7 @@ from memoryd.notes.citations import citations
 from memoryd.notes.formats.frontmatter import Frontmatter
 from memoryd.notes.formats.jsonl import is_jsonl, read_records
 from memoryd.notes.items import Policy, read_items
-from memoryd.notes.links import read_links
+from memoryd.notes.links import pack_links
 from memoryd.notes.outline import Outline, read_outline
 from memoryd.notes.passages import Passage, jsonl_passages, markdown_passages
 from memoryd.text.dates import find_date
@@ -36,7 +36,7 @@ class Note:
     tags: list[str] = field(default_factory=list)
     anchors: list[Anchor] = field(default_factory=list)
     problem: str | None = None
-    links: str = ""  # packed by `read_links`
+    links: str = ""  # packed by `pack_links`
     cites: frozenset[str] = frozenset()
 
 
@@ -57,7 +57,7 @@ def read_note(path: str, text: str, policy: Policy | None = None) -> Note:
         if policy.core:
             anchors = read_anchors(text, outline, items)
     year = day.year if day else None
-    links = read_links(text, outline)
+    links = pack_links(text, outline)
     return Note(
         title=title,
         day=day,

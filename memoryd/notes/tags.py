@@ -123,7 +123,7 @@ def without_tags(line: str) -> str:
     return _BRACKETED.sub("", line)
 
 
-def defuse_tags(text: str) -> str:
+def escape_tags(text: str) -> str:
     """Turn `[P0]` into `[P-0]`, which a person reads the same way but which is no tag."""
     return _BEFORE_PRIORITY.sub(r"\1-", text)
 
@@ -142,7 +142,7 @@ def tag_of_fields(field: Callable[..., str | None]) -> Tag | None:
     return _dated_tag(int(match["priority"]), expiries, creations)
 
 
-def class_of_heading(title: str) -> int | None:
+def priority_of_heading(title: str) -> int | None:
     """Return the priority that a heading gives to its items.
 
     `Topic (P1 - 90天)` gives 1, but `P1 (fix this week)` gives None.
@@ -153,21 +153,21 @@ def class_of_heading(title: str) -> int | None:
     return None
 
 
-def spell(priority: int, expires: date | None) -> str:
+def format_tag(priority: int, expires: date | None) -> str:
     """Write a tag in the standard form."""
     if expires:
         return f"[P{priority}|expire:{expires.isoformat()}]"
     return f"[P{priority}]"
 
 
-def respell(tag: str, priority: int, expires: date | None) -> str:
+def rewrite_tag(tag: str, priority: int, expires: date | None) -> str:
     """Change the priority and the expiry in a tag's text, and keep the rest of its spelling.
 
     If `tag` is empty, return a new tag with a space after it.
     """
     match = re.search(_PRIORITY, tag)
     if not match:
-        return spell(priority, expires) + " "
+        return format_tag(priority, expires) + " "
     head = tag[: match.start("priority")] + str(priority)
     rest = tag[match.end() :]
     if not expires:

@@ -86,7 +86,7 @@ def mask_secrets(text: str, start: int = 0, end: int | None = None) -> str:
     return _mask(text, secrets, start, end)
 
 
-def mask_placed(text: str) -> str:
+def mask_distant_values(text: str) -> str:
     """Mask the values with a distant label. Call it before a cut that could separate label and value."""
     return _mask(text, find_doubtful_placed(text), 0, len(text))
 

@@ -6,11 +6,10 @@ from weakref import WeakKeyDictionary
 from memoryd.api.errors import UsageError
 from memoryd.api.search import SearchRequest
 from memoryd.index.snapshot import PassageFilter, Snapshot
-from memoryd.system.paths import MEMORY_FOLDER
+from memoryd.system.paths import MEMORY_FOLDER, OutsideWorkspaceError, from_root
 from memoryd.text.dates import Period
 from memoryd.text.periods import read_period
-from memoryd.workspace.locate import OutsideWorkspaceError, from_root
-from memoryd.workspace.patterns import Patterns, composed
+from memoryd.workspace.patterns import Patterns, to_nfc
 from memoryd.workspace.workspace import Workspace
 
 # Matching a filter against every path costs more than the search, and an agent tends to repeat its filter.
@@ -59,8 +58,8 @@ def _notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> 
 def _select_notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> frozenset[int]:
     paths = list(snapshot.records)
     if request.user:
-        folder = composed(f"{MEMORY_FOLDER}/{request.user}/").casefold()
-        paths = [path for path in paths if composed(path).casefold().startswith(folder)]
+        folder = to_nfc(f"{MEMORY_FOLDER}/{request.user}/").casefold()
+        paths = [path for path in paths if to_nfc(path).casefold().startswith(folder)]
     pattern = _as_pattern(request.path or "", workspace.root)
     if pattern not in ("", ".", "./", "/"):  # these name the root, but as patterns they would match nothing
         paths = list(filter(Patterns([pattern]).match, paths))

@@ -35,7 +35,7 @@ def _unknown_words(query: Query, snapshot: Snapshot) -> list[str]:
     if query.terms.exact:
         return []
     words = [word for word in query.words if _may_be_misspelt(word)]
-    known = snapshot.spelled(words)
+    known = snapshot.spelling_counts(words)
     return [word for word in words if word not in known][:_MAX_WORDS]
 
 
@@ -51,7 +51,7 @@ def _other_spellings(word: str, snapshot: Snapshot) -> list[str]:
         return []
     note_counts: dict[str, int] = {}
     if len(word) >= _MIN_TYPO_CHARS:
-        note_counts = snapshot.spelled(_one_edit_from(word))
+        note_counts = snapshot.spelling_counts(_one_edit_from(word))
     if not note_counts and not has_stem:
         note_counts = snapshot.words_containing(word)
     return sorted(note_counts, key=lambda spelling: (-note_counts[spelling], spelling))[:_MAX_SPELLINGS]

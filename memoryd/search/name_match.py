@@ -135,7 +135,7 @@ class NameMatcher:
 
     def _first_block(self, record: IndexRecord) -> Block | None:
         """Return the note's first block after the frontmatter, or in it if the note has nothing else."""
-        passages = self._snapshot.opening(record, self._filter, _OPENING_PASSAGES)
+        passages = self._snapshot.passages_of_note(record, self._filter, _OPENING_PASSAGES)
         body = [stored for stored in passages if stored.passage.section >= 0] or passages
         if not body:
             return None

@@ -13,7 +13,7 @@ from memoryd.text.dates import Period
 from memoryd.text.hanzi import simplified
 from memoryd.text.irregular_forms import other_forms
 from memoryd.text.stopwords import ENGLISH, PARTICLES, QUESTION_WORDS
-from memoryd.text.terms import WORD, fold, grams, is_cjk, name_key, parts_of, stem, terms
+from memoryd.text.terms import WORD, cjk_ngrams, fold, is_cjk, name_key, parts_of, stem, terms
 from memoryd.text.time_phrases import find_times
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
@@ -150,7 +150,7 @@ def _weigh_word(word: str, drop_stopwords: bool) -> Iterator[_WeightedTerm]:
 
 def _weigh_cjk_run(run: str, particles: frozenset[str]) -> Iterator[_WeightedTerm]:
     """A run of CJK characters gives a term for each character and for each pair."""
-    for number, gram in enumerate(grams(run)):
+    for number, gram in enumerate(cjk_ngrams(run)):
         if len(gram) == 2:
             content_chars = sum(char not in particles for char in gram)
             if content_chars == 2 or len(run) == 2:

@@ -45,7 +45,7 @@ class StaticBoosts:
         return factor
 
     def _link_factor(self, path: str) -> float:
-        links = min(self._snapshot.citers(path), weights.MANY_LINKS)
+        links = min(self._snapshot.backlink_count(path), weights.MANY_LINKS)
         return 1 + weights.LINK_GAIN * math.log(1 + links, 1 + weights.MANY_LINKS)
 
     def _recency_factor(self, day: date | None) -> float:

@@ -2,6 +2,9 @@
 
 A block's raw score is a weighted sum of evidence, multiplied by some factors. `rank.py` does that sum.
 After you change a number here, run `benchmarks/recall.py` and update the tables in docs/search.md.
+
+The stores below this package have five numbers of their own, which only choose candidates: two boosts in
+`index/queries.py`, and the least similarity that is a match in `embedding/similarity.py`.
 """
 
 # ---- Query terms. An ordinary term has the weight 1.

@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 
-from memoryd.api.errors import MemorydError
+from memoryd.api.errors import MemorydError, UsageError
 
 CONFIG_NAME = "memoryd.toml"
 CORE_FILES = ("MEMORY.md", "memory.md", "memory/MEMORY.md")
@@ -24,6 +24,10 @@ _XDG_CONFIG_DEFAULT = ".config"
 
 _FNV_OFFSET_BASIS = 0xCBF29CE484222325
 _FNV_PRIME = 0x100000001B3
+
+
+class OutsideWorkspaceError(UsageError):
+    """The path leads out of the workspace."""
 
 
 def named_root(directory: str | None) -> str | None:
@@ -104,12 +108,29 @@ def work_tree(folder: str) -> str | None:
     return None
 
 
-def usual_git_folder(folder: str) -> str | None:
+def plain_git_folder(folder: str) -> str | None:
     """Return the `.git` folder of the work tree around `folder`. A linked worktree or submodule has none."""
     top = work_tree(folder)
     if top and os.path.isdir(f"{top}/.git"):
         return f"{top}/.git"
     return None
+
+
+def from_root(written: str, root: str) -> str:
+    """Turn a path in a request into a path from the root. The root itself is the empty path.
+
+    Symlinks on the way to the root are followed. Those inside it are left for the scope to judge.
+    """
+    whole = os.path.normpath(os.path.join(root, written))
+    if is_within(whole, root):
+        return whole.removeprefix(root).lstrip("/")
+    for folder in reversed(ancestors(whole)):
+        if not os.path.exists(folder):
+            break
+        real = os.path.realpath(folder)
+        if is_within(real, root):
+            return (real + whole.removeprefix(folder)).removeprefix(root).lstrip("/")
+    raise OutsideWorkspaceError(f"{written} is outside the workspace. Give a path from {root}.")
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -160,7 +181,7 @@ def pinned_environment() -> dict[str, str]:
     }
 
 
-def moving_environment() -> dict[str, str]:
+def relocation_variables() -> dict[str, str]:
     """Return the variable that moves memoryd's folders from their default places, if one does."""
     state = _base_folder("XDG_STATE_HOME", _XDG_STATE_DEFAULT)
     default_state = _default_base_folder(_XDG_STATE_DEFAULT)
@@ -221,7 +242,7 @@ class State:
         for folder in (self.folder, os.path.dirname(self.socket)):
             try:
                 os.makedirs(folder, mode=0o700, exist_ok=True)
-                require_own(folder)
+                require_own_folder(folder)
                 os.chmod(folder, 0o700)
                 if folder == self.folder and recorded_root(folder) != self.root:
                     with open(self.file(_ROOT_FILE), "wb") as file:
@@ -245,7 +266,7 @@ def recorded_root(folder: str) -> str | None:
     return root
 
 
-def require_own(folder: str) -> None:
+def require_own_folder(folder: str) -> None:
     """Raise unless `folder` is a real folder of this user's. In /tmp, another user could have made it."""
     found = os.lstat(folder)
     if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode):

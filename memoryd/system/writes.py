@@ -21,7 +21,7 @@ _IGNORE_FILE = ".gitignore"
 _IGNORE_ALL = b"*\n"
 
 
-def read_if_there(file: str) -> bytes | None:
+def read_if_exists(file: str) -> bytes | None:
     try:
         with open(file, "rb") as stream:
             return stream.read()
@@ -72,7 +72,7 @@ def make_ignored_folder(folder: str) -> None:
     rules = os.path.join(folder, _IGNORE_FILE)
     if os.path.islink(rules):
         remove(rules)
-    if read_if_there(rules) == _IGNORE_ALL:
+    if read_if_exists(rules) == _IGNORE_ALL:
         return
     # Write in place, because git would see a scratch file. Truncate only after the write, because another
     # daemon may rely on the rule being there.
@@ -183,7 +183,7 @@ def remove(file: str) -> None:
         os.unlink(file)
 
 
-def make_way(folder: str) -> None:
+def remove_if_file(folder: str) -> None:
     """Remove a file that stands where one of the state's folders belongs. A folder is left as it is."""
     if os.path.isfile(folder):
         remove(folder)

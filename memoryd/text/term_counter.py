@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 
 from memoryd.text.hanzi import simplified
-from memoryd.text.terms import chunks_of, is_cjk, line_of, term_line
+from memoryd.text.terms import chunks_of, is_cjk, term_line, terms_of_chunks
 
 # A character that needs the full analysis, such as "é", "の" or "Ａ". The usual characters are ASCII, the
 # common Chinese characters, and the punctuation, symbols and emoji that are never part of a word.
@@ -53,7 +53,7 @@ class TermCounter:
             encoding = "utf-8"
         if self._only_chinese and encoding == "ascii":
             return counts
-        terms = line_of(chunks_of(text, encoding)).split()
+        terms = terms_of_chunks(chunks_of(text, encoding)).split()
         for name in filter(None, map(self._names.get, terms)):
             counts[name] = counts.get(name, 0) + 1
         return counts

@@ -87,7 +87,7 @@ def parts_of(word: str) -> list[str]:
     return [part for part in _PART_BOUNDARY.split(unicodedata.normalize("NFKC", word)) if part]
 
 
-def grams(run: str) -> list[str]:
+def cjk_ngrams(run: str) -> list[str]:
     """Return the characters and pairs of a CJK run, in reading order: 倒计时 gives 倒, 倒计, 计, 计时, 时."""
     run = simplified(unicodedata.normalize("NFKC", run))
     found = [""] * (2 * len(run) - 1)
@@ -111,7 +111,7 @@ class _TermCache(dict[str, str]):
         elif (words := WORD.findall(chunk)) != [chunk]:
             line = " ".join(filter(None, map(self.__getitem__, words)))
         elif _CJK_RUN.match(chunk):
-            line = " ".join(grams(chunk))
+            line = " ".join(cjk_ngrams(chunk))
         elif len(parts := parts_of(chunk)) > 1:
             whole = stem("".join(parts))
             terms_of_part = self.__getitem__ if chunk.isascii() else stem
@@ -130,7 +130,7 @@ _cache = _TermCache()
 _terms_of_chunk = _cache.__getitem__
 
 
-def remember_more() -> None:
+def enlarge_term_cache() -> None:
     """Enlarge the cache of terms. This trades memory for speed, in a process that won't live long."""
     _cache.limit = 300_000
 
@@ -143,14 +143,14 @@ def chunks_of(text: str, encoding: str = "utf-8") -> list[str]:
     return text.encode(encoding, "replace").translate(_PUNCTUATION_TO_SPACE).decode().split()
 
 
-def line_of(chunks: Iterable[str]) -> str:
+def terms_of_chunks(chunks: Iterable[str]) -> str:
     """Return the terms of these chunks, joined by spaces."""
     return " ".join(filter(None, map(_terms_of_chunk, chunks)))
 
 
 def term_line(text: str) -> str:
     """Return the terms of `text`, joined by spaces."""
-    return line_of(chunks_of(text))
+    return terms_of_chunks(chunks_of(text))
 
 
 def terms(text: str) -> list[str]:

@@ -9,7 +9,7 @@ import os
 
 from memoryd.api.errors import MemorydError
 from memoryd.system import writes
-from memoryd.system.paths import OWN_FOLDER, State, short_hash, usual_git_folder
+from memoryd.system.paths import OWN_FOLDER, State, plain_git_folder, short_hash
 from memoryd.workspace.git import Git
 
 _MIGRATED_TEXT = b"The consent is kept in the workspace.\n"
@@ -27,7 +27,7 @@ class Consent:
         self._known_untracked: tuple[int, int] | None = None  # the inode and ctime of a marker that git lacks
 
     def _marker_in_git_folder(self) -> str | None:
-        folder = usual_git_folder(self._state.root)
+        folder = plain_git_folder(self._state.root)
         if not folder:
             return None
         return f"{folder}/memoryd-{self._name}"
@@ -45,7 +45,7 @@ class Consent:
         with contextlib.suppress(FileExistsError):
             writes.create(marker, b"")
         # The time of this file is when the schedule starts, so a second `init` must not move it.
-        if writes.read_if_there(self._state.initialised) != _MIGRATED_TEXT:
+        if writes.read_if_exists(self._state.initialised) != _MIGRATED_TEXT:
             since = self.since()
             writes.replace(self._state.initialised, _MIGRATED_TEXT)
             if since:
@@ -54,7 +54,7 @@ class Consent:
     def migrate(self) -> None:
         """Turn the consent of version 0.1, an empty file in the state folder, into a marker."""
         with contextlib.suppress(OSError, MemorydError):  # the next start tries again
-            if writes.read_if_there(self._state.initialised) == b"":
+            if writes.read_if_exists(self._state.initialised) == b"":
                 self.give()
 
     def since(self) -> float | None:

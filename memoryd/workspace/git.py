@@ -10,7 +10,7 @@ from datetime import date
 
 from memoryd.api.errors import MemorydError
 from memoryd.system.git import TIMEOUT_SECONDS, GitError, run_git
-from memoryd.system.paths import usual_git_folder, work_tree
+from memoryd.system.paths import plain_git_folder, work_tree
 
 # Each of these files in the git folder shows that an operation is under way. REBASE_HEAD and AUTO_MERGE are
 # not listed, because they stay after the operation has ended.
@@ -53,7 +53,7 @@ class Git:
             guards += [f"--config-env={key}=GIT_ALLOW_PROTOCOL" for key in self._local_filter_keys()]
         # With no protocol allowed, a partial clone fetches nothing. The options above set each filter to the
         # value of the same empty variable, which turns the filter off.
-        return self.act(*guards, *arguments, stdin=stdin, GIT_ALLOW_PROTOCOL="")
+        return self.run_with_hooks(*guards, *arguments, stdin=stdin, GIT_ALLOW_PROTOCOL="")
 
     def _local_filter_keys(self) -> list[str]:
         """Return the `filter.*` keys that the repository's own config sets."""
@@ -62,7 +62,7 @@ class Git:
         pairs = zip(fields[::2], fields[1::2], strict=False)
         return [key for scope, key in pairs if scope in ("local", "worktree")]
 
-    def act(
+    def run_with_hooks(
         self,
         *arguments: str,
         stdin: Iterable[str] | bytes = (),
@@ -99,20 +99,20 @@ class Git:
         unknown = [path for path in paths if path not in known]
         new = [literal[path] for path in unknown if os.path.lexists(f"{self.root}/{path}")]
         if new:
-            self.act("add", "--intent-to-add", *listed, stdin=new)
+            self.run_with_hooks("add", "--intent-to-add", *listed, stdin=new)
         try:
             options = ("--only", "--quiet", "--message", message)
-            self.act("commit", *options, *listed, stdin=literal.values(), timeout=_HOOK_SECONDS)
+            self.run_with_hooks("commit", *options, *listed, stdin=literal.values(), timeout=_HOOK_SECONDS)
         except GitError:
             if new:
-                self.act("rm", "--cached", "--quiet", *listed, stdin=new)
+                self.run_with_hooks("rm", "--cached", "--quiet", *listed, stdin=new)
             raise
 
     def head(self) -> str:
         """Return the id of the commit at HEAD, or "" if there is none yet."""
         return self.ask("rev-parse", "--verify", "--quiet", "HEAD")
 
-    def own_files(self, *names: str) -> list[str]:
+    def git_paths(self, *names: str) -> list[str]:
         """Return where git keeps these files of its own. Worktrees and submodules have them elsewhere."""
         options = []
         for name in names:
@@ -125,7 +125,7 @@ class Git:
         config_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
         configured = self.ask("config", "--path", "core.excludesFile")
         user_file = configured or os.path.join(config_home, "git/ignore")
-        return [user_file, *self.own_files("info/exclude")]
+        return [user_file, *self.git_paths("info/exclude")]
 
     def operation(self, or_command: bool = False) -> str | None:
         """Return the name of the operation that git is in the middle of, such as a merge, or None.
@@ -136,10 +136,10 @@ class Git:
         if or_command:
             markers = _OPERATIONS | _INDEX_LOCK
         # Every write asks this, so avoid starting a process where the git folder is in its usual place.
-        if folder := usual_git_folder(self.root):
+        if folder := plain_git_folder(self.root):
             files = [os.path.join(folder, name) for name in markers]
         else:
-            files = self.own_files(*markers)
+            files = self.git_paths(*markers)
         for file, operation in zip(files, markers.values(), strict=False):
             if os.path.exists(file):
                 return operation
@@ -164,7 +164,7 @@ class Git:
         pathspecs = [f":(literal){top}" for top in tops]
         try:
             if committing:
-                status = self.act("status", *options, "--", *pathspecs)
+                status = self.run_with_hooks("status", *options, "--", *pathspecs)
             else:
                 status = self.run("status", *options, "--", *pathspecs)
         except GitError:

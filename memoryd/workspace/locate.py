@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.validate import did_you_mean
-from memoryd.system.paths import ancestors, is_within
+from memoryd.system.paths import OutsideWorkspaceError, from_root, is_within
 from memoryd.workspace.scan import Scan
 from memoryd.workspace.workspace import Workspace
 
@@ -24,10 +24,6 @@ class NotANoteError(MemorydError):
     """The path names a folder, or a file that is not served."""
 
 
-class OutsideWorkspaceError(UsageError):
-    """The path leads out of the workspace."""
-
-
 @dataclass(frozen=True)
 class Address:
     """Names a note, and perhaps a range of its lines (counted from 1) or one of its headings."""
@@ -36,23 +32,6 @@ class Address:
     first: int | None = None
     last: int | None = None
     heading: str | None = None
-
-
-def from_root(written: str, root: str) -> str:
-    """Turn a path in a request into a path from the root. The root itself is the empty path.
-
-    Symlinks on the way to the root are followed. Those inside it are left for the scope to judge.
-    """
-    whole = posixpath.normpath(posixpath.join(root, written))
-    if is_within(whole, root):
-        return whole.removeprefix(root).lstrip("/")
-    for folder in reversed(ancestors(whole)):
-        if not os.path.exists(folder):
-            break
-        real = os.path.realpath(folder)
-        if is_within(real, root):
-            return (real + whole.removeprefix(folder)).removeprefix(root).lstrip("/")
-    raise OutsideWorkspaceError(f"{written} is outside the workspace. Give a path from {root}.")
 
 
 def locate(workspace: Workspace, written: str) -> Address:

@@ -17,7 +17,7 @@ _LEADING_GLOBSTAR = "^(?:.+/)?"  # what `**/` at the start becomes
 _INNER_GLOBSTAR = "(?:/.+)?"  # what `/**` in the middle becomes
 
 
-def composed(path: str) -> str:
+def to_nfc(path: str) -> str:
     """Return the path in Unicode's NFC form. macOS gives decomposed names, but people type composed ones."""
     if path.isascii():
         return path
@@ -52,7 +52,7 @@ def _without_backtracking(regex: str) -> str:
 def _compiled(lines: Iterable[str]) -> Iterator[GitIgnoreSpecPattern]:
     """Compile each line that is a valid pattern. A leading `./` is read as `/`, which means the root."""
     for line in lines:
-        pattern = composed(re.sub(r"^(!?)\./", r"\1/", line))
+        pattern = to_nfc(re.sub(r"^(!?)\./", r"\1/", line))
         try:
             regex, include = GitIgnoreSpecPattern.pattern_to_regex(pattern)
             if regex:
@@ -73,7 +73,7 @@ class Patterns:
         """Return True if a pattern selects the path, False if a `!` pattern rejects it, and else None."""
         if not self.lines:
             return None
-        return self._spec.check_file(composed(path)).include
+        return self._spec.check_file(to_nfc(path)).include
 
     def match(self, path: str) -> bool:
         return bool(self.verdict(path))

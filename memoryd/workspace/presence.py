@@ -18,7 +18,7 @@ class Presence:
         # This identifies the folder that was last seen with something in it, so searches need not list it.
         self._identity: dict[str, int] = {}
 
-    def why_away(self) -> str | None:
+    def why_missing(self) -> str | None:
         """Return a message that says why the workspace is missing, or None if it is there."""
         try:
             found = os.stat(self._folder)
@@ -42,7 +42,7 @@ class Presence:
 
     def require(self) -> None:
         """Raise if the workspace is missing. That must never be taken for the deletion of every note."""
-        if why := self.why_away():
+        if why := self.why_missing():
             raise MemorydError(why)
 
     def record(self) -> None:

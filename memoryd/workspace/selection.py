@@ -80,16 +80,16 @@ class Selection:
         opted_in = parent.opted_in or rule is not None
         return self._with_own_rules(parent._replace(prefix=prefix, opted_in=opted_in))
 
-    def _is_included_by_name(self, folder_name: str) -> bool:
+    def _is_included_by_name(self, check_member_name: str) -> bool:
         """Tell whether index.include names this folder. That overrides a built-in rule, except for `.git`."""
-        if folder_name == ".git":
+        if check_member_name == ".git":
             return False
-        return any(fnmatch.fnmatchcase(folder_name, pattern) for pattern in self._included_names)
+        return any(fnmatch.fnmatchcase(check_member_name, pattern) for pattern in self._included_names)
 
-    def _has_exception(self, folder_name: str) -> bool:
+    def _has_exception(self, check_member_name: str) -> bool:
         """Tell whether a `!` pattern of index.exclude could bring back something in this excluded folder."""
         return any(
-            line.startswith("!") and folder_name in line[1:].split("/") for line in self._exclude.lines
+            line.startswith("!") and check_member_name in line[1:].split("/") for line in self._exclude.lines
         )
 
     def _default_rule(self, parent: Folder, name: str, path: str) -> str | None:
@@ -138,7 +138,7 @@ class Selection:
             folder = child
         return self.wants(folder, names[-1], Scan())
 
-    def idle_patterns(self, scan: Scan) -> list[Problem]:
+    def unused_patterns(self, scan: Scan) -> list[Problem]:
         """Return a warning for each pattern that matched nothing in a scan of the whole workspace."""
         excluded = [path for path, rule in scan.left_out.items() if rule == "index.exclude"]
         checks = (("include", self._include, list(scan.files)), ("exclude", self._exclude, excluded))

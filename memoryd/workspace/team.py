@@ -3,13 +3,13 @@
 import re
 
 from memoryd.system.paths import MEMORY_FOLDER
-from memoryd.workspace.patterns import composed
+from memoryd.workspace.patterns import to_nfc
 from memoryd.workspace.workspace import Workspace
 
 
 def _folder_name(name: str) -> str:
     """Turn a person's name into lower-case words with hyphens. Names are also compared in this form."""
-    return "-".join(re.findall(r"\w+", composed(name).casefold()))[:64]
+    return "-".join(re.findall(r"\w+", to_nfc(name).casefold()))[:64]
 
 
 def user_name(workspace: Workspace) -> str | None:
@@ -54,9 +54,9 @@ class Team:
 
     def owner(self, path: str) -> str | None:
         """Return the member in whose folder `path` lies, or None for a shared file."""
-        folded_path = composed(path).casefold()
+        folded_path = to_nfc(path).casefold()
         for member in self._settings.members:
-            folder = composed(f"{MEMORY_FOLDER}/{member}/").casefold()
+            folder = to_nfc(f"{MEMORY_FOLDER}/{member}/").casefold()
             if folded_path.startswith(folder):
                 return member
         return None

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from memoryd.api.protocol import CONTEXT_TAG
 from memoryd.journal.journal import Journal
-from memoryd.notes.tags import defuse_tags
+from memoryd.notes.tags import escape_tags
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
@@ -37,7 +37,7 @@ def as_text(said: str) -> str:
     text = re.sub(r"\n\s*\n", "\n\n", text).strip()
     if len(text) > _MAX_CHARS:
         text = text[:_MAX_CHARS] + "…"
-    text = defuse_tags(text)
+    text = escape_tags(text)
     text = _BLOCK_MARKUP.sub(r"\g<0>\\", text)
     return _INLINE_MARKUP.sub(r"\\", text)
 

@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote
 
 from memoryd.api.writing import DigestRequest, DigestResult
 from memoryd.journal.journal import Journal
-from memoryd.notes.formats.log_fields import field_of_label, labelled
+from memoryd.notes.formats.log_fields import field_of_label, format_field
 from memoryd.notes.merging.late_edits import line_end
 from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.system.steps import Steps
@@ -198,7 +198,7 @@ def _block_lines(subjects: dict[str, list[LogFinding]], chinese: bool) -> list[s
     for subject, findings in subjects.items():
         lines += ["", f"## {subject or other}", ""]
         for finding in findings:
-            lines.append(f"- {labelled(finding.field, finding.value, chinese)} ({_link_to(finding)})")
+            lines.append(f"- {format_field(finding.field, finding.value, chinese)} ({_link_to(finding)})")
     return [*lines, ""]
 
 

@@ -45,7 +45,7 @@ def open_logs(
     for day, path in dated:
         if privacy.would_leak(path, digest_path):
             withheld.append(path)
-        elif log := OpenNote.if_there(workspace, path, masked=True):
+        elif log := OpenNote.if_readable(workspace, path, masked=True):
             logs.append((log, day))
     if not withheld:
         return logs, []

@@ -23,7 +23,7 @@ def writes_chinese(workspace: Workspace, team: Team, today: date, new_text: str)
     """
     texts: list[str] = []
     for path in [*CORE_FILES, *_newest_logs(workspace, team.log_folder)]:
-        if note := OpenNote.if_there(workspace, path):
+        if note := OpenNote.if_readable(workspace, path):
             texts += [piece.text for piece in note.pieces(today)]
     sample = " ".join(texts)
     chinese = len(_CJK_CHAR.findall(sample))

@@ -113,8 +113,8 @@ def _subject_of_section(titles: tuple[str, ...]) -> str:
     plain_titles = []
     labelled_values = []
     for title in reversed(titles):
-        if labelled := read_field(_TIME.sub("", title)):
-            labelled_values.append(labelled[1])
+        if format_field := read_field(_TIME.sub("", title)):
+            labelled_values.append(format_field[1])
         else:
             plain_titles.append(title)
     for title in plain_titles + labelled_values:
@@ -165,8 +165,8 @@ def _read_section(titles: tuple[str, ...], heading_line: int, lines: list[_Line]
     """Yield what a section's heading states, and then what its lines state."""
     subject = _subject_of_section(titles)
     default_field = ""
-    if titles and (labelled := read_field(_TIME.sub("", titles[-1]))):
-        field, value = labelled
+    if titles and (format_field := read_field(_TIME.sub("", titles[-1]))):
+        field, value = format_field
         if value:
             yield _Statement(subject, field, value, heading_line)
         else:  # under a heading such as `### Cause`, each line is a value of that field

@@ -4,7 +4,7 @@ from memoryd.api.errors import MemorydError
 from memoryd.journal.insert import inserted
 from memoryd.journal.journal import Journal
 from memoryd.journal.open_note import OpenNote
-from memoryd.journal.rewrite import Copy
+from memoryd.journal.rewrite import ArchiveCopy
 from memoryd.workspace.files import UnreadableNoteError, text_of
 from memoryd.workspace.workspace import Workspace
 
@@ -24,7 +24,7 @@ def add_section(workspace: Workspace, journal: Journal, note: OpenNote, heading:
     return heading_line + 2
 
 
-def write(workspace: Workspace, journal: Journal, note: OpenNote, text: str, *copies: Copy) -> int:
+def write(workspace: Workspace, journal: Journal, note: OpenNote, text: str, *copies: ArchiveCopy) -> int:
     """Make `text` the note's whole text. If the note only grows at its end, the new part is appended.
 
     Return the number of lines that other writers have added meanwhile, before an appended part.

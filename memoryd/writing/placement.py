@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memoryd.api.errors import MemorydError
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.items import Item
-from memoryd.notes.tags import REMEMBERED_HEADINGS, class_of_heading
+from memoryd.notes.tags import REMEMBERED_HEADINGS, priority_of_heading
 from memoryd.system.paths import CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.workspace.files import MAX_FILE_BYTES
 from memoryd.workspace.team import Team
@@ -59,7 +59,7 @@ def open_lessons(workspace: Workspace, team: Team, text: str) -> OpenNote:
 def open_state(workspace: Workspace) -> OpenNote:
     """Open the session state, to replace all of its text."""
     paths = (SESSION_STATE, posixpath.basename(SESSION_STATE))  # some agents keep it at the root
-    existing = (path for path in paths if OpenNote.if_there(workspace, path))
+    existing = (path for path in paths if OpenNote.if_readable(workspace, path))
     return open_note(workspace, next(existing, SESSION_STATE), "", replacing=True)
 
 
@@ -69,7 +69,7 @@ def core_section(core: OpenNote, priority: int) -> Span | None:
     That is the first heading that names the priority, or else "Remembered". Return None if it has neither.
     """
     headings = [node for node in core.outline.nodes if node.opens_section]
-    fitting = [heading for heading in headings if class_of_heading(heading.title) == priority]
+    fitting = [heading for heading in headings if priority_of_heading(heading.title) == priority]
     fitting += [heading for heading in headings if heading.title in REMEMBERED_HEADINGS]
     if not fitting:
         return None

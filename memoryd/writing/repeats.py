@@ -13,7 +13,7 @@ from memoryd.journal.insert import safe_place
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.jsonl import read_records
 from memoryd.notes.items import Item, has_expired
-from memoryd.notes.tags import spell, without_tags
+from memoryd.notes.tags import format_tag, without_tags
 from memoryd.text.stopwords import ENGLISH
 from memoryd.text.terms import is_cjk, terms
 from memoryd.writing.placement import core_section, next_heading
@@ -81,11 +81,11 @@ def earlier_copy(core: OpenNote, new: CoreItem) -> Item | None:
         in_section = section.start <= item.start < section.end
         if item.kind != "item" or not in_section or item.tag.priority != new.priority:
             continue
-        if core.text[item.tag.start : item.tag.end] != spell(new.priority, item.expires):
+        if core.text[item.tag.start : item.tag.end] != format_tag(new.priority, item.expires):
             continue  # we did not write this tag, and it may hold more than the expiry
         before_tag = core.text[item.start : item.tag.start]
         after_tag = core.text[item.tag.end : item.end]
-        undated = before_tag + spell(new.priority, None) + after_tag
+        undated = before_tag + format_tag(new.priority, None) + after_tag
         if undated.replace("\r\n", "\n").rstrip() == new_text:
             return item
     return None

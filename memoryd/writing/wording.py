@@ -8,10 +8,10 @@ from datetime import date
 from typing import TypedDict
 
 from memoryd.api.writing import RememberRequest
-from memoryd.notes.formats.conflicts import defuse_conflict_markers
-from memoryd.notes.formats.log_fields import labelled
+from memoryd.notes.formats.conflicts import escape_conflict_markers
+from memoryd.notes.formats.log_fields import format_field
 from memoryd.notes.outline import read_outline
-from memoryd.notes.tags import REMEMBERED_HEADINGS, spell, without_tags
+from memoryd.notes.tags import REMEMBERED_HEADINGS, format_tag, without_tags
 from memoryd.redaction.secrets import mask_secrets
 
 _TITLE_CHARS = 40
@@ -40,7 +40,7 @@ class CoreItem:
     children: str  # its labelled fields, as nested list items
 
     def markdown(self, expires: date | None) -> str:
-        return bullet(f"{spell(self.priority, expires)} {self.text.strip()}") + self.children
+        return bullet(f"{format_tag(self.priority, expires)} {self.text.strip()}") + self.children
 
 
 class Wording:
@@ -101,7 +101,7 @@ class Wording:
         parts = [self._request.text.strip(), self._field_lines().strip()]
         if self._title:
             parts.insert(0, f"# {self._title}")
-        return defuse_conflict_markers("\n\n".join(part for part in parts if part) + "\n")
+        return escape_conflict_markers("\n\n".join(part for part in parts if part) + "\n")
 
     def old_state_title(self) -> str:
         """Return the title under which the log quotes a session state that was replaced."""
@@ -117,7 +117,7 @@ class Wording:
         if not self._fields:
             return ""
         chinese = self._is_chinese()
-        return "".join(bullet(labelled(name, value, chinese)) for name, value in self._fields.items())
+        return "".join(bullet(format_field(name, value, chinese)) for name, value in self._fields.items())
 
 
 def single_line(text: str) -> str:

@@ -11,8 +11,8 @@ import pytest
 
 from memoryd.api.errors import MemorydError
 from memoryd.client.calls import _is_running, call_if_running
-from memoryd.daemon import server
 from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.transport import server
 from memoryd.index import refresh
 from memoryd.workspace.selection import Selection
 
@@ -111,7 +111,7 @@ def test_a_missing_root_is_not_created_again_and_keeps_its_config(space):
     assert space.log("config changed") == []
 
 
-@pytest.mark.parametrize(("owner", "step"), [(Selection, "enter"), (refresh, "read_entry")])
+@pytest.mark.parametrize(("owner", "step"), [(Selection, "enter"), (refresh, "extract_note")])
 def test_notes_stay_indexed_if_the_root_disappears_during_a_refresh(notes, monkeypatch, owner, step):
     notes.index({"folder/a.md": "kiwi"}).write({"folder/a.md": "kiwi mango"})
     away = notes.root.with_name("away")

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memoryd.daemon import nightly, schedule
-from memoryd.daemon.schedule import Schedule
+from memoryd.daemon.nightly import schedule, scheduler
+from memoryd.daemon.nightly.schedule import Schedule
 
 from support import eventually, patched
 
@@ -145,7 +145,7 @@ def test_status_shows_the_warnings_of_a_scheduled_run_after_a_restart(space):
 
 
 def test_a_failed_run_shows_in_status_and_is_retried(space):
-    quick = patched(schedule, RETRY_AFTER=timedelta(seconds=1)) + patched(nightly, _CHECK_SECONDS=1)
+    quick = patched(schedule, RETRY_AFTER=timedelta(seconds=1)) + patched(scheduler, _CHECK_SECONDS=1)
     overdue(space).write({"memory/archive": "a file in the way"}).serve(quick)
     assert last_run(space)["ok"] is False
     assert "last run failed. MEMORY.md was not tidied" in space.run("status").stdout

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memoryd.daemon import server
+from memoryd.daemon.transport import server
 
 from support import eventually, replaced
 

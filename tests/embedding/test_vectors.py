@@ -18,9 +18,9 @@ def make_vectors(notes, file):
         return np.ones((len(texts), 8), np.float32)
 
     vectors = Vectors(str(file), notes.indexer.snapshot)
-    while vectors.recall() or not vectors.complete:
-        if not vectors.recall():
-            vectors.make(embed)
+    while vectors.load_next_note() or not vectors.complete:
+        if not vectors.load_next_note():
+            vectors.embed_next_batch(embed)
     assert vectors.covered == vectors.total
     vectors.close()
     return asked

@@ -7,7 +7,7 @@ import pytest
 
 import memoryd.system.child
 from memoryd.index import readers
-from memoryd.index.extract import ReadTask, read_entry
+from memoryd.index.extract import ReadTask, extract_note
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def comparable(entry):
 
 
 def test_children_read_what_the_daemon_would(tasks):
-    expected = [comparable(read_entry(task)) for task in tasks]
+    expected = [comparable(extract_note(task)) for task in tasks]
     assert [comparable(entry) for entry in readers.read_ahead(tasks)] == expected
 
 

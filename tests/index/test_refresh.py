@@ -21,7 +21,7 @@ def index_contents(notes):
     snapshot = notes.indexer.snapshot
     passages = []
     for record in snapshot.records.values():
-        for stored in snapshot.opening(record, PassageFilter(), 1000):
+        for stored in snapshot.passages_of_note(record, PassageFilter(), 1000):
             passages.append((stored.record.path, stored.record.title, repr(stored.passage)))
     return snapshot._searcher.num_docs, sorted(passages)
 

@@ -151,6 +151,14 @@ def test_a_digest_and_an_abstract_from_before_a_log_was_ignored_are_held_back(sp
     assert "zanzibar" not in space.history().lower()
 
 
+def test_an_abstract_that_names_an_ignored_note_of_a_subfolder_is_held_back(space):
+    space.write({"memory/ops/private.md": "# Zanzibar merger\n\nThe terms.\n"}).janitor()
+    assert "ops/private.md" in space.read("memory/.abstract")
+    space.write({".gitignore": "private.md\n"}).git("init")
+    space.run("save", "--commit")
+    assert "zanzibar" not in space.history().lower()
+
+
 def test_a_push_stops_at_an_ignored_notes_entry_in_an_earlier_commit(space):
     space.write({"MEMORY.md": OLD}).janitor()
     remote = space.write({".gitignore": "MEMORY.md\n"}).commit().add_remote()

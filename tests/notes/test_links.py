@@ -6,7 +6,7 @@ from memoryd.janitor.abstracts.subjects import read_subjects
 from memoryd.notes.anchors import find_anchors
 from memoryd.notes.citations import cited_as
 from memoryd.notes.lines import Lines
-from memoryd.notes.links import find_links, inline_links, links_to_labels, read_links, unpack_links
+from memoryd.notes.links import find_links, inline_links, links_to_labels, pack_links, unpack_links
 from memoryd.notes.outline import read_outline
 
 
@@ -82,7 +82,7 @@ PIECES = [*"[]()<>`|#\\\n a:", "[[", "]]", "---\n", "related: ", ".md", "%0A", "
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_packing_keeps_every_target(text):
-    packed = unpack_links(read_links(text, read_outline(text)))
+    packed = unpack_links(pack_links(text, read_outline(text)))
     expected = {(link.kind, link.target, link.wiki) for link in links(text) if link.target}
     assert {(link.kind, link.target, link.wiki) for link in packed} == expected
 

@@ -15,8 +15,11 @@ from pathspec import GitIgnoreSpec
 from memoryd.api.errors import ConfigError, MemorydError
 from memoryd.api.janitor import ArchiveRequest, RestoreRequest
 from memoryd.config.load import known_keys, load_config
+from memoryd.integrations.hosts.claude import CLAUDE
+from memoryd.integrations.hosts.codex import CODEX
+from memoryd.integrations.hosts.cursor import CURSOR
+from memoryd.integrations.hosts.opencode import OPENCODE
 from memoryd.integrations.hosts.openspec import OPENSPEC
-from memoryd.integrations.hosts.registry import CLAUDE, CODEX, CURSOR, OPENCODE
 from memoryd.janitor.listing import list_archive
 from memoryd.janitor.restore import restore
 from memoryd.workspace.patterns import Patterns
@@ -136,7 +139,7 @@ def test_a_config_is_usable_or_refused(folder, home, rng, size, report_counts):
             load_config(str(folder.root))
             workspace = folder.workspace
             scan = workspace.scope.scan()
-            workspace.scope.selection.idle_patterns(scan)
+            workspace.scope.selection.unused_patterns(scan)
             usable += all(workspace.areas.of(path).role for path in scan.files)
         file.unlink()
     report_counts(configs=count, usable=usable)
@@ -258,6 +261,6 @@ def test_an_agents_garbled_file_is_merged_or_refused(tmp_path, rng, size, report
     for name, text in cases:
         folder.write({name: text})
         with fuzzing.reporting_input((name, text)):
-            assert all(host.describe(str(folder.root)) for host in hosts)
+            assert all(host.describe(str(folder.root)).message for host in hosts)
         folder.write({name: tree[name]})
     report_counts(files=len(cases))

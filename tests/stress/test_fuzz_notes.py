@@ -10,13 +10,13 @@ from memoryd.api.context import LoadRequest
 from memoryd.api.errors import MemorydError
 from memoryd.api.writing import DigestRequest
 from memoryd.context.load.load import load
-from memoryd.janitor.abstracts.block import with_block
 from memoryd.janitor.abstracts.subjects import read_subjects
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.plan import plan_note
 from memoryd.janitor.suggest import suggest
 from memoryd.journal.open_note import OpenNote
 from memoryd.lint.check import run_checks
+from memoryd.notes.formats.abstract import with_block
 from memoryd.notes.items import Policy
 from memoryd.notes.note import read_note
 from memoryd.redaction.secrets import mask_secrets

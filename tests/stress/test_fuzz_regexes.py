@@ -184,6 +184,8 @@ def test_no_pattern_backtracks(rng, size, report_counts):
     faults = []
     tried = 0
     all_patterns = list(patterns())
+    names = {name for name, _, _ in all_patterns}
+    assert BOUNDED.keys() <= names | {name.rpartition(".")[0] for name in names}
     for name, pattern, methods in all_patterns:
         bound = BOUNDED.get(name) or BOUNDED.get(name.rpartition(".")[0])
         for parts in repetitive_inputs(rng, pattern, size(30, 1000)):

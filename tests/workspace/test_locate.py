@@ -6,7 +6,7 @@ import pytest
 
 from memoryd.api.context import GetRequest
 from memoryd.context.get import get
-from memoryd.workspace.locate import OutsideWorkspaceError, from_root
+from memoryd.system.paths import OutsideWorkspaceError, from_root
 
 
 @pytest.fixture

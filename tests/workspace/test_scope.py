@@ -45,14 +45,14 @@ def test_include_and_exclude_change_which_files_are_notes(tree, config, expected
     scope = tree.write({"memoryd.toml": f"[index]\n{config}"}).workspace.scope
     scan = scope.scan()
     assert set(scan.files) == expected
-    assert scope.selection.idle_patterns(scan) == []
+    assert scope.selection.unused_patterns(scan) == []
     assert {path for path in TREE.split() if path in scope.scan(path).files} == expected
     assert set(filter(scope.selection.admits, TREE.split())) == expected
 
 
 def test_a_pattern_that_matches_nothing_is_a_warning(tree):
     scope = tree.write({"memoryd.toml": '[index]\ninclude = ["nope/"]\nexclude = ["dcos/"]'}).workspace.scope
-    warnings = scope.selection.idle_patterns(scope.scan())
+    warnings = scope.selection.unused_patterns(scope.scan())
     quoted_patterns = [warning.message.split("'")[1] for warning in warnings]
     assert quoted_patterns == ["nope/", "dcos/"]
 

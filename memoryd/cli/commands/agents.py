@@ -8,7 +8,7 @@ from memoryd.api.errors import UsageError
 from memoryd.api.protocol import MAX_REQUEST_BYTES, REASONS, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import print_verbatim, remark, safe, warn
+from memoryd.cli.terminal import print_notice, print_verbatim, safe, warn
 
 if TYPE_CHECKING:
     from memoryd.api.context import LoadResult
@@ -126,7 +126,7 @@ def _show_load(result: LoadResult) -> None:
     if result["text"]:
         print_verbatim(result["text"])
     else:
-        remark("Nothing to load: there is no core file, session state or recent log to show.")
+        print_notice("Nothing to load: there is no core file, session state or recent log to show.")
 
 
 def _remember(args: Args) -> None:
@@ -174,7 +174,9 @@ def _show_digest(result: DigestResult) -> None:
     else:
         print(f"Nothing to summarize in {logs}.")
     if not result["entries"]:
-        remark("A digest gathers lines such as `Cause: …`, `根因：…` and `Next: …`; see `remember --help`.")
+        print_notice(
+            "A digest gathers lines such as `Cause: …`, `根因：…` and `Next: …`; see `remember --help`."
+        )
     warn(result["warnings"])
 
 

@@ -9,7 +9,7 @@ from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted, to_the_minute
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path
 from memoryd.cli.progress import describe_progress
-from memoryd.cli.terminal import paint, remark, report_errors, safe
+from memoryd.cli.terminal import paint, print_notice, report_errors, safe
 from memoryd.client import calls
 from memoryd.system.paths import State, find_root, named_root
 
@@ -94,7 +94,7 @@ def _show_workspaces(result: WorkspaceList) -> None:
     if not workspaces:
         print("No workspace has been used yet.")
     elif any(workspace["gone"] for workspace in workspaces):
-        remark("`memoryd doctor --prune` removes what is kept for those that are gone.")
+        print_notice("`memoryd doctor --prune` removes what is kept for those that are gone.")
 
 
 def _workspace_row(workspace: WorkspaceSummary) -> str:

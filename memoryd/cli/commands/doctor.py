@@ -5,7 +5,7 @@ from __future__ import annotations
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path, state_of
-from memoryd.cli.terminal import paint, remark, safe
+from memoryd.cli.terminal import paint, print_notice, safe
 
 if TYPE_CHECKING:
     from memoryd.doctor.all_workspaces import PruneResult
@@ -51,7 +51,7 @@ def _show_report(report: DoctorReport) -> None:
         _show_finding(finding, with_columns="path" not in report)
     faults = [finding for finding in report["findings"] if finding["severity"] == "fault"]
     if faults:
-        remark(f"{counted(len(faults), 'fault')} found.")
+        print_notice(f"{counted(len(faults), 'fault')} found.")
 
 
 def _show_finding(finding: DiagnosisJson, with_columns: bool) -> None:

@@ -6,7 +6,7 @@ from memoryd.api.errors import UsageError
 from memoryd.api.protocol import SIGNALS, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import remark, safe, warn
+from memoryd.cli.terminal import print_notice, safe, warn
 from memoryd.client.calls import call_if_running, forget_conversation
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def _index(args: Args) -> None:
     emit(args, refresh, _show_refresh)
     semantic = refresh["semantic"]
     if semantic["state"] == "building" and "reason" in semantic:
-        remark(semantic["reason"])
+        print_notice(semantic["reason"])
 
 
 def _signal(args: Args) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit
-from memoryd.cli.terminal import paint, remark, report_errors, safe, warn
+from memoryd.cli.terminal import paint, print_notice, report_errors, safe, warn
 
 if TYPE_CHECKING:
     from memoryd.api.janitor import (
@@ -104,7 +104,7 @@ def _show_run(run: JanitorRun) -> None:
     if run["commit"]:
         print(f"Committed as {run['commit'][:10]}.")
     if run["archived"] and not run["dryRun"]:
-        remark("Undo one with `memoryd restore ID`.")
+        print_notice("Undo one with `memoryd restore ID`.")
     warn(run["warnings"], _MAX_ROWS)
 
 
@@ -169,7 +169,7 @@ def _show_archive(result: ArchiveResult) -> None:
         first_line = safe(_truncate(entry["firstLine"]))
         print(paint(entry["id"], "path"), entry["expires"], safe(entry["source"]), first_line, sep="  ")
     if not result["items"]:
-        remark("No archived items.")
+        print_notice("No archived items.")
     warn(result["warnings"], _MAX_ROWS)
 
 

@@ -3,7 +3,7 @@
 import os
 
 from memoryd.cli.declare import Args, Commands, emit
-from memoryd.cli.terminal import remark, safe
+from memoryd.cli.terminal import print_notice, safe
 from memoryd.client.calls import call_if_running
 from memoryd.system.paths import State, current_folder, find_root, guess_root, named_root
 
@@ -17,7 +17,7 @@ def _pull(args: Args) -> None:
     from memoryd.embedding.pull import pull
 
     root = _root_if_any(args.directory)
-    result = pull(root or os.sep, remark)
+    result = pull(root or os.sep, print_notice)
     if root:
         call_if_running(State(root), "status", {})  # a status request makes the daemon look for the model
     outcome = "was here already, and is intact"
@@ -25,7 +25,7 @@ def _pull(args: Args) -> None:
         outcome = "is ready"
     emit(args, result, lambda _: print(safe(f"{result['model']} {outcome}: {result['folder']}")))
     if not args.json:
-        remark("Vectors are made in the background; `memoryd index` waits for them.")
+        print_notice("Vectors are made in the background; `memoryd index` waits for them.")
 
 
 def _root_if_any(directory: str | None) -> str | None:

@@ -7,7 +7,7 @@ import sys
 from memoryd.api.protocol import LAYERS, MODES, ROLES, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit
-from memoryd.cli.terminal import complain, highlight, paint, print_verbatim, remark, show_freshness
+from memoryd.cli.terminal import highlight, paint, print_error, print_notice, print_verbatim, show_freshness
 
 if TYPE_CHECKING:
     from memoryd.api.context import GetResult
@@ -75,14 +75,16 @@ def _show_search(result: SearchResult) -> None:
             print()
         _show_hit(hit)
     if not result["results"]:
-        remark("No match.")
+        print_notice("No match.")
     if hidden := result.get("hidden"):
-        remark(f"{counted(hidden, 'archived or expired hit')} left out; see them with --include-archive.")
+        print_notice(
+            f"{counted(hidden, 'archived or expired hit')} left out; see them with --include-archive."
+        )
     if semantic := result.get("semantic"):
         if semantic["state"] == "missing":
-            remark(f"Searched by keyword alone. {semantic['reason']}")
+            print_notice(f"Searched by keyword alone. {semantic['reason']}")
         else:
-            remark(f"Searched by meaning only in part. {semantic['reason']}")
+            print_notice(f"Searched by meaning only in part. {semantic['reason']}")
     show_freshness(result)
 
 
@@ -129,7 +131,7 @@ def _get(args: Args) -> int:
     result: GetResult = ask(args, "get", "from", "lines", path=args.path)
     emit(args, result, _show_part)
     if result["status"] != "ok":
-        complain(result["error"])
+        print_error(result["error"])
         return 1
     return 0
 
@@ -138,8 +140,8 @@ def _show_part(part: GetResult) -> None:
     if part["lines"]:
         print_verbatim(part["text"])
     elif part["status"] == "ok":
-        remark(f"{part['path']} has no line {part['from']}.")
+        print_notice(f"{part['path']} has no line {part['from']}.")
     if "nextFrom" in part:
-        remark(f"More follows, from line {part['nextFrom']}.")
+        print_notice(f"More follows, from line {part['nextFrom']}.")
     elif part.get("truncated"):
-        remark("The line goes on; read all of it with --lines 1.")
+        print_notice("The line goes on; read all of it with --lines 1.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memoryd.api.errors import UsageError
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.cli.declare import Args, Commands, emit, short_path
-from memoryd.cli.terminal import paint, remark, safe
+from memoryd.cli.terminal import paint, print_notice, safe
 from memoryd.system.paths import State, find_root, named_root
 
 if TYPE_CHECKING:
@@ -45,10 +45,10 @@ def _service(args: Args) -> None:
         service_file: ServiceFile = {"file": manager.file, "text": manager.render()}
         emit(args, service_file, _show_file)
     elif args.action == "install":
-        from memoryd.cli.local.serve import check_config
+        from memoryd.config.load import load_config
 
         # Report a broken config now. The service could report it only in its log.
-        check_config(root)
+        load_config(root)
         emit(args, control.install(state, manager), _show_status)
     elif args.action == "uninstall":
         emit(args, control.uninstall(state, manager), _show_uninstall)
@@ -76,7 +76,7 @@ def _show_status(status: ServiceStatus) -> None:
     for label, text in rows.items():
         print(paint(f"{label:10}", "dim"), safe(text))
     for advice in status["advice"]:
-        remark(advice)
+        print_notice(advice)
 
 
 def _describe_state(status: ServiceStatus) -> str:

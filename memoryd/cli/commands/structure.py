@@ -6,14 +6,15 @@ import os
 import sys
 
 from memoryd.api.errors import UsageError
-from memoryd.api.protocol import TYPE_CHECKING, Json
+from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, as_json, ask, emit
-from memoryd.cli.terminal import paint, print_verbatim, remark, safe, show_freshness
-from memoryd.system.paths import find_root, is_within
+from memoryd.cli.terminal import paint, print_notice, print_verbatim, safe, show_freshness
+from memoryd.system.paths import OutsideWorkspaceError, find_root, from_root
 
 if TYPE_CHECKING:
     from memoryd.api.context import GraphResult, MapResult, RelatedResult
+    from memoryd.lint.findings import CheckResult
 
 _FORMAT_BY_SUFFIX = {".html": "html", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot", ".json": "json"}
 
@@ -68,12 +69,10 @@ def _request_path(args: Args, typed: str | None) -> str | None:
     """
     if not typed or not os.path.lexists(typed):
         return typed
-    folder, name = os.path.split(os.path.abspath(typed))
-    absolute = os.path.join(os.path.realpath(folder), name)
-    root = find_root(args.directory)
-    if not is_within(absolute, root):
+    try:
+        return from_root(os.path.abspath(typed), find_root(args.directory)) or "."
+    except OutsideWorkspaceError:
         return typed
-    return os.path.relpath(absolute, root)
 
 
 def _related(args: Args) -> None:
@@ -91,7 +90,7 @@ def _show_related(result: RelatedResult) -> None:
         print(paint(file["path"], "path"), paint(" · ".join(labels), "dim"), sep="  ")
         print("  " + safe(file["reason"]))
     if not result["results"]:
-        remark(result["text"])
+        print_notice(result["text"])
     show_freshness(result)
 
 
@@ -123,13 +122,15 @@ def _graph(args: Args) -> None:
     if args.output:
         with open(args.output, "w", encoding="utf-8", errors="replace") as file:
             print(text, file=file)
-        remark(f"Wrote {args.output}.")
+        print_notice(f"Wrote {args.output}.")
     else:
         print_verbatim(text)
     if nodes := result["omittedNodes"]:
-        remark(f"Left out {counted(nodes, 'less connected file')}; name a folder, or raise --max-nodes.")
+        print_notice(
+            f"Left out {counted(nodes, 'less connected file')}; name a folder, or raise --max-nodes."
+        )
     if edges := result["omittedEdges"]:
-        remark(f"Left out {counted(edges, 'weaker link')}, since Mermaid draws no more; name a folder.")
+        print_notice(f"Left out {counted(edges, 'weaker link')}, since Mermaid draws no more; name a folder.")
     show_freshness(result)
 
 
@@ -153,7 +154,7 @@ def _check(args: Args) -> int:
     return 0
 
 
-def _show_findings(report: Json) -> None:
+def _show_findings(report: CheckResult) -> None:
     errors = 0
     warnings = 0
     for finding in report["findings"]:
@@ -167,8 +168,8 @@ def _show_findings(report: Json) -> None:
             print(address, paint(finding["code"], "bold"), message + paint(" (warning)", "dim"))
     notes = counted(report["files"], "note")
     if report["findings"]:
-        remark(f"{counted(errors, 'error')} and {counted(warnings, 'warning')} in {notes}.")
+        print_notice(f"{counted(errors, 'error')} and {counted(warnings, 'warning')} in {notes}.")
     else:
-        remark(f"No problems in {notes}.")
+        print_notice(f"No problems in {notes}.")
     for warning in report["warnings"]:
-        remark(f"warning: {warning}")
+        print_notice(f"warning: {warning}")

@@ -4,15 +4,14 @@ from collections.abc import Iterable
 
 from memoryd.api.errors import ConfigError, MemorydError, UsageError
 from memoryd.api.problems import as_warnings
-from memoryd.api.protocol import Json
 from memoryd.api.validate import did_you_mean
 from memoryd.config.load import load_config
 from memoryd.lint.check import run_checks
-from memoryd.lint.findings import SEVERITIES
+from memoryd.lint.findings import SEVERITIES, CheckResult
 from memoryd.workspace.workspace import Workspace
 
 
-def check(root: str, paths: list[str], disable: list[str]) -> Json:
+def check(root: str, paths: list[str], disable: list[str]) -> CheckResult:
     """Lint the notes at `paths`, or all notes. Each value of `disable` is a comma-separated list of codes."""
     config, problems = load_config(root)
     from_flags = []
@@ -21,7 +20,9 @@ def check(root: str, paths: list[str], disable: list[str]) -> Json:
     _require_known_codes(from_flags, "--disable", UsageError)
     _require_known_codes(config.check.disable, "check.disable", ConfigError)
     disabled = {*from_flags, *config.check.disable}
-    return run_checks(Workspace(root, config), paths, disabled) | {"warnings": as_warnings(problems)}
+    result = run_checks(Workspace(root, config), paths, disabled)
+    result["warnings"] = as_warnings(problems)
+    return result
 
 
 def _require_known_codes(codes: Iterable[str], source: str, error_class: type[MemorydError]) -> None:

@@ -85,7 +85,7 @@ def init(directory: str | None, team: bool) -> InitResult:
     workspace = Workspace(root, config)
     scan = workspace.scope.scan()
     dry_run = finish(run_janitor(JanitorRequest(dry_run=True), workspace, None, date.today()))
-    problems += workspace.scope.selection.idle_patterns(scan)
+    problems += workspace.scope.selection.unused_patterns(scan)
     skipped = [scan.problems[path] for path in sorted(scan.problems)]
     return {
         "root": root,

@@ -8,7 +8,7 @@ from typing import TypedDict
 import tomli_w
 
 from memoryd.api.errors import MemorydError
-from memoryd.config.schema import folder_name
+from memoryd.config.schema import check_member_name
 from memoryd.notes.merging.late_edits import line_end
 from memoryd.system import writes
 from memoryd.system.paths import CONFIG_NAME, MEMORY_FOLDER, user_config_file
@@ -38,7 +38,7 @@ def join_team(workspace: Workspace, created: list[str]) -> Membership:
     """Add the user to the team. If this creates the user's folder, append it to `created`."""
     user = user_name(workspace) or ""
     try:
-        folder_name(user)
+        check_member_name(user)
     except ValueError:
         raise MemorydError(
             f"Can't tell who you are. Put user = \"NAME\" in {user_config_file()}, or set git's user.name."

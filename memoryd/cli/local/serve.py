@@ -13,11 +13,6 @@ from memoryd.system.paths import State, find_root
 from memoryd.workspace.presence import Presence
 
 
-def check_config(root: str) -> None:
-    """Raise ConfigError if the workspace's config can't be used."""
-    load_config(root)
-
-
 def serve(directory: str | None, on_demand: bool, service: str | None) -> None:
     """Run the daemon until it stops. `service` is the systemd unit or launchd agent that it runs as."""
     if not service:
@@ -26,7 +21,7 @@ def serve(directory: str | None, on_demand: bool, service: str | None) -> None:
     try:
         state = State(find_root(directory))
         Presence(state.root).require()
-        check_config(state.root)
+        load_config(state.root)
         state.create()
         _take_over(state, service)
     except MemorydError as error:

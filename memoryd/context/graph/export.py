@@ -8,9 +8,9 @@ from importlib.resources import files
 from memoryd.api.context import GraphEdge, GraphExport, GraphNode, GraphRequest
 from memoryd.context.path_arguments import files_meant, no_such_file
 from memoryd.context.related import Walk
-from memoryd.links.graph import BY_PLACE, EDGES, Graph
-from memoryd.notes.links import DECLARED
-from memoryd.workspace.locate import from_root
+from memoryd.links.graph import EDGES, IMPLIED_KINDS, Graph
+from memoryd.notes.links import DECLARED_KINDS
+from memoryd.system.paths import from_root
 
 COLOURS = {
     "core": "#e5484d",
@@ -99,7 +99,7 @@ def _files_of_folder(inside: list[str], graph: Graph, is_root: bool) -> list[str
 
 def _has_declared_link(path: str, graph: Graph) -> bool:
     """Whether a note points to this file with a declared relation, such as `implemented_by`."""
-    return not DECLARED.isdisjoint(graph.incoming.get(path, {}).values())
+    return not DECLARED_KINDS.isdisjoint(graph.incoming.get(path, {}).values())
 
 
 def _edges_among(paths: list[str], graph: Graph) -> list[GraphEdge]:
@@ -111,7 +111,7 @@ def _edges_among(paths: list[str], graph: Graph) -> list[GraphEdge]:
     edges: list[GraphEdge] = []
     for path in paths:
         for end, kind in sorted(graph.outgoing.get(path, {}).items()):
-            is_redundant = kind in BY_PLACE and path in graph.outgoing.get(end, ())
+            is_redundant = kind in IMPLIED_KINDS and path in graph.outgoing.get(end, ())
             if end in shown and not is_redundant:
                 edges.append({"from": path, "kind": kind, "to": end})
     return edges
@@ -127,9 +127,9 @@ def _dot(nodes: list[GraphNode], edges: list[GraphEdge]) -> str:
         lines.append(f"  {_dot_string(node['path'])} [{attributes}];")
     for edge in edges:
         statement = f"{_dot_string(edge['from'])} -> {_dot_string(edge['to'])}"
-        if edge["kind"] in BY_PLACE:
+        if edge["kind"] in IMPLIED_KINDS:
             statement += " [style=dotted]"
-        elif edge["kind"] in DECLARED:
+        elif edge["kind"] in DECLARED_KINDS:
             statement += f" [label={edge['kind']}]"
         lines.append(f"  {statement};")
     lines.append("}")
@@ -155,9 +155,9 @@ def _mermaid(nodes: list[GraphNode], edges: list[GraphEdge]) -> str:
 
 
 def _mermaid_arrow(kind: str) -> str:
-    if kind in DECLARED:
+    if kind in DECLARED_KINDS:
         return f"==>|{kind}|"
-    if kind in BY_PLACE:
+    if kind in IMPLIED_KINDS:
         return "-.->"
     return "-->"
 
@@ -166,7 +166,7 @@ def _page(nodes: list[GraphNode], edges: list[GraphEdge], graph: Graph, omitted:
     """Build a web page that needs no other file, by filling the placeholders of page/page.html."""
     numbers = {node["path"]: number for number, node in enumerate(nodes)}
     kinds = {
-        kind: [forwards, backwards, kind in DECLARED, kind in BY_PLACE]
+        kind: [forwards, backwards, kind in DECLARED_KINDS, kind in IMPLIED_KINDS]
         for kind, (_, forwards, backwards) in EDGES.items()
     }
     root = graph.workspace.root

@@ -170,7 +170,7 @@ class Sources:
     def _read(self, path: str) -> OpenNote | None:
         if not self.may_show(path):
             return None
-        return OpenNote.if_there(self._workspace, path, self._masked)
+        return OpenNote.if_readable(self._workspace, path, self._masked)
 
     def _mask(self, text: str) -> str:
         if self._masked:

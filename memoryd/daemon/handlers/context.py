@@ -14,8 +14,8 @@ from memoryd.context.related import related
 from memoryd.daemon import clock
 from memoryd.daemon.handlers.search import SearchHandler
 from memoryd.daemon.reader import IndexReader
-from memoryd.daemon.router import Router
 from memoryd.daemon.settings import Settings
+from memoryd.daemon.transport.router import Router
 from memoryd.index.snapshot import Snapshot
 from memoryd.links.graph import Graph
 

@@ -19,8 +19,8 @@ from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.daemon.handlers.context import ContextHandlers
 from memoryd.daemon.handlers.search import SearchHandler
 from memoryd.daemon.reader import IndexReader
-from memoryd.daemon.router import Router
 from memoryd.daemon.settings import Settings
+from memoryd.daemon.transport.router import Router
 from memoryd.daemon.turns import TurnQueue
 from memoryd.journal.open_note import OpenNote
 from memoryd.redaction.secrets import mask_secrets
@@ -146,7 +146,7 @@ class HookHandler:
 
         The whole note is examined, because the label that marks a value as secret may be outside the snippet.
         """
-        note = OpenNote.if_there(self._settings.workspace, hit["path"])
+        note = OpenNote.if_readable(self._settings.workspace, hit["path"])
         if not note:
             return ""
         text = note.decoded.plain

@@ -9,8 +9,8 @@ from memoryd.api.problems import Problem, as_warnings
 from memoryd.daemon.health import MAX_PROBLEMS
 from memoryd.daemon.reader import IndexReader
 from memoryd.daemon.refresher import Refresher
-from memoryd.daemon.router import Router
 from memoryd.daemon.settings import Settings
+from memoryd.daemon.transport.router import Router
 from memoryd.daemon.watch.pending import PendingChanges
 from memoryd.daemon.worker import Worker
 from memoryd.index.indexer import Indexer

@@ -4,9 +4,9 @@ from functools import partial
 
 from memoryd.api import janitor as api
 from memoryd.daemon import clock
-from memoryd.daemon.janitor_job import JanitorJob
-from memoryd.daemon.router import Router
+from memoryd.daemon.nightly.janitor_job import JanitorJob
 from memoryd.daemon.settings import Settings
+from memoryd.daemon.transport.router import Router
 from memoryd.daemon.worker import Worker
 from memoryd.daemon.writer import NoteWriter
 from memoryd.janitor.expire import expire

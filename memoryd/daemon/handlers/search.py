@@ -6,9 +6,9 @@ from memoryd.api.search import SEARCH, SearchRequest, SearchResult
 from memoryd.daemon import clock
 from memoryd.daemon.reader import IndexReader
 from memoryd.daemon.refresher import Refresher
-from memoryd.daemon.router import Router
 from memoryd.daemon.semantic import Semantic
 from memoryd.daemon.settings import Settings
+from memoryd.daemon.transport.router import Router
 from memoryd.search.search import search
 
 log = logging.getLogger(__name__)

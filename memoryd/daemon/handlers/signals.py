@@ -8,8 +8,8 @@ from memoryd.api.problems import Problem, as_warnings
 from memoryd.api.status import STATUS
 from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.daemon.refresher import Refresher
-from memoryd.daemon.router import Router
 from memoryd.daemon.semantic import Semantic
+from memoryd.daemon.transport.router import Router
 from memoryd.daemon.writer import NoteWriter
 from memoryd.index.indexer import Indexer
 from memoryd.index.refresh import Changes

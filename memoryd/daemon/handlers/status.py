@@ -8,9 +8,9 @@ from memoryd import __version__
 from memoryd.api import status as api
 from memoryd.api.problems import Problem, as_warnings
 from memoryd.daemon.gatekeeper import Gatekeeper
-from memoryd.daemon.nightly import Nightly
-from memoryd.daemon.router import Router
+from memoryd.daemon.nightly.scheduler import Nightly
 from memoryd.daemon.semantic import Semantic
+from memoryd.daemon.transport.router import Router
 from memoryd.daemon.watch.follower import EventFollower
 from memoryd.daemon.watch.pending import PendingChanges
 from memoryd.index.indexer import Indexer

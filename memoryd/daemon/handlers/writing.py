@@ -4,7 +4,7 @@ from functools import partial
 
 from memoryd.api import writing as api
 from memoryd.daemon import clock
-from memoryd.daemon.router import Router
+from memoryd.daemon.transport.router import Router
 from memoryd.daemon.writer import NoteWriter
 from memoryd.writing.digest import digest_steps
 from memoryd.writing.remember import remember

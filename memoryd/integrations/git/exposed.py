@@ -25,13 +25,12 @@ def exposed_files(workspace: Workspace, paths: list[str]) -> dict[str, str]:
 
 
 def _quoted_notes(workspace: Workspace, path: str) -> list[str]:
-    """List the logs that a digest quotes, or the notes in its own folder that an abstract names."""
+    """List the logs that a digest quotes, or the notes that an abstract names."""
     is_generated = is_abstract(path) or is_within(path, INSIGHTS_FOLDER)
     if not is_generated or not workspace.scope.trusts(path):
         return []
     try:
         text = read_text(workspace.file(path)).text
-        siblings = os.listdir(os.path.dirname(workspace.file(path)))
     except (OSError, UnreadableNoteError):
         return []
     if not is_abstract(path):
@@ -42,4 +41,5 @@ def _quoted_notes(workspace: Workspace, path: str) -> list[str]:
         return []
     named = {file for topic in summary.topics for file in topic.files}
     folder = posixpath.dirname(path)
-    return [posixpath.join(folder, name) for name in sorted(named.intersection(siblings))]
+    notes = filter(workspace.scope.trusts, (posixpath.join(folder, name) for name in sorted(named)))
+    return [note for note in notes if os.path.lexists(workspace.file(note))]

@@ -185,9 +185,11 @@ def _push(git: Git) -> str:
     # on both sides, because a branch that was started from origin/main tracks main, and must not land there.
     refspec = f"refs/heads/{branch}:refs/heads/{branch}"
     try:
-        git.act("push", *options, "--", remote, refspec, timeout=_PUSH_TIMEOUT_SECONDS)
+        git.run_with_hooks(
+            "push", "--porcelain", *options, "--", remote, refspec, timeout=_PUSH_TIMEOUT_SECONDS
+        )
     except GitError as error:
-        if "[rejected]" in str(error):
+        if b"\t[rejected]" in error.output:
             advice = f"{remote} has commits that you lack. Run `git pull --rebase`, then"
         else:
             advice = f"{error} Fix that, then run"

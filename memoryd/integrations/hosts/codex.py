@@ -9,13 +9,13 @@ from memoryd.integrations.hosts.patches.instruction_block import instructions_pa
 from memoryd.integrations.hosts.patches.mcp_server import server_note, stdio_server
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.integrations.hosts.patches.toml_file import with_table
-from memoryd.system.paths import moving_environment
+from memoryd.system.paths import relocation_variables
 
 
 def _server_table(root: str) -> str:
     """Return the TOML table for the MCP server. JSON's strings and arrays are valid in TOML too."""
     settings: dict[str, object] = dict(stdio_server(memoryd_command(root)))
-    for name, value in moving_environment().items():
+    for name, value in relocation_variables().items():
         settings[f"env.{name}"] = value
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items()]
     return "[mcp_servers.memoryd]\n" + "".join(lines)

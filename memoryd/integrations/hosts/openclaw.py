@@ -14,7 +14,7 @@ from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.patches.instruction_block import instructions_patch
 from memoryd.integrations.hosts.patches.json_file import as_list, json_patch, set_at, update_at
 from memoryd.integrations.hosts.patches.patch import Patch
-from memoryd.system.paths import State, moving_environment, own_command
+from memoryd.system.paths import State, own_command, relocation_variables
 
 _PLUGIN_FILES = ("package.json", "openclaw.plugin.json", "index.js")
 
@@ -60,7 +60,7 @@ def _plugin_settings(root: str, previous_slot: object) -> dict[str, object]:
     settings = {
         "socket": State(root).socket,
         "command": own_command(root),
-        "env": moving_environment(),
+        "env": relocation_variables(),
         "previousSlot": previous_slot,
     }
     return {name: value for name, value in settings.items() if value}

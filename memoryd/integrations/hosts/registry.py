@@ -12,12 +12,3 @@ HOSTS = {
     "openclaw": "memoryd.integrations.hosts.openclaw:OPENCLAW",
     "openspec": "memoryd.integrations.hosts.openspec:OPENSPEC",
 }
-
-
-def __getattr__(name: str) -> object:
-    """Import a host on demand, for `from memoryd.integrations.hosts.registry import CLAUDE`."""
-    if name.lower() not in HOSTS:
-        raise AttributeError(name)
-    from pkgutil import resolve_name
-
-    return resolve_name(HOSTS[name.lower()])

@@ -27,7 +27,7 @@ from memoryd.system.paths import (
 )
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import UnreadableNoteError, read_text, text_of
-from memoryd.workspace.patterns import Patterns, composed
+from memoryd.workspace.patterns import Patterns, to_nfc
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
@@ -42,7 +42,7 @@ def plan_abstracts(
     text around each generated block is archived under that date.
     """
     extra_folders = Patterns(workspace.config.abstract.paths)
-    paths = sorted(workspace.scope.scan().files, key=composed)
+    paths = sorted(workspace.scope.scan().files, key=to_nfc)
     notes_by_folder: dict[str, list[str]] = defaultdict(list)
     subjects: dict[str, Subjects] = {}
     with segmenter() as segment:
@@ -55,7 +55,7 @@ def plan_abstracts(
             text = _planned_text(workspace, path, planned)
             if text is None:
                 continue
-            subjects[path] = read_subjects(composed(path), text, segment)
+            subjects[path] = read_subjects(to_nfc(path), text, segment)
             if path not in CORE_FILES:
                 for folder in folders:
                     notes_by_folder[folder].append(path)
@@ -127,7 +127,7 @@ def _plan_abstract(
     archive: Archive,
 ) -> Plan:
     """Plan to create or regenerate one abstract. If it must be left alone, the plan says why."""
-    folder = composed(posixpath.dirname(path))
+    folder = to_nfc(posixpath.dirname(path))
 
     def regenerated(text: str) -> str:
         summary = compose(folder, notes, corpus, block_budget(text))
@@ -139,8 +139,8 @@ def _plan_abstract(
         if not os.path.lexists(workspace.scope.writable(path)):
             return Plan(Rewrite(path, None, regenerated("").encode()))
         source = OpenNote(workspace, path)
-        if source.untouchable:
-            return _left_alone(path, source.untouchable)
+        if source.why_unchangeable:
+            return _left_alone(path, source.why_unchangeable)
     except (UnreadableNoteError, MemorydError, PermissionError, IsADirectoryError) as error:
         return _left_alone(path, str(error))
 

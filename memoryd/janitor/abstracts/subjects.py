@@ -17,7 +17,7 @@ from memoryd.notes.note import note_date
 from memoryd.notes.outline import Outline, read_outline
 from memoryd.notes.pieces import read_pieces
 from memoryd.notes.tags import without_tags
-from memoryd.redaction.secrets import is_secret_label, mask_placed, without_secret_lines
+from memoryd.redaction.secrets import is_secret_label, mask_distant_values, without_secret_lines
 from memoryd.text.dates import find_date
 from memoryd.text.terms import WORD, count_tokens, is_cjk
 
@@ -64,7 +64,7 @@ def read_subjects(path: str, text: str, segment: Segment) -> Subjects:
     if is_jsonl(path):
         subjects.day, prose = _read_jsonl(path, text)
     else:
-        text = mask_placed(text[: 4 * _SAMPLE_CHARS])
+        text = mask_distant_values(text[: 4 * _SAMPLE_CHARS])
         outline = read_outline(text)
         subjects.day = note_date(path, outline.frontmatter)
         subjects.headings = _headings(path, outline, is_dated=subjects.day is not None)

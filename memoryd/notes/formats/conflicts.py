@@ -27,6 +27,6 @@ def find_conflicts(text: str) -> list[int]:
     return offsets
 
 
-def defuse_conflict_markers(text: str) -> str:
+def escape_conflict_markers(text: str) -> str:
     """Indent the markers that a text quotes by a space, so that its note is not taken for a conflict."""
     return _MARKER.sub(r" \g<0>", text)

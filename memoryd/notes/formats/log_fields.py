@@ -33,7 +33,7 @@ _SUCCESS = re.compile(r"\W*(?:ok|success|done|passed|成功|完成|已完成|通
 _CHINESE_OUTCOMES = {"ok": "成功", "failed": "失败"}
 
 
-def labelled(field: str, value: str, chinese: bool) -> str:
+def format_field(field: str, value: str, chinese: bool) -> str:
     """Return the line that gives a field its value, such as `Fix: add a lock`."""
     english_labels, chinese_labels = _LABELS[field]
     if not chinese:

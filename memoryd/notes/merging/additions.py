@@ -7,7 +7,7 @@ from datetime import date
 from difflib import SequenceMatcher
 
 from memoryd.notes.merging.tree import Part
-from memoryd.notes.tags import REMEMBERED_HEADINGS, class_of_heading, find_tags
+from memoryd.notes.tags import REMEMBERED_HEADINGS, find_tags, priority_of_heading
 
 _TIME = re.compile(r"#{1,6} (\d\d:\d\d)")  # a log's heading, such as "## 09:30"
 _INTRODUCING_KINDS = ("paragraph", "quote", "code")  # what follows one of these may depend on it
@@ -36,7 +36,7 @@ def collects_items(part: Part) -> bool:
     if part.kind != "heading":
         return False
     title = part.key.lstrip("# ")
-    is_known = title in REMEMBERED_HEADINGS or class_of_heading(title) is not None
+    is_known = title in REMEMBERED_HEADINGS or priority_of_heading(title) is not None
     return part.depth == 1 or is_known or bool(_TIME.fullmatch(part.key))
 
 

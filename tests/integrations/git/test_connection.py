@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from memoryd.integrations.git import connection
-from memoryd.janitor.abstracts.block import BEGIN, END, marked
+from memoryd.notes.formats.abstract import BEGIN, END, marked
 
 from support import Folder, Space, eventually
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import memoryd
-from memoryd.daemon.systemd_notify import SystemdNotifier
+from memoryd.daemon.process.systemd_notify import SystemdNotifier
 from memoryd.integrations.service import systemd
 from memoryd.integrations.service.launchd import Launchd
 
@@ -165,7 +165,7 @@ def test_the_ping_stops_when_the_worker_or_the_socket_hangs(notify_socket, monke
         """Let 200 s pass with the worker at `position` (None if idle), and return whether a ping was sent."""
         nonlocal now
         now += 200
-        notifier.ping_if_well(lambda _: answers, position)
+        notifier.ping_if_healthy(lambda _: answers, position)
         try:
             return bool(notify_socket.recv(99))
         except BlockingIOError:

@@ -7,7 +7,7 @@ from memoryd.api.protocol import Json
 from memoryd.integrations.hosts.patches.command import memoryd_command, with_sharing_warning
 from memoryd.integrations.hosts.patches.json_file import json_patch, set_at, update_at
 from memoryd.integrations.hosts.patches.patch import Patch
-from memoryd.system.paths import moving_environment
+from memoryd.system.paths import relocation_variables
 
 _OUR_VARIABLES = ("MEMORYD_HOME", "XDG_STATE_HOME")
 
@@ -26,7 +26,7 @@ def stdio_server(command: list[str]) -> StdioServer:
 
 def server_note(root: str) -> str:
     """Return the note for a file that names the MCP server."""
-    return with_sharing_warning("the MCP server", memoryd_command(root), moving_environment())
+    return with_sharing_warning("the MCP server", memoryd_command(root), relocation_variables())
 
 
 def server_patch(
@@ -38,7 +38,7 @@ def server_patch(
     """
     keys = (servers_key, "memoryd")
     # A host starts an MCP server with few variables, and it must find the same daemon as the shell does.
-    variables = moving_environment()
+    variables = relocation_variables()
 
     def with_our_settings(old: object) -> Json:
         return {**_as_object(old), **entry}

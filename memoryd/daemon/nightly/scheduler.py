@@ -6,12 +6,12 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from memoryd.api.problems import Problem
 from memoryd.api.status import JanitorStatus
-from memoryd.config.schema import clock_time
+from memoryd.config.schema import parse_time_of_day
 from memoryd.daemon import clock
 from memoryd.daemon.gatekeeper import Gatekeeper
-from memoryd.daemon.janitor_history import JanitorHistory
-from memoryd.daemon.janitor_job import JanitorJob
-from memoryd.daemon.schedule import MAX_CONVERSATION_WAIT, Schedule
+from memoryd.daemon.nightly.janitor_history import JanitorHistory
+from memoryd.daemon.nightly.janitor_job import JanitorJob
+from memoryd.daemon.nightly.schedule import MAX_CONVERSATION_WAIT, Schedule
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.worker import Worker
 from memoryd.system.steps import Steps
@@ -84,7 +84,7 @@ class Nightly:
 
     def _set_alarm(self) -> None:
         """Schedule a check for the configured time of day, and also check now."""
-        at = clock_time(self._settings.workspace.config.janitor.at)
+        at = parse_time_of_day(self._settings.workspace.config.janitor.at)
         moment = {"hour": at.hour, "minute": at.minute, "second": at.second}
         self._scheduler.add_job(self._check_soon, "cron", id="nightly", replace_existing=True, **moment)
         self._check_soon()
@@ -150,7 +150,7 @@ class Nightly:
         if record.done:
             done = date.fromisoformat(record.done)
         return Schedule(
-            at=clock_time(self._settings.workspace.config.janitor.at),
+            at=parse_time_of_day(self._settings.workspace.config.janitor.at),
             since=since or now,
             done=done,
             failed=_parse_timestamp(record.failed),

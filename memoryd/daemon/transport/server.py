@@ -12,7 +12,7 @@ import time
 
 from memoryd.api.errors import MemorydError, describe
 from memoryd.api.protocol import INVALID_REQUEST, MAX_REQUEST_BYTES, encode
-from memoryd.daemon.rpc import Dispatch, error_response, reply_to
+from memoryd.daemon.transport.rpc import Dispatch, error_response, reply_to
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from memoryd.api.operation import Operation, Request, Result
 from memoryd.api.protocol import Json
 from memoryd.api.status import STOP
 from memoryd.api.validate import InvalidError, build, did_you_mean
-from memoryd.daemon.rpc import UnknownMethodError
+from memoryd.daemon.transport.rpc import UnknownMethodError
 
 
 class Router:

@@ -7,8 +7,8 @@ from datetime import date
 
 from memoryd.api.errors import MemorydError, StoppingError, describe
 from memoryd.api.janitor import JanitorRequest, JanitorRun
-from memoryd.daemon import runtime
-from memoryd.daemon.janitor_history import JanitorHistory
+from memoryd.daemon.nightly.janitor_history import JanitorHistory
+from memoryd.daemon.process import runtime
 from memoryd.daemon.refresher import Refresher
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.worker import Worker

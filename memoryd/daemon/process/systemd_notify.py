@@ -39,7 +39,7 @@ class SystemdNotifier:
             sender.settimeout(5)
             sender.sendto(message.encode(), self._address)
 
-    def ping_if_well(self, responds_within: Callable[[float], bool], position: object) -> None:
+    def ping_if_healthy(self, responds_within: Callable[[float], bool], position: object) -> None:
         """Ping systemd's watchdog when that is due, if the socket responds and the worker is not stuck.
 
         `position` is None while the worker is idle, and otherwise changes as it makes progress.

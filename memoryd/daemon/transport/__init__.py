@@ -1,0 +1,1 @@
+"""The daemon's end of the socket: connections, JSON-RPC, and the route from a method to its handler."""
