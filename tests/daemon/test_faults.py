@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from memoryd.api.errors import MemorydError
-from memoryd.client.calls import _is_running, call_if_running
+from memoryd.client.calls import call_if_running, is_running
 from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.daemon.transport import server
 from memoryd.index import refresh
@@ -193,4 +193,4 @@ def test_a_client_that_never_reads_does_not_keep_a_daemon_from_idling(space):
     with space.connect() as connection:
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65536)
         connection.sendall(b"?\n" * 10_000)
-        eventually(lambda: not _is_running(pid))
+        eventually(lambda: not is_running(pid))

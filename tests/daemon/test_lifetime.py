@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from memoryd.client.calls import _is_running
+from memoryd.client.calls import is_running
 
 from support import MEMORYD, Space, eventually
 
@@ -64,7 +64,7 @@ def test_the_save_that_starts_a_daemon_reports_what_its_start_up_found(space):
 
 def test_a_daemon_that_a_client_started_exits_when_idle(space):
     pid = space.write({"memoryd.toml": "daemon.idle_minutes = 0.01"}).status()["pid"]
-    eventually(lambda: not _is_running(pid))
+    eventually(lambda: not is_running(pid))
     assert space.log("stopping")[0]["reason"] == "idle"
 
 
@@ -72,7 +72,7 @@ def test_a_daemon_that_a_client_started_exits_when_idle(space):
 def test_without_consent_a_repository_cannot_keep_a_daemon_running(space, home, minutes):
     (home / "config.toml").write_text("daemon.idle_minutes = 0.01")
     pid = space.write({"memoryd.toml": f"daemon.idle_minutes = {minutes}"}).status()["pid"]
-    eventually(lambda: not _is_running(pid))
+    eventually(lambda: not is_running(pid))
 
 
 def test_stop_all_ends_the_daemon_of_every_workspace(space, tmp_path):
@@ -87,7 +87,7 @@ def test_stop_all_ends_the_daemon_of_every_workspace(space, tmp_path):
 def test_a_daemon_that_a_client_started_exits_when_its_root_is_deleted(space):
     pid = space.status()["pid"]
     shutil.rmtree(space.root)
-    eventually(lambda: not _is_running(pid))
+    eventually(lambda: not is_running(pid))
 
 
 def test_search_works_after_the_state_of_a_running_daemon_is_deleted(space):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from memoryd.api.errors import MemorydError
-from memoryd.client.calls import _is_running
+from memoryd.client.calls import is_running
 
 from stress.corpus import Corpus, found
 from stress.disks import fill, mount
@@ -120,6 +120,6 @@ def test_the_state_is_deleted_under_a_busy_daemon(
             space.call("save")
             corpus.check(space, written, retired=6)
             assert isinstance(work.exception(), MemorydError | None)  # what was under way may fail
-            eventually(lambda pid=pid: not _is_running(pid))
+            eventually(lambda pid=pid: not is_running(pid))
         corpus.check(space)
     report_counts(deletions=rounds)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from memoryd.client.calls import _is_running
+from memoryd.client.calls import is_running
 from memoryd.client.connection import Connection
 
 from stress.corpus import Corpus, found
@@ -128,7 +128,7 @@ def test_the_next_command_is_right_after_a_kill(space, rng, size, report_counts,
         kills += 1
         written = corpus.churn(5)
         getattr(scenarios, work)()
-        eventually(lambda: not any(map(_is_running, scenarios.orphans)))
+        eventually(lambda: not any(map(is_running, scenarios.orphans)))
         corpus.check(space, written + rng.sample(sorted(corpus.phrases), 5), retired=6)
     corpus.check(space)
     assert space.call("save")["warnings"] == []

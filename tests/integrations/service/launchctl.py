@@ -14,9 +14,9 @@ UNLOADING = HOME / "unloading"  # makes the first bootstrap after a bootout fail
 
 
 def running():
-    from memoryd.client.calls import _is_running
+    from memoryd.client.calls import is_running
 
-    return PID.exists() and _is_running(int(PID.read_text()))
+    return PID.exists() and is_running(int(PID.read_text()))
 
 
 def start():
