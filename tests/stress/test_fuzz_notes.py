@@ -8,6 +8,7 @@ from datetime import date
 
 from memoryd.api.context import LoadRequest
 from memoryd.api.errors import MemorydError
+from memoryd.api.janitor import JanitorRequest
 from memoryd.api.writing import DigestRequest
 from memoryd.context.load.load import load
 from memoryd.janitor.abstracts.subjects import read_subjects
@@ -63,7 +64,7 @@ def readers(folder):
         "index": lambda text: (read_note("MEMORY.md", text, Policy(core=True)), term_line(text)),
         "jsonl": lambda text: read_note("a.jsonl", text, Policy()),
         "janitor": lambda _: plan_note(workspace, source(), Archive(workspace), TODAY, stamp=True),
-        "suggest": lambda _: suggest(workspace, TODAY),
+        "suggest": lambda _: suggest(JanitorRequest(suggest=True), workspace, TODAY),
         "abstract": lambda text: (read_subjects("a.md", text, lambda _: []), with_block(text, "")),
         "digest": lambda _: list(read_findings(source(), TODAY, TODAY)),
         "load": lambda _: load(LoadRequest(), workspace, TODAY, [], lambda _: "", masked=True),

@@ -29,7 +29,7 @@ BOUNDED = {
     "janitor.abstracts.subjects._EMPTY_BRACKETS_OR_COMMENT_MARK": 300,  # a title
     "janitor.abstracts.subjects._OUTER_PUNCTUATION": 300,  # a title
     "janitor.abstracts.subjects._SUBTITLE_START": 300,  # a title
-    "writing.log_findings._NOTHING": 300,
+    "writing.log_findings._EMPTY_VALUE": 300,
     "workspace.patterns": 4096,
 }
 
@@ -98,9 +98,13 @@ def inline_patterns(module, function):
 
 
 def owner(node):
-    """Return `name` if the node is `name.attribute`, and otherwise None."""
-    if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+    """Return `name` if the node is `name.attribute` or `module.name.attribute`, and otherwise None."""
+    if not isinstance(node, ast.Attribute):
+        return None
+    if isinstance(node.value, ast.Name):
         return node.value.id
+    if isinstance(node.value, ast.Attribute):
+        return node.value.attr
     return None
 
 
