@@ -15,6 +15,7 @@ class JanitorRequest:
     stamp: bool = False
     suggest: bool = False
     adopt: bool = False
+    apply: bool = False
 
 
 class EntrySummary(TypedDict):
@@ -135,6 +136,7 @@ class ExpireRequest:
     """The section or item to archive now."""
 
     address: str
+    force: bool = False
 
 
 class ExpireResult(EntrySummary, Written):

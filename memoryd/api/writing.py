@@ -36,6 +36,8 @@ class RememberRequest:
     because: tuple[Annotated[str, one_of(REASONS)], ...] = ()
     lesson: bool = False
     state: bool = False
+    replaces: Text | None = None
+    until: str | None = None
 
 
 class SimilarItem(TypedDict):

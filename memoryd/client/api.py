@@ -21,6 +21,7 @@ from memoryd.api.context import (
     RelatedResult,
 )
 from memoryd.api.errors import MemorydError
+from memoryd.api.forget import FORGET, ForgetResult
 from memoryd.api.janitor import (
     ARCHIVE,
     EXPIRE,
@@ -31,8 +32,10 @@ from memoryd.api.janitor import (
     JanitorResult,
     RestoreResult,
 )
+from memoryd.api.move import MOVE, MoveResult
 from memoryd.api.operation import Operation, Result
 from memoryd.api.protocol import Json, camel_case
+from memoryd.api.review import REVIEW, ReviewResult
 from memoryd.api.search import SEARCH, SearchResult
 from memoryd.api.signals import (
     CONVERSATION_END,
@@ -151,8 +154,14 @@ class Client:
         because: Sequence[Literal["decision", "reuse", "loss", "verifiable"]] = (),
         lesson: bool = False,
         state: bool = False,
+        replaces: str | None = None,
+        until: Day = None,
     ) -> RememberResult:
-        """Write to today's log, or to the place that `priority`, `lesson` or `state` chooses."""
+        """Write to today's log, or to the place that `priority`, `lesson` or `state` chooses.
+
+        `replaces` names an item that is no longer true, by a piece of its text or by its address.
+        With `until`, the new item expires when that day ends.
+        """
         return self._ask(REMEMBER, locals())
 
     def digest(self, period: Literal["week", "month"] = "week", date: Day = None) -> DigestResult:
@@ -217,6 +226,7 @@ class Client:
         stamp: bool = False,
         suggest: bool = False,
         adopt: bool = False,
+        apply: bool = False,
     ) -> JanitorResult:
         """Archive what has expired and regenerate the abstracts, now."""
         return self._ask(JANITOR, locals())
@@ -231,9 +241,23 @@ class Client:
         """Put an archived item back. `more` holds further ids to restore in the same call."""
         return self._ask(RESTORE, locals())
 
-    def expire(self, address: str) -> ExpireResult:
-        """Archive one section or item now."""
+    def expire(self, address: str, *, force: bool = False) -> ExpireResult:
+        """Archive one section or item now. `address` may be a piece of its text. A P0 item needs `force`."""
         return self._ask(EXPIRE, locals())
+
+    def move(self, address: str, *, to: str | None = None) -> MoveResult:
+        """Move a section to a topic file, and leave an anchor in its place."""
+        return self._ask(MOVE, locals())
+
+    def review(self, *, dismiss: str | None = None, max_results: int = 10) -> ReviewResult:
+        """List what needs a decision, such as items that seem to conflict. `dismiss` is a finding's id."""
+        return self._ask(REVIEW, locals())
+
+    def forget(
+        self, target: str, *, dry_run: bool = False, yes: bool = False, all: bool = False
+    ) -> ForgetResult:
+        """Erase every item that holds this text, for good. It can't be undone, and so it needs `yes`."""
+        return self._ask(FORGET, locals())
 
     def status(self) -> StatusResult:
         """Return the state of the index, the gate and the janitor, with any warnings."""

@@ -21,6 +21,9 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(
     read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
+_CHANGES = ToolAnnotations(
+    read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=False
+)
 _BECAUSE = "Two or more that hold: " + "; ".join(f"{name} ({meaning})" for name, meaning in REASONS.items())
 
 
@@ -36,9 +39,14 @@ def serve(root: str, read_only: bool) -> None:
     server.add_tool(tools.memory_load, annotations=_READS)
     server.add_tool(tools.memory_related, annotations=_READS)
     server.add_tool(tools.memory_map, annotations=_READS)
-    if not read_only:
+    if read_only:
+        server.add_tool(tools.memory_review, annotations=_READS)
+    else:
+        server.add_tool(tools.memory_review, annotations=_WRITES)  # it can dismiss a finding
         server.add_tool(tools.memory_remember, annotations=_WRITES)
         server.add_tool(tools.memory_save, annotations=_WRITES)
+        server.add_tool(tools.memory_expire, annotations=_CHANGES)
+        server.add_tool(tools.memory_move, annotations=_CHANGES)
     server.run("stdio")
 
 
@@ -152,9 +160,33 @@ class _Tools:
         because: Annotated[list[str] | None, Field(description=_BECAUSE)] = None,
         lesson: Annotated[bool, Field(description="Write to the lessons")] = False,
         state: Annotated[bool, Field(description="Replace the session state")] = False,
+        replaces: Annotated[str | None, Field(description="Some text of the item that this corrects")] = None,
+        until: Annotated[str | None, Field(description="Its last day, as 2026-06-28")] = None,
     ) -> dict[str, Any]:
         """Write to today's log. It is searchable on return."""
         return self._call("remember", locals())
+
+    def memory_expire(
+        self,
+        address: Annotated[str, Field(description="Some text of the item, or PATH#heading")],
+        force: Annotated[bool, Field(description="Even if it is P0")] = False,
+    ) -> dict[str, Any]:
+        """Archive an item that is no longer true."""
+        return self._call("expire", locals())
+
+    def memory_move(
+        self, address: Annotated[str, Field(description="PATH#heading")], to: str | None = None
+    ) -> dict[str, Any]:
+        """Shrink the core file: move a section to a topic file, and leave an anchor."""
+        return self._call("move", locals())
+
+    def memory_review(
+        self, dismiss: Annotated[str | None, Field(description="The id of a wrong finding")] = None
+    ) -> dict[str, Any]:
+        """What to tidy: conflicts, duplicates and more, each with its fix."""
+        if dismiss and self._read_only:
+            raise ToolError("dismiss writes, and this server is read-only. Review without it.")
+        return self._call("review", locals())
 
     def memory_save(self) -> dict[str, Any]:
         """Index the notes that have changed. It commits nothing."""

@@ -2,6 +2,7 @@
 
 import re
 
+from memoryd.api.errors import MemorydError
 from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.workspace.patterns import to_nfc
 from memoryd.workspace.workspace import Workspace
@@ -69,6 +70,18 @@ class Team:
         if not responsible:
             return False
         return _folder_name(responsible) == _folder_name(self.user or "")
+
+    def may_change(self, path: str) -> bool:
+        """Tell whether a command of this user may change the note. Anyone may change a shared file."""
+        return self.owner(path) in (None, self.member)
+
+    def require_may_change(self, path: str) -> None:
+        """Raise if the note is in another member's folder."""
+        if not self.may_change(path):
+            raise MemorydError(
+                f"{path} is in {self.owner(path)}'s folder, so it was left alone. Ask them to change it, "
+                "or write your correction with `memoryd remember`."
+            )
 
     def warnings(self) -> list[str]:
         """Return a warning if the team settings leave notes that nobody here will tidy."""

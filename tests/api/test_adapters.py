@@ -33,7 +33,7 @@ MCP_OPERATIONS = [name.removeprefix("memory_") for name in vars(_Tools) if name.
 
 # The fields that an adapter leaves out on purpose. `save` and `git-pull` ignore their `id`.
 NOT_IN_CLIENT = {"save": {"id"}, "git-pull": {"id"}}
-NOT_IN_MCP = {"save": {"id"}, "search": {"explain", "highlights"}}
+NOT_IN_MCP = {"save": {"id"}, "search": {"explain", "highlights"}, "review": {"max_results"}}
 # The fields whose choices are given by a `one_of` check, and not by a Literal type.
 CHECKED_CHOICES = {"layer": set(LAYERS), "mode": set(MODES), "because": set(REASONS)}
 

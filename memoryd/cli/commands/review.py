@@ -1,0 +1,7 @@
+"""The `review` command."""
+
+from memoryd.cli.declare import Commands
+
+
+def declare(commands: Commands) -> None:
+    """Add the command."""
