@@ -27,6 +27,17 @@ class EntrySummary(TypedDict):
     heading: str | None
     firstLine: str
     path: str
+    replacedBy: NotRequired[str]  # the words of the item that took its place
+
+
+class TakenText(TypedDict):
+    """The text that a change took, with secrets masked, and the lines on which it stood."""
+
+    path: str
+    line: int
+    endLine: int
+    text: str
+    id: str | None  # of its archive entry; None for a log's line, which stays
 
 
 class ArchivedItem(EntrySummary):
@@ -122,6 +133,7 @@ class RestoredItem(TypedDict):
     path: str
     line: int
     expires: str | None
+    replaced: NotRequired[TakenText]  # the item that had replaced it, and is now in the archive
 
 
 class RestoreResult(RestoredItem, Written):
@@ -133,15 +145,18 @@ class RestoreResult(RestoredItem, Written):
 
 @dataclass(frozen=True)
 class ExpireRequest:
-    """The section or item to archive now."""
+    """The section or item to archive now. `address` is a target, so it may also be a piece of text."""
 
     address: str
     force: bool = False
 
 
 class ExpireResult(EntrySummary, Written):
-    """The new archive entry."""
+    """The new archive entry, with the text that it took and the lines on which that stood."""
 
+    line: int
+    endLine: int
+    text: str
     tokens: int
 
 

@@ -7,6 +7,7 @@ import calendar
 import hashlib
 import itertools
 import json
+import operator
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -39,6 +40,8 @@ class _Header(TypedDict):
     headings: list[str]
     expired: str
     parent: NotRequired[str]
+    line: NotRequired[int]
+    replacedBy: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class ArchiveEntry:
     parent: str = ""  # The first line of the list item that it was nested in.
     whole: bool = False  # Whether the item is a whole file. Such an entry has no header.
     folder: str = ARCHIVE_FOLDER  # This is IGNORED_ARCHIVE if the entry must stay out of git.
+    replaced_by: str = ""  # The words of the item that took its place, with secrets masked.
+    line: int = 0  # Its first line in the note. Only a replaced item and a log's blanked lines record it.
 
     @property
     def path(self) -> str:
@@ -73,6 +78,10 @@ class ArchiveEntry:
         }
         if self.parent:
             header["parent"] = self.parent
+        if self.line:
+            header["line"] = self.line
+        if self.replaced_by:
+            header["replacedBy"] = self.replaced_by
         # Escape `--` and `>`, so that no heading can end the comment.
         line = json.dumps(header, ensure_ascii=False).replace("--", r"-\u002d").replace(">", r"\u003e")
         return f"<!-- memoryd:archived {line} -->{line_end(self.text)}{self.text}".encode()
@@ -81,7 +90,7 @@ class ArchiveEntry:
         heading = None
         if self.headings:
             heading = self.headings[-1]
-        return {
+        summary: EntrySummary = {
             "id": self.id,
             "expires": self.expired.isoformat(),
             "source": self.source,
@@ -89,6 +98,9 @@ class ArchiveEntry:
             "firstLine": first_line(self.text),
             "path": self.path,
         }
+        if self.replaced_by:
+            summary["replacedBy"] = self.replaced_by
+        return summary
 
 
 def first_line(text: str) -> str:
@@ -144,9 +156,12 @@ def _parse_entry(entry_id: str, folder: str, text: str) -> ArchiveEntry:
     headings = tuple(header["headings"])
     expired = date.fromisoformat(header["expired"])
     parent = header.get("parent", "")
+    replaced_by = header.get("replacedBy", "")
+    line = operator.index(header.get("line", 0))
     # Anyone may have edited the header. This raises unless every field is a string of valid Unicode.
-    "".join((source, parent, *headings)).encode()
-    return ArchiveEntry(entry_id, source, expired, text[match.end() :], headings, parent, folder=folder)
+    "".join((source, parent, replaced_by, *headings)).encode()
+    entry = ArchiveEntry(entry_id, source, expired, text[match.end() :], headings, parent, folder=folder)
+    return replace(entry, replaced_by=replaced_by, line=line)
 
 
 def _whole_file_expiry(workspace: Workspace, month: date, source: str, text: str) -> date:
@@ -178,7 +193,14 @@ class Archive:
                     self.paths[match["id"]] = path
 
     def admit(
-        self, source: OpenNote, text: str, expired: date, offset: int | None, reuse: bool = True
+        self,
+        source: OpenNote,
+        text: str,
+        expired: date,
+        offset: int | None,
+        reuse: bool = True,
+        replaced_by: str = "",
+        line: int = 0,
     ) -> tuple[ArchiveEntry, ArchiveCopy]:
         """Return the entry for the item at `offset`, and the file that must hold it. Nothing is written.
 
@@ -206,6 +228,7 @@ class Archive:
                 self._claimed_ids.add(entry_id)
                 return existing
         self._claimed_ids.add(entry.id)
+        entry = replace(entry, replaced_by=replaced_by, line=line)
 
         # A git rule may ignore the entry by its name, but not the scratch file from which it is made.
         written_paths = (entry.path, f"{entry.path}.scratch")

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 from memoryd.api.janitor import ArchivedItem, ExpiringItem, ItemSummary, KeptItem
 from memoryd.janitor.archive import Archive, first_line
+from memoryd.janitor.log_lines import LogLines
 from memoryd.journal.open_note import OpenNote, spliced
 from memoryd.journal.rewrite import ArchiveCopy, Rewrite
 from memoryd.notes.items import Item, has_expired
@@ -59,7 +60,8 @@ def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: d
         return plan
 
     copies = _plan_entries(plan, source, archive, expired)
-    edits = [(item.start, item.end, "") for item in _outermost(expired)]
+    log_lines = LogLines(workspace, source)
+    edits = [(item.start, item.end, log_lines.filler(item.start, item.end)) for item in _outermost(expired)]
     edits += _plan_stamps(plan, source, undated, today)
     if whole_file_expired:
         plan.rewrite = source.rewritten(None, copies)

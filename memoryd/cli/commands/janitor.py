@@ -67,10 +67,14 @@ def declare(commands: Commands) -> None:
         "expire",
         _expire,
         "archive one section or item now",
+        "expire 'Deploys are frozen'",
         "expire 'MEMORY.md#Old project'",
-        "expire MEMORY.md:42",
+        "expire MEMORY.md:42 --force",
     )
-    expire.add_argument("address", metavar="ADDRESS", help="PATH#heading, PATH:LINE or PATH:FROM-TO")
+    expire.add_argument(
+        "address", metavar="TARGET", help="some of its text, PATH#heading, PATH:LINE or PATH:FROM-TO"
+    )
+    expire.add_argument("--force", action="store_true", help="even if it is P0")
 
 
 def _janitor(args: Args) -> int:
@@ -159,6 +163,15 @@ def _show_suggestions(result: Suggestions) -> None:
         print("No section of the core file is old, repeated or oversized.")
 
 
+def show_taken(text: str) -> None:
+    """Print the text that a change took, so that a wrong target is noticed at once."""
+    lines = text.split("\n")
+    for line in lines[:_MAX_ROWS]:
+        print(f"  {paint(line, 'dim')}".rstrip())
+    if len(lines) > _MAX_ROWS:
+        print(f"  and {counted(len(lines) - _MAX_ROWS, 'more line')}; --json has them all")
+
+
 def _archive(args: Args) -> None:
     result: ArchiveResult = ask(args, "archive", "since")
     emit(args, result, _show_archive)
@@ -168,6 +181,8 @@ def _show_archive(result: ArchiveResult) -> None:
     for entry in result["items"]:
         first_line = safe(_truncate(entry["firstLine"]))
         print(paint(entry["id"], "path"), entry["expires"], safe(entry["source"]), first_line, sep="  ")
+        if replaced_by := entry.get("replacedBy"):
+            print("  replaced by:", safe(_truncate(" ".join(replaced_by.split()))))
     if not result["items"]:
         print_notice("No archived items.")
     warn(result["warnings"], _MAX_ROWS)
@@ -185,15 +200,19 @@ def _show_restored(result: RestoreResult) -> None:
         if item["expires"]:
             lifetime = f"kept through {item['expires']}"
         print(safe(f"Restored to {item['path']}:{item['line']}, {lifetime}."))
+        if replaced := item.get("replaced"):
+            print(f"What had replaced it is now in the archive, as {replaced['id']}:")
+            show_taken(replaced["text"])
     warn(result["warnings"])
 
 
 def _expire(args: Args) -> None:
-    result: ExpireResult = ask(args, "expire", address=args.address)
+    result: ExpireResult = ask(args, "expire", "force", address=args.address)
     emit(args, result, _show_expired)
 
 
 def _show_expired(result: ExpireResult) -> None:
     size = counted(result["tokens"], "token")
     print(safe(f"Archived {size} of {result['source']}. Undo with `memoryd restore {result['id']}`."))
+    show_taken(result["text"])
     warn(result["warnings"])
