@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, NotRequired, TypedDict
 
+from memoryd.api.janitor import TakenText
 from memoryd.api.operation import Operation, Written
 from memoryd.api.protocol import REASONS
 from memoryd.api.validate import one_of
@@ -22,7 +23,10 @@ Text = Annotated[str, _is_writable]
 
 @dataclass(frozen=True)
 class RememberRequest:
-    """Text to write down. It goes to today's log, unless `priority`, `lesson` or `state` is given."""
+    """Text to write down. It goes to today's log, unless `priority`, `lesson` or `state` is given.
+
+    With `replaces`, it takes the place of that target. With `until`, it expires when that day ends.
+    """
 
     text: Text
     title: Text | None = None
@@ -41,12 +45,15 @@ class RememberRequest:
 
 
 class SimilarItem(TypedDict):
-    """An item of the core file that is close to the new text."""
+    """An item of the core file that is close to the new text. Unless it is the same, it may be replaced."""
 
     path: str
     line: int
     text: str
     same: bool
+    replaces: NotRequired[str]  # a target that names this item alone
+    hint: NotRequired[str]  # how an agent replaces it
+    command: NotRequired[str]  # how a shell user does
 
 
 class RememberResult(Written):
@@ -58,6 +65,7 @@ class RememberResult(Written):
     written: bool
     expires: NotRequired[str | None]
     similar: NotRequired[list[SimilarItem]]
+    replaced: NotRequired[TakenText]
 
 
 @dataclass(frozen=True)

@@ -31,14 +31,17 @@ def put_back(source: OpenNote, entry: ArchiveEntry, text: str) -> tuple[str, int
     # If a merge has brought the item back already, renew that copy instead of adding a second one.
     original = _with_line_ends(entry.text, newline).rstrip()
     if copy := _find_copy(source, entry, original):
-        renewed = _indented_like(text, entry.text).rstrip()
+        renewed = indented_like(text, entry.text).rstrip()
         return note[: copy.start] + renewed + note[copy.start + len(original) :], copy.start
+
+    if blanked := _blanked_span(source, entry):
+        return note[: blanked[0]] + indented_like(text, entry.text) + note[blanked[1] :], blanked[0]
 
     start, end = _span_under_heading(source, entry, _is_section(source.path, text))
     nodes = source.lines.nodes_between(start, end)
     depth = 0
     if parent := _find_parent(source, entry, nodes):
-        text = _indented_like(text, entry.text)
+        text = indented_like(text, entry.text)
         end = source.lines.item_end(source.lines.number_at(parent.start))
         nodes = source.lines.nodes_between(parent.start + 1, end)
         depth = parent.depth + 1
@@ -57,7 +60,7 @@ def _indent_of(text: str) -> str:
     return text[: len(text) - len(text.lstrip(" \t"))]
 
 
-def _indented_like(text: str, model: str) -> str:
+def indented_like(text: str, model: str) -> str:
     """Give each line that is not blank the indent of the list item `model`."""
     indent = _indent_of(model)
     lines = []
@@ -84,6 +87,18 @@ def _find_copy(source: OpenNote, entry: ArchiveEntry, original: str) -> Item | N
         if source.headings_at(item.start) == entry.headings and source.parent_at(item.start) == entry.parent:
             return item
     return None
+
+
+def _blanked_span(source: OpenNote, entry: ArchiveEntry) -> tuple[int, int] | None:
+    """Return the blank lines that the entry left in a log to keep its numbering, if they are still there."""
+    last = entry.line + entry.text.count("\n") - 1
+    if entry.replaced_by or not 0 < entry.line <= last <= len(source.lines):
+        return None
+    start, _ = source.lines.span(entry.line - 1)
+    _, end = source.lines.span(last - 1)
+    if source.text[start:end].strip():
+        return None
+    return start, end
 
 
 def _span_under_heading(source: OpenNote, entry: ArchiveEntry, is_section: bool) -> tuple[int, int]:

@@ -56,6 +56,16 @@ def renew(
     return text, None
 
 
+def renew_if_over(path: str, text: str, policy: Policy, today: date) -> tuple[str, date | None]:
+    """Do what `renew` does, but leave the tags as they are unless one of them has run out."""
+    items = read_items(path, text, policy)
+    if any(has_expired(item.expires, today) for item in items):
+        return renew(path, text, policy, today, None, pin=False)
+    if items and not text[: items[0].start].strip():
+        return text, items[0].expires
+    return text, None
+
+
 def _expiry_edit(text: str, item: Item, day: date | None) -> tuple[int, int, str]:
     """Return the edit that makes `day` an item's last day. With no day, the item becomes P0."""
     priority = 0

@@ -6,14 +6,16 @@ import unicodedata
 from datetime import date
 
 from memoryd.api.errors import MemorydError, UsageError, describe
-from memoryd.api.janitor import RestoredItem, RestoreRequest, RestoreResult
+from memoryd.api.janitor import RestoredItem, RestoreRequest, RestoreResult, TakenText
 from memoryd.api.validate import did_you_mean
 from memoryd.janitor.archive import Archive, ArchiveEntry, read_entry
-from memoryd.janitor.placement import dedented, put_back
-from memoryd.janitor.renew import renew
+from memoryd.janitor.placement import dedented, indented_like, put_back
+from memoryd.janitor.renew import renew, renew_if_over
 from memoryd.janitor.run import changed_paths
+from memoryd.janitor.successors import find_successor, fitted, recorded_words
+from memoryd.janitor.targets import Target
 from memoryd.journal.journal import Journal
-from memoryd.journal.open_note import OpenNote
+from memoryd.journal.open_note import OpenNote, spliced
 from memoryd.journal.rewrite import Rewrite
 from memoryd.notes.items import Policy
 from memoryd.system.paths import ARCHIVE_FOLDER, is_within
@@ -21,6 +23,7 @@ from memoryd.system.steps import Steps
 from memoryd.text.decode import Decoded
 from memoryd.text.periods import read_day
 from memoryd.workspace.files import read_file, text_of
+from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 _MIN_ID_PREFIX = 4
@@ -37,6 +40,7 @@ def restore(
     entries = dict(_find_entry(workspace, paths, wanted) for wanted in (request.id, *request.more))
     restored: list[RestoredItem] = []
     errors: list[str] = []
+    warnings: list[str] = []
     rewrites: list[Rewrite] = []
     # A parent expires no sooner than its child, and must be back first for the child to go under it.
     latest_first = sorted(entries.items(), key=lambda pair: pair[1].expired, reverse=True)
@@ -52,6 +56,11 @@ def restore(
             errors.append(f"{entry.id} was not restored: {describe(error)}")
             continue
         _shift_lines_below(item, rewrite, restored)
+        if entry.replaced_by and "replaced" not in item:
+            warnings.append(
+                f"What replaced {entry.id} has since been changed or removed, so nothing was archived. "
+                f"Check that {item['path']} does not contradict itself now."
+            )
         rewrites.append(rewrite)
         restored.append(item)
         yield None
@@ -65,7 +74,7 @@ def restore(
         "restored": restored,
         "errors": errors,
         "changedPaths": changed_paths(rewrites),
-        "warnings": [],
+        "warnings": warnings,
     }
 
 
@@ -102,12 +111,18 @@ def _restore_one(
 ) -> tuple[Rewrite, RestoredItem]:
     """Write one entry's text to its note, which is created if it is gone, and remove the entry."""
     path = _destination(workspace, entry)
+    Team(workspace).require_may_change(path)
     stored = _decode_entry(workspace, entry_path, entry)
     text = entry.text
     if not entry.whole:
         text = dedented(text)
-    text, expires = renew(path, text, workspace.areas.policy(path) or Policy(), today, until, pin)
+    policy = workspace.areas.policy(path) or Policy()
+    if entry.replaced_by and not until and not pin:
+        text, expires = renew_if_over(path, text, policy, today)
+    else:
+        text, expires = renew(path, text, policy, today, until, pin)
 
+    replaced = None
     if not os.path.lexists(workspace.file(path)):
         data = stored.encode(text) if entry.whole else text.encode()
         rewrite = Rewrite(path, None, data, removes=(entry_path,), like=entry_path)
@@ -116,15 +131,41 @@ def _restore_one(
         raise MemorydError(f"{path} exists, and restore never overwrites. Move it away, then restore again.")
     else:
         source = OpenNote.to_change(workspace, path)
-        new_text, offset = put_back(source, entry, text)
-        rewrite = source.rewritten(new_text, removes=(entry_path,))
-        line = new_text.count("\n", 0, offset) + 1
+        if successor := find_successor(source, entry):
+            rewrite, replaced = _undo_replacement(
+                workspace, successor, entry_path, indented_like(text, entry.text), today
+            )
+            line = successor.line
+        else:
+            new_text, offset = put_back(source, entry, text)
+            rewrite = source.rewritten(new_text, removes=(entry_path,))
+            line = new_text.count("\n", 0, offset) + 1
     journal.apply(workspace, rewrite)
 
     item: RestoredItem = {"id": entry.id, "path": path, "line": line, "expires": None}
     if expires:
         item["expires"] = expires.isoformat()
+    if replaced:
+        item["replaced"] = replaced
     return rewrite, item
+
+
+def _undo_replacement(
+    workspace: Workspace, successor: Target, entry_path: str, text: str, today: date
+) -> tuple[Rewrite, TakenText]:
+    """Plan to put `text` in its successor's place. The successor is archived, so this can be undone too."""
+    note = successor.note
+    entry, copy = Archive(workspace).admit(
+        note,
+        successor.text,
+        today,
+        successor.start,
+        reuse=False,
+        replaced_by=recorded_words(note.path, text),
+        line=successor.line,
+    )
+    new_text = spliced(note.text, [(successor.start, successor.end, fitted(successor, text))])
+    return note.rewritten(new_text, [copy], removes=(entry_path,)), successor.taken(entry.id)
 
 
 def _decode_entry(workspace: Workspace, entry_path: str, entry: ArchiveEntry) -> Decoded:

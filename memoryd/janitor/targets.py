@@ -153,6 +153,13 @@ class Targets:
                 raise
             return None
 
+    def is_address(self, written: str) -> bool:
+        """Tell whether a target would be read as an address, even if as a wrong one."""
+        try:
+            return self.address(written) is not None
+        except MemorydError:
+            return True
+
     def matcher(self, path: str) -> NoteMatcher | None:
         """Return the matcher for a note in scope, or None if the note can't be read."""
         if path not in self._matchers:
@@ -161,6 +168,15 @@ class Targets:
             except (OSError, UnreadableNoteError):
                 self._matchers[path] = None
         return self._matchers[path]
+
+    def core_matchers(self) -> Iterator[NoteMatcher]:
+        """Yield a matcher for each core file. The rest of the workspace is not scanned."""
+        workspace = self._workspace
+        by_file: dict[str, str] = {}
+        for path in CORE_FILES:
+            if path in workspace.scope.scan(path).files:
+                by_file.setdefault(os.path.realpath(workspace.file(path)), path)
+        yield from filter(None, map(self.matcher, by_file.values()))
 
     def matchers(self) -> Iterator[NoteMatcher]:
         """Yield a matcher for each note of every tier, whoever owns it."""

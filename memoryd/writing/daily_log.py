@@ -9,7 +9,13 @@ from memoryd.writing import note_writes
 
 
 def add_to_log(
-    workspace: Workspace, journal: Journal, log: OpenNote, now: datetime, body: str, title: str = ""
+    workspace: Workspace,
+    journal: Journal,
+    log: OpenNote,
+    now: datetime,
+    body: str,
+    title: str = "",
+    must_expire: bool = False,
 ) -> int:
     """Add `body` to a log, and return its first line.
 
@@ -19,8 +25,8 @@ def add_to_log(
     heading = f"## {now:%H:%M} {title}".rstrip()
     last = next((node for node in reversed(log.outline.nodes) if node.opens_section), None)
     if not title and last and log.text[last.start : last.end].strip() == heading:
-        return note_writes.add(workspace, journal, log, body)
-    return note_writes.add_section(workspace, journal, log, heading, body)
+        return note_writes.add(workspace, journal, log, body, must_expire=must_expire)
+    return note_writes.add_section(workspace, journal, log, heading, body, must_expire)
 
 
 def quoted(text: str) -> str:

@@ -8,7 +8,6 @@ import json
 import re
 from datetime import date
 
-from memoryd.api.writing import SimilarItem
 from memoryd.journal.insert import safe_place
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.jsonl import read_records
@@ -20,8 +19,6 @@ from memoryd.writing.placement import core_section, next_heading
 from memoryd.writing.wording import CoreItem, single_line
 
 _TIME_HEADING = re.compile(r"## \d\d:\d\d ?(?P<title>.*)")
-_MIN_SIMILARITY = 0.6
-_MAX_SIMILAR = 3
 
 
 def repeat_in_log(log: OpenNote, body: str, title: str) -> int | None:
@@ -56,21 +53,6 @@ def repeat_in_lessons(lessons: OpenNote, lesson_line: str) -> int | None:
     return None
 
 
-def similar_items(core: OpenNote, new: CoreItem, today: date) -> list[SimilarItem]:
-    """Return the unexpired items that share most of their words with the new one, the closest first."""
-    new_words = _content_words(new.text)
-    new_text = _comparable(f"{new.text}\n{new.children}")
-    scored: list[tuple[float, SimilarItem]] = []
-    for piece in core.pieces(today):
-        words = _content_words(piece.text)
-        cosine = len(new_words & words) / max((len(new_words) * len(words)) ** 0.5, 1)
-        same = _comparable(piece.text) == new_text
-        if same or cosine >= _MIN_SIMILARITY:
-            scored.append((cosine, SimilarItem(path=core.path, line=piece.first, text=piece.text, same=same)))
-    scored.sort(key=lambda pair: (-pair[0], pair[1]["line"]))
-    return [item for _, item in scored[:_MAX_SIMILAR]]
-
-
 def earlier_copy(core: OpenNote, new: CoreItem) -> Item | None:
     """Return the last item in the new item's section that differs from it in its expiry at most."""
     section = core_section(core, new.priority)
@@ -99,27 +81,25 @@ def is_current(core: OpenNote, earlier: Item, priority: int, expires: date | Non
     return not core.text[earlier.end : section.end].strip()
 
 
-def filed_copy(
-    core: OpenNote, similar: list[SimilarItem], priority: int, expires: date | None
-) -> SimilarItem | None:
+def filed_copy(core: OpenNote, new: CoreItem, expires: date | None) -> Item | None:
     """Return an equal item that the user has filed under another heading, if it makes a new one needless.
 
     It does not if it expires sooner, or if something on its subject stands below it or was remembered since.
     """
     remembered_words: set[str] = set()
-    if section := core_section(core, priority):
+    if section := core_section(core, new.priority):
         _, _, under_heading = core.text[section.start : section.end].partition("\n")
         remembered_words = _content_words(under_heading)
-    items_by_line = {core.lines.number_at(item.start) + 1: item for item in core.items}
-    for candidate in similar:
-        item = items_by_line.get(candidate["line"])
-        if item is None or not candidate["same"]:
+    new_text = _comparable(f"{new.text}\n{new.children}")
+    for item in core.items:
+        text = core.text[item.start : item.end]
+        if item.kind != "item" or item.tag.priority != new.priority or _comparable(text) != new_text:
             continue
-        if item.tag.priority != priority or expires_before(item, expires):
+        if expires_before(item, expires):
             continue
         words_below = _content_words(core.text[item.end : next_heading(core, item.end)])
-        if _content_words(candidate["text"]).isdisjoint(remembered_words | words_below):
-            return candidate
+        if _content_words(text).isdisjoint(remembered_words | words_below):
+            return item
     return None
 
 

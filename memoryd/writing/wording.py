@@ -14,6 +14,7 @@ from memoryd.notes.outline import read_outline
 from memoryd.notes.tags import REMEMBERED_HEADINGS, format_tag, without_tags
 from memoryd.redaction.secrets import mask_secrets
 
+DATED_PRIORITY = 2  # of text that is given a last day, but no priority
 _TITLE_CHARS = 40
 
 
@@ -46,12 +47,42 @@ class CoreItem:
 class Wording:
     """Words one request for each of the places that it can go to."""
 
-    def __init__(self, request: RememberRequest, writes_chinese: Callable[[str], bool]) -> None:
-        """`writes_chinese` gets the new text and picks the language. It is called only if that matters."""
+    def __init__(
+        self,
+        request: RememberRequest,
+        writes_chinese: Callable[[str], bool],
+        until: date | None = None,
+        mark: str = "",
+    ) -> None:
+        """`writes_chinese` gets the new text and picks the language. It is called only if that matters.
+
+        `until` is the text's last day, and `mark` names the log's line that it replaces.
+        """
+        self.until = until
+        self.priority: int | None = None
+        if request.priority:
+            self.priority = int(request.priority.removeprefix("P"))
+        self._mark = mark
         self._request = request
         self._writes_chinese = writes_chinese
         self._title = single_line(request.title or "")
         self._fields = _given_fields(request)
+
+    def marked(self, mark: str) -> "Wording":
+        """Return the wording of the same request, with a mark at the end of its first line."""
+        return Wording(self._request, self._writes_chinese, self.until, mark)
+
+    def statement(self) -> str:
+        """Return the text after its title, as an item of the core file has them."""
+        text = self._marked_text()
+        if self._title:
+            return f"{self._title}: {text}"
+        return text
+
+    def says(self, words: str) -> bool:
+        """Tell whether these are the words of the text, with or without its title."""
+        texts = (self._request.text, self.statement())
+        return single_line(words) in [single_line(without_tags(text)) for text in texts]
 
     def all_input(self) -> str:
         """Return every text that the request holds, each on lines of its own."""
@@ -59,19 +90,34 @@ class Wording:
 
     def log_title(self) -> str:
         """Return the title for the log's heading. Text with labelled fields always gets one."""
-        if self._fields and not self._title:
-            return _title_from(self._request.text)
-        return self._title
+        title = self._title
+        if self._fields and not title:
+            title = _title_from(self._request.text)
+        if self.until and self._has_own_section:
+            return f"{title} {format_tag(DATED_PRIORITY, self.until)}".lstrip()
+        return title
 
     def log_body(self) -> str:
-        return bullet(self._request.text) + self._field_lines()
+        text = self._marked_text()
+        if self.until and not self._has_own_section:
+            text = f"{format_tag(DATED_PRIORITY, self.until)} {text}"
+        return bullet(text) + self.field_lines()
+
+    @property
+    def _has_own_section(self) -> bool:
+        """Whether the text gets a titled heading in the log. A tag goes there, so that all of it expires."""
+        return bool(self._title or self._fields)
+
+    def _marked_text(self) -> str:
+        text = self._request.text.strip()
+        if not self._mark:
+            return text
+        first, newline, rest = text.partition("\n")
+        return f"{first.rstrip()} {self._mark}{newline}{rest}"
 
     def core_item(self, priority: int) -> CoreItem:
-        text = self._request.text
-        if self._title:
-            text = f"{self._title}: {text}"
-        children = "".join(f"  {line}\n" for line in self._field_lines().splitlines())
-        return CoreItem(priority, text, children)
+        children = "".join(f"  {line}\n" for line in self.field_lines().splitlines())
+        return CoreItem(priority, self.statement(), children)
 
     def core_heading(self) -> str:
         """Return the heading for items that fit under no other heading of the core file."""
@@ -86,7 +132,7 @@ class Wording:
         lesson = _Lesson(
             date=day.isoformat(),
             title=self._title,
-            lesson=request.text.strip(),
+            lesson=self._marked_text(),
             outcome=request.outcome,
             cause=request.cause,
             fix=request.fix,
@@ -94,13 +140,21 @@ class Wording:
             rule=request.rule,
             next=request.next,
         )
-        return json.dumps({name: value for name, value in lesson.items() if value}, ensure_ascii=False)
+        fields = {name: value for name, value in lesson.items() if value}
+        if self.until:
+            fields |= tag_fields(DATED_PRIORITY, self.until)
+        return json.dumps(fields, ensure_ascii=False)
 
     def state_text(self) -> str:
         """Return the whole text of the new session state."""
-        parts = [self._request.text.strip(), self._field_lines().strip()]
+        parts = [self._request.text.strip(), self.field_lines().strip()]
         if self._title:
             parts.insert(0, f"# {self._title}")
+        if self.until:
+            fields = tag_fields(DATED_PRIORITY, self.until)
+            parts.insert(
+                0, "\n".join(["---", *(f"{name}: {value}" for name, value in fields.items()), "---"])
+            )
         return escape_conflict_markers("\n\n".join(part for part in parts if part) + "\n")
 
     def old_state_title(self) -> str:
@@ -112,12 +166,20 @@ class Wording:
     def _is_chinese(self) -> bool:
         return self._writes_chinese(f"{self._title} {self._request.text}")
 
-    def _field_lines(self) -> str:
+    def field_lines(self) -> str:
         """Return a list item such as `- Cause: ...` for each field that was given."""
         if not self._fields:
             return ""
         chinese = self._is_chinese()
         return "".join(bullet(format_field(name, value, chinese)) for name, value in self._fields.items())
+
+
+def tag_fields(priority: int, expires: date | None) -> dict[str, str]:
+    """Return a tag as the fields that a record or frontmatter holds."""
+    fields = {"priority": f"P{priority}"}
+    if expires:
+        fields["expire"] = expires.isoformat()
+    return fields
 
 
 def single_line(text: str) -> str:

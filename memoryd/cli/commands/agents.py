@@ -7,11 +7,13 @@ import sys
 from memoryd.api.errors import UsageError
 from memoryd.api.protocol import MAX_REQUEST_BYTES, REASONS, TYPE_CHECKING
 from memoryd.api.wording import counted
+from memoryd.cli.commands.janitor import show_taken
 from memoryd.cli.declare import Args, Commands, ask, emit, state_of
-from memoryd.cli.terminal import print_notice, print_verbatim, safe, warn
+from memoryd.cli.terminal import print_notice, print_verbatim, safe, safe_lines, warn
 
 if TYPE_CHECKING:
     from memoryd.api.context import LoadResult
+    from memoryd.api.janitor import TakenText
     from memoryd.api.writing import DigestResult, RememberResult
 
 # The options of `remember` that add a labelled line to the log, each with its help.
@@ -52,8 +54,14 @@ def _declare_remember(commands: Commands) -> None:
         "remember 'Staging moved to eu-west-1'",
         "remember 'Settled twice' --title Countdown --cause 'two timers' --fix 'server clock'",
         "remember 'Never deploy on Friday' --priority P0 --because decision,loss",
+        "remember 'Staging moved to us-east-2' --replaces 'Staging runs in eu-west-1'",
+        "remember 'Deploys are frozen' --until 2026-12-31",
     )
     remember.add_argument("text", nargs="+", metavar="TEXT", help="or - for standard input")
+    remember.add_argument(
+        "--replaces", metavar="TARGET", help="the item that this corrects: some of its text, or its address"
+    )
+    remember.add_argument("--until", metavar="DATE", help="it expires when this day ends")
     for name, meaning in _FIELDS.items():
         remember.add_argument(f"--{name}", metavar="TEXT", help=meaning)
     remember.add_argument("--outcome", choices=("ok", "failed"))
@@ -136,7 +144,7 @@ def _remember(args: Args) -> None:
     reasons = args.because
     if reasons:
         reasons = reasons.replace("，", " ").replace(",", " ").lower().split()
-    options = (*_FIELDS, "outcome", "priority", "lesson", "state")
+    options = (*_FIELDS, "outcome", "priority", "lesson", "state", "replaces", "until")
     result: RememberResult = ask(args, "remember", *options, text=text, files=args.file, because=reasons)
     emit(args, result, _show_remembered)
 
@@ -154,11 +162,23 @@ def _show_remembered(result: RememberResult) -> None:
         where += f", through {result['expires']}"
     if result["written"]:
         print(safe(f"Written to {where}."))
-        for item in result.get("similar", []):
-            print(safe(f"Similar, at {item['path']}:{item['line']}: {item['text'].strip()}"))
     else:
         print(safe(f"Already in {where}."))
+    if replaced := result.get("replaced"):
+        _show_replaced(replaced)
+    for item in result.get("similar", []):
+        print(safe(f"Similar, at {item['path']}:{item['line']}: {' '.join(item['text'].split())}"))
+        if command := item.get("command"):
+            print(safe_lines(f"  If this corrects it: {command}"))
     warn(result["warnings"])
+
+
+def _show_replaced(replaced: TakenText) -> None:
+    if replaced["id"]:
+        print(f"It replaces this text, which `memoryd restore {replaced['id']}` brings back:")
+    else:
+        print(safe(f"It replaces {replaced['path']}:{replaced['line']}, which stays in the log as history:"))
+    show_taken(replaced["text"])
 
 
 def _digest(args: Args) -> None:
