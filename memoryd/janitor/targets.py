@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, partial
 
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.janitor import TakenText
@@ -31,6 +31,7 @@ _DIGEST_START = "<!-- memoryd:digest -->"
 _DIGEST_END = "<!-- /memoryd:digest"
 _MAX_CANDIDATES = 10
 _MAX_NEAREST = 3
+_MAX_NEAREST_NOTES = 8
 _MAX_SHOWN_CHARS = 160
 
 
@@ -243,15 +244,21 @@ class Targets:
         """Return the blocks that share the most terms with a text. In a tie, the earlier tier leads."""
         wanted = content_terms(written)
         scored = []
-        for matcher in self.matchers():
+        own = (matcher for matcher in self.matchers() if self._team.may_change(matcher.note.path))
+        # Only the most promising notes are parsed, because a workspace may have years of logs.
+        for matcher in heapq.nlargest(_MAX_NEAREST_NOTES, own, key=partial(_promise, wanted)):
             note = matcher.note
-            if not self._team.may_change(note.path) or wanted.isdisjoint(content_terms(note.text)):
-                continue
             for block in matcher.blocks:
                 shared = len(wanted & content_terms(note.text[block.start : block.own_end]))
                 if shared and 3 * shared >= len(wanted):
                     scored.append((shared, Target(note, block.start, block.own_end)))
         return [target for _, target in heapq.nlargest(_MAX_NEAREST, scored, key=lambda pair: pair[0])]
+
+
+def _promise(wanted: frozenset[str], matcher: NoteMatcher) -> tuple[bool, int]:
+    """Rank a note as a source of near matches: a core file first, then by how many of the terms it has."""
+    text = matcher.note.text.casefold()
+    return matcher.note.path in CORE_FILES, sum(term in text for term in wanted)
 
 
 def _is_generated_or_title(matcher: NoteMatcher, block: Block) -> bool:

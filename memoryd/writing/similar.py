@@ -27,6 +27,7 @@ _MAX_SIMILAR = 3
 _MAX_SUBJECT_CHARS = 60
 _MAX_ITEMS_ON_SUBJECT = 2  # a subject of more items is a label, such as "Status"
 _MAX_STATEMENT_TOKENS = 100  # a longer text is a report, and says more than one thing about its subject
+_MAX_VALUE_TOKENS = 10
 _TARGET_LENGTHS = (40, 80, 160, 400)
 # Where a statement's subject ends: "Staging| runs in", "Owner|: Dana" or "默认模型|换成了".
 _PREDICATE = re.compile(
@@ -49,6 +50,10 @@ class _Claim:
         """The terms before its verb or colon. It is empty for a labelled line such as `Fix: …`."""
         predicate = _PREDICATE.search(self.words, 1, _MAX_SUBJECT_CHARS)
         if not predicate or read_field(self.words):
+            return frozenset()
+        # "Owner: Dana" gives a value. "Mail: read five, answered two, and…" is a report under a label.
+        is_label = predicate[0] in ":：|"
+        if is_label and count_tokens(self.words[predicate.end() :]) > _MAX_VALUE_TOKENS:
             return frozenset()
         return content_terms(self.words[: predicate.start()])
 
