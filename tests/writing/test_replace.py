@@ -117,7 +117,9 @@ def test_a_mark_outlives_the_item_that_had_it(folder, place):
 
 
 def test_a_marked_line_keeps_its_number_when_text_above_it_is_archived(folder):
-    folder.write({OLD_LOG: "- [P2|expire:2026-06-02] trip\n- lunch\n- Alpha\n"}).remember("Beta", replaces="Alpha")
+    folder.write({OLD_LOG: "- [P2|expire:2026-06-02] trip\n- lunch\n- Alpha\n"}).remember(
+        "Beta", replaces="Alpha"
+    )
     folder.janitor()
     entry = folder.expire("lunch")
     assert folder.read(OLD_LOG) == "\n\n- Alpha\n"
@@ -175,7 +177,9 @@ def test_a_bad_request_changes_nothing(folder, options, words):
     assert folder.tree() == before
 
 
-@pytest.mark.parametrize("place", [{}, {"lesson": True}, {"state": True}, {"priority": "P1", "because": TWO_REASONS}])
+@pytest.mark.parametrize(
+    "place", [{}, {"lesson": True}, {"state": True}, {"priority": "P1", "because": TWO_REASONS}]
+)
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -191,10 +195,14 @@ def test_following_the_hint_leaves_one_copy_in_the_core_file(folder, place, old,
     assert shlex.split(similar["command"]) == ["memoryd", "remember", new, "--replaces", similar["replaces"]]
     assert CORE not in similar["replaces"]
     folder.remember(new, replaces=similar["replaces"])
-    assert folder.read(CORE) == f"# Memory\n\n- [P0] {new}\n- Production runs in eu-west-1\n- 默认语言是中文\n"
+    assert (
+        folder.read(CORE) == f"# Memory\n\n- [P0] {new}\n- Production runs in eu-west-1\n- 默认语言是中文\n"
+    )
 
 
-@pytest.mark.parametrize("new", ["Fixed a typo on staging", "Status: done", "今天默认没有会议", "Fix: restart it"])
+@pytest.mark.parametrize(
+    "new", ["Fixed a typo on staging", "Status: done", "今天默认没有会议", "Fix: restart it"]
+)
 def test_text_on_another_subject_is_not_similar(folder, new):
     labels = "- Status: open\n- Status: late\n- Status: new\n- Fix: add a lock\n"
     folder.write({CORE: f"- Staging runs in eu-west-1\n- 默认模型是 Alpha\n{labels}"})
