@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.daemon.handlers.context import ContextHandlers
+from memoryd.daemon.handlers.forget import ForgetHandler
 from memoryd.daemon.handlers.hooks import HookHandler
 from memoryd.daemon.handlers.inspection import InspectionHandler
 from memoryd.daemon.handlers.janitor import JanitorHandlers
@@ -16,6 +17,7 @@ from memoryd.daemon.health import current_problems
 from memoryd.daemon.nightly.janitor_history import JanitorHistory
 from memoryd.daemon.nightly.janitor_job import JanitorJob
 from memoryd.daemon.nightly.scheduler import Nightly
+from memoryd.daemon.purger import Purger
 from memoryd.daemon.reader import IndexReader
 from memoryd.daemon.refresher import Refresher
 from memoryd.daemon.semantic import Semantic
@@ -76,6 +78,8 @@ class Daemon:
         self._writer = writer = NoteWriter(settings, worker, journal, refresher, history)
         turns = TurnQueue(state.file("turns.json"), settings, worker, journal)
         janitor = JanitorJob(settings, worker, writer, refresher, history)
+        purger = Purger(state, settings, journal, indexer, refresher, builder, turns, history)
+        refresher.before_refresh.append(purger.catch_up_steps)
         self.consent = Consent(state)
         self.consent.migrate()
         self._nightly = nightly = Nightly(settings, worker, gate, janitor, history, self.consent, on_demand)
@@ -94,6 +98,7 @@ class Daemon:
             self._signals,
             WritingHandlers(writer),
             JanitorHandlers(settings, worker, writer, janitor),
+            ForgetHandler(settings, writer, purger),
             HookHandler(settings, gate, reader, turns, context, search),
             InspectionHandler(settings, worker, indexer, reader, refresher, pending),
             StatusHandlers(state, indexer, pending, events, gate, semantic, nightly, problems, stop),

@@ -36,6 +36,7 @@ class Refresher:
         self._rebuild_lock = StepLock()
         self.failure: Problem | None = None  # why the last refresh failed
         self.on_new_snapshot: list[Callable[[], None]] = []
+        self.before_refresh: list[Callable[[], Steps[None]]] = []
 
     def save(self) -> Changes:
         """Refresh, then open the gate. All saves that arrive during a refresh share one more refresh."""
@@ -51,6 +52,8 @@ class Refresher:
 
     def refresh_steps(self, only: Collection[str] = ()) -> Steps[Changes]:
         """Index what has changed. If `only` names some files, other changes stay pending."""
+        for steps in self.before_refresh:
+            yield from steps()
         # Look for damage first, or a segment merge could copy damaged data into a file with a good checksum.
         self._indexer.check_new_files()
         if not self._indexer.usable:

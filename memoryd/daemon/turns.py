@@ -8,14 +8,17 @@ from datetime import datetime
 from memoryd.api.errors import MemorydError, describe
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.worker import Worker
+from memoryd.journal.forgotten import Forgotten
 from memoryd.journal.journal import Journal
 from memoryd.system import writes
+from memoryd.text.phrases import Phrases
 from memoryd.workspace.git import GitBusyError
 from memoryd.writing.capture import write_turn
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 5
+_FORGOTTEN_LINE = "> (forgotten)\n"
 
 
 class TurnQueue:
@@ -45,6 +48,18 @@ class TurnQueue:
 
         return self._worker.submit("capture", job)
 
+    def drop_forgotten(self, phrases: Phrases | None) -> None:
+        """Take the forgotten text out of the waiting turns. `phrases` is that text, if it is known."""
+        turns = [(at, self._without_forgotten(quote)) for at, quote in self._waiting]
+        self._waiting = [(at, quote) for at, quote in turns if not (phrases and phrases.in_text(quote))]
+        if self._waiting:
+            self._save()
+        else:
+            writes.remove(self._file)
+
+    def _without_forgotten(self, quote: str) -> str:
+        return Forgotten.load(self._settings.workspace.root).without(quote, _FORGOTTEN_LINE)
+
     def _retry_later(self) -> None:
         self._worker.submit("waiting turns", self._write, merge=True, delay=RETRY_SECONDS)
 
@@ -52,6 +67,7 @@ class TurnQueue:
         """Write the waiting turns in order. If one has to wait, save the queue and try again later."""
         while self._waiting:
             at, quote = self._waiting[0]
+            quote = self._without_forgotten(quote)
             try:
                 write_turn(quote, self._settings.workspace, self._journal, at)
             except (GitBusyError, OSError):  # These are temporary: git finishes, or the disk gets room.
@@ -64,5 +80,5 @@ class TurnQueue:
         writes.remove(self._file)
 
     def _save(self) -> None:
-        turns = [(at.isoformat(), quote) for at, quote in self._waiting]
+        turns = [(at.isoformat(), self._without_forgotten(quote)) for at, quote in self._waiting]
         writes.save_json(self._file, {"turns": turns})

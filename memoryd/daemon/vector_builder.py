@@ -7,14 +7,17 @@ from __future__ import annotations
 
 import logging
 import os
+import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple
 
 from memoryd.api.errors import MemorydError, StoppingError
 from memoryd.config.schema import SemanticSettings
 from memoryd.embedding.model.files import Model
+from memoryd.embedding.purge import purge_vectors
 from memoryd.embedding.runner import ModelRunner
 from memoryd.index.snapshot import Snapshot
 
@@ -57,6 +60,7 @@ class VectorBuilder:
         self._snapshot = snapshot
         self._in_conversation = in_conversation
         self._woken = threading.Event()
+        self._purges: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
         self.progressed = threading.Condition()  # It is notified after each step.
         self.runner = ModelRunner(settings, self.wake)
         self.model: Model | None = None
@@ -73,6 +77,13 @@ class VectorBuilder:
         """Make the thread look for work."""
         self._woken.set()
 
+    def purge(self) -> Future[None]:
+        """Have the thread remove every vector that the current snapshot does not need."""
+        done: Future[None] = Future()
+        self._purges.put(done)
+        self.wake()
+        return done
+
     def stop(self) -> None:
         self.runner.stop()
         self.wake()
@@ -82,6 +93,8 @@ class VectorBuilder:
         runner = self.runner
         while not runner.stopping:
             self._woken.clear()
+            while not self._purges.empty():
+                self._purge(self._purges.get())
             try:
                 if not runner.in_backoff and self._step():
                     self._announce_progress()
@@ -100,6 +113,15 @@ class VectorBuilder:
             self._announce_progress()
             self._wait_for_work()
         self._switch_model(None)
+
+    def _purge(self, done: Future[None]) -> None:
+        try:
+            self._switch_model(None)  # This closes the cache. The next step opens it again.
+            purge_vectors(self._folder, self._snapshot())
+        except Exception as error:
+            done.set_exception(error)
+        else:
+            done.set_result(None)
 
     def _wait_for_work(self) -> None:
         """Sleep until `wake`. Poll if there is a process to watch, a retry to make or a pause to end."""

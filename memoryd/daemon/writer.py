@@ -14,6 +14,7 @@ from memoryd.journal.journal import Journal
 from memoryd.system.steps import StepLock, Steps
 from memoryd.workspace.workspace import Workspace
 
+T = TypeVar("T")
 W = TypeVar("W", bound=Written)
 
 
@@ -68,10 +69,23 @@ class NoteWriter:
     def change_steps(self, operation: Callable[[Workspace, Journal], Steps[W]]) -> Steps[W]:
         """Do what `change` does, for a job that is on the worker already."""
         result = yield from self._lock.holding(self._with_put_back(operation))
-        changed = {*self._history.record.changed, *result["changedPaths"]}
-        self._history.update(changed=tuple(self._settings.workspace.git.uncommitted(changed)))
+        self.record_changes(result["changedPaths"])
         yield from self._refresher.refresh_steps()
         return result
+
+    def exclusively(self, name: str, operation: Callable[[Workspace, Journal], Steps[T]]) -> T:
+        """Run an operation after any other change of several steps. Nothing is put back or refreshed."""
+
+        def steps() -> Steps[T]:
+            return self._lock.holding(operation(self._settings.workspace, self._journal))
+
+        self._settings.reload()
+        return self._worker.submit(name, steps).result()
+
+    def record_changes(self, paths: list[str]) -> None:
+        """Remember these paths for the janitor's commit, until they are committed."""
+        changed = {*self._history.record.changed, *paths}
+        self._history.update(changed=tuple(self._settings.workspace.git.uncommitted(changed)))
 
     def put_back(self) -> list[str]:
         """Archive again each restored item that a stale editor has since removed. Return warnings."""

@@ -65,6 +65,16 @@ class VectorCache:
         with self._transaction() as database:
             database.execute("DELETE FROM vectors WHERE used < ?", [date.today().toordinal() - _KEPT_DAYS])
 
+    def keep_only(self, keys: Collection[bytes]) -> None:
+        """Delete all other vectors, leave no byte of them in the file, and close it."""
+        with self._transaction() as database:
+            unused = [row for row in database.execute("SELECT key FROM vectors") if row[0] not in keys]
+            database.executemany("DELETE FROM vectors WHERE key = ?", unused)
+        with self._transaction() as database:
+            database.execute("VACUUM")  # A deleted row stays in a free page.
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.close()
+
     def close(self) -> None:
         if self._database:
             self._database.close()

@@ -7,12 +7,11 @@ import numpy as np
 
 from memoryd.embedding.model.background import GIBBERISH, SENTENCES
 from memoryd.embedding.model.embedder import Rows
+from memoryd.embedding.note_inputs import note_inputs
 from memoryd.embedding.similarity import NoteVectors, Quantized, VectorTable
 from memoryd.embedding.vector_cache import VectorCache, key_of
-from memoryd.index.schema import IndexRecord, searched_text
-from memoryd.index.snapshot import PassageFilter, Snapshot
-from memoryd.notes.embedding_inputs import embedding_inputs
-from memoryd.workspace.areas import is_abstract
+from memoryd.index.schema import IndexRecord
+from memoryd.index.snapshot import Snapshot
 
 _BATCH_SIZE = 32  # A conversation that starts has to wait for at most this many texts.
 _BACKGROUND_TEXTS = {key_of(text): text for text in (*SENTENCES, *GIBBERISH)}
@@ -128,14 +127,10 @@ class Vectors:
         """Load the cached vectors of a note. Return the texts that have no vector, by their keys."""
         texts: dict[bytes, str] = {}
         inputs = []
-        passage_filter = PassageFilter(abstracts=is_abstract(record.path))
-        for stored in self.snapshot.passages_of_note(record, passage_filter, record.passages):
-            for embedding_input in embedding_inputs(stored.passage):
-                text = searched_text(record.path, embedding_input.text)
-                key = key_of(text)
-                texts[key] = text
-                location = (stored.id, embedding_input.first, embedding_input.blocks)
-                inputs.append((key, location))
+        for text, location in note_inputs(self.snapshot, record):
+            key = key_of(text)
+            texts[key] = text
+            inputs.append((key, location))
 
         cached = self._cache.get(texts)
         locations = [location for key, location in inputs if key in cached]

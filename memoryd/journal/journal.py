@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from memoryd.api.errors import MemorydError
 from memoryd.journal import append
+from memoryd.journal.forgotten import PurgeStamp
 from memoryd.journal.rewrite import ChangedMeanwhileError, Rewrite, prepare_archive
 from memoryd.journal.swap import Swap
 from memoryd.journal.swap_record import RECORD_NAME, SwapRecord
@@ -43,6 +44,7 @@ class Journal:
     def __init__(self, state: State) -> None:
         self._root = state.root
         self._folder = state.journal
+        self._purge_stamp = PurgeStamp(state)
         self.lock = WriteLock(state.root)
 
     def retrying(self, change: Callable[[], T]) -> T:
@@ -136,6 +138,26 @@ class Journal:
             if not self._merge_all(confirm=True):
                 return
 
+    def purge(self, may_hold: Callable[[bytes], bool]) -> Steps[None]:
+        """Remove each record with a file that may hold forgotten text, once its late writes are merged."""
+        yield from self.recover()
+        if self._files():
+            yield from self.settle()
+        with self.lock:
+            for folder in self._files():
+                record = SwapRecord.load(os.path.join(folder, RECORD_NAME))
+                files = [os.path.join(top, name) for top, _, names in os.walk(folder) for name in names]
+                if record and record.displaced:
+                    files.append(record.displaced)
+                if os.path.isfile(folder):
+                    files.append(folder)
+                if not any(may_hold(read_if_exists(file) or b"") for file in files):
+                    continue
+                if record:
+                    Swap(self._root, folder, record).drop()
+                else:
+                    writes.clear(folder)
+
     def _files(self) -> list[str]:
         """Return the files and folders of the journal, oldest first."""
         if not os.path.isdir(self._folder):
@@ -188,9 +210,13 @@ class Journal:
         base_text, late_text, our_text, current_text = (data.decode(encoding, errors) for data in versions)
         if not confirm and not late_text.endswith("\n"):
             return True  # the writer may be in the middle of a line
+        whole = late
+        if forgotten := self._purge_stamp.due():  # the displaced file may be older than the erasure
+            late_text = forgotten.without(late_text)
+            whole = late_text.encode(encoding, errors)
         merged = carry_over(base_text, late_text, our_text, current_text).encode(encoding, errors)
         if merged != (current or b""):
-            self._write_merged(record, current, merged, late)
+            self._write_merged(record, current, merged, whole)
             return True
         if not confirm:
             return True

@@ -270,6 +270,11 @@ class Swap:
             recent = time.time() - os.stat(displaced).st_ctime < _KEEP_SECONDS
             if recent or read_if_exists(displaced) != self.read("base"):
                 return
-        writes.remove(displaced)
-        writes.remove_scratch_folder(os.path.dirname(displaced))
+        self.drop()
+
+    def drop(self) -> None:
+        """Remove the record of a finished rewrite, with the displaced file and the stored versions."""
+        if displaced := self.record.displaced:
+            writes.remove(displaced)
+            writes.remove_scratch_folder(os.path.dirname(displaced))
         shutil.rmtree(self._folder)

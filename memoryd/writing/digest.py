@@ -38,12 +38,12 @@ _BLOCK = re.compile(
     r"^<!-- /memoryd:digest(?P<checksums>[ 0-9a-f]*)-->(?:\r?\n|\Z)",
     re.MULTILINE | re.DOTALL,
 )
-_FINDING_LINE = re.compile(
+FINDING_LINE = re.compile(
     r"- (?P<label>[^:：]{1,20})(?:: |：)(?P<value>.{0,700}) "
     r"\(\[(?P<day>[\d-]{10})\]\((?P<link>[^ ()#\0]{1,4000})#L(?P<line>\d{1,9})\)\)"
 )
 # These headings stand above the findings that have no subject.
-_OTHER_ENGLISH = "Other"
+OTHER_ENGLISH = "Other"
 _OTHER_CHINESE = "其他"
 
 
@@ -137,13 +137,13 @@ def _generated_findings(text: str) -> Iterator[LogFinding]:
     generated = set(block["checksums"].split())
     subject = ""
     for line in block["body"].split("\n"):
-        if _checksum(line) not in generated:
+        if line_checksum(line) not in generated:
             continue  # someone added or changed this line, and `_with_block` keeps it
         if line.startswith("## "):
             subject = line.removeprefix("## ").strip()
-            if subject in (_OTHER_ENGLISH, _OTHER_CHINESE):
+            if subject in (OTHER_ENGLISH, _OTHER_CHINESE):
                 subject = ""
-        elif match := _FINDING_LINE.fullmatch(line.rstrip()):
+        elif match := FINDING_LINE.fullmatch(line.rstrip()):
             field = field_of_label(match["label"])
             path = posixpath.normpath(posixpath.join(INSIGHTS_FOLDER, unquote(match["link"])))
             if field in FIELD_ORDER:
@@ -175,7 +175,7 @@ def _with_block(text: str, subjects: dict[str, list[LogFinding]], chinese: bool)
     """
     newline = line_end(text)
     lines = _block_lines(subjects, chinese)
-    checksums = {_checksum(line) for line in lines if line}
+    checksums = {line_checksum(line) for line in lines if line}
     block = newline.join([_BEGIN_MARK, *lines, end_mark(checksums)]) + newline
     old = _BLOCK.search(text)
     if not old:
@@ -183,7 +183,9 @@ def _with_block(text: str, subjects: dict[str, list[LogFinding]], chinese: bool)
             text += newline
         return text + block
     generated = set(old["checksums"].split())
-    edited = [line for line in old["body"].split("\n") if line.strip() and _checksum(line) not in generated]
+    edited = [
+        line for line in old["body"].split("\n") if line.strip() and line_checksum(line) not in generated
+    ]
     if edited:
         block += newline + "".join(line.rstrip("\r") + newline for line in edited)
     return text[: old.start()] + block + text[old.end() :]
@@ -191,7 +193,7 @@ def _with_block(text: str, subjects: dict[str, list[LogFinding]], chinese: bool)
 
 def _block_lines(subjects: dict[str, list[LogFinding]], chinese: bool) -> list[str]:
     """Return a heading for each subject, and under it a list item for each finding."""
-    other = _OTHER_ENGLISH
+    other = OTHER_ENGLISH
     if chinese:
         other = _OTHER_CHINESE
     lines = []
@@ -209,5 +211,5 @@ def _link_to(finding: LogFinding) -> str:
     return f"[{finding.day}]({escaped}#L{finding.line})"
 
 
-def _checksum(line: str) -> str:
+def line_checksum(line: str) -> str:
     return f"{zlib.crc32(line.rstrip().encode()):08x}"[:6]

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import logging
+import os
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Any
@@ -14,6 +15,8 @@ from memoryd.api.status import LastJanitorRun
 from memoryd.api.validate import InvalidError, build, fields_of
 from memoryd.daemon import clock
 from memoryd.system.writes import load_json, save_json
+from memoryd.text.phrases import Phrases
+from memoryd.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +106,20 @@ class JanitorHistory:
         """Record a change that was made between two runs."""
         newest_first = (*notices, *self.record.notices)
         self.update(changed=(*self.record.changed, *changed_paths), notices=newest_first[:_MAX_NOTICES])
+
+    def purge(self, phrases: Phrases | None, workspace: Workspace) -> None:
+        """Drop the messages and paths that hold forgotten text. If it is not known, any message may."""
+
+        def is_clean(message: str) -> bool:
+            return phrases is not None and not phrases.in_text(message)
+
+        last = self.record.last
+        if last and last.error and not is_clean(last.error):
+            last = dataclasses.replace(last, error="Its message was removed by `forget`.")
+        changed = [
+            path for path in self.record.changed if is_clean(path) or os.path.exists(workspace.file(path))
+        ]
+        self.update(last=last, notices=tuple(filter(is_clean, self.record.notices)), changed=tuple(changed))
 
     def update(self, **fields: Any) -> None:
         """Set these fields of the record, and save it if it has changed."""

@@ -3,11 +3,13 @@
 Every package logs through the standard library, with `extra` for its fields. Here structlog formats them.
 """
 
+import contextlib
 import json
 import logging
 import logging.handlers
 import os
 import sys
+from collections.abc import Callable
 
 import structlog
 from structlog.typing import EventDict, Processor
@@ -33,6 +35,21 @@ def configure(file: str, to_stderr: bool) -> None:
 
 def set_level(level: str) -> None:
     logging.getLogger("memoryd").setLevel(level.upper())
+
+
+def purge(file: str, must_go: Callable[[str], bool]) -> None:
+    """Remove some lines from the log and from its rotated files. No thread can log meanwhile."""
+    with contextlib.ExitStack() as stack:
+        for handler in logging.getLogger().handlers:
+            handler.acquire()
+            stack.callback(handler.release)
+        for name in (file, *(f"{file}.{number}" for number in range(1, _OLD_FILES + 1))):
+            # The file is changed in place, because the handler keeps it open.
+            with contextlib.suppress(FileNotFoundError), open(name, "r+b") as stream:
+                kept = [line for line in stream if not must_go(line.decode(errors="replace"))]
+                stream.seek(0)
+                stream.writelines(kept)
+                stream.truncate()
 
 
 def _add_stderr_handler() -> None:

@@ -27,7 +27,7 @@ END = "<!-- /memoryd:abstract -->"
 _SUBFOLDERS_LABEL = "Subfolders: "
 _TOPICS_LABEL = "Topics:"
 _TOPIC_BULLET = "- "
-_KEYWORDS_LABEL = "Keywords: "
+KEYWORDS_LABEL = "Keywords: "
 
 _BLOCK = re.compile(rf"^{BEGIN}(?:(?!^{BEGIN}).)*?^{END}[ \t]*(?:\r?\n|\Z)", re.MULTILINE | re.DOTALL)
 _COUNT_LINE = re.compile(r"(?P<notes>\d{1,9}) notes?(?:, newest (?P<newest>\S+))?")
@@ -87,7 +87,7 @@ def format_block(summary: Summary) -> str:
         lines.append(_TOPICS_LABEL)
         lines += [f"{_TOPIC_BULLET}{topic.name}: {', '.join(topic.files)}" for topic in summary.topics]
     if summary.keywords:
-        lines.append(_KEYWORDS_LABEL + ", ".join(summary.keywords))
+        lines.append(KEYWORDS_LABEL + ", ".join(summary.keywords))
     return marked(lines)
 
 
@@ -147,8 +147,8 @@ def _parse_summary(block: str) -> Summary:
             summary = Summary(int(count["notes"]), _parse_day(count["newest"]))
         elif line.startswith(_SUBFOLDERS_LABEL):
             subfolders += _parse_subfolders(line.removeprefix(_SUBFOLDERS_LABEL))
-        elif line.startswith(_KEYWORDS_LABEL):
-            keywords += line.removeprefix(_KEYWORDS_LABEL).split(", ")
+        elif line.startswith(KEYWORDS_LABEL):
+            keywords += line.removeprefix(KEYWORDS_LABEL).split(", ")
         elif topic := parse_topic(line):
             topics.append(topic)
     return replace(summary, subfolders=tuple(subfolders), topics=tuple(topics), keywords=tuple(keywords))
