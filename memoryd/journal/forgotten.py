@@ -1,7 +1,7 @@
 """Recognise text that was forgotten, without keeping it.
 
 The record is one file in the workspace's git-ignored folder, so every daemon on the folder sees it. For each
-phrase it has the length, a salted scrypt hash, and 12 bits of a quick hash. A search tries the start of each
+phrase it has the length, a salted scrypt hash, and 16 bits of a quick hash. A search tries the start of each
 word, and the quick hash spares it nearly all the slow ones. It spares someone who guesses just as many:
 docs/forgetting.md says what a guess costs.
 """
@@ -26,7 +26,7 @@ from memoryd.workspace.files import UnreadableNoteError, read_file
 
 RECORD_PATH = f"{OWN_FOLDER}/forgotten.json"
 _FORMAT = 1
-_QUICK_BITS = 12
+_QUICK_BYTES = 2
 # Any character but a space, or a letter or digit that continues a word.
 _PHRASE_START = re.compile(r"(?<![a-z0-9])[a-z0-9]|[^a-z0-9 ]")
 
@@ -84,8 +84,8 @@ class Forgotten:
                 yield from ((at, at + length) for at in starts if text[at : at + length] in found)
 
     def _quick_hash(self, phrase: str) -> int:
-        digest = hashlib.blake2b((self.salt + phrase).encode(errors="replace"), digest_size=2).digest()
-        return int.from_bytes(digest) % (1 << _QUICK_BITS)
+        data = (self.salt + phrase).encode(errors="replace")
+        return int.from_bytes(hashlib.blake2b(data, digest_size=_QUICK_BYTES).digest())
 
     def _hash(self, phrase: str) -> _Hash:
         data = phrase.encode(errors="replace")

@@ -32,6 +32,7 @@ ADDRESS_PARAMS = {
     "get": "path",
     "expire": "address",
     "map": "path",
+    "forget": "target",
     "graph": "path",
     "inspect": "path",
     "restore": "id",
@@ -62,6 +63,7 @@ COMMANDS = [
     ("remember", "mango", "--state"),
     ("remember", "mango", "--priority", "P0", *BECAUSE),
     ("digest",),
+    ("forget", "mango", "--yes"),
 ]
 
 

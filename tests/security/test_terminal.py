@@ -39,6 +39,7 @@ COMMANDS = [
     ("restore", "c" * 12),
     ("signal", "conversation-start", "--id", WORD),
     ("save", "--push"),
+    ("forget", "kiwi", "--dry-run"),
     ("status",),
     ("status", "--all"),
     ("doctor",),

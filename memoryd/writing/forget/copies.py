@@ -144,7 +144,9 @@ def cut_header(document: Document, header: Mapping[str, Any], copies: Copies, so
     fields = {
         name: value
         for name, value in header.items()
-        if name in _REQUIRED_FIELDS or not copies.is_copy(str(value), header["source"])
+        if name in _REQUIRED_FIELDS
+        or not isinstance(value, str)
+        or not copies.is_copy(value, header["source"])
     }
     fields |= {"source": source, "headings": headings}
     if fields != header:
