@@ -52,8 +52,11 @@ def make_plan(workspace: Workspace, target: str) -> Plan:
 
 def note_paths(workspace: Workspace) -> list[str]:
     """Return the paths of the notes, and of the archive entries that index.exclude hides."""
-    entries = filter(is_archive_entry, archive_files(workspace.root))
-    return sorted({*workspace.scope.scan().files, *filter(workspace.scope.trusts, entries)})
+    paths = set(workspace.scope.scan().files)
+    if workspace.scope.trusts(ARCHIVE_FOLDER):
+        entries = filter(is_archive_entry, archive_files(workspace.root))
+        paths.update(filter(workspace.scope.trusts, entries))
+    return sorted(paths)
 
 
 def _is_derived(path: str) -> bool:
