@@ -3,9 +3,12 @@
     python benchmarks/recall.py [--mode keyword] [--keep DIR] [--misses] SET.json[.xz] ...
 
 A set is {"workspaces": [{"name", "files": {path: text}, "questions": [{"q", "evidence": [{"path",
-"text"?}]}]}]}. Each workspace gets its own daemon, and each search asks for three results.
+"text"?, "line"?}], "outdated"?}]}]}. Each workspace gets its own daemon, and is asked for three results.
 seen@3 is the share of questions whose evidence is in one of the three snippets. It is also reported
 separately for the even-numbered and the odd-numbered questions. Tune only on the even ones.
+
+"outdated" lists the places, in the form of "evidence", where a changed fact has its old value. `current` is
+the share of those questions whose evidence is seen, with no result above it that shows only the old value.
 """
 
 import argparse
@@ -31,6 +34,7 @@ class Outcome(NamedTuple):
 
     odd: bool
     seen: bool | None  # None for a question with no labels
+    current: bool | None  # None for a question whose fact has not changed
     miscited: int  # results whose snippet is not in the lines that they name
     top_score: float
     milliseconds: float
@@ -41,8 +45,10 @@ def single_spaced(text: str) -> str:
 
 
 def shows(result: Json, evidence: Json) -> bool:
-    """Return whether the result is from the evidence's file, and its snippet contains the evidence's text."""
-    return result["path"] == evidence["path"] and evidence.get("text", "") in single_spaced(result["snippet"])
+    """Return whether the result is from the evidence's file, and shows the evidence's text and line."""
+    has_line = result["startLine"] <= evidence.get("line", result["startLine"]) <= result["endLine"]
+    has_text = evidence.get("text", "") in single_spaced(result["snippet"])
+    return bool(result["path"] == evidence["path"] and has_line and has_text)
 
 
 def is_miscited(result: Json, files: dict[str, str]) -> bool:
@@ -67,6 +73,18 @@ def is_seen(results: list[Json], labels: list[Json] | None) -> bool | None:
     return any(shows(result, label) for result in results for label in labels)
 
 
+def is_current(results: list[Json], question: Json) -> bool | None:
+    """Return whether the first result that shows the new or the old value shows the new one."""
+    if not question.get("outdated"):
+        return None
+    for result in results:
+        if is_seen([result], question["evidence"]):
+            return True
+        if is_seen([result], question["outdated"]):
+            break
+    return False
+
+
 def ask_all(workspace: Json, root: Path, options: argparse.Namespace) -> Iterator[Outcome]:
     """Write one workspace of a set to `root`, index it, and yield the outcome of each question."""
     write_notes(workspace["files"], root)
@@ -89,14 +107,18 @@ def ask_all(workspace: Json, root: Path, options: argparse.Namespace) -> Iterato
                     print(question["q"], question["evidence"][0], addresses)
                 miscited = sum(is_miscited(result, workspace["files"]) for result in results)
                 top_score = results[0]["score"] if results else 0
-                yield Outcome(is_odd, seen, miscited, top_score, milliseconds)
+                yield Outcome(is_odd, seen, is_current(results, question), miscited, top_score, milliseconds)
     finally:
         calls.stop(state)
 
 
 def seen_share(outcomes: Iterable[Outcome]) -> str:
-    """Format seen@3 for the outcomes that have labels, or return "-" if none has."""
-    marks = [outcome.seen for outcome in outcomes if outcome.seen is not None]
+    return share(outcome.seen for outcome in outcomes)
+
+
+def share(answers: Iterable[bool | None]) -> str:
+    """Format the share of the answers that are true, or return "-" if all of them are None."""
+    marks = [answer for answer in answers if answer is not None]
     if not marks:
         return "-"
     return f"{statistics.mean(marks):.3f}"
@@ -109,6 +131,7 @@ def summary(outcomes: list[Outcome]) -> str:
     high_score = seen_share(outcome for outcome in outcomes if outcome.top_score >= 0.7)
     return (
         f"{len(outcomes):4} questions  seen@3 {seen_share(outcomes)} (even {even}, odd {odd})"
+        f"  current {share(outcome.current for outcome in outcomes)}"
         f"  top score under 0.5: {low_score}, from 0.7: {high_score}"
         f"  miscited {sum(outcome.miscited for outcome in outcomes)}"
         f"  median {statistics.median(outcome.milliseconds for outcome in outcomes):.1f} ms"

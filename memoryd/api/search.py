@@ -36,6 +36,7 @@ class SearchRequest:
     mode: Annotated[str, one_of(MODES)] = "auto"
     explain: bool = False
     highlights: bool = False
+    sort: Literal["score", "date"] = "score"
 
 
 class Explanation(TypedDict):
@@ -43,6 +44,14 @@ class Explanation(TypedDict):
 
     terms: list[str]
     factors: dict[str, float]
+
+
+class Pointer(TypedDict):
+    """The place where a later note updates a hit."""
+
+    path: str
+    startLine: int
+    date: str | None
 
 
 class SearchHit(TypedDict):
@@ -62,6 +71,7 @@ class SearchHit(TypedDict):
     layer: str
     date: str | None
     stale: NotRequired[bool]  # the file has changed since the last refresh
+    newer: NotRequired[Pointer]
     highlights: NotRequired[list[list[int]]]
     explain: NotRequired[Explanation]
 

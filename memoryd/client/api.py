@@ -104,6 +104,7 @@ class Client:
         mode: Literal["auto", "keyword", "semantic"] = "auto",
         explain: bool = False,
         highlights: bool = False,
+        sort: Literal["score", "date"] = "score",
     ) -> SearchResult:
         """Find the passages that best match the query."""
         return self._ask(SEARCH, locals())

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from memoryd.index.schema import ExtractedNote, IndexRecord, Row, context_of, pack_passage, searched_text
+from memoryd.notes.formats.replaces import read_marks
 from memoryd.notes.items import Policy
 from memoryd.notes.note import Note, read_note
 from memoryd.text.terms import chunks_of, name_key, spellings, term_line, terms_of_chunks
@@ -70,6 +71,7 @@ def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tu
         anchors=tuple(note.anchors),
         links=note.links,
         ids=tuple(note.ids),
+        replaces=tuple(read_marks(decoded.plain)),
     )
     return full_record, note
 

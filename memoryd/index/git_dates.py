@@ -5,6 +5,7 @@ They are cached beside the index and not in it, because a commit changes them wi
 
 import contextlib
 import json
+import time
 import zlib
 from datetime import date
 
@@ -19,8 +20,11 @@ class GitDates:
         self._file = file
         self._head = ""
         self.dates: dict[str, date] = {}
+        # When each date was read, in nanoseconds. A note that was written after that is newer than its date.
+        self.read_at: dict[str, int] = {}
         saved = load_json(file)
-        if saved.pop("crc", None) == _crc(saved):
+        if saved.pop("crc", None) == _crc(saved) and "read_at" in saved:
+            self.read_at = saved["read_at"]
             self._head = saved["head"]
             self.dates = {path: date.fromordinal(day) for path, day in saved["dates"].items()}
 
@@ -31,19 +35,22 @@ class GitDates:
         head = git.head()
         if head == self._head:
             return
+        kept: dict[str, date] = {}
+        read: dict[str, date] = {}
         if self._head and git.descends_from(self._head):
-            # Make a new dict, because snapshots still use the old one.
-            self.dates = self.dates | git.commit_dates(f"{self._head}..{head}", suffixes)
+            kept = self.dates
+            read = git.commit_dates(f"{self._head}..{head}", suffixes)
         elif head:
-            self.dates = git.commit_dates(head, suffixes)
-        else:
-            self.dates = {}
+            read = git.commit_dates(head, suffixes)
+        # Make new dicts, because snapshots still use the old ones.
+        self.dates = kept | read
+        self.read_at = {path: self.read_at[path] for path in kept} | dict.fromkeys(read, time.time_ns())
         self._head = head
         self._save()
 
     def _save(self) -> None:
         ordinals = {path: day.toordinal() for path, day in self.dates.items()}
-        saved = {"head": self._head, "dates": ordinals}
+        saved = {"head": self._head, "dates": ordinals, "read_at": self.read_at}
         with contextlib.suppress(OSError):  # The file is only a cache.
             save_json(self._file, saved | {"crc": _crc(saved)})
 

@@ -200,7 +200,7 @@ class Indexer:
         """Give searches a snapshot of the last commit, and update the count of notes and the problems."""
         self.write_detector.record_new_files()  # This must happen before anyone can search those files.
         self._git_dates.update(workspace)
-        self.snapshot = Snapshot(store.searcher, store.records, self._git_dates.dates)
+        self.snapshot = Snapshot(store.searcher, store.records, self._git_dates)
         self.files = sum(
             1 for path, record in store.records.items() if record.digest and not is_abstract(path)
         )

@@ -14,6 +14,7 @@ from tantivy import Document
 
 from memoryd.notes.anchors import Anchor
 from memoryd.notes.formats.jsonl import is_jsonl, unescape
+from memoryd.notes.formats.replaces import Replacement
 from memoryd.notes.passages import Passage
 from memoryd.text.dates import date_in_words
 from memoryd.text.terms import ANALYSER
@@ -21,7 +22,7 @@ from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever a change in the code makes the same note give different documents.
-FORMAT = f"8, {ANALYSER}"
+FORMAT = f"9, {ANALYSER}"
 
 # A passage's id has its position within the note in these low bits, and the note's number above them.
 PASSAGE_BITS = 24
@@ -72,6 +73,7 @@ class IndexRecord:
     anchors: tuple[Anchor, ...] = ()
     links: str = ""  # packed by notes.links
     ids: tuple[str, ...] = ()  # ids and aliases, by which others link to it
+    replaces: tuple[Replacement, ...] = ()  # the lines of logs that its items replace
 
     def pack(self) -> bytes:
         return _pack([getattr(self, name) for name in self.__slots__])
@@ -85,6 +87,7 @@ class IndexRecord:
             Anchor(tuple(words), to, tuple(keys), _day(end)) for words, to, keys, end in fields["anchors"]
         )
         fields["ids"] = tuple(fields["ids"])
+        fields["replaces"] = tuple(Replacement(*mark) for mark in fields["replaces"])
         return cls(**fields)
 
 

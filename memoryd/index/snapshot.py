@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import tantivy
 from tantivy import Query
 
+from memoryd.index.git_dates import GitDates
 from memoryd.index.integrity import reading
 from memoryd.index.queries import (
     Terms,
@@ -25,10 +26,14 @@ from memoryd.index.queries import (
 )
 from memoryd.index.schema import PASSAGE_BITS, SCHEMA, IndexRecord, unpack_passage
 from memoryd.notes.citations import cited_as
+from memoryd.notes.formats.replaces import Replacement
 from memoryd.notes.passages import Passage
 from memoryd.text.dates import Period
 
 _NEVER = date.max.toordinal() + 1  # an ordinal that is later than every date
+
+_DAY_NS = 86_400 * 10**9
+_MAX_DAYS_SINCE_1970 = 1_000_000  # a file's time can be set to anything, but a date can't
 
 
 @dataclass(frozen=True)
@@ -61,10 +66,11 @@ class Snapshot:
     """Answers queries about one commit of the index. It never changes, so searches need no lock."""
 
     def __init__(
-        self, searcher: tantivy.Searcher, records: Mapping[str, IndexRecord], git_dates: Mapping[str, date]
+        self, searcher: tantivy.Searcher, records: Mapping[str, IndexRecord], git_dates: GitDates
     ) -> None:
         self._searcher = searcher
-        self._git_dates = git_dates
+        self._git_dates = git_dates.dates
+        self._git_dates_read = git_dates.read_at
         self._backlink_counts: dict[str, int] = {}
         self.records = records
 
@@ -118,6 +124,34 @@ class Snapshot:
             return passage.day
         return record.day or self._git_dates.get(record.path)
 
+    @property
+    def has_dates(self) -> bool:
+        """Whether any passage has a date that its heading or its note states."""
+        return self._last_day > 0
+
+    def last_change_of(self, record: IndexRecord) -> date:
+        """Return a day after which the note has not changed.
+
+        A clone makes every file look new, so git's date is used unless the file was edited since.
+        """
+        _, modified_ns, _, _ = record.fingerprint
+        if record.path in self._git_dates and modified_ns <= self._git_dates_read[record.path]:
+            return self._git_dates[record.path]
+        days_since_1970 = min(max(modified_ns // _DAY_NS, 0), _MAX_DAYS_SINCE_1970)
+        return date(1970, 1, 2) + timedelta(days_since_1970)  # one day more, for the time zones ahead of UTC
+
+    @cached_property
+    def _replacements(self) -> dict[str, list[tuple[IndexRecord, Replacement]]]:
+        by_old_path: dict[str, list[tuple[IndexRecord, Replacement]]] = {}
+        for record in self.records.values():
+            for mark in record.replaces:
+                by_old_path.setdefault(mark.old_path, []).append((record, mark))
+        return by_old_path
+
+    def replacements_of(self, path: str) -> list[tuple[IndexRecord, Replacement]]:
+        """Return the marks that name a line of this note as replaced, each with the note that holds it."""
+        return self._replacements.get(path, [])
+
     # Statistics.
 
     def has_term(self, word: str) -> bool:
@@ -126,6 +160,13 @@ class Snapshot:
     def idf(self, word: str) -> float:
         """Return BM25's inverse document frequency of a term, counted over passages."""
         return self.idf_for_count(self._frequency("body", word) or self._frequency("context", word))
+
+    def smoothed_idf(self, word: str) -> float:
+        """Return the idf that a term would have if there were a thousand more passages without it.
+
+        In a tiny workspace, the plain idf of a word that two notes share is almost nothing.
+        """
+        return math.log((self.passage_count + 1000) / (self._frequency("body", word) + 1))
 
     def idf_for_count(self, count: int) -> float:
         """Return the inverse document frequency of something that occurs in `count` passages."""
@@ -201,6 +242,17 @@ class Snapshot:
         if self._last_day < first_day:
             return []
         query = all_of(terms.all_in_passages, between("day", first_day, last_day))
+        return self._passages(query, passage_filter, limit, order_by="day")
+
+    def newest_with_one_of_each(
+        self, groups: Iterable[Iterable[str]], passage_filter: PassageFilter, days: Period, limit: int
+    ) -> list[StoredPassage]:
+        """Return the newest passages from these days whose text has a term of every group."""
+        first_day = days[0].toordinal()
+        if self._last_day < first_day:
+            return []
+        clauses = [any_of(term("body", word) for word in group) for group in groups]
+        query = all_of(*clauses, between("day", first_day, days[1].toordinal()))
         return self._passages(query, passage_filter, limit, order_by="day")
 
     def best_of_note(

@@ -104,8 +104,9 @@ class _Tools:
         ] = None,
         mode: Literal["auto", "keyword", "semantic"] = "auto",
         fresh: Annotated[bool, Field(description="Index what has changed first")] = False,
+        sort: Literal["score", "date"] = "score",
     ) -> dict[str, Any]:
-        """Find passages in the notes, in any language. Two or three words work best."""
+        """Find passages in the notes, in any language. Two or three words work best. Follow `newer`."""
         if fresh and self._read_only:
             raise ToolError("fresh saves first, and this server is read-only. Search without it.")
         return self._call("search", locals())

@@ -20,7 +20,7 @@ class Candidates(NamedTuple):
     """The passages to score. One may be in the list twice."""
 
     passages: list[StoredPassage]
-    note_scores: dict[int, float]  # by note number: its BM25 score as a share of the best note's
+    note_scores: dict[int, float]  # the BM25 score of each whole note, by its number
 
 
 def find_candidates(
@@ -57,10 +57,7 @@ def find_candidates(
         # There may be more matches. Tantivy ignores dates, and of equal passages it keeps the first indexed.
         newest = snapshot.newest_passages(terms, passage_filter, boosts.recent, wanted)
         passages += newest
-        unscored = frozenset(stored.record.number for stored in newest)
-        unscored -= {record.number for record, _ in notes}
-        if unscored:
-            notes += snapshot.best_notes(terms, replace(passage_filter, notes=unscored), len(unscored))
+        notes += score_notes(snapshot, terms, passage_filter, newest, [record.number for record, _ in notes])
 
     # In a good note the terms may be spread over many passages, none of which was good enough alone.
     fetched = Counter(stored.record.number for stored in passages)
@@ -69,7 +66,21 @@ def find_candidates(
             passages += snapshot.best_of_note(
                 record, terms, passage_filter, weights.PASSAGES_PER_LEADING_NOTE
             )
-    return Candidates(passages, {record.number: score / notes[0][1] for record, score in notes})
+    return Candidates(passages, {record.number: score for record, score in notes})
+
+
+def score_notes(
+    snapshot: Snapshot,
+    terms: Terms,
+    passage_filter: PassageFilter,
+    passages: list[StoredPassage],
+    scored: Collection[int],
+) -> list[tuple[IndexRecord, float]]:
+    """Return the notes of these passages with their BM25 scores, except for those that are `scored`."""
+    unscored = frozenset(stored.record.number for stored in passages).difference(scored)
+    if not unscored:
+        return []
+    return snapshot.best_notes(terms, replace(passage_filter, notes=unscored), len(unscored))
 
 
 def _leading_notes(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from memoryd.api.search import SearchHit, SearchRequest
+from memoryd.api.search import Pointer, SearchHit, SearchRequest
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot
 from memoryd.notes.items import has_expired
@@ -38,8 +38,8 @@ class HitWriter:
         self._boosts = boosts
         self._file_states: dict[str, FileState] = {}
 
-    def write(self, choice: Choice, highlighted: Collection[str]) -> SearchHit:
-        """Return the hit. `highlighted` holds the terms to mark, if the request asks for highlights."""
+    def write(self, choice: Choice, newer: Block | None, highlighted: Collection[str]) -> SearchHit:
+        """Return the hit. `newer` is the block that updates it, and `highlighted` the terms to mark."""
         hit, snippet = choice
         _, record, passage = hit.block.stored
         area = self._workspace.areas.of(record.path)
@@ -66,11 +66,20 @@ class HitWriter:
             result["date"] = day.isoformat()
         if self._file_state(record) == "changed":
             result["stale"] = True
+        if newer:
+            result["newer"] = self._pointer_to(newer)
         if self._request.highlights:
             result["highlights"] = highlights(snippet.text, highlighted)
         if self._request.explain:
             result["explain"] = {"terms": sorted(hit.matched), "factors": hit.explain()}
         return result
+
+    def _pointer_to(self, block: Block) -> Pointer:
+        _, record, passage = block.stored
+        pointer: Pointer = {"path": record.path, "startLine": block.line, "date": None}
+        if day := self._snapshot.date_of(record, passage):
+            pointer["date"] = day.isoformat()
+        return pointer
 
     def is_hidden(self, block: Block) -> bool:
         """Whether the block is archived or expired, so that only `include_archive` shows it."""

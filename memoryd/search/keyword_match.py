@@ -79,15 +79,15 @@ class KeywordMatcher:
         term_weights |= {form: term_weights[term] for form, term in forms.items()}
         self.terms = replace(asked, weights=term_weights, needed=[*needed, *forms], phrase=whole_phrase)
         self._sufficient = frozenset([*needed, *asked.synonyms])  # any one of these makes a match
-        self._count = _with_synonyms(TermCounter(counted_as), asked.synonyms)
+        self.count = _with_synonyms(TermCounter(counted_as), asked.synonyms)
         self._context_counts: dict[int, Counts] = {}
-        self.found: Mapping[Block, Counts] = _CountsByBlock(self._count)
+        self.found: Mapping[Block, Counts] = _CountsByBlock(self.count)
 
     def context(self, stored: StoredPassage) -> Counts:
         """Count the terms in a passage's headings, and in its note's name, title, tags and date."""
         counts = self._context_counts.get(stored.id)
         if counts is None:
-            counts = self._count(context_of(stored.record, stored.passage))
+            counts = self.count(context_of(stored.record, stored.passage))
             self._context_counts[stored.id] = counts
         return counts
 
@@ -149,7 +149,7 @@ class KeywordMatcher:
         if ":" not in block.text and "：" not in block.text:  # much cheaper than the pattern
             return False
         label = _LABEL.match(block.text)
-        return label is not None and self._suffices(self._count(label[1]))
+        return label is not None and self._suffices(self.count(label[1]))
 
     def has_phrase(self, block: Block) -> bool:
         """Whether one of the query's phrases starts in the block. It may end in the next block."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
@@ -114,7 +114,7 @@ class NameMatcher:
         first_in_note: dict[int, StoredPassage] = {}
         for section in sections:
             # An old plan's heading must not put it above the spec that replaced it.
-            if not self._boosts.is_stale(section.record.path):
+            if not self._boosts.is_stale(section.record.path) and not self._is_followed_up(section):
                 first_in_note.setdefault(section.record.number, section)
         for section in sorted(first_in_note.values(), key=lambda section: self._order(section.record)):
             yield self._hit(self._blocks.within(section)[0], weights.HEADING_SCORE, "title")
@@ -122,6 +122,14 @@ class NameMatcher:
             headings = [heading for heading in section.passage.opens if name_key(heading) == self._query.key]
             if all(map(_is_one_word, headings)):
                 return
+
+    def _is_followed_up(self, section: StoredPassage) -> bool:
+        """Whether the section is in a log, and a later day's note has all of the query's words."""
+        day = section.record.day
+        if not day or day >= self._boosts.today or self._boosts.areas.of(section.record.path).role != "log":
+            return False
+        later_days = (day + timedelta(1), self._boosts.today)
+        return bool(self._snapshot.newest_passages(self._query.terms, self._filter, later_days, 1))
 
     def _order(self, record: IndexRecord) -> tuple[bool, int, str]:
         """Return a sort key that puts fresh notes first, and then those of higher priority."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from memoryd.index.queries import Terms
 from memoryd.search import weights
+from memoryd.search.tense import Tense, asks_status, split_cues, tense_of
 from memoryd.text.dates import Period
 from memoryd.text.hanzi import simplified
 from memoryd.text.irregular_forms import other_forms
@@ -42,6 +43,8 @@ class Query:
     time_terms: frozenset[str]  # the terms that only name those times
     time_alone: bool  # it only asks what happened at those times
     asks_when: bool
+    asks_status: bool
+    tense: Tense | None  # whether it asks about the present or the past, if it says so
 
     @property
     def is_literal(self) -> bool:
@@ -75,6 +78,11 @@ def parse_query(text: str, today: date) -> Query:
         time_terms = frozenset(query_terms.weights).difference(terms(without_times))
         subject = _ASKS_WHAT_HAPPENED.sub(" ", without_times)
         time_alone = not any(_weigh(subject, drop_stopwords=True))
+    tense: Tense | None = None
+    if times:
+        tense = "dated"
+    elif not exact:
+        tense = tense_of(text)
     return Query(
         text=text,
         key=name_key(text),
@@ -87,6 +95,8 @@ def parse_query(text: str, today: date) -> Query:
         time_terms=time_terms,
         time_alone=time_alone,
         asks_when=_ASKS_WHEN.search(text) is not None,
+        asks_status=asks_status(text),
+        tense=tense,
     )
 
 
@@ -95,7 +105,10 @@ def _query_terms(text: str, without_times: str, exact: bool) -> Terms:
     if not exact and _VERB_MAY.search(without_times):
         # Every note from May is indexed under that word, so the verb would find them all.
         searched = _VERB_MAY.sub("", text)
-    weighted = list(_weigh(searched, drop_stopwords=not exact))
+    if exact:
+        weighted = list(_weigh(searched, drop_stopwords=False))
+    else:
+        weighted = _weigh_with_cues(searched)
     if not weighted:
         # The query has only stop words, such as `AND` or `what's up`, so they are what it asks for.
         weighted = list(_weigh(text, drop_stopwords=False))
@@ -124,6 +137,17 @@ def _irregular_forms(term_weights: Mapping[str, float], exact: bool) -> dict[str
     if exact:
         return {}
     return {form: term for term in term_weights for form in other_forms(term) if form not in term_weights}
+
+
+def _weigh_with_cues(text: str) -> list[_WeightedTerm]:
+    """Words such as "latest" say which answer is wanted. It need not have them, so they weigh little."""
+    subject, cues = split_cues(text)
+    weighted = list(_weigh(subject, drop_stopwords=True))
+    if not weighted:
+        return list(_weigh(text, drop_stopwords=True))
+    for term, weight, _ in _weigh(cues, drop_stopwords=True):
+        weighted.append(_WeightedTerm(term, weight * weights.CUE_TERM, False))
+    return weighted
 
 
 def _weigh(text: str, drop_stopwords: bool) -> Iterator[_WeightedTerm]:

@@ -8,13 +8,13 @@ for which their neighbours must be read.
 """
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from typing import TYPE_CHECKING, NamedTuple
 
-from memoryd.index.snapshot import PassageFilter, Snapshot
+from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
 from memoryd.search import weights
 from memoryd.search.blocks import Block, Blocks
-from memoryd.search.candidates import find_candidates
+from memoryd.search.candidates import find_candidates, score_notes
 from memoryd.search.factors import QueryFactors
 from memoryd.search.keyword_match import KeywordMatcher
 from memoryd.search.query import Query
@@ -35,6 +35,16 @@ class ScoredBlock(NamedTuple):
     matched: Set[str]  # the query terms in the block or in its headings
     measures: Mapping[str, float]
     factors: Mapping[str, float]
+
+    @property
+    def raw_score(self) -> float:
+        """The score before it is mapped to the range from 0 to 1. Ratios are taken of this one."""
+        return weights.HALF_SCORE * self.score / (1 - self.score)
+
+    def with_factor(self, name: str, factor: float) -> "ScoredBlock":
+        """Return the hit with one more factor in its score."""
+        score = _bounded(self.raw_score * factor)
+        return self._replace(score=score, factors={**self.factors, name: factor})
 
     def explain(self) -> dict[str, float]:
         """Return the measures and the factors that had an effect."""
@@ -60,6 +70,10 @@ class _Estimate(NamedTuple):
     score: float
     shared: _PassageEvidence
     factors: Mapping[str, float]
+
+
+def _bounded(raw_score: float) -> float:
+    return raw_score / (raw_score + weights.HALF_SCORE)
 
 
 def _weighted_sum(measures: Mapping[str, float]) -> float:
@@ -89,29 +103,41 @@ class Ranker:
         self._periods: tuple[Period, ...] = ()
         if query.periods and snapshot.count_within(query.periods):
             self._periods = query.periods
-        self._matcher = KeywordMatcher(query, snapshot, dated=bool(self._periods))
-        self._factors = QueryFactors(query, self._matcher, favour_phrase)
+        self.matcher = KeywordMatcher(query, snapshot, dated=bool(self._periods))
+        self._factors = QueryFactors(query, self.matcher, favour_phrase)
         self._meaning = None
         if similarity:
-            self._meaning = SemanticMatcher(similarity, self._matcher.summed_idf)
+            self._meaning = SemanticMatcher(similarity, self.matcher.summed_idf)
         self._coverage_power = weights.SENTENCE_COVERAGE_POWER
         if query.is_keyword_list:
             self._coverage_power = weights.KEYWORD_COVERAGE_POWER
         self._period_weight = weights.PERIOD_EVIDENCE
         if query.time_alone:
             self._period_weight = weights.PERIOD_ONLY_EVIDENCE
-        # These three belong to the last call of `rank`.
+        # These belong to the last call of `rank`.
+        self._note_scores: dict[int, float] = {}
+        self._best_note_score = 1.0
         self._estimates: dict[Block, _Estimate] = {}
         self._scored: dict[Block, ScoredBlock] = {}
         self._best_score = 0.0
 
     def rank(self, passage_filter: PassageFilter, wanted: int) -> list[ScoredBlock]:
         """Return the matching blocks, best first. There are enough of them for `wanted` results."""
-        self._estimates = self._estimate_candidates(passage_filter, wanted)
+        passages, self._note_scores = find_candidates(
+            self._snapshot,
+            self._boosts,
+            self.matcher.terms,
+            self._periods,
+            self._similarity,
+            passage_filter,
+            wanted,
+        )
+        self._best_note_score = max(self._note_scores.values(), default=1)
+        self._estimates = self._estimate_passages(passages)
         self._scored = {}
         likely = sorted(self._estimates, key=lambda block: -self._estimates[block].score)
         limit = max(weights.SCORED_BLOCKS, weights.SCORED_BLOCKS_PER_RESULT * wanted)
-        hits = [self._score(block) for block in likely[:limit]]
+        hits = [self.score(block) for block in likely[:limit]]
         hits.sort(key=lambda hit: (-hit.score, hit.block.stored.record.path, hit.block.place))
         if hits:
             self._best_score = hits[0].score
@@ -121,19 +147,31 @@ class Ranker:
         """Return any block's score as a share of the best in the last ranking, or 0 if it didn't match."""
         if block not in self._estimates:
             return 0
-        return min(self._score(block).score / self._best_score, 1)
+        return min(self.score(block).score / self._best_score, 1)
 
-    def _estimate_candidates(self, passage_filter: PassageFilter, wanted: int) -> dict[Block, _Estimate]:
-        matcher = self._matcher
-        passages, note_scores = find_candidates(
-            self._snapshot,
-            self._boosts,
-            matcher.terms,
-            self._periods,
-            self._similarity,
-            passage_filter,
-            wanted,
-        )
+    def add_candidates(self, passages: list[StoredPassage], passage_filter: PassageFilter) -> None:
+        """Add the matching blocks of more passages to `matching_blocks`."""
+        terms = self.matcher.terms
+        for record, score in score_notes(self._snapshot, terms, passage_filter, passages, self._note_scores):
+            self._note_scores[record.number] = score
+        for block, estimate in self._estimate_passages(passages).items():
+            self._estimates.setdefault(block, estimate)
+
+    @property
+    def matching_blocks(self) -> Collection[Block]:
+        """Every block that matched in the last ranking, including the unlikely ones that it left out."""
+        return self._estimates.keys()
+
+    def as_similar_as(self, block: Block, others: list[Block]) -> list[Block]:
+        """Return those of `others` that the model finds about as similar to the query as `block`."""
+        meaning = self._meaning
+        if not meaning or not meaning.matches(block):
+            return []
+        least = weights.SUBJECT_MEANING_SHARE * meaning.evidence(block)
+        return [other for other in others if meaning.matches(other) and meaning.evidence(other) >= least]
+
+    def _estimate_passages(self, passages: list[StoredPassage]) -> dict[Block, _Estimate]:
+        matcher = self.matcher
         candidates = self._blocks.of(passages)
         terms_by_note: dict[int, set[str]] = {}
         for stored, blocks in candidates:
@@ -147,7 +185,8 @@ class Ranker:
             number = stored.record.number
             coverage = matcher.share(terms_by_note[number])
             timeliness = self._factors.timeliness(self._snapshot.date_of(stored.record, stored.passage))
-            shared = _PassageEvidence(note_scores.get(number, 0) * coverage, coverage, timeliness)
+            note = self._note_scores.get(number, 0) / self._best_note_score
+            shared = _PassageEvidence(note * coverage, coverage, timeliness)
             static_factors = self._boosts.factors(stored)
             for block in blocks:
                 if self._matches_words(block, timeliness) or (self._meaning and self._meaning.matches(block)):
@@ -155,7 +194,7 @@ class Ranker:
         return estimates
 
     def _matches_words(self, block: Block, timeliness: float) -> bool:
-        if self._matcher.matches(block):
+        if self.matcher.matches(block):
             return True
         # "What happened yesterday?" shares no word with its answer, so each section from then matches.
         return timeliness == 1 and not block.before
@@ -164,7 +203,7 @@ class Ranker:
         self, block: Block, shared: _PassageEvidence, static_factors: dict[str, float]
     ) -> _Estimate:
         factors = self._factors.of(block, shared.timeliness) | static_factors
-        evidence = self._keyword_evidence(self._matcher.rough_measures(block), shared)
+        evidence = self._keyword_evidence(self.matcher.rough_measures(block), shared)
         if self._meaning:
             evidence += self._meaning.evidence(block)
         return _Estimate(evidence * math.prod(factors.values()), shared, factors)
@@ -174,11 +213,12 @@ class Ranker:
         evidence *= math.pow(shared.coverage, self._coverage_power)
         return evidence + self._period_weight * shared.timeliness
 
-    def _score(self, block: Block) -> ScoredBlock:
+    def score(self, block: Block) -> ScoredBlock:
+        """Return the exact score of one of the `matching_blocks`."""
         if block in self._scored:
             return self._scored[block]
         _, shared, factors = self._estimates[block]
-        measures = self._matcher.measures(block)
+        measures = self.matcher.measures(block)
         by_words = self._keyword_evidence(measures, shared)
         measures["note"] = shared.note
         by_meaning = 0.0
@@ -191,7 +231,6 @@ class Ranker:
                 tier = "semantic"
         measures["coverage"] = shared.coverage
         raw = (by_words + by_meaning) * math.prod(factors.values())
-        score = raw / (raw + weights.HALF_SCORE)
-        matched = self._matcher.found[block] | self._matcher.context(block.stored)
-        self._scored[block] = ScoredBlock(block, score, tier, matched.keys(), measures, factors)
+        matched = self.matcher.found[block] | self.matcher.context(block.stored)
+        self._scored[block] = ScoredBlock(block, _bounded(raw), tier, matched.keys(), measures, factors)
         return self._scored[block]

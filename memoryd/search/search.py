@@ -15,11 +15,13 @@ from memoryd.search.filters import filter_for
 from memoryd.search.fuzzy import with_fuzzy_terms
 from memoryd.search.hits import Choice, HitWriter
 from memoryd.search.name_match import NameMatcher
+from memoryd.search.order import TenseOrder, by_date
 from memoryd.search.query import parse_query
 from memoryd.search.rank import Ranker, ScoredBlock
 from memoryd.search.snippets import ShownText, grow
 from memoryd.search.static_boosts import StaticBoosts
 from memoryd.search.synonyms import synonyms_for
+from memoryd.search.updates import Updates
 from memoryd.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -65,6 +67,7 @@ class _Search:
         self._request = request
         self._snapshot = snapshot
         self._today = today
+        self._by_date = request.sort == "date"
         self._compare = compare
         self._semantic_gap: SemanticGap | None = None
         self._filter = filter_for(request, snapshot, workspace, today)
@@ -75,13 +78,15 @@ class _Search:
         self._terms = replace(terms, synonyms=synonyms_for(self._query, snapshot, self._filter))
         self._boosts = StaticBoosts(snapshot, workspace, today)
         self._writer = HitWriter(request, snapshot, workspace, self._boosts)
-        self._ranker: Ranker | None = None  # set once the name tiers are used up
+        # These two are set once the name tiers are used up.
+        self._ranker: Ranker | None = None
+        self._updates: Updates | None = None
 
     def answer(self) -> Answer:
         choices = self._choose(self._filter)
-        hidden = self._count_hidden()
         highlighted = {*self._terms.needed, *self._query.forms, *" ".join(self._terms.synonyms).split()}
-        results = [self._writer.write(choice, highlighted) for choice in choices]
+        results = [self._writer.write(choice, self._newer(choice), highlighted) for choice in choices]
+        hidden = self._count_hidden()
         return Answer(results, hidden, self._writer.changed_paths(), self._semantic_gap)
 
     def _count_hidden(self) -> int:
@@ -97,6 +102,8 @@ class _Search:
         shown = ShownText()
         for hit in self._hits(passage_filter):
             if hit.score < self._request.min_score:
+                if self._by_date:
+                    continue
                 break
             record = hit.block.stored.record
             taken = [choice.snippet for choice in choices if choice.hit.block.stored.record is record]
@@ -104,13 +111,27 @@ class _Search:
             if not snippet or shown.repeats(hit.block, snippet) or self._writer.is_deleted(record):
                 continue
             shown.add(snippet)
-            if choices:
+            if choices and not self._by_date:
                 # A wider ranking can find a better hit late, and scores must not rise down the list.
                 hit = hit._replace(score=min(hit.score, choices[-1].hit.score))
             choices.append(Choice(hit, snippet))
             if len(choices) == self._request.max_results:
                 break
         return choices
+
+    def _newer(self, choice: Choice) -> Block | None:
+        """Return the block that updates a hit, unless its snippet shows that too or its file is gone."""
+        block = choice.hit.block
+        snippet = choice.snippet
+        newer = self._updates and self._updates.newer(block)
+        if not newer or self._writer.is_deleted(newer.stored.record):
+            return None
+        if (
+            newer.stored.record is block.stored.record
+            and snippet.start_line <= newer.line <= snippet.end_line
+        ):
+            return None
+        return newer
 
     def _hits(self, passage_filter: PassageFilter) -> Iterator[ScoredBlock]:
         """Yield the hits of each tier. A later tier costs nothing unless it is reached."""
@@ -119,27 +140,39 @@ class _Search:
         terms = self._terms
         if self._request.mode == "semantic":
             terms = Terms({}, ())
-        elif not self._query.terms.exact:
+        elif not self._query.terms.exact and not self._by_date:
             yield from names.anchor_hits()
             yield from names.title_hits()
         query = replace(self._query, terms=terms)
         self._ranker = Ranker(
             self._snapshot, self._boosts, blocks, query, names.is_bare_anchor, self._similarity
         )
-        yield from self._ranked_hits(self._ranker, passage_filter)
+        yield from self._ranked_hits(self._ranker, blocks, passage_filter)
 
-    def _ranked_hits(self, ranker: Ranker, passage_filter: PassageFilter) -> Iterator[ScoredBlock]:
+    def _ranked_hits(
+        self, ranker: Ranker, blocks: Blocks, passage_filter: PassageFilter
+    ) -> Iterator[ScoredBlock]:
         """Yield the ranker's hits. If they don't fill the answer, rank more widely while that finds more."""
         wanted = self._request.max_results
         wider = [width for width in weights.WIDER_SEARCHES if width > 2 * wanted]
+        query = replace(self._query, terms=self._terms)
         found = 0
         for width in [wanted, *wider]:
             hits = ranker.rank(passage_filter, width)
             if len(hits) <= found:
                 return
             found = len(hits)
-            for hit in hits:
-                yield hit._replace(score=hit.score * weights.KEYWORD_CEILING, tier=self._tier(hit))
+            updates = Updates(self._snapshot, passage_filter, blocks, ranker, query, self._today)
+            self._updates = updates
+            if self._by_date:
+                updates.read(hits, at_least_newest=wanted)
+                yield from map(self._as_reported, by_date(hits, ranker, updates, self._snapshot))
+                return  # a wider ranking would add only weaker matches
+            updates.read(hits)
+            yield from map(self._as_reported, TenseOrder(ranker, updates, query.tense).apply(hits))
+
+    def _as_reported(self, hit: ScoredBlock) -> ScoredBlock:
+        return hit._replace(score=hit.score * weights.KEYWORD_CEILING, tier=self._tier(hit))
 
     def _tier(self, hit: ScoredBlock) -> str:
         """A keyword hit belongs to the `fulltext` tier when only a near spelling made it match."""

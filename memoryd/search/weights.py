@@ -11,6 +11,7 @@ The stores below this package have five numbers of their own, which only choose 
 
 WEAK_TERM = 0.5  # a Chinese character inside a longer word, or a pair that includes a particle
 TIME_TERM = 0.5  # a word that names a time, when some notes are from that time
+CUE_TERM = 0.25  # a word that asks for the present or the origin, such as "latest" or 最初
 FUZZY_TERM = 0.7  # a near spelling that replaces a word which no note has
 SYNONYM = 0.4  # another word of an anchor that the query names
 # A synonym is left out when it is in more than this share of the passages, and in more than this many.
@@ -84,6 +85,33 @@ MANY_LINKS = 15
 RECENCY_GAIN = 0.08  # for a note from today
 RECENCY_HALF_LIFE_DAYS = 45
 RECENT_DAYS = 365  # older passages get no candidate places for being the newest
+
+# ---- What is true now. `updates.py` and `order.py` apply these after the ranking, to raw scores.
+
+# A block is on the same subject as a hit if it has this share of the query terms that the hit has,
+SUBJECT_SHARE = 0.75
+SUBJECT_MEANING_SHARE = 0.9  # or this share of the hit's similarity to the query,
+RIVAL_SCORE = 0.8  # and this share of the hit's score, unless it announces a change.
+MIN_SUBJECT = 0.5  # a hit with less of the query's subject than this is compared with nothing
+NAMED_SHARE = 0.4  # the clause that updates a hit must name this much of the subject in whole phrases
+LATER_CANDIDATES = 8  # the newest passages on the subject, fetched when a query asks for a value
+
+CLAIM_REACHES = (25, 80)  # a value's strength is the share of the subject within so many characters of it
+MIN_CLAIM_STRENGTH = 0.3
+CLAIM_VOTERS = 3  # how many of the best hits decide what kind of value is asked for
+# A claim is about the subject if it has this share of the strongest claim's strength,
+CLAIM_SHARE = 0.7
+CHANGE_CLAIM_SHARE = 0.45  # or this share, if its block announces a change and names a part of the subject,
+WEAK_CLAIM_SHARE = 0.3  # or this share, if its block announces a change and names this much of the subject,
+CLAIM_NAMED_SHARE = 0.45  # or if it announces none and names this much.
+
+LEAD_MARGIN = 1.01  # the hit that the query's tense asks for is put this far above the best
+CHANGE_FACTOR = 1.8  # the block gives a new value
+OUTDATED_FACTOR = 0.9  # a later block updates it
+REPEAT_FACTOR = 0.6  # for each hit above it that it repeats:
+REPEAT_OVERLAP = 0.7  # it is from another day, and they share this much of their words
+REPEATS_CHECKED = 10  # how many of the first hits it is compared with
+GOOD_MATCH_SCORE = 0.5  # `--sort date` shows the hits that have this share of the best score
 
 # ---- Reported scores, from 0 to 1. Each tier stays below the one before it.
 

@@ -11,7 +11,7 @@ from memoryd.cli.terminal import highlight, paint, print_error, print_notice, pr
 
 if TYPE_CHECKING:
     from memoryd.api.context import GetResult
-    from memoryd.api.search import Explanation, SearchHit, SearchResult
+    from memoryd.api.search import Explanation, Pointer, SearchHit, SearchResult
 
 _SEARCH_OPTIONS = (
     "max_results",
@@ -26,6 +26,7 @@ _SEARCH_OPTIONS = (
     "include_archive",
     "mode",
     "explain",
+    "sort",
 )
 
 
@@ -52,6 +53,7 @@ def declare(commands: Commands) -> None:
     )
     search.add_argument("--include-archive", action="store_true", help="also what is archived or expired")
     search.add_argument("--mode", choices=MODES, help="by words, by meaning, or both (default: auto)")
+    search.add_argument("--sort", choices=("score", "date"), help="date: the good matches, newest first")
     search.add_argument("--explain", action="store_true", help="show why each result ranks where it does")
 
     get = commands.add(
@@ -96,6 +98,8 @@ def _show_hit(hit: SearchHit) -> None:
     for line in snippet.split("\n"):
         if line.strip():
             print("  " + line)
+    if newer := hit.get("newer"):
+        print("  " + paint(_describe_pointer(newer), "bold"))
     if explanation := hit.get("explain"):
         print("  " + paint(_describe_explanation(explanation), "dim"))
 
@@ -117,6 +121,13 @@ def _labels(hit: SearchHit) -> str:
     if hit.get("stale"):
         labels.append("changed since the last save")
     return " · ".join(labels)
+
+
+def _describe_pointer(newer: Pointer) -> str:
+    line = f"→ newer: {newer['path']}:{newer['startLine']}"
+    if newer["date"]:
+        line += f" ({newer['date']})"
+    return line
 
 
 def _describe_explanation(explanation: Explanation) -> str:
