@@ -29,6 +29,10 @@ say "After a save it is found."
 run 'memoryd save'
 run 'memoryd search cheating'
 
+say "A fact has changed. One command corrects it, and the old text goes to the archive."
+run "memoryd remember 'The main feature of the next release is replays.' --replaces 'Spectator mode'"
+run 'memoryd search main feature of the next release -n 1'
+
 say "The janitor archives what has expired, and writes the abstracts."
 run 'memoryd janitor'
 run 'cat memory/.abstract'

@@ -72,6 +72,7 @@ class SearchHit(TypedDict):
     date: str | None
     stale: NotRequired[bool]  # the file has changed since the last refresh
     newer: NotRequired[Pointer]
+    replacedBy: NotRequired[str]  # for an archive entry: the words of the item that took its place
     highlights: NotRequired[list[list[int]]]
     explain: NotRequired[Explanation]
 

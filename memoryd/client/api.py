@@ -255,9 +255,18 @@ class Client:
         return self._ask(REVIEW, locals())
 
     def forget(
-        self, target: str, *, dry_run: bool = False, yes: bool = False, all: bool = False
+        self,
+        target: str,
+        *,
+        dry_run: bool = False,
+        yes: bool = False,
+        all: bool = False,
+        confirmed: Sequence[str] | None = None,
     ) -> ForgetResult:
-        """Erase every item that holds this text, for good. It can't be undone, and so it needs `yes`."""
+        """Erase every item that holds this text, for good. It can't be undone, and so it needs `yes`.
+
+        `confirmed` takes the ids that a dry run listed. Nothing is erased if another item holds the text now.
+        """
         return self._ask(FORGET, locals())
 
     def status(self) -> StatusResult:

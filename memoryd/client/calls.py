@@ -19,7 +19,7 @@ _PROGRESS_SECONDS = 0.25
 _RETRY_SECONDS = (0.05, 0.5)  # pauses between tries, since a daemon that is exiting still accepts connections
 _STOP_SECONDS = 60
 # After a crash nobody knows whether these were carried out, and doing them twice could do harm.
-_NOT_REPEATABLE = ("expire", "restore")
+_NOT_REPEATABLE = ("expire", "restore", "forget", "move")
 
 
 def connect(state: State) -> Connection:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from memoryd.api.search import Pointer, SearchHit, SearchRequest
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot
+from memoryd.janitor.archive import read_entry
 from memoryd.notes.items import has_expired
 from memoryd.search.blocks import Block
 from memoryd.search.rank import ScoredBlock
@@ -68,11 +69,22 @@ class HitWriter:
             result["stale"] = True
         if newer:
             result["newer"] = self._pointer_to(newer)
+        if replaced_by := self._replaced_by(record.path):
+            result["replacedBy"] = replaced_by
         if self._request.highlights:
             result["highlights"] = highlights(snippet.text, highlighted)
         if self._request.explain:
             result["explain"] = {"terms": sorted(hit.matched), "factors": hit.explain()}
         return result
+
+    def _replaced_by(self, path: str) -> str:
+        """Return the words of the item that replaced this archive entry, or "" if none did."""
+        if not is_archive_entry(path):
+            return ""
+        try:
+            return read_entry(self._workspace, path).replaced_by
+        except ValueError:  # the `archive` command reports a damaged entry
+            return ""
 
     def _pointer_to(self, block: Block) -> Pointer:
         _, record, passage = block.stored

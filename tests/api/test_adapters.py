@@ -32,7 +32,7 @@ CLIENT_OPERATIONS = sorted(OPERATIONS.keys() - {"inspect"})  # only doctor uses 
 MCP_OPERATIONS = [name.removeprefix("memory_") for name in vars(_Tools) if name.startswith("memory_")]
 
 # The fields that an adapter leaves out on purpose. `save` and `git-pull` ignore their `id`.
-NOT_IN_CLIENT = {"save": {"id"}, "git-pull": {"id"}, "forget": {"confirmed"}}
+NOT_IN_CLIENT = {"save": {"id"}, "git-pull": {"id"}}
 NOT_IN_MCP = {"save": {"id"}, "search": {"explain", "highlights"}, "review": {"max_results"}}
 # The fields whose choices are given by a `one_of` check, and not by a Literal type.
 CHECKED_CHOICES = {"layer": set(LAYERS), "mode": set(MODES), "because": set(REASONS)}

@@ -28,7 +28,7 @@ def test_the_tools_work_and_outlive_a_restart(space):
 
         assert "memory/.abstract" in client.instructions
         writing_tools = {name for name, tool in tools.items() if not tool.annotations.read_only_hint}
-        assert writing_tools == {"memory_remember", "memory_save"}
+        assert writing_tools == {f"memory_{name}" for name in "remember save expire move review".split()}
         assert list(tools["memory_get"].input_schema["properties"]) == ["path", "from", "lines"]
         assert (await call("memory_get", path="MEMORY.md", **{"from": 2}))["text"] == "two"
         assert "two" in (await call("memory_load", budget=100))["text"]
@@ -62,11 +62,33 @@ def test_a_search_takes_every_filter_and_no_tool_ignores_an_argument(space):
     over_mcp(space, talk)
 
 
+def test_an_agent_can_correct_and_tidy_the_memory_but_not_forget(space):
+    async def talk(client, tools):
+        async def call(name, **arguments):
+            return (await client.call_tool(name, arguments)).structured_content
+
+        assert "memory_forget" not in tools
+        await call("memory_remember", text="Staging moved to us-east-2", replaces="eu-west-1")
+        assert "eu-west-1" not in (await call("memory_load"))["text"]
+        new, old = (await call("memory_search", query="staging", includeArchive=True))["results"]
+        assert (new["path"], old["replacedBy"]) == ("MEMORY.md", "Staging moved to us-east-2")
+
+        assert (await client.call_tool("memory_expire", {"address": "on Friday"})).is_error
+        assert "Friday" in (await call("memory_expire", address="on Friday", force=True))["text"]
+        await call("memory_move", address="MEMORY.md#Heron", to="memory/heron.md")
+        assert (await call("memory_search", query="nests"))["results"][0]["path"] == "memory/heron.md"
+        assert (await call("memory_review"))["findings"] == []
+
+    core = "# Memory\n\n- Staging runs in eu-west-1\n- [P0] Never deploy on Friday\n\n## Heron\n\nIt nests here.\n"
+    over_mcp(space.write({"MEMORY.md": core}), talk)
+
+
 def test_read_only_has_no_tool_that_writes(space):
     async def talk(client, tools):
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         assert (await client.call_tool("memory_remember", {"text": "x"})).is_error
         assert (await client.call_tool("memory_search", {"query": "x", "fresh": True})).is_error
+        assert "read-only" in (await client.call_tool("memory_review", {"dismiss": "abc"})).content[0].text
 
     over_mcp(space, talk, "--read-only")
     assert space.tree() == {}

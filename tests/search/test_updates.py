@@ -241,3 +241,18 @@ def test_a_querys_tense_comes_from_whole_cue_words(tense, queries):
     assert {query: tense_of(query) for query in queries.split("|")} == dict.fromkeys(
         queries.split("|"), tense
     )
+
+
+def test_a_text_with_a_last_day_is_found_until_that_day_ends(notes):
+    notes.remember("Deploys are frozen", until="2026-07-03")
+    notes.refresh()
+    assert notes.paths("frozen", today=datetime(2026, 7, 3).date()) == ["memory/2026-07-01.md"]
+    assert notes.paths("frozen", today=datetime(2026, 7, 4).date()) == []
+
+
+def test_a_replaced_log_line_points_to_the_item_that_remember_wrote(notes):
+    notes.write({OLD: "# Log\n\n- Dana is on call.\n"}).remember(
+        "Ask Omar at night.", replaces="Dana is on call"
+    )
+    results = notes.index({}).search("who is on call")
+    assert (results[0]["path"], pointers(results)) == ("memory/2026-07-01.md", {OLD: "memory/2026-07-01.md"})

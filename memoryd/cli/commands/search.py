@@ -100,6 +100,8 @@ def _show_hit(hit: SearchHit) -> None:
             print("  " + line)
     if newer := hit.get("newer"):
         print("  " + paint(_describe_pointer(newer), "bold"))
+    if replaced_by := hit.get("replacedBy"):
+        print("  " + paint("→ replaced by: " + " ".join(replaced_by.split()), "bold"))
     if explanation := hit.get("explain"):
         print("  " + paint(_describe_explanation(explanation), "dim"))
 

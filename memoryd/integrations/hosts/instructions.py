@@ -10,4 +10,8 @@ core memory and, once that is written, `memory/.abstract`, which says what else 
 WRITING = """\
 4. Write only when asked to save or remember: `memory_remember`, or `memoryd remember TEXT`. After you edit \
 a note yourself, call `memory_save`, or run `memoryd save`.
+5. When a fact changes, replace it: `replaces` in `memory_remember`, or \
+`memoryd remember NEW --replaces 'OLD TEXT'`. A search hit with `newer` is outdated: read the newer place.
+6. When asked to tidy the memory, work through `memory_review`, or `memoryd review`. To shrink the core \
+file, move a section with `memory_move`, or `memoryd move 'MEMORY.md#Heading'`. It stays searchable.
 """
