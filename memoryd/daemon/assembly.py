@@ -9,6 +9,7 @@ from memoryd.daemon.handlers.forget import ForgetHandler
 from memoryd.daemon.handlers.hooks import HookHandler
 from memoryd.daemon.handlers.inspection import InspectionHandler
 from memoryd.daemon.handlers.janitor import JanitorHandlers
+from memoryd.daemon.handlers.move import MoveHandler
 from memoryd.daemon.handlers.search import SearchHandler
 from memoryd.daemon.handlers.signals import SignalHandlers
 from memoryd.daemon.handlers.status import StatusHandlers
@@ -99,6 +100,7 @@ class Daemon:
             WritingHandlers(writer),
             JanitorHandlers(settings, worker, writer, janitor),
             ForgetHandler(settings, writer, purger),
+            MoveHandler(writer),
             HookHandler(settings, gate, reader, turns, context, search),
             InspectionHandler(settings, worker, indexer, reader, refresher, pending),
             StatusHandlers(state, indexer, pending, events, gate, semantic, nightly, problems, stop),

@@ -11,6 +11,7 @@ from memoryd.notes.formats.comments import replace_comments
 from memoryd.notes.items import Item, expiry_changes
 from memoryd.notes.lines import Lines, blank_out
 from memoryd.notes.links import inline_links, replace_links
+from memoryd.notes.move_anchors import read_move_anchor
 from memoryd.notes.outline import Node, Outline
 from memoryd.notes.tags import without_tags
 from memoryd.text.terms import count_tokens, name_key
@@ -72,7 +73,8 @@ def find_anchors(lines: Lines) -> list[FoundAnchor]:
     """Find the anchors outside code and comments.
 
     An anchor can be a heading over one path, a table row, a line with an arrow, a line of words under a
-    heading that mentions anchors, or a link. A link counts only if its label always has the same target.
+    heading that mentions anchors, the line that `move` leaves, or a link. A link counts only if its label
+    always has the same target.
     """
     prose = replace_comments(lines.without_code(), blank_out)
     anchors: list[FoundAnchor] = []
@@ -86,6 +88,13 @@ def find_anchors(lines: Lines) -> list[FoundAnchor]:
         line = without_tags(prose[lines.content_start(number) : end])
         if node.opens_section:
             in_anchor_list = bool(_ABOUT_ANCHORS.search(node.title))
+        if moved := read_move_anchor(prose[start:end], start):
+            # The whole title is one word, however long. Its parts are no synonyms of each other.
+            target = f"{moved.link.target}#{moved.link.heading or moved.title}"
+            if name_key(moved.title):
+                anchors.append(FoundAnchor((moved.title,), target, start))
+            continue
+        if node.opens_section:
             if start == node.start:
                 anchors += _heading_anchors(node, prose[node.end : lines.section_end(node)].strip())
         elif node.kind == "row":

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from memoryd.notes import link_patterns as patterns
+from memoryd.notes.lines import Lines
 from memoryd.notes.outline import Outline
 
 # The kind of link that each traceability field declares. Frontmatter and dotdotgod spell the names
@@ -67,6 +68,14 @@ class InlineLink(NamedTuple):
     end: int
 
 
+class WrittenLink(NamedTuple):
+    """A link, and where its destination (`path#heading`) stands in the note."""
+
+    link: Link
+    start: int
+    end: int
+
+
 def inline_links(text: str) -> list[InlineLink]:
     """Return the links outside code spans and comments. An image in a label is part of that label."""
     if "](" not in text and "[[" not in text:
@@ -114,6 +123,35 @@ def links_to_labels(text: str, keep_alt_text: bool = True) -> str:
         return links_to_labels(link.label, keep_alt_text)
 
     return replace_links(text, label)
+
+
+def written_links(text: str, outline: Outline) -> Iterator[WrittenLink]:
+    """Yield each link into the workspace with the offsets of its destination, for a caller that rewrites it.
+
+    A path in a code span counts only if it names a heading.
+    """
+    prose = Lines(text, outline).without_code().replace("\r", " ")
+    for match in patterns.INLINE.finditer(prose):
+        form = match.lastgroup
+        if not form:
+            continue
+        start, end = match.span(form)
+        link: Link | None = None
+        if form == "wiki":
+            link = _wikilink("link", match[form])
+            end = start + len(match[form].partition("|")[0].removesuffix("\\"))
+        elif form == "code":
+            heading = match[form].partition("#")[2]
+            if heading and (path := _path_in_code(match[form])):
+                link = path._replace(heading=heading)
+        elif form == "html" or prose.rfind("[", max(start - _MAX_LABEL_CHARS, 0), start) >= 0:
+            link = _link_to("link", match[form])
+        if link:
+            yield WrittenLink(link, start, end)
+    for definition in patterns.DEFINITION.finditer(prose):
+        group = definition.lastindex or 0
+        if link := _link_to("link", definition[group]):
+            yield WrittenLink(link, *definition.span(group))
 
 
 def _opening_brackets(text: str) -> dict[int, int]:

@@ -1,7 +1,9 @@
 """Find the section that a `#heading` names."""
 
+import re
 from urllib.parse import unquote
 
+from memoryd.notes.lines import Lines
 from memoryd.notes.outline import Node, read_outline
 from memoryd.notes.tags import without_tags
 from memoryd.text.terms import name_key
@@ -43,3 +45,15 @@ def find_section(text: str, heading: str) -> tuple[int, int]:
     node, end = sections_named(text, heading)[0]
     first = text.count("\n", 0, node.start) + 1
     return first, first + text[node.start : end].rstrip().count("\n")
+
+
+def section_address(path: str, lines: Lines, heading: Node) -> str:
+    """Address a section by its heading if that is unambiguous, and otherwise by its line."""
+    title = without_tags(heading.title).strip()
+    key = name_key(title)
+    namesakes = [node for node in lines.outline.nodes if node.opens_section and key in _keys(node.title)]
+    # `locate` would take the end of "Standup 9:30" for a line number.
+    looks_like_lines = re.search(r":\d+(?:-\d+)?$|^L\d", title)
+    if key and len(namesakes) == 1 and not looks_like_lines and {"#", "%", "/"}.isdisjoint(title):
+        return f"{path}#{title}"
+    return f"{path}:{lines.number_at(heading.start) + 1}"

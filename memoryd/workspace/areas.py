@@ -10,6 +10,7 @@ from memoryd.system.paths import (
     ABSTRACT_NAME,
     ARCHIVE_FOLDER,
     CORE_FILES,
+    CORE_TOPICS,
     IGNORED_ARCHIVE,
     MEMORY_FOLDER,
     is_within,
@@ -113,7 +114,7 @@ class Areas:
         if not is_core and not self._janitor_paths.match(path):
             return None
         settings = self._janitor
-        created_dates = is_core or settings.created_dates == "everywhere"
+        created_dates = is_core or is_within(path, CORE_TOPICS) or settings.created_dates == "everywhere"
         return Policy(settings.p1_days, settings.p2_days, created_dates, is_core)
 
 
@@ -133,6 +134,8 @@ def _default_role(path: str) -> str:
     roles = [_FOLDER_ROLES[folder] for folder in folders if folder in _FOLDER_ROLES]
     if "archive" in roles:
         return "archive"
+    if is_within(path, CORE_TOPICS):
+        return "core"
     if "/openspec/changes/" in f"/{path}":
         return "plan"
     if roles:

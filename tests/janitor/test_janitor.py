@@ -1,4 +1,4 @@
-"""The janitor archives expired items, dates undated ones, and suggests what else could go."""
+"""The janitor archives expired items, and dates undated ones."""
 
 import codecs
 import os
@@ -6,10 +6,7 @@ import stat
 
 import pytest
 
-from memoryd.api.janitor import JanitorRequest
-from memoryd.janitor.suggest import suggest
-
-from support import TODAY, Folder
+from support import Folder
 
 OLD = "- [P1|expire:2026-05-01] old 旧闻\n  - child\n"
 CORE = f"# Memory\n\n## Projects\n\n- [P0] keep\n{OLD}- [P2|expire:2026-07-01] last day\n"
@@ -152,21 +149,3 @@ def test_stamp_dates_the_undated_items_of_a_core_file(folder):
     )
     assert [item["source"] for item in run["kept"]] == ["memory/a.md"]
     assert folder.janitor(stamp=True)["changedPaths"] == []
-
-
-def test_suggestions_name_old_repeated_and_oversized_sections(folder):
-    rule = "- always answer in the language of the question\n- never push on a Friday afternoon\n"
-    big = "words and more words. " * 120
-    core = (
-        f"# Memory\n\n## Rules\n\n{rule}\n## Sprint 2025-11-03\n\nWe shipped the thing and went home.\n\n"
-        f"## Rules\n\n{rule}\n## Big\n\n{big}\n\n## Forever (P0)\n\n{big}\n\n## Sprint 2026-06-20\n\nStill fresh in everybody's mind.\n"
-    )
-    before = folder.write({"MEMORY.md": core}).tree()
-    found = suggest(JanitorRequest(), folder.workspace, TODAY)["suggestions"]
-    assert [(suggestion["kinds"], suggestion["command"]) for suggestion in found] == [
-        (["oversized"], "memoryd expire 'MEMORY.md#Big'"),
-        (["repeated"], "memoryd expire MEMORY.md:12"),
-        (["old"], "memoryd expire 'MEMORY.md#Sprint 2025-11-03'"),
-    ]
-    assert 650 < found[0]["tokens"] < 680
-    assert folder.tree() == before
