@@ -11,7 +11,7 @@ _STANDING_HEADING = re.compile(
     r"|who (?:i am|am i|you are|we are)|about (?:me|you|the user|my \w+)|(?:user|owner) (?:profile|info\w*)"
     r"|(?:communication|writing|working|cod(?:e|ing)) style)\b"
     r"|^\W*(?:the |my )?(?:user|human|owner|profile|style)\W*$"
-    r"|规则|规范|规定|规矩|偏好|原则|约定|习惯|喜好|禁止|铁律|红线|准则|守则|身份|人设|使命|我是谁|锚点"
+    r"|必须|务必|规则|规范|规定|规矩|偏好|原则|约定|习惯|喜好|禁止|铁律|红线|准则|守则|身份|人设|使命|我是谁|锚点"
     r"|关于(?:我|用户|主人)|(?:用户|个人|主人|基本)(?:信息|资料|画像|档案)|(?:协议|流程)\W*$",
     re.IGNORECASE,
 )

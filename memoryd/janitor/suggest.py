@@ -24,6 +24,7 @@ from memoryd.workspace.workspace import Workspace
 
 _OVERSIZED_TOKENS = 500
 _MIN_TOKENS = 10
+_INTRODUCTION_TOKENS = 100
 _REPEATED_SHARE = 0.7
 _ANCHOR_TOKENS = 6  # what an anchor costs besides its title and its file's name
 _NAME_TOKENS = 6  # the usual name of a topic file, if the title is long
@@ -76,7 +77,7 @@ def suggestions_for(
     budget = workspace.config.check.core_tokens
     excess = size_of(source) - budget - sum(map(judge.saving, chosen))
     for piece in sorted(others, key=judge.worth):
-        if excess > 0 and judge.saving(piece) >= _MIN_TOKENS:
+        if excess > 0 and judge.saving(piece) >= _MIN_TOKENS and not judge.is_introduction(piece):
             chosen[piece] = {"over-budget": f"the file has over {budget:,} tokens"}
             excess -= judge.saving(piece)
         else:
@@ -113,6 +114,11 @@ class _Judge:
         is_lesson = holds_lesson(text.partition("\n")[0])
         return any(find_tags(text)), is_lesson, self._newest_day(piece) is None, -self.saving(piece)
 
+    def is_introduction(self, piece: Movable) -> bool:
+        """Tell whether a piece is short and opens the file. Such text usually says who is who."""
+        before = self._note.text[self._note.outline.frontmatter.end : piece.start]
+        return count_tokens(before + self.text(piece)) <= _INTRODUCTION_TOKENS
+
     def reasons(self, piece: Movable) -> dict[str, str]:
         """Return the reasons, by their kind, to take a piece out however small the file is."""
         text = self.text(piece)
@@ -121,8 +127,7 @@ class _Judge:
             return reasons
         if piece.heading:
             day = self._newest_day(piece)
-            is_old = day and (self._today - day).days > self._max_age_days
-            if is_old and (self.saving(piece) >= _MIN_TOKENS or self._is_over(piece)):
+            if day and (self._today - day).days > self._max_age_days:
                 reasons["old"] = f"its newest date is {day}"
             share, line = self.core.repeated_lines(piece.heading.end, piece.end)
             if share >= _REPEATED_SHARE:
