@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict, cast
 
+from memoryd.api.move import AppliedSuggestions, Suggestions
 from memoryd.api.operation import Operation, Written
 
 
 @dataclass(frozen=True)
 class JanitorRequest:
-    """One run of the janitor, or with `suggest` only its advice on the core file."""
+    """One run of the janitor, or with `suggest` only its advice on the core file, which `apply` follows."""
 
     dry_run: bool = False
     today: str | None = None
@@ -82,26 +83,6 @@ class JanitorRun(Written):
     diff: NotRequired[str]  # only on a dry run
 
 
-class Suggestion(TypedDict):
-    """A section that the core file could do without, and the command that takes it out."""
-
-    source: str
-    line: int
-    heading: str
-    tokens: int
-    kinds: list[str]
-    reason: str
-    address: str
-    command: str
-
-
-class Suggestions(TypedDict):
-    """The result of `janitor` with `suggest`."""
-
-    today: str
-    suggestions: list[Suggestion]
-
-
 @dataclass(frozen=True)
 class ArchiveRequest:
     """The entries that expired on or after `since`, or all of them."""
@@ -160,7 +141,7 @@ class ExpireResult(EntrySummary, Written):
     tokens: int
 
 
-JanitorResult = JanitorRun | Suggestions
+JanitorResult = JanitorRun | Suggestions | AppliedSuggestions
 
 JANITOR = Operation("janitor", JanitorRequest, cast(type[JanitorResult], JanitorResult))
 ARCHIVE = Operation("archive", ArchiveRequest, ArchiveResult)

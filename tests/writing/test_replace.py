@@ -201,7 +201,14 @@ def test_following_the_hint_leaves_one_copy_in_the_core_file(folder, place, old,
 
 
 @pytest.mark.parametrize(
-    "new", ["Fixed a typo on staging", "Status: done", "今天默认没有会议", "Fix: restart it"]
+    "new",
+    [
+        "Fixed a typo on staging",
+        "Status: done",
+        "今天默认没有会议",
+        "Fix: restart it",
+        "Staging: read five reports, answered two, and filed the rest",
+    ],
 )
 def test_text_on_another_subject_is_not_similar(folder, new):
     labels = "- Status: open\n- Status: late\n- Status: new\n- Fix: add a lock\n"
@@ -220,3 +227,13 @@ def test_a_fact_is_corrected_from_the_command_line(space):
     assert "--force" in space.run("expire", "us-east-2", status=1).stderr
     assert "us-east-2" in space.run("expire", "us-east-2", "--force").stdout
     assert "--until" in space.run("remember", "x", "--until", "soon", status=2).stderr
+
+
+def test_suggestions_are_applied_only_when_that_is_asked_for(space):
+    notes = "".join(f"- Finding {number} about the billing service and its queue\n" for number in range(1000))
+    before = space.write({CORE: f"# Memory\n\n## Billing\n\n{notes}"}).read(CORE)
+    assert "--suggest" in space.run("janitor", "--apply", status=2).stderr
+    assert space.json("janitor", "--suggest", "--apply", "--dry-run")["suggestions"]
+    assert space.read(CORE) == before
+    assert space.json("janitor", "--suggest", "--apply")["changedPaths"]
+    assert len(space.read(CORE)) < len(before)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
+from memoryd.cli.commands.move import show_suggestions
 from memoryd.cli.declare import Args, Commands, ask, emit
 from memoryd.cli.terminal import paint, print_notice, report_errors, safe, warn
 
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
         ItemSummary,
         JanitorRun,
         RestoreResult,
-        Suggestions,
     )
+    from memoryd.api.move import AppliedSuggestions, Suggestions
 
 _MAX_ROWS = 20
 _MAX_LINE_CHARS = 80
@@ -33,6 +34,7 @@ def declare(commands: Commands) -> None:
         "archive what has expired and regenerate the abstracts, now",
         "janitor --dry-run",
         "janitor",
+        "janitor --suggest --apply",
     )
     janitor.add_argument("--dry-run", action="store_true", help="show the changes, and make none")
     janitor.add_argument("--today", metavar="DATE", help="act as if it were this day")
@@ -40,8 +42,9 @@ def declare(commands: Commands) -> None:
         "--stamp", action="store_true", help="give the core file's undated P1 and P2 items an expiry"
     )
     janitor.add_argument(
-        "--suggest", action="store_true", help="only list the core's old, repeated and oversized sections"
+        "--suggest", action="store_true", help="only list what the core file could do without"
     )
+    janitor.add_argument("--apply", action="store_true", help="with --suggest, carry out the suggestions")
     janitor.add_argument(
         "--adopt", action="store_true", help="archive the text around each abstract's generated block"
     )
@@ -78,11 +81,11 @@ def declare(commands: Commands) -> None:
 
 
 def _janitor(args: Args) -> int:
-    result = ask(args, "janitor", "dry_run", "today", "stamp", "suggest", "adopt")
+    result = ask(args, "janitor", "dry_run", "today", "stamp", "suggest", "adopt", "apply")
     if args.suggest:
-        suggestions: Suggestions = result
-        emit(args, suggestions, _show_suggestions)
-        return 0
+        suggestions: Suggestions | AppliedSuggestions = result
+        emit(args, suggestions, show_suggestions)
+        return report_errors(result.get("errors", []))
     run: JanitorRun = result
     emit(args, run, _show_run)
     return report_errors(run["errors"])
@@ -148,19 +151,6 @@ def _truncate(line: str) -> str:
     if len(line) <= _MAX_LINE_CHARS:
         return line
     return line[: _MAX_LINE_CHARS - 1] + "…"
-
-
-def _show_suggestions(result: Suggestions) -> None:
-    for section in result["suggestions"]:
-        address = paint(f"{section['source']}:{section['line']}", "path")
-        size = counted(section["tokens"], "token")
-        print(f"{address}  {safe(section['heading'])}  {size}; {section['reason']}")
-        print("  " + safe(section["command"]))
-    total = sum(section["tokens"] for section in result["suggestions"])
-    if total:
-        print(f"Together {counted(total, 'token')} of every conversation. `memoryd restore` undoes a move.")
-    else:
-        print("No section of the core file is old, repeated or oversized.")
 
 
 def show_taken(text: str) -> None:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from memoryd.api import janitor as api
+from memoryd.api.errors import UsageError
 from memoryd.daemon import clock
 from memoryd.daemon.nightly.janitor_job import JanitorJob
 from memoryd.daemon.settings import Settings
@@ -14,6 +15,7 @@ from memoryd.janitor.listing import list_archive
 from memoryd.janitor.restore import restore
 from memoryd.janitor.run import run_janitor
 from memoryd.janitor.suggest import suggest
+from memoryd.writing.move.apply import apply_suggestions
 
 
 class JanitorHandlers:
@@ -32,9 +34,15 @@ class JanitorHandlers:
         router.add(api.EXPIRE, self._expire)
 
     def _janitor(self, request: api.JanitorRequest) -> api.JanitorResult:
+        if request.apply and not request.suggest:
+            raise UsageError(
+                "apply carries out the suggestions, so it needs suggest: `janitor --suggest --apply`."
+            )
         self._settings.reload()
         workspace = self._settings.workspace
         today = clock.today()
+        if request.apply and not request.dry_run:
+            return self._writer.change("apply suggestions", partial(apply_suggestions, request, today=today))
         if request.suggest:
             return suggest(request, workspace, today)
         if request.dry_run:
