@@ -2,14 +2,19 @@
 
 
 class MemorydError(Exception):
-    """The request was valid, but could not be carried out. `fix` is a shell command that would help."""
+    """The request was valid, but could not be carried out.
+
+    `fix` is a shell command that would help. `param` is the request's param that is at fault, if the
+    message starts with its name.
+    """
 
     code = -32000  # the JSON-RPC error code
     exit_status = 1
 
-    def __init__(self, *message: object, fix: str | None = None) -> None:
+    def __init__(self, *message: object, fix: str | None = None, param: str | None = None) -> None:
         super().__init__(*message)
         self.fix = fix
+        self.param = param
 
 
 class UsageError(MemorydError):

@@ -22,7 +22,11 @@ _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", 
 
 
 class InvalidError(ValueError):
-    """A key or a value does not fit. The message starts with the key."""
+    """A key or a value does not fit. The message is the key, and then what is wrong with it."""
+
+    def __init__(self, key: str, fault: str) -> None:
+        super().__init__(f"{key} {fault}")
+        self.key = key
 
 
 class FieldInfo(NamedTuple):
@@ -84,13 +88,13 @@ def build(cls: type[T], data: Mapping[str, Any], *, camel: bool = False, prefix:
     for key in data:
         if key not in fields:
             hint = did_you_mean(key, fields, 0.6) or f" Known here: {', '.join(fields) or 'none'}."
-            raise InvalidError(f"{prefix}{key[:100]} is unknown.{hint}")
+            raise InvalidError(prefix + key[:100], f"is unknown.{hint}")
     values = {}
     for key, field in fields.items():
         if data.get(key) is not None:
             values[field.name] = _convert(field.annotation, data[key], prefix + key)
         elif field.required:
-            raise InvalidError(f"{prefix}{key} is required.")
+            raise InvalidError(prefix + key, "is required.")
     return cls(**values)
 
 
@@ -149,4 +153,4 @@ def _invalid(key: str, requirement: str, value: object) -> InvalidError:
         shown = str(value).lower()  # JSON and TOML write `true`
     if len(shown) >= 60:
         shown = shown[:57] + "…"
-    return InvalidError(f"{key} {requirement}, not {shown}.")
+    return InvalidError(key, f"{requirement}, not {shown}.")

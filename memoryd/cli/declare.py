@@ -114,15 +114,10 @@ def ask(args: Args, method: str, *options: str, **params: object) -> Any:
         try:
             return call(state, method, given, progress.show)
         except UsageError as error:
-            raise UsageError(_with_flag_name(str(error), flags)) from None
-
-
-def _with_flag_name(message: str, flags: dict[str, str]) -> str:
-    """Replace the param that starts the daemon's message (`maxResults`) with the flag that the user typed."""
-    param = message.split(" ")[0].rstrip(":")
-    if param not in flags:
-        return message
-    return flags[param] + message.removeprefix(param)
+            if error.param not in flags:
+                raise
+            # Name the flag that the user typed (`--max-results`), and not the param (`maxResults`).
+            raise UsageError(flags[error.param] + str(error).removeprefix(error.param)) from None
 
 
 def short_path(path: str) -> str:

@@ -89,9 +89,8 @@ class Connection:
         reply = json.loads(self._read_line())
         if failure := reply.get("error"):
             error_class = _ERRORS_BY_CODE.get(failure["code"], MemorydError)
-            error = error_class(failure["message"])
-            error.fix = failure.get("data", {}).get("fix")
-            raise error
+            details = failure.get("data", {})
+            raise error_class(failure["message"], fix=details.get("fix"), param=details.get("param"))
         result: Json = reply["result"]
         return result
 

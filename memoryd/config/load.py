@@ -146,7 +146,7 @@ def _drop_unusable(table: Table, cls: type, prefix: str, trusted: bool) -> Itera
         dotted = prefix + key
         if key not in fields:
             if hint := _suggest_key(key, prefix):
-                raise InvalidError(f"{dotted} is not a setting.{hint}")
+                raise InvalidError(dotted, f"is not a setting.{hint}")
             del table[key]
             yield f"{dotted} is not a setting in this version, and is ignored. See config.example.toml."
         elif dotted in USER_ONLY and not trusted:

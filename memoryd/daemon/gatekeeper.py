@@ -1,4 +1,4 @@
-"""The daemon's one gate, with a lock, a clock and a file that keeps conversations across restarts."""
+"""The daemon's one gate, with a lock around it, and a file that keeps conversations across restarts."""
 
 import contextlib
 import threading

@@ -6,6 +6,7 @@ from datetime import date
 
 from memoryd.journal.open_note import spliced
 from memoryd.notes.formats.frontmatter import read_frontmatter
+from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.items import Item, Policy, has_expired, read_items
 from memoryd.notes.lines import Lines
 from memoryd.notes.merging.late_edits import line_end
@@ -46,7 +47,7 @@ def renew(
         if ends_sooner or (is_explicit and item is top_item):
             edits.append(_expiry_edit(text, item, last_day))
     text = spliced(text, edits)
-    if is_explicit and not top_item and not path.endswith(".jsonl"):
+    if is_explicit and not top_item and not is_jsonl(path):
         priority = 0 if pin else 1
         text = _with_new_tag(text, format_tag(priority, until))
 

@@ -39,7 +39,7 @@ def _days(request: SearchRequest, today: date) -> Period | None:
     if request.until:
         _, last = read_period("until", request.until, today)
     if first > last:
-        raise UsageError(f"since ({first}) is after until ({last}). Swap them.")
+        raise UsageError(f"since ({first}) is after until ({last}). Swap them.", param="since")
     return first, last
 
 

@@ -1,8 +1,9 @@
-"""Every number that decides the order of a search's results, with its meaning.
+"""The weights and thresholds that decide the order of a search's results, each with its meaning.
 
 A block's raw score is a weighted sum of evidence, multiplied by some factors. `rank.py` does that sum.
 After you change a number here, run `benchmarks/recall.py` and update the tables in docs/search.md.
 
+Limits on the work done, such as the number of spellings tried, stand beside the code that they limit.
 The stores below this package have five numbers of their own, which only choose candidates: two boosts in
 `index/queries.py`, and the least similarity that is a match in `embedding/similarity.py`.
 """

@@ -30,7 +30,8 @@ def read_period(option: str, text: str, today: date) -> Period:
         if period := _as_in_a_query(text, today):
             return period
         raise UsageError(
-            f"{option}: {error}. YYYY-MM, YYYY, 7d, 2w, yesterday, last week and 上个月 work too."
+            f"{option}: {error}. YYYY-MM, YYYY, 7d, 2w, yesterday, last week and 上个月 work too.",
+            param=option,
         ) from None
     return day, day
 
@@ -51,4 +52,4 @@ def read_day(option: str, text: str) -> date:
     try:
         return parse_date(text)
     except ValueError as error:
-        raise UsageError(f"{option}: {error}.") from None
+        raise UsageError(f"{option}: {error}.", param=option) from None

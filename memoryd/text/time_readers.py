@@ -78,9 +78,9 @@ def _number(text: str) -> int:
 
 def read_calendar(groups: Groups, today: date) -> Iterator[Period]:
     """Read a year or a part of one. With no year given, yield that part of each recent year."""
-    if "year" in groups:
+    if "year" in groups:  # a number, such as 2025
         years = [int(groups["year"])]
-    elif "years" in groups:
+    elif "years" in groups:  # a word that counts from this year, such as "last" or 去
         years = [today.year + _STEPS[groups["years"]]]
     else:
         years = [today.year - back for back in range(_YEARS_BACK)]

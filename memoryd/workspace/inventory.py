@@ -62,7 +62,9 @@ def changed_files(git: Git, ref: str) -> list[str]:
             base = git.ask("merge-base", ref, "HEAD") or ref
             listed = git.run(*diff, base, "--") + untracked
     except GitError as error:
-        raise UsageError(f"changed: {error}. Name a commit, a branch or a range, such as main.") from None
+        raise UsageError(
+            f"changed: {error}. Name a commit, a branch or a range, such as main.", param="changed"
+        ) from None
     return sorted(set(listed.split("\0")[:-1]))
 
 

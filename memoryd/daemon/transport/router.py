@@ -34,7 +34,7 @@ class Router:
         try:
             request: object = build(request_type, params, camel=True)
         except InvalidError as error:
-            raise UsageError(str(error)) from None
+            raise UsageError(str(error), param=error.key) from None
         try:
             result: Mapping[str, object] = handler(request)
             return result

@@ -36,11 +36,11 @@ class Reply(NamedTuple):
     keep_open: bool = True
 
 
-def error_response(request_id: object, code: int, message: str, fix: str | None = None) -> Json:
-    """Return a JSON-RPC error. `fix` is a shell command that would help."""
+def error_response(request_id: object, code: int, message: str, **details: str | None) -> Json:
+    """Return a JSON-RPC error. The `details` that have a value are its `data`."""
     error: Json = {"code": code, "message": message}
-    if fix:
-        error["data"] = {"fix": fix}
+    if data := {name: value for name, value in details.items() if value}:
+        error["data"] = data
     return {"jsonrpc": "2.0", "id": request_id, "error": error}
 
 
@@ -114,7 +114,7 @@ def _call(method: str, request: Json, dispatch: Dispatch) -> Json:
         with clock.calling_from(_utc_offset(request)):
             return {"jsonrpc": "2.0", "id": request_id, "result": dispatch(method, params)}
     except MemorydError as error:
-        return error_response(request_id, error.code, str(error), error.fix)
+        return error_response(request_id, error.code, str(error), fix=error.fix, param=error.param)
     except OSError as error:
         message = f"{describe(error)}. Check the disk and its permissions."
         return error_response(request_id, MemorydError.code, message)

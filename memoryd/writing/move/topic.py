@@ -61,7 +61,9 @@ class Topics:
     def named(self, written: str) -> str:
         """Return the path that the user gave, in the spelling that it has on disk."""
         if not written.isprintable() or "#" in written or not written.lower().endswith(MARKDOWN):
-            raise UsageError("to must be the path of a Markdown file, such as memory/core/deploy.md.")
+            raise UsageError(
+                "to must be the path of a Markdown file, such as memory/core/deploy.md.", param="to"
+            )
         path = from_root(written, self._workspace.root)
         for form in ("NFC", "NFD"):
             spelling = unicodedata.normalize(form, path)
