@@ -79,6 +79,7 @@ class StatusResult(TypedDict):
     conversations: list[str]
     semantic: SemanticStatus
     janitor: JanitorStatus
+    review: int | None  # how many findings `review` has; None until they are first counted
     warnings: list[str]
     problems: list[ProblemJson]
 

@@ -8,6 +8,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}s"
 
 
+def review_notice(findings: int) -> str:
+    """Return the line with which `status` and `load` mention the review."""
+    return f"{counted(findings, 'finding')} to tidy: run `memoryd review`"
+
+
 def one_line(text: str) -> str:
     """Replace line breaks, so that a file name which holds one can't forge a line of output."""
     return text.replace("\n", "\ufffd")

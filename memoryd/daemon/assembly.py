@@ -10,6 +10,7 @@ from memoryd.daemon.handlers.hooks import HookHandler
 from memoryd.daemon.handlers.inspection import InspectionHandler
 from memoryd.daemon.handlers.janitor import JanitorHandlers
 from memoryd.daemon.handlers.move import MoveHandler
+from memoryd.daemon.handlers.review import ReviewHandler
 from memoryd.daemon.handlers.search import SearchHandler
 from memoryd.daemon.handlers.signals import SignalHandlers
 from memoryd.daemon.handlers.status import StatusHandlers
@@ -90,12 +91,15 @@ class Daemon:
             current_problems, settings, refresher, pending, history, semantic, indexer
         )
         search = SearchHandler(settings, reader, refresher, semantic)
-        context = ContextHandlers(settings, reader, search)
+        review = ReviewHandler(state.file("review.json"), settings, snapshot, worker.stopping)
+        refresher.on_new_snapshot.append(review.recount_soon)
+        context = ContextHandlers(settings, reader, search, review.count)
         self._signals = SignalHandlers(indexer, refresher, gate, writer, semantic, problems)
         self.router = Router(worker.stopping)
         for handlers in (
             search,
             context,
+            review,
             self._signals,
             WritingHandlers(writer),
             JanitorHandlers(settings, worker, writer, janitor),
@@ -103,7 +107,9 @@ class Daemon:
             MoveHandler(writer),
             HookHandler(settings, gate, reader, turns, context, search),
             InspectionHandler(settings, worker, indexer, reader, refresher, pending),
-            StatusHandlers(state, indexer, pending, events, gate, semantic, nightly, problems, stop),
+            StatusHandlers(
+                state, indexer, pending, events, gate, semantic, nightly, review.count, problems, stop
+            ),
         ):
             handlers.register(self.router)
 

@@ -68,6 +68,13 @@ def changed_files(git: Git, ref: str) -> list[str]:
     return sorted(set(listed.split("\0")[:-1]))
 
 
+def removals(git: Git) -> set[str]:
+    """Return the paths that were deleted or renamed, in recent commits."""
+    options = ("-z", "--name-only", "--relative", "--no-renames", "--diff-filter=D", "--no-ext-diff")
+    history = git.ask("log", f"-{_RENAME_COMMITS}", "--format=", "--no-show-signature", *options)
+    return {path.strip("\n") for path in history.split("\0")} - {""}
+
+
 def renames(git: Git) -> dict[str, str]:
     """Map the old path of each renamed file to its path now, from what is staged and from recent history."""
     options = ("-z", "--name-status", "--relative", "--find-renames", "--diff-filter=R", "--no-ext-diff")

@@ -6,7 +6,7 @@ import argparse
 import time
 
 from memoryd.api.protocol import TYPE_CHECKING
-from memoryd.api.wording import counted, to_the_minute
+from memoryd.api.wording import counted, review_notice, to_the_minute
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path
 from memoryd.cli.progress import describe_progress
 from memoryd.cli.terminal import paint, print_notice, report_errors, safe
@@ -128,6 +128,8 @@ def _show_status(status: StatusResult) -> None:
         _show_row("last run", _describe_last_run(last_run))
     if paths := janitor["uncommitted"]:
         _show_row("to commit", _describe_files(paths, len(paths)) + "; until then, they can stop a pull")
+    if findings := status.get("review"):  # an older daemon has no such field
+        _show_row("review", review_notice(findings))
     for warning in status["warnings"]:
         _show_row("warning", warning, label_style="red")
 

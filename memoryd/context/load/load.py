@@ -5,6 +5,7 @@ from datetime import date
 
 from memoryd.api.context import LoadedText, LoadRequest
 from memoryd.api.search import SearchHit
+from memoryd.api.wording import review_notice
 from memoryd.context.load.parts import Part, allowances, fill_all, left_out, line_tokens
 from memoryd.context.load.sources import Sources
 from memoryd.notes.pieces import Piece
@@ -15,6 +16,7 @@ _MAX_PASSAGES = 3
 # The most of the budget that is set aside for the addresses of what was left out.
 _LEFT_OUT_SHARE = 0.4
 _LEFT_OUT_TOKENS = 120
+_MIN_BUDGET_FOR_REVIEW = 100
 _MIN_MAP_TOKENS = 80
 _MAX_MAP_TOKENS = 300
 _LEFT_OUT_HEADER = "\n=== Left out; read with get ==="
@@ -29,20 +31,24 @@ def load(
     *,
     masked: bool = False,
     state_first: bool = False,
+    findings: int = 0,
 ) -> LoadedText:
     """Gather what an agent should read first, within the request's budget.
 
     `results` are the search hits for the request's question. `draw_map` draws a map in a given number of
     tokens, and is called if there is room to spare. `masked` hides secrets, for text that nobody asked
-    for. `state_first` gives the session state the largest share of the budget.
+    for. `state_first` gives the session state the largest share of the budget. `findings` is how
+    many the review has.
     """
     sources = Sources(workspace, today, request.shared, masked)
     parts = _gather_parts(sources, results, state_first)
+    notice = _review_lines(findings, request)
+    budget = request.budget - sum(map(line_tokens, notice))
     reserved = 0
-    if sum(part.full_tokens for part in parts) > request.budget:
-        reserved = min(int(request.budget * _LEFT_OUT_SHARE), _LEFT_OUT_TOKENS)
-        parts = _with_outlines(parts, sources, request.budget - reserved)
-    spare = fill_all(parts, request.budget - reserved) + reserved
+    if sum(part.full_tokens for part in parts) > budget:
+        reserved = min(int(budget * _LEFT_OUT_SHARE), _LEFT_OUT_TOKENS)
+        parts = _with_outlines(parts, sources, budget - reserved)
+    spare = fill_all(parts, budget - reserved) + reserved
     omitted = left_out(parts)
 
     if draw_map and not request.shared and not omitted and spare >= _MIN_MAP_TOKENS:
@@ -54,6 +60,7 @@ def load(
 
     lines = [line for part in parts for line in part.lines()]
     lines += _left_out_lines(omitted, spare)
+    lines += notice
     text = "\n".join(lines).strip("\n")
     return {
         "text": text,
@@ -62,6 +69,13 @@ def load(
         "included": [{"kind": part.kind, "path": part.path or None} for part in parts if part.taken],
         "omitted": omitted,
     }
+
+
+def _review_lines(findings: int, request: LoadRequest) -> list[str]:
+    """Return the line that mentions the review, unless others would read it or the budget is tiny."""
+    if not findings or request.shared or request.budget < _MIN_BUDGET_FOR_REVIEW:
+        return []
+    return [f"\n=== {review_notice(findings)} ==="]
 
 
 def _gather_parts(sources: Sources, results: list[SearchHit], state_first: bool) -> list[Part]:

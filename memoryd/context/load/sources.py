@@ -4,12 +4,13 @@ import itertools
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
 from memoryd.api.search import SearchHit
 from memoryd.context.load.parts import Part
+from memoryd.context.load.replaced import replaced_lines, unmarked, without_replaced
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.abstract import parse_topic
 from memoryd.notes.items import has_expired
@@ -21,6 +22,7 @@ from memoryd.text.terms import count_tokens
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
+_LESSONS_FOLDER = f"{MEMORY_FOLDER}/lessons"
 _ENTRY_POINTS = ("AGENTS.md", "CLAUDE.md", "SOUL.md", "USER.md", "README.md")
 # Words in a heading that mark its section as rules or preferences.
 _RULES = re.compile(
@@ -85,7 +87,7 @@ class Sources:
         """Return a part for the snippet of each search hit."""
         parts = []
         for hit in hits:
-            piece = Piece(self._mask(hit["snippet"]), hit["startLine"], hit["endLine"])
+            piece = Piece(self._mask(unmarked(hit["snippet"])), hit["startLine"], hit["endLine"])
             label = f"{hit['path']}:{piece.first}-{piece.last} ({hit['role']})"
             parts.append(Part("passage", hit["path"], label, 2.5, [piece]))
         return parts
@@ -113,7 +115,23 @@ class Sources:
         return Part("abstract", path, path, 2.5, pieces)
 
     def logs(self) -> Iterator[Part]:
-        """Yield this user's logs of today and yesterday, each with its newest entry first."""
+        """Yield this user's logs of today and yesterday, newest entry first, without what was replaced."""
+        logs = list(self._recent_logs())
+        replaced = set()
+        if logs:
+            replaced = replaced_lines([*self._core_files, *self._lessons(), *(log for log, _, _ in logs)])
+        for log, label, weight in logs:
+            entries = list(_log_entries(without_replaced(self._pieces(log), log, replaced)))
+            entries.reverse()
+            title = f"{log.path}: {label}, newest first"
+            yield Part("log", log.path, title, weight, entries, newest_first=True)
+
+    def _lessons(self) -> Iterator[OpenNote]:
+        paths = self._workspace.scope.scan(_LESSONS_FOLDER).files
+        return filter(None, map(self._read, paths))
+
+    def _recent_logs(self) -> Iterator[tuple[OpenNote, str, float]]:
+        """Yield each log of today and yesterday, with the name of its day and its weight."""
         folder = self._team.log_folder
         if not self._workspace.scope.trusts(folder):
             return
@@ -125,10 +143,7 @@ class Sources:
         for day, label, weight in ((self._today, "today", 2.5), (yesterday, "yesterday", 1.5)):
             paths = [f"{folder}/{name}" for name in names if find_date(name) == day]
             for source in filter(None, map(self._read, paths)):
-                entries = list(_log_entries(self._pieces(source)))
-                entries.reverse()
-                title = f"{source.path}: {label}, newest first"
-                yield Part("log", source.path, title, weight, entries, newest_first=True)
+                yield source, label, weight
 
     def entry_points(self) -> Part:
         """Return one line that names the files to start from, such as AGENTS.md."""
@@ -180,12 +195,12 @@ class Sources:
     def _pieces(self, source: OpenNote) -> list[Piece]:
         pieces = []
         for piece in source.pieces(self._today):
-            text = self._mask(piece.text.replace("\r", ""))
+            text = self._mask(unmarked(piece.text.replace("\r", "")))
             pieces.append(replace(piece, text=text, heading=self._mask(piece.heading)))
         return pieces
 
 
-def _log_entries(pieces: list[Piece]) -> Iterator[Piece]:
+def _log_entries(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """Join the pieces of each short section, so that it is shown whole or not at all.
 
     The pieces of a long section, and those directly under the log's title, stay separate.

@@ -28,10 +28,17 @@ _HITS_IF_SHARED = 30  # enough to leave some once the personal ones are taken ou
 class ContextHandlers:
     """Answers the requests for context, each on the thread of its connection."""
 
-    def __init__(self, settings: Settings, reader: IndexReader, searches: SearchHandler) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        reader: IndexReader,
+        searches: SearchHandler,
+        review_count: Callable[[], int | None],
+    ) -> None:
         self._settings = settings
         self._reader = reader
         self._searches = searches
+        self._review_count = review_count
         self._graph = Graph()
         self._graph_lock = threading.Lock()
 
@@ -47,7 +54,14 @@ class ContextHandlers:
         request = api.LoadRequest(budget=budget)
         workspace = self._settings.workspace
         loaded = load(
-            request, workspace, clock.today(), [], self._draw_map, masked=True, state_first=state_first
+            request,
+            workspace,
+            clock.today(),
+            [],
+            self._draw_map,
+            masked=True,
+            state_first=state_first,
+            findings=self._review_count() or 0,
         )
         return loaded["text"]
 
@@ -61,7 +75,10 @@ class ContextHandlers:
             if request.shared:
                 wanted = _HITS_IF_SHARED
             hits = self._searches.search(SearchRequest(request.question, max_results=wanted))["results"]
-        loaded = load(request, self._settings.workspace, clock.today(), hits, self._draw_map)
+        findings = self._review_count() or 0
+        loaded = load(
+            request, self._settings.workspace, clock.today(), hits, self._draw_map, findings=findings
+        )
         return {**loaded, **self._reader.freshness()}
 
     def _draw_map(self, budget: int) -> str:

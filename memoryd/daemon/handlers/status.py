@@ -31,6 +31,7 @@ class StatusHandlers:
         gate: Gatekeeper,
         semantic: Semantic,
         nightly: Nightly,
+        review_count: Callable[[], int | None],
         problems: Callable[[], list[Problem]],
         stop: Callable[[], None],
     ) -> None:
@@ -41,6 +42,7 @@ class StatusHandlers:
         self._gate = gate
         self._semantic = semantic
         self._nightly = nightly
+        self._review_count = review_count
         self._problems = problems
         self._request_stop = stop
         self._started = time.monotonic()
@@ -75,6 +77,7 @@ class StatusHandlers:
             "conversations": self._gate.conversations(),
             "semantic": semantic,
             "janitor": self._nightly.status(),
+            "review": self._review_count(),
             "warnings": as_warnings(problems),
             "problems": [problem.to_json() for problem in problems],
         }

@@ -1,0 +1,135 @@
+"""The socket's `review` method, and the count of its findings that `status` and `load` show."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import date
+
+from memoryd.api.errors import MemorydError, StoppingError, describe
+from memoryd.api.review import REVIEW, ReviewRequest, ReviewResult
+from memoryd.daemon import clock
+from memoryd.daemon.settings import Settings
+from memoryd.daemon.transport.router import Router
+from memoryd.index.snapshot import Snapshot
+from memoryd.lint.review.dismissals import Dismissals
+from memoryd.lint.review.reviewer import Reviewer
+
+log = logging.getLogger(__name__)
+
+# A small workspace is counted at once, and an answer waits for that. It takes some milliseconds.
+_SMALL_NOTES = 100
+_SMALL_BYTES = 100_000
+_MAX_WAIT_SECONDS = 2
+# A larger one is counted after this delay, in which more saves may come, and with rests for the searches.
+_DELAY_SECONDS = 2
+_REST_PER_SECOND_OF_WORK = 2
+_MIN_WORK_SECONDS = 0.01
+
+
+class ReviewHandler:
+    """Answers `review` on the connection's thread, and counts the findings on a thread of its own."""
+
+    def __init__(
+        self,
+        file: str,
+        settings: Settings,
+        snapshot: Callable[[], Snapshot | None],
+        stopping: threading.Event,
+    ) -> None:
+        """`file` keeps the dismissed findings."""
+        self._settings = settings
+        self._snapshot = snapshot
+        self._stopping = stopping
+        self._reviewer = Reviewer(Dismissals(file), self._rest)
+        self._reviewer_lock = threading.Lock()
+        self._rested_at = 0.0
+
+        self._changed = threading.Condition()  # guards the fields below
+        self._count: int | None = None
+        self._counted_on: date | None = None
+        self._is_due = False
+        self._is_counting = False
+        self._is_small = False
+        self._requests = 0  # how many requests use the reviewer, or wait for it
+
+    def register(self, router: Router) -> None:
+        router.add(REVIEW, self._review)
+
+    def recount_soon(self) -> None:
+        """Have the findings counted again, since the notes may have changed."""
+        snapshot = self._snapshot()
+        if snapshot is None:
+            return
+        with self._changed:
+            self._is_small = _is_small(snapshot)
+            self._is_due = True
+            self._counted_on = clock.wall_time().date()
+            if not self._is_counting:
+                self._is_counting = True
+                threading.Thread(target=self._count_while_due, name="review", daemon=True).start()
+
+    def count(self) -> int | None:
+        """Return the last count, or None before the first. In a small workspace, wait for one that is due."""
+        if self._counted_on != clock.wall_time().date():  # Each day, other items are about to expire.
+            self.recount_soon()
+        with self._changed:
+            self._changed.wait_for(lambda: not (self._is_small and self._is_counting), _MAX_WAIT_SECONDS)
+            return self._count
+
+    def _review(self, request: ReviewRequest) -> ReviewResult:
+        self._settings.reload()
+        with self._changed:
+            self._requests += 1
+            self._changed.notify_all()
+        try:
+            with self._reviewer_lock:
+                result = self._reviewer.review(request, self._settings.workspace, clock.today())
+                self._count = result["total"]
+                return result
+        finally:
+            with self._changed:
+                self._requests -= 1
+
+    def _count_while_due(self) -> None:
+        while self._take_turn():
+            try:
+                with self._reviewer_lock:
+                    self._rested_at = time.monotonic()
+                    self._count = self._reviewer.count(self._settings.workspace, clock.today())
+            except StoppingError:
+                pass
+            except Exception as error:  # The count is only a hint, so the last one stays.
+                is_bug = not isinstance(error, MemorydError | OSError)
+                log.error("review failed", extra={"error": describe(error)}, exc_info=is_bug)
+
+    def _take_turn(self) -> bool:
+        """Wait until the next count should start. Return False if none is due, and the thread should end."""
+        if self._is_due and not self._is_small:
+            self._stopping.wait(_DELAY_SECONDS)
+        with self._changed:
+            self._is_counting = self._is_due and not self._stopping.is_set()
+            self._is_due = False
+            self._changed.notify_all()
+            return self._is_counting
+
+    def _rest(self) -> None:
+        """Leave the interpreter to the searches for a while, unless someone is waiting for the review."""
+        if self._stopping.is_set():
+            raise StoppingError
+        worked = time.monotonic() - self._rested_at
+        if worked < _MIN_WORK_SECONDS:
+            return
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._requests or self._is_small, worked * _REST_PER_SECOND_OF_WORK
+            )
+        self._rested_at = time.monotonic()
+
+
+def _is_small(snapshot: Snapshot) -> bool:
+    records = snapshot.records
+    return (
+        len(records) <= _SMALL_NOTES
+        and sum(record.fingerprint[0] for record in records.values()) <= _SMALL_BYTES
+    )
