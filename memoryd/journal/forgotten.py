@@ -1,19 +1,20 @@
 """Recognise text that was forgotten, without keeping it.
 
 The record is one file in the workspace's git-ignored folder, so every daemon on the folder sees it. For each
-phrase it has the length, a salted scrypt hash, and 16 bits of a quick hash. A search tries the start of each
-word, and the quick hash spares it nearly all the slow ones. It spares someone who guesses just as many:
-docs/forgetting.md says what a guess costs.
+phrase it has the length, a salted scrypt hash, and a few bits of a quick hash. A search tries the start of
+each word, and each of those bits halves the number of slow hashes that it needs. It also halves the work of
+someone who guesses, so a phrase that looks like a password gets very few. A search can afford that, because
+few pieces of a text look like one. docs/forgetting.md says what a guess costs.
 """
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
 import re
 import secrets
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from typing import Annotated
 
@@ -26,7 +27,10 @@ from memoryd.workspace.files import UnreadableNoteError, read_file
 
 RECORD_PATH = f"{OWN_FOLDER}/forgotten.json"
 _FORMAT = 1
-_QUICK_BYTES = 2
+_QUICK_BITS = 16
+_PASSWORD_QUICK_BITS = 5
+# One short word of ASCII. A longer one is a key, which nobody can guess.
+_PASSWORD = re.compile(r"[!-~]{1,20}")
 # Any character but a space, or a letter or digit that continues a word.
 _PHRASE_START = re.compile(r"(?<![a-z0-9])[a-z0-9]|[^a-z0-9 ]")
 
@@ -36,7 +40,7 @@ class _Hash:
     """Stands for one phrase."""
 
     length: Annotated[int, between(1, 10**7)]
-    quick: int
+    quick: str
     slow: str
 
 
@@ -64,7 +68,8 @@ class Forgotten:
         if not self.hashes:
             return text
         lines = text.splitlines(keepends=True)
-        for number in matching_lines(lines, self._find):
+        has = functools.cache(self.has)  # The text is searched once for each kind of escape.
+        for number in matching_lines(lines, functools.partial(self._find, has)):
             lines[number] = replacement
         return "".join(lines)
 
@@ -72,20 +77,22 @@ class Forgotten:
         """Tell whether exactly this phrase, in comparable form, was forgotten."""
         return bool(self.hashes) and self._hash(phrase) in self.hashes
 
-    def _find(self, text: str) -> Iterator[tuple[int, int]]:
-        quick_by_length = defaultdict(set)
-        for known in self.hashes:
-            quick_by_length[known.length].add(known.quick)
+    def _find(self, has: Callable[[str], bool], text: str) -> Iterator[tuple[int, int]]:
         starts = [match.start() for match in _PHRASE_START.finditer(text)]
-        for length, quick in quick_by_length.items():
-            pieces = {text[start : start + length] for start in starts}
-            found = {piece for piece in pieces if self._quick_hash(piece) in quick and self.has(piece)}
+        for length in {known.length for known in self.hashes}:
+            quick = {known.quick for known in self.hashes if known.length == length}
+            pieces = {text[start : start + length] for start in starts if start + length <= len(text)}
+            found = {piece for piece in pieces if self._quick_hash(piece) in quick and has(piece)}
             if found:
                 yield from ((at, at + length) for at in starts if text[at : at + length] in found)
 
-    def _quick_hash(self, phrase: str) -> int:
-        data = (self.salt + phrase).encode(errors="replace")
-        return int.from_bytes(hashlib.blake2b(data, digest_size=_QUICK_BYTES).digest())
+    def _quick_hash(self, phrase: str) -> str:
+        """Return some bits of a fast hash, as digits. A password has fewer, so only another can match it."""
+        bits = _QUICK_BITS
+        if _PASSWORD.fullmatch(phrase):
+            bits = _PASSWORD_QUICK_BITS
+        digest = hashlib.blake2b((self.salt + phrase).encode(errors="replace"), digest_size=4).digest()
+        return f"{int.from_bytes(digest) % 2**bits:0{bits}b}"
 
     def _hash(self, phrase: str) -> _Hash:
         data = phrase.encode(errors="replace")
