@@ -49,9 +49,8 @@ def remember(
     if not request.replaces:
         result = journal.retrying(partial(writer.add, request))
     elif Targets(workspace, team).is_address(request.replaces):
-        with (
-            journal.lock
-        ):  # this is never retried, because in a changed note the address could mean other text
+        # This is never retried, because in a changed note the address could mean other text.
+        with journal.lock:
             result = writer.replace(request, request.replaces)
     else:
         result = journal.retrying(partial(writer.replace, request, request.replaces))
@@ -135,7 +134,7 @@ class Writer:
         finder = ReplacedTarget(self.workspace, self.team, replacer.says_new_text)
         target = finder.find(written)
         if not finder.is_in_log(target):
-            return replacer.replace(target)
+            return replacer.replace(target, written)
         goes_to_log = not request.priority and not request.lesson
         if goes_to_log and replacer.stands_in_log(target):
             return note_writes.result(target.note.path, target.line, target.text, written=False)

@@ -1,5 +1,6 @@
 """Put new text in the place of an old item, and the old item into the archive, in one rewrite."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -7,7 +8,7 @@ from memoryd.api.errors import MemorydError
 from memoryd.api.writing import RememberResult
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.exposure import unshared_warning
-from memoryd.janitor.matching import match_key
+from memoryd.janitor.matching import Quote, keys_of, match_key
 from memoryd.janitor.successors import fitted, recorded_words, words_of
 from memoryd.janitor.targets import Target
 from memoryd.journal.journal import Journal
@@ -17,10 +18,13 @@ from memoryd.notes.formats.replaces import format_mark, read_marks
 from memoryd.notes.items import Item, Policy
 from memoryd.notes.tags import REMEMBERED_HEADINGS, Tag
 from memoryd.redaction.secrets import mask_secrets
+from memoryd.text.statements import content_terms
 from memoryd.workspace.workspace import Workspace
 from memoryd.writing import note_writes, placement
 from memoryd.writing.forms import Form, leading_tag, line_start, starts_with_heading
 from memoryd.writing.wording import DATED_PRIORITY, Wording
+
+_CLAUSE_END = re.compile(r"[.,;!?](?:\s|$)|[。，；！？]")
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,8 @@ class Replacer:
     journal: Journal
     today: date
 
-    def replace(self, target: Target) -> RememberResult:
-        """Replace the target, unless it says the new text already."""
+    def replace(self, target: Target, written: str) -> RememberResult:
+        """Replace the target that `written` names, unless it says the new text already."""
         target, form = self._place(target)
         if self._stands(target, form):
             return note_writes.result(target.note.path, target.line, target.text, written=False)
@@ -76,6 +80,11 @@ class Replacer:
             result["warnings"].append(
                 "The items nested in the old one went to the archive with it. To keep them, run "
                 f"`memoryd restore {entry.id}`, and replace only its own lines, as PATH:FROM-TO."
+            )
+        if dropped := _dropped_clauses(words_of(note.path, mask_secrets(form.model)), written, new_text):
+            result["warnings"].append(
+                f"The whole item was replaced, and it also said: {'; '.join(dropped)}. "
+                "If that is still true, replace the new item with a text that has it too."
             )
         if warning := unshared_warning(archive.privacy, note.path, entry.path):
             result["warnings"].append(warning)
@@ -204,6 +213,24 @@ def _strongest_tag(target: Target, form: Form) -> Tag | None:
         if not any(child.start <= item.start < child.end for child in children)
     ]
     return min((item.tag for item in items), key=lambda tag: tag.priority, default=None)
+
+
+def _dropped_clauses(old_words: str, written: str, new_text: str) -> list[str]:
+    """Return the old item's clauses that neither the target nor the new text speaks of.
+
+    Someone who quotes one clause may expect the others to stay. An address means all of them.
+    """
+    quote = Quote(written)
+    if not quote.is_in(keys_of("", old_words)):
+        return []
+    mentioned = content_terms(f"{written}\n{new_text}")
+    dropped = []
+    for clause in _CLAUSE_END.split(old_words):
+        terms = content_terms(clause)
+        is_mentioned = 2 * len(terms & mentioned) >= len(terms) or quote.is_in(keys_of("", clause))
+        if len(terms) > 1 and not is_mentioned:
+            dropped.append(" ".join(clause.split()))
+    return dropped
 
 
 def _has_children(form: Form, old_text: str) -> bool:

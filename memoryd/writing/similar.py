@@ -132,7 +132,7 @@ class SimilarItems:
             item["command"] = _command(request, replaces)
             item["hint"] = (
                 "If the new text corrects this item, remember it again with "
-                f"replaces={json.dumps(replaces, ensure_ascii=False)}. That leaves one copy."
+                f"replaces={json.dumps(replaces, ensure_ascii=False)}. The core file then has it once."
             )
         return item
 

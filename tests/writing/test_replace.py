@@ -237,3 +237,22 @@ def test_suggestions_are_applied_only_when_that_is_asked_for(space):
     assert space.read(CORE) == before
     assert space.json("janitor", "--suggest", "--apply")["changedPaths"]
     assert len(space.read(CORE)) < len(before)
+
+
+@pytest.mark.parametrize(
+    ("old", "text", "target", "dropped"),
+    [
+        ("Port is 8080; owner is Dana.", "Port is 9090", "port is 8080", "owner is Dana."),
+        ("端口是 8080，负责人是小王。", "端口是 9090", "端口是 8080", "负责人是小王."),
+        ("Port is 8080; owner is Dana.", "Port is 9090; owner is Lee", "port is 8080", None),
+        ("Port is 8080; owner is Dana.", "Port is 9090", "Port is 8080; owner is Dana", None),
+        ("Port is 8080; owner is Dana.", "Port is 9090", f"{CORE}:1", None),
+        ("The staging cluster runs in Paris", "Use Oslo", "paris", None),
+    ],
+)
+def test_a_warning_names_the_other_clauses_that_go_with_a_quoted_one(folder, old, text, target, dropped):
+    warnings = folder.write({CORE: f"- {old}\n"}).remember(text, replaces=target)["warnings"]
+    if dropped:
+        assert f"also said: {dropped}" in warnings[0]
+    else:
+        assert warnings == []
