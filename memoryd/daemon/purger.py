@@ -25,6 +25,7 @@ from memoryd.system.steps import StepLock, Steps
 from memoryd.text.phrases import Phrases
 from memoryd.text.terms import terms
 from memoryd.workspace.files import walk
+from memoryd.writing.forget.copies import has_generated_text
 from memoryd.writing.forget.erase import Erasure, erase
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ class Purger:
         forgotten = Forgotten.load(self._state.root)
 
         def may_hold(data: bytes) -> bool:
-            return phrases is None or phrases.in_bytes(data)
+            return phrases is None or phrases.in_bytes(data) or has_generated_text(data)
 
         self._turns.drop_forgotten(phrases)
         yield from self._journal.purge(may_hold)

@@ -10,6 +10,7 @@ import json
 import operator
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import NotRequired, TypedDict
@@ -29,7 +30,13 @@ from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.workspace import Workspace
 
 FORMAT = 1
-_HEADER = re.compile(r"<!-- memoryd:archived (\{.*\}) -->[ \t]*\r?\n")
+HEADER = re.compile(r"<!-- memoryd:archived (\{.*\}) -->[ \t]*\r?\n")
+
+
+def header_line(fields: Mapping[str, object]) -> str:
+    """Return an entry's first line. `--` and `>` are escaped, so that no heading can end the comment."""
+    escaped = json.dumps(fields, ensure_ascii=False).replace("--", r"-\u002d").replace(">", r"\u003e")
+    return f"<!-- memoryd:archived {escaped} -->"
 
 
 class _Header(TypedDict):
@@ -82,9 +89,7 @@ class ArchiveEntry:
             header["line"] = self.line
         if self.replaced_by:
             header["replacedBy"] = self.replaced_by
-        # Escape `--` and `>`, so that no heading can end the comment.
-        line = json.dumps(header, ensure_ascii=False).replace("--", r"-\u002d").replace(">", r"\u003e")
-        return f"<!-- memoryd:archived {line} -->{line_end(self.text)}{self.text}".encode()
+        return f"{header_line(header)}{line_end(self.text)}{self.text}".encode()
 
     def summary(self) -> EntrySummary:
         heading = None
@@ -119,7 +124,7 @@ def _normalized(text: str) -> str:
 
 def hold_same_item(one: str, other: str) -> bool:
     """Whether two entries' files differ at most in their headers and line ends."""
-    return _normalized(_HEADER.sub("", one, 1)) == _normalized(_HEADER.sub("", other, 1))
+    return _normalized(HEADER.sub("", one, 1)) == _normalized(HEADER.sub("", other, 1))
 
 
 def read_entry(workspace: Workspace, path: str) -> ArchiveEntry:
@@ -146,7 +151,7 @@ def read_entry(workspace: Workspace, path: str) -> ArchiveEntry:
 
 def _parse_entry(entry_id: str, folder: str, text: str) -> ArchiveEntry:
     """Parse an entry that has a header. Raise NotImplementedError if the header names another format."""
-    match = _HEADER.match(text)
+    match = HEADER.match(text)
     if not match:
         raise ValueError
     header: _Header = json.loads(match[1])

@@ -32,9 +32,9 @@ from memoryd.writing.placement import open_note
 INSIGHTS_FOLDER = f"{MEMORY_FOLDER}/insights"
 _MAX_DAYS_BACK = 366
 
-_BEGIN_MARK = "<!-- memoryd:digest -->"
+BEGIN_MARK = "<!-- memoryd:digest -->"
 _BLOCK = re.compile(
-    rf"^{_BEGIN_MARK}\r?\n(?P<body>(?:(?!^{_BEGIN_MARK}).)*?)"
+    rf"^{BEGIN_MARK}\r?\n(?P<body>(?:(?!^{BEGIN_MARK}).)*?)"
     r"^<!-- /memoryd:digest(?P<checksums>[ 0-9a-f]*)-->(?:\r?\n|\Z)",
     re.MULTILINE | re.DOTALL,
 )
@@ -176,7 +176,7 @@ def _with_block(text: str, subjects: dict[str, list[LogFinding]], chinese: bool)
     newline = line_end(text)
     lines = _block_lines(subjects, chinese)
     checksums = {line_checksum(line) for line in lines if line}
-    block = newline.join([_BEGIN_MARK, *lines, end_mark(checksums)]) + newline
+    block = newline.join([BEGIN_MARK, *lines, end_mark(checksums)]) + newline
     old = _BLOCK.search(text)
     if not old:
         if text and not text.endswith("\n"):

@@ -207,3 +207,12 @@ def test_the_vectors_of_the_text_are_gone_and_the_others_are_kept(space, use_mod
     assert vectors() == others
     assert space.status()["semantic"]["embedded"] == embedded
     assert space.paths("brewing a hot drink", mode="semantic") == ["memory/tea.md"]
+
+
+def test_the_journal_keeps_no_keyword_of_an_erased_item(space):
+    space.write({LOG: f"## Door\n\n- Cause: Priya secretly interviews at {SECRET}\n- Next: lunch\n"})
+    space.serve(QUICK)
+    space.call("janitor")
+    assert SECRET in space.read("memory/.abstract")
+    space.call("forget", target="secretly", yes=True)
+    assert traces(space) == []

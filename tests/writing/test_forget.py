@@ -284,3 +284,37 @@ def test_git_is_searched_on_all_branches_and_stashes_and_is_never_told_the_text(
     assert (set(traces["commits"]), traces["staged"]) == (expected, ["c.md"])
     assert calls
     assert "zebra77" not in repr(calls)
+
+
+def test_many_guesses_at_a_password_need_the_slow_hash_and_few_pieces_of_prose_do(folder, monkeypatch):
+    forgotten.record(str(folder.root), ["482113"])
+    record = Forgotten.load(str(folder.root))
+    hashed = []
+    monkeypatch.setattr(forgotten.hashlib, "scrypt", lambda data, **_: hashed.append(data) or b"")
+    record.without(" ".join(f"{guess:06}" for guess in range(6400)))
+    assert 100 < len(hashed) < 300
+    hashed.clear()
+    record.without(" ".join(f"{number:04}" for number in range(6400)))
+    assert hashed == []
+
+
+@pytest.mark.parametrize(
+    ("title", "name", "new_name"),
+    [
+        ("Sam's Secret", "on-sams-secret", "on-forgotten"),
+        ("Sam has a secret plan to leave", "sam-has-a-secret", "forgotten"),
+        ("Sam has a secret", "sam", "sam"),
+        ("2026/06/30", "2026-06-30", "2026-06-30"),
+    ],
+)
+def test_a_name_that_was_made_from_the_text_goes_with_it(folder, title, name, new_name):
+    folder.write({f"memory/{name}.md": f"## {title}\n- a\n", "MEMORY.md": f"- See memory/{name}.md\n- b\n"})
+    forget(folder, title)
+    assert folder.read(f"memory/{new_name}.md") == "## (forgotten)\n- a\n"
+    assert (name in folder.read("MEMORY.md")) == (name == new_name)
+
+
+def test_a_refusal_gives_its_cause_whatever_the_text_is(folder):
+    (folder.write({"MEMORY.md": "- the code\n"}).root / "MEMORY.md").chmod(0o444)
+    with pytest.raises(MemorydError, match="file is read-only"):
+        forget(folder, "the")

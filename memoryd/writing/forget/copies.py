@@ -5,22 +5,28 @@ A copy need not hold the whole text: a keyword is one word of it, and a digest s
 
 import json
 import posixpath
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from memoryd.janitor.archive import HEADER, header_line
 from memoryd.notes.formats.abstract import BEGIN, END, KEYWORDS_LABEL, parse_topic
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import MASK
 from memoryd.system.paths import is_within
 from memoryd.text.phrases import Phrases, comparable
 from memoryd.text.terms import terms
-from memoryd.writing.digest import FINDING_LINE, OTHER_ENGLISH, end_mark, line_checksum, split_at_end_mark
+from memoryd.writing.digest import (
+    BEGIN_MARK,
+    FINDING_LINE,
+    OTHER_ENGLISH,
+    end_mark,
+    line_checksum,
+    split_at_end_mark,
+)
 from memoryd.writing.forget.document import Cut, Document
 from memoryd.writing.forget.innermost import PLACEHOLDER
 
-_HEADER = re.compile(r"(<!-- memoryd:archived )(\{.*\})( -->)\s*")
 _REQUIRED_FIELDS = ("format", "source", "headings", "expired")
 _SHORTENED_TERMS = 8  # A text of more terms may have been cut in the middle of its last word.
 
@@ -54,6 +60,11 @@ class Copies:
             return False
         piece = comparable(text.rstrip("…"))
         return not any(piece in note for note in self._remaining(source))
+
+
+def has_generated_text(data: bytes) -> bool:
+    """Tell whether a file has an abstract's or a digest's block, which may have pieces of any item."""
+    return Phrases([BEGIN, BEGIN_MARK]).in_bytes(data)
 
 
 def cut_abstract(document: Document, copies: Copies) -> None:
@@ -122,11 +133,11 @@ def renew_checksums(document: Document) -> None:
 
 def read_header(document: Document) -> dict[str, Any] | None:
     """Return the fields of an archive entry's header, or None if it has no valid one."""
-    match = _HEADER.fullmatch("".join(document.texts[:1]))
+    match = HEADER.match("".join(document.texts[:1]) + "\n")
     if not match:
         return None
     try:
-        fields: dict[str, Any] = json.loads(match[2])
+        fields: dict[str, Any] = json.loads(match[1])
     except (ValueError, RecursionError):
         return None
     if not isinstance(fields.get("source"), str) or not isinstance(fields.get("headings"), list):
@@ -150,6 +161,4 @@ def cut_header(document: Document, header: Mapping[str, Any], copies: Copies, so
     }
     fields |= {"source": source, "headings": headings}
     if fields != header:
-        # Escape `--` and `>`, so that no heading can end the comment.
-        line = json.dumps(fields, ensure_ascii=False).replace("--", r"-\u002d").replace(">", r"\u003e")
-        document.add(Cut(0, 1, f"<!-- memoryd:archived {line} -->", "copy"))
+        document.add(Cut(0, 1, header_line(fields), "copy"))

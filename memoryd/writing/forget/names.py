@@ -3,15 +3,17 @@
 import itertools
 import os
 import posixpath
+import re
 from collections.abc import Collection
 
 from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, is_within
-from memoryd.text.phrases import Phrases
+from memoryd.text.phrases import Phrases, comparable
 from memoryd.workspace.areas import ARCHIVE_ENTRY, is_abstract
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.workspace import Workspace
 
 _NEW_NAME = "forgotten"
+_MIN_CUT_SLUG_WORDS = 3  # A name of fewer words may start a text by chance.
 
 
 def _split(path: str) -> tuple[str, str, str]:
@@ -31,6 +33,20 @@ def holds_text(path: str, phrases: Phrases) -> bool:
     """Tell whether the part of a path that a person chose holds the text."""
     _, chosen, end = _split(path)
     return path not in CORE_FILES and phrases.in_text(chosen + end) and not phrases.in_text(end)
+
+
+def slug_in(path: str, text: str) -> str | None:
+    """Return the part of a note's name that spells a text, or the start of a long one, with hyphens."""
+    words = re.findall(r"[^\W_]+", re.sub("['’]", "", comparable(text)))
+    name = comparable(posixpath.basename(_split(path)[1]))
+    slug = "-".join(words)
+    if len(words) < 2 or not any(map(str.isalpha, name)):  # a log is named for its day
+        return None
+    if f"-{slug}-" in f"-{name}-":
+        return slug
+    if slug.startswith(f"{name}-") and len(name.split("-")) >= _MIN_CUT_SLUG_WORDS:
+        return name
+    return None
 
 
 def without_text(path: str, phrases: Phrases) -> str:

@@ -27,7 +27,7 @@ from memoryd.writing.forget.innermost import innermost_cut
 from memoryd.writing.forget.listing import list_items
 from memoryd.writing.forget.target import MIN_PHRASE_BYTES, addressed_cut, phrases_of, read_address
 
-HIDDEN = "[the text]"  # what an error shows in the place of the text
+HIDDEN = "[…]"  # what an error shows in the place of the text; it has no word that could be the text
 _MAX_REASONS = 5
 _MAX_RECORDED_LINES = 20  # Each makes every later search for forgotten text slower.
 
@@ -80,7 +80,7 @@ class _Planner:
         if address:
             phrases = self._cut_address(address)
         else:
-            phrases = self._wanted = Phrases([target])
+            phrases = self._wanted = Phrases([target, *self._slugs_of(target)])
             self._cut_items()
         lines = [line for note in self._cut_notes() for cut in note.cuts for line in phrases_of(note, cut)]
         plan = Plan(address is not None, phrases, Phrases([*phrases.texts, *lines]))
@@ -98,6 +98,11 @@ class _Planner:
             advice = "Put that right and try again, or erase the other items by their addresses."
             raise MemorydError("\n".join(["Nothing was erased.", *reasons, advice]))
         return plan
+
+    def _slugs_of(self, text: str) -> list[str]:
+        """Return the names of the notes that hold the text and are named for it, as `move` names them."""
+        slugs = {path: slug for path in self._paths if (slug := names.slug_in(path, text))}
+        return [slug for path, slug in slugs.items() if Phrases([text]).in_bytes(self._read(path))]
 
     def _to_record(self, plan: Plan) -> list[str]:
         """Return the text, or else the longest addressed lines that the user keeps in no other note."""
