@@ -29,6 +29,7 @@ COMMANDS = [
     ("graph", "--format", "mermaid"),
     ("graph", "--format", "dot"),
     ("check",),
+    ("review",),
     ("remember", WORD, "--priority", "P1", "--because", "loss,reuse"),
     ("digest",),
     ("janitor", "--dry-run"),

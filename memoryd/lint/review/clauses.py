@@ -74,18 +74,21 @@ _CHANGED_TO = (
 _CHANGE_CUE = re.compile(
     rf"\b(?:{_CHANGED}|replaced|instead|now|no longer|stopped)\b|{_CHANGED_TO}|现在|弃用|不再", re.ASCII
 )
+_BEFORE = "(?P<before>.{0,80}?)"
+_SUBJECT = "(?P<subject>.{0,80}?)"
+_OLD = "(?P<old>.{1,60}?)"
 _CHANGES = [
-    re.compile(pattern, re.ASCII)
+    re.compile(f"^{pattern}", re.ASCII)
     for pattern in (
-        rf"(?P<before>.*?)\b(?:{_CHANGED})\b(?P<subject>.*?)(?: from (?P<old>.+?))?(?: back)? to (?P<new>.+)",
-        r"(?P<before>.*?)\breplaced (?P<old>.+?) with (?P<new>.+)",
-        r"(?P<before>.*?)\b(?:us(?:e|es|ing)) (?P<new>.+?) instead of (?P<old>.+)",
-        r"(?P<before>.*?)\b(?:is|are) now (?P<new>.+)",
-        r"(?P<before>.*?)\bnow (?:uses?|using|prefers?|(?:lives|runs|works) \w\w) (?P<new>.+)",
-        r"(?P<before>.*?)\b(?:no longer us\w+|stopped using|moved off) (?P<old>.+)",
-        rf"(?:.*?[把将])?(?P<subject>.*?)(?:[从由](?P<old>.+?))?(?:{_CHANGED_TO})了?(?P<new>.+)",
-        r"(?P<subject>.*?)现在(?:是|用|住在)(?P<new>.+)",
-        r"(?P<subject>.*?)(?:弃用|不再使?用)了?(?P<old>.+)",
+        rf"{_BEFORE}\b(?:{_CHANGED})\b{_SUBJECT}(?: from {_OLD})?(?: back)? to (?P<new>.+)",
+        rf"{_BEFORE}\breplaced {_OLD} with (?P<new>.+)",
+        rf"{_BEFORE}\bus(?:e|es|ing) (?P<new>.{{1,60}}?) instead of (?P<old>.+)",
+        rf"{_BEFORE}\b(?:is|are) now (?P<new>.+)",
+        rf"{_BEFORE}\bnow (?:uses?|using|prefers?|(?:lives|runs|works) \w\w) (?P<new>.+)",
+        rf"{_BEFORE}\b(?:no longer us\w+|stopped using|moved off) (?P<old>.+)",
+        rf"(?:[^把将]{{0,80}}+[把将])?{_SUBJECT}(?:[从由]{_OLD})?(?:{_CHANGED_TO})了?(?P<new>.+)",
+        rf"{_SUBJECT}现在(?:是|用|住在)(?P<new>.+)",
+        rf"{_SUBJECT}(?:弃用|不再使?用)了?(?P<old>.+)",
     )
 ]
 # What follows a value: what it is for, which belongs to the subject, or why and when, which does not.
