@@ -112,7 +112,7 @@ class Claims:
             return True
         statement = self._subject.statement(block)
         named = self._subject.named_share(statement)
-        if not statement.announces_change:
+        if not statement.hints_at_change:
             return named >= weights.CLAIM_NAMED_SHARE
         if relative_strength >= weights.CHANGE_CLAIM_SHARE:
             return named > 0

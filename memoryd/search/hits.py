@@ -1,6 +1,7 @@
 """Turn a chosen block and its snippet into the hit that a client gets."""
 
 import os
+import re
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,7 @@ from memoryd.workspace.files import fingerprint_of
 from memoryd.workspace.workspace import Workspace
 
 FileState = Literal["same", "changed", "deleted"]
+_LEADING_HEADINGS = re.compile(r"(?:#{1,6} .*\n\s*+)++(?=\S)")
 
 
 class Choice(NamedTuple):
@@ -88,7 +90,11 @@ class HitWriter:
 
     def _pointer_to(self, block: Block) -> Pointer:
         _, record, passage = block.stored
-        pointer: Pointer = {"path": record.path, "startLine": block.line, "date": None}
+        headings = _LEADING_HEADINGS.match(block.text)  # a section's first block starts with its heading
+        line = block.line
+        if headings:
+            line += headings[0].count("\n")
+        pointer: Pointer = {"path": record.path, "startLine": line, "date": None}
         if day := self._snapshot.date_of(record, passage):
             pointer["date"] = day.isoformat()
         return pointer

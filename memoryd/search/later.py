@@ -7,11 +7,23 @@ from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
 from memoryd.notes.formats.replaces import Replacement
 from memoryd.search import weights
 from memoryd.search.blocks import Block, Blocks
-from memoryd.search.subject import Subject
-from memoryd.text.statements import RETIRING_TERMS, retires
+from memoryd.search.subject import Subject, clauses_of
+from memoryd.text.statement_patterns import RETIRING_TERMS
+from memoryd.text.statements import Statement, retires
 
 _MAX_FACT_TERMS = 16  # a longer block names too many things to tell which of them is its value
 _MAX_NAMES = 3
+
+
+def _retires_value(block: Block, old: Statement, names: list[str]) -> bool:
+    """Whether a clause of the block retires one of these names, and is not about something else.
+
+    "Moved the blog from Postgres to SQLite" is about the blog, which the old statement may not be.
+    """
+    for clause in map(Statement, clauses_of(block)):
+        if retires(clause, old) and not clause.retired.isdisjoint(names):
+            return bool(clause.phrases) and clause.phrases[0] <= old.terms
+    return False
 
 
 class LaterNotes:
@@ -61,9 +73,7 @@ class LaterNotes:
         )
         for _, blocks in self._blocks.of(passages):
             for block in reversed(blocks):
-                new = self._subject.statement(block)
-                retires_value = retires(new, statement) and not new.retired.isdisjoint(names)
-                if retires_value and self._subject.is_later(block, old):
+                if self._subject.is_later(block, old) and _retires_value(block, statement, names):
                     return block
         return None
 

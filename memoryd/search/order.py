@@ -83,7 +83,10 @@ class TenseOrder:
             if self._subject.is_later(source, best) and not self._updates.newer(best):
                 return source
         if self._tense == "present" and not self._updates.newer(best):
-            return next(iter(self._updates.later_on_subject(best)), best)
+            least = weights.SUBJECT_SHARE * self._subject.share(best)
+            for block in self._updates.later_on_subject(best):
+                if self._subject.share(block) >= least:
+                    return block
         return best
 
     def _earlier_statement(self, best: Block) -> Block | None:
@@ -91,11 +94,16 @@ class TenseOrder:
         if self._subject.names_state:  # "How was it fixed before?" asks for the fix, and not for the fault.
             return None
         earlier = self._updates.earlier_on_subject(best)
-        if self._tense == "origin":
-            return next(iter(earlier), None)
-        if self._updates.newer(best):
+        if self._tense == "origin" and earlier:
+            return earlier[0]
+        if self._tense == "former" and self._updates.newer(best):
             return None
-        return next((block for block in reversed(earlier) if self._updates.disagree(block, best)), None)
+        changed = self._updates.changed_by(best)
+        if not changed:
+            return None
+        if self._tense == "origin":
+            return changed[0]
+        return changed[-1]
 
     def _promoted(self, leader: Block, top: ScoredBlock) -> ScoredBlock:
         """Return the leader's hit with a score just above the top one."""

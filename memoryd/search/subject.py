@@ -15,6 +15,10 @@ _MIN_LINES_APART = 4
 _CLAUSE_END = re.compile(r"[.,;!?]\s|[。，；！？]|^#.*\n", re.MULTILINE)
 
 
+def clauses_of(block: Block) -> list[str]:
+    return _CLAUSE_END.split(block.searched)
+
+
 class Subject:
     """The subject of one query: its terms, without the words that only name a state.
 
@@ -65,7 +69,7 @@ class Subject:
     def clause(self, block: Block) -> Statement:
         """Return the clause of the block that has the most of the subject."""
         if block not in self._clauses:
-            clauses = _CLAUSE_END.split(block.searched)
+            clauses = clauses_of(block)
             self._clauses[block] = Statement(max(clauses, key=lambda text: self.share_in(text, block)))
         return self._clauses[block]
 

@@ -14,38 +14,46 @@ def _cue(english: str, chinese: str) -> re.Pattern[str]:
 
 
 _PRESENT = _cue(
-    r"(?:right )?now|nowadays|current(?:ly)?|latest|newest|most recent(?:ly)?|still|status|any ?more|"
-    r"these days|at (?:the moment|present)|so far|up to date",
+    r"(?:right )?now|nowadays|current(?:ly)?|latest|newest|most recent(?:ly)?|still|any ?more|these days|"
+    r"at (?:the moment|present)|so far|up to date",
+    "(?<![出发实体表呈])现在|(?<![项题])目前|当前|如今|眼下|最新|现状|仍然|仍旧|依然",
+)
+# These ask for the present only if nothing asks for the past, as "the original status" does.
+_WEAK_PRESENT = _cue(
+    r"status(?! (?:\d{3}\b|codes?\b))",
     # 还 alone is "still", except in words such as 还原 (restore) and 归还 (give back).
-    "(?<![出发实体表呈])现在|(?<![项题])目前|当前|如今|眼下|最新|现状|仍然|仍旧|依然|"
-    "进展|什么状态|状态(?=[?？\\s]*$|如何|怎|是)|"
-    "(?<![归偿退返交送生])还(?![原款钱贷债书给清])",
+    r"进展|什么状态|状态(?=[?？\s]*$|如何|怎|是)|(?<![归偿退返交送生])还(?![原款钱贷债书给清]|[有是].*[^吗么?？]$)",
 )
 _ORIGIN = _cue(
     r"original(?:ly)?|initial(?:ly)?|at first|first time|at the (?:start|beginning)|earliest",
-    "最初|起初|最早|一开始|刚开始|最开始|第一[次版]|首次|原本|原先",
+    "最初|起初|最早|一开始|刚开始|最开始|第一[次版任]|首次|原[本先定]",
 )
+_FIRST_IN_THE_PAST = _cue(r"(?:was|were|did)\b.{0,80}\bfirst", "第一个.{0,20}是谁")  # not "the first sprint"
 _FORMER = _cue(
-    r"used to|previous(?:ly)?|former(?:ly)?|earlier|back then|at the time|before(?=\W*$)|the old",
-    "当时|当初|那时|以前|之前|从前|原来|曾经|旧的",
+    r"used to|previous(?:ly)?|former(?:ly)?|earlier|back then|at the time|in the past|the old|"
+    r"before(?=\W*$)|(?:was|were|did)\b.{0,80}\bbefore",
+    # 上线之前要 means "before a release, you must".
+    "当时|当初|那时|从前|原来|曾经|旧的|[以之]前(?![要需应必得先该，,])",
 )
 _DATED = _cue(
     r"(?:when|(?:what|which) (?:date|day|month|year)|how long ago) (?:did|was|were|ha[sd]|have)|history of",
-    "(?:什么时候|何时|哪一?[天年]).{0,20}[的了过]|历史",
+    "(?:什么时候|何时|哪一?[天年]).{0,20}[的了过]|的历史",
 )
 _STATUS = _cue("status|state", "状态|进展")
 
 
 def tense_of(text: str) -> Tense | None:
     """Return the tense that the query's words show. "Do we still use the original name?" is present."""
-    if _DATED.search(text) and not _ORIGIN.search(text):
-        return "dated"
     if _PRESENT.search(text):
         return "present"
-    if _ORIGIN.search(text):
+    if _ORIGIN.search(text) or _FIRST_IN_THE_PAST.search(text):
         return "origin"
+    if _DATED.search(text):
+        return "dated"
     if _FORMER.search(text):
         return "former"
+    if _WEAK_PRESENT.search(text):
+        return "present"
     return None
 
 
@@ -55,6 +63,8 @@ def asks_status(text: str) -> bool:
 
 def split_cues(text: str) -> tuple[str, str]:
     """Return the query without the words that only ask for the present or the origin, and those words."""
-    cues = [match[0] for pattern in (_PRESENT, _ORIGIN) for match in pattern.finditer(text)]
-    subject = _ORIGIN.sub(" ", _PRESENT.sub(" ", text))
-    return subject, " ".join(cues)
+    cues: list[str] = []
+    for pattern in (_PRESENT, _WEAK_PRESENT, _ORIGIN):
+        cues += pattern.findall(text)
+        text = pattern.sub(" ", text)
+    return text, " ".join(cues)

@@ -18,7 +18,7 @@ from memoryd.search.later import LaterNotes
 from memoryd.search.query import Query
 from memoryd.search.rank import Ranker, ScoredBlock
 from memoryd.search.subject import Subject
-from memoryd.text.statements import difference
+from memoryd.text.statements import Statement, difference
 
 
 class Updates:
@@ -75,11 +75,25 @@ class Updates:
                 return latest
         for rival in self.later_on_subject(old):
             both_have_claims = run is not None and rival in self.runs  # the history has judged those
-            if not both_have_claims and self.disagree(old, rival):
+            if not both_have_claims and self._disagree(old, rival):
                 return rival
         if self.subject.share(old) < weights.MIN_SUBJECT:
             return None
         return self._later.retiring(old)
+
+    def changed_by(self, new: Block) -> list[Block]:
+        """Return the earlier statements on the subject that this block has changed. The oldest is first."""
+        if run := self.runs.get(new):
+            before = self.history[: self.history.index(run)]
+            if before:
+                return [earlier.blocks[0] for earlier in before]
+        # The query may describe the change, as "before the upgrade" does, so these need less of its words.
+        earlier = [
+            old
+            for old in self._dated
+            if self.subject.is_later(new, old) and self.subject.share(old) >= weights.MIN_SUBJECT
+        ]
+        return sorted((old for old in earlier if self._disagree(old, new)), key=self.subject.time_of)
 
     def source_of(self, run: Run) -> Block:
         """Return the block to show for a value: where it was first said, or for the present, last said."""
@@ -88,12 +102,10 @@ class Updates:
         last_note = run.blocks[-1].stored.record
         return next(block for block in run.blocks if block.stored.record is last_note)
 
-    def disagree(self, old: Block, new: Block) -> bool:
+    def _disagree(self, old: Block, new: Block) -> bool:
         """Whether the later block names the subject, and says something else in that very clause."""
         clause = self.subject.clause(new)
-        if self.subject.named_share(clause) < weights.NAMED_SHARE:
-            return False
-        return difference(self.subject.clause(old), clause) is not None
+        return self._names_subject(clause) and difference(self.subject.clause(old), clause) is not None
 
     def later_on_subject(self, block: Block) -> list[Block]:
         """Return the later blocks on the same subject. The newest is first."""
@@ -117,13 +129,21 @@ class Updates:
     def _shares_words(self, other: Block, block: Block) -> bool:
         share = self.subject.share(other)
         has_most = share >= weights.SUBJECT_SHARE * self.subject.share(block)
-        if has_most or (share >= weights.NAMED_SHARE and self._tense == "present"):
-            # A change may be one clause of a long line, or use fewer words. It then has a low score.
-            clause = self.subject.clause(other)
-            if clause.announces_change and self.subject.named_share(clause) >= weights.NAMED_SHARE:
-                return True
         # If the query names a time, every note from another time has a low score.
-        return has_most and (self._tense == "dated" or self._scores_as_well(other, block))
+        if has_most and (self._tense == "dated" or self._scores_as_well(other, block)):
+            return True
+        # A change may be one clause of a long line, or use other words. It then has a low score.
+        if share < weights.NAMED_SHARE:
+            return False
+        clause = self.subject.clause(other)
+        if not (clause.announces_change or clause.permits) or not self._names_subject(clause):
+            return False
+        # "Maya left Stripe" lacks the "work" of the query, but it has the value of "Maya works at Stripe".
+        has_old_value = not clause.terms.isdisjoint(self.subject.clause(block).words - self.subject.terms)
+        return has_most or has_old_value or self._tense == "present"
+
+    def _names_subject(self, clause: Statement) -> bool:
+        return self.subject.named_share(clause) >= weights.NAMED_SHARE
 
     def _scores_as_well(self, other: Block, block: Block) -> bool:
         least = weights.RIVAL_SCORE * self._ranker.score(block).raw_score

@@ -94,7 +94,7 @@ SUBJECT_SHARE = 0.75
 SUBJECT_MEANING_SHARE = 0.9  # or this share of the hit's similarity to the query,
 RIVAL_SCORE = 0.8  # and this share of the hit's score, unless it announces a change.
 MIN_SUBJECT = 0.5  # a hit with less of the query's subject than this is compared with nothing
-NAMED_SHARE = 0.4  # the clause that updates a hit must name this much of the subject in whole phrases
+NAMED_SHARE = 0.3  # the clause that updates a hit must name this much of the subject in whole phrases
 LATER_CANDIDATES = 8  # the newest passages on the subject, fetched when a query asks for a value
 
 CLAIM_REACHES = (25, 80)  # a value's strength is the share of the subject within so many characters of it

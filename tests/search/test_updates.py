@@ -35,6 +35,11 @@ CHANGES = [
     ("deploy on Fridays", "do we still deploy on Fridays", "We deploy on Fridays.", "We don't deploy on Fridays."),
     ("orders database", "which orders database do we use now", "The orders database is Postgres.", "Moved from Postgres to SQLite."),
     ("Dana now lives", "where does Dana live these days", "Dana lives in Lyon.", "Dana moved to Porto."),
+    ("where does Ines work", "where does Ines work now", "Ines works at Acme.", "Ines left Acme and joined Initech."),
+    ("阿明在哪工作", "阿明现在在哪工作", "阿明在甲公司工作。", "阿明从甲公司离职，去了乙公司。"),
+    ("merge on weekends", "can we merge on weekends now", "Never merge on weekends.", "Merges are allowed on weekends again."),
+    ("renew the lease", "renew the lease status", "[ ] Renew the lease", "[x] Renew the lease"),
+    ("how many reviewers per patch", "how many reviewers per patch now", "Two reviewers per patch.", "One reviewer per patch will do."),
 ]  # fmt: skip
 
 
@@ -101,7 +106,7 @@ def test_a_later_line_of_the_same_log_is_newer(notes):
     log = "## 09:00\n\n- The pool size is 10 workers.\n\n## 12:00\n\n- Lunch.\n\n## 17:00\n\n- Pool: 25 workers.\n"
     first, second = notes.index({NEW: log}).search("pool size")
     assert "25" in first["snippet"]
-    assert second["newer"]["startLine"] == first["startLine"]
+    assert second["newer"]["startLine"] == 11
 
 
 def test_an_old_logs_heading_does_not_outrank_the_update(notes):
@@ -116,6 +121,7 @@ def test_an_old_logs_heading_does_not_outrank_the_update(notes):
         ("最初的默认模型是什么", "2025-01-10"),
         ("what was the previous default model?", "2025-12-13"),
         ("之前的默认模型是什么", "2025-12-13"),
+        ("what was the default model before Gamma?", "2025-12-13"),
         ("default model in December 2025", "2025-12-13"),
     ],
 )
@@ -147,6 +153,29 @@ def test_a_passing_mention_does_not_outdate_a_decision(notes):
     results = notes.search("why do we retry a payment?")
     assert results[0]["role"] == "decision"
     assert pointers(results) == {}
+
+
+@pytest.mark.parametrize(
+    ("query", "old", "later"),
+    [
+        (
+            "who owns the mail service",
+            "The mail service is owned by Dana.",
+            "Wrote a new test for the mail service.",
+        ),
+        (
+            "can I now push keys to the wiki",
+            "Never push keys to the wiki.",
+            "Moved the wiki to a new disk after a push.",
+        ),
+        ("orders database", "The orders database is Postgres.", "Moved the blog from Postgres to SQLite."),
+        ("deploy tool", "The deploy tool is Ansible.", "Dropped Ansible course."),
+        ("PR 512", "PR 512 is open.", "PR 512 isn't merged, and needs to be fixed."),
+        ("支付功能", "支付功能还在开发中。", "支付功能还不能上线。"),
+    ],
+)
+def test_a_later_note_that_changes_nothing_gets_no_pointer(notes, query, old, later):
+    assert pointers(notes.index({OLD: f"- {old}\n", NEW: f"- {later}\n"}).search(query)) == {}
 
 
 def test_a_future_date_updates_nothing(notes):
@@ -228,12 +257,15 @@ def test_the_text_output_shows_the_pointer(space):
             "present",
             "latest build|is it still down|do we still use the original name|还在用吗|部署状态|现在呢",
         ),
-        ("origin", "the initial plan|when did we originally meet|一开始用什么"),
-        ("former", "we used to deploy how|当时的方案"),
+        (
+            "origin",
+            "the initial plan|when did we originally meet|original status of PR 512|who was the first lead|一开始用什么",
+        ),
+        ("former", "we used to deploy how|当时的方案|what was it before the upgrade|工单当时是什么状态"),
         ("dated", "when did the status change|什么时候上线的"),
         (
             None,
-            "current_user|git-status|the first sprint|when is the launch|还原数据库|状态同步|出现在哪里|项目前端",
+            "current_user|git-status|the first sprint|when is the launch|还原数据库|状态同步|出现在哪里|项目前端|HTTP status 502|上线之前要做什么|用甲还是乙",
         ),
     ],
 )

@@ -30,7 +30,7 @@ BOUNDED = {
     "janitor.abstracts.subjects._OUTER_PUNCTUATION": 300,  # a title
     "janitor.abstracts.subjects._SUBTITLE_START": 300,  # a title
     "writing.log_findings._EMPTY_VALUE": 300,
-    "text.statements._WORD_BEFORE": 24,  # the characters before a number
+    "text.statement_patterns.WORD_BEFORE": 24,  # the characters before a number
     "workspace.patterns": 4096,
 }
 
