@@ -186,7 +186,7 @@ class Indexed(Folder):
         """Refresh the index, or build it if there is no usable one."""
         workspace = self.workspace
         self._workspace = workspace
-        if self.indexer.usable:
+        if self.indexer.open_if_needed():
             return self.indexer.refresh(workspace)
         return at_once(self.indexer.rebuild(lambda: workspace))
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from memoryd.api.errors import UsageError
 from memoryd.api.protocol import TYPE_CHECKING, camel_case, escaped
-from memoryd.cli.progress import Progress
+from memoryd.cli.progress import ProgressLine
 from memoryd.client.calls import call
 from memoryd.system.paths import State, find_root
 
@@ -110,7 +110,7 @@ def ask(args: Args, method: str, *options: str, **params: object) -> Any:
         params[name] = getattr(args, option)
     given = {name: value for name, value in params.items() if value is not None and value is not False}
     state = state_of(args)
-    with Progress(state) as progress:
+    with ProgressLine(state) as progress:
         try:
             return call(state, method, given, progress.show)
         except UsageError as error:

@@ -16,7 +16,7 @@ _LOG_SECONDS = 2  # the time between lines, when standard error is not a termina
 _CLEAR_LINE = "\r\x1b[K"
 
 
-def describe_progress(progress: status.Progress) -> str:
+def describe_progress(progress: status.ProgressLine) -> str:
     """Return a phrase such as "indexing: 10 of 200 files"."""
     task = "indexing"
     if progress.get("task") == "vectors":
@@ -24,7 +24,7 @@ def describe_progress(progress: status.Progress) -> str:
     return f"{task}: {progress['done']:,} of {progress['total']:,} files"
 
 
-class Progress:
+class ProgressLine:
     """A progress line. On a terminal it is redrawn in place, and erased when the `with` block ends."""
 
     def __init__(self, state: State) -> None:
@@ -32,7 +32,7 @@ class Progress:
         self._needs_erasing = False
         self._last_shown = time.monotonic()
 
-    def __enter__(self) -> Progress:
+    def __enter__(self) -> ProgressLine:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -56,9 +56,9 @@ class Refresher:
             yield from steps()
         # Look for damage first, or a segment merge could copy damaged data into a file with a good checksum.
         self._indexer.check_new_files()
-        if not self._indexer.usable:
+        if not self._indexer.open_if_needed():
             yield from self._rebuild_lock.wait()
-        if self._indexer.usable:
+        if self._indexer.open_if_needed():
             try:
                 return self._refresh(only)
             except BadIndexError as error:

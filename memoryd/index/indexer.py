@@ -45,9 +45,8 @@ class Indexer:
         self.progress: Changes | None = None  # set while notes are being read
         self.problems: list[Problem] = []
 
-    @property
-    def usable(self) -> bool:
-        """Whether there is an index to refresh. The first call looks for one on disk."""
+    def open_if_needed(self) -> bool:
+        """Return whether there is an index to refresh. The first call looks for one on disk."""
         if not self._opened:
             self._opened = True
             self._open()
@@ -75,7 +74,7 @@ class Indexer:
         return self._store.metadata["rewritten"] > _MAX_REWRITTEN_SHARE * len(self._store.records)
 
     def discard_index(self, why: BadIndexError) -> None:
-        """Stop using the index. It is not `usable` again until it has been rebuilt."""
+        """Stop using the index. There is none until it has been rebuilt."""
         log.warning("rebuilding the index", extra={"reason": str(why)})
         self.close()
         self._store = None

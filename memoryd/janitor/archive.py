@@ -20,9 +20,9 @@ from memoryd.api.janitor import EntrySummary
 from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import ArchiveCopy
 from memoryd.notes.items import Policy, read_items
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.system.paths import ARCHIVE_FOLDER, IGNORED_ARCHIVE
 from memoryd.text.decode import Decoded
+from memoryd.text.line_ends import line_end
 from memoryd.workspace.areas import ARCHIVE_ENTRY
 from memoryd.workspace.files import UnreadableNoteError, archive_files, read_file, read_text
 from memoryd.workspace.patterns import to_nfc

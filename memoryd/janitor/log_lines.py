@@ -9,7 +9,7 @@ from functools import cached_property
 from memoryd.janitor.targets import Targets, Tier, tier_of
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.replaces import read_marks
-from memoryd.notes.merging.late_edits import line_end
+from memoryd.text.line_ends import line_end
 from memoryd.workspace.patterns import to_nfc
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace

@@ -9,9 +9,9 @@ from memoryd.janitor.standing import is_standing_block, is_standing_heading
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.anchors import find_anchors
 from memoryd.notes.blocks import whole_blocks, without_blank_end
-from memoryd.notes.merging.late_edits import split_lines
 from memoryd.notes.move_anchors import move_anchors
 from memoryd.notes.outline import Node
+from memoryd.text.line_ends import split_lines
 from memoryd.text.terms import count_tokens, name_key
 
 _MIN_KEY_CHARS = 4  # a shorter line repeats by chance

@@ -7,9 +7,9 @@ from memoryd.journal.insert import BULLET, inserted
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.items import Item
-from memoryd.notes.merging.late_edits import line_end, split_lines
 from memoryd.notes.outline import Node, read_outline
 from memoryd.notes.tags import without_tags
+from memoryd.text.line_ends import line_end, split_lines
 
 # The line of dashes under a table's first row. It matches the empty string after any other row.
 _TABLE_RULE = re.compile(r"(?:[ :|]*+-[ :|-]*+\r?\n)?")

@@ -9,9 +9,9 @@ from memoryd.notes.formats.frontmatter import read_frontmatter
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.items import Item, Policy, has_expired, read_items
 from memoryd.notes.lines import Lines
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.outline import read_outline
 from memoryd.notes.tags import EXPIRY_FIELDS, format_tag, rewrite_tag
+from memoryd.text.line_ends import line_end
 
 _FIELD_LINE = r"^[\"']?(?:{})[\"']?[ \t]*[:：].*\n"
 _EXPIRY_LINE = re.compile(_FIELD_LINE.format("|".join(EXPIRY_FIELDS)), re.IGNORECASE | re.MULTILINE)

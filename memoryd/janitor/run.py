@@ -16,9 +16,9 @@ from memoryd.janitor.plan import Plan, Planner, plan_note
 from memoryd.journal.journal import Journal
 from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import ChangedMeanwhileError, Rewrite
-from memoryd.notes.merging.late_edits import split_lines
 from memoryd.system.paths import CORE_FILES
 from memoryd.system.steps import Steps
+from memoryd.text.line_ends import split_lines
 from memoryd.text.periods import read_day
 from memoryd.workspace.files import UnreadableNoteError, text_of
 from memoryd.workspace.team import Team

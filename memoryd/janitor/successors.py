@@ -11,9 +11,9 @@ from memoryd.journal.open_note import OpenNote
 from memoryd.journal.spans import read_blocks
 from memoryd.notes.formats.jsonl import is_jsonl, read_records
 from memoryd.notes.formats.replaces import without_marks
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import MASK, mask_secrets
+from memoryd.text.line_ends import line_end
 
 
 def words_of(path: str, text: str) -> str:

@@ -13,11 +13,11 @@ from memoryd.janitor.standing import holds_lesson, passes_with_its_date
 from memoryd.journal.open_note import OpenNote
 from memoryd.links.incoming import IncomingLinks
 from memoryd.links.places import Places
-from memoryd.notes.merging.late_edits import split_lines
 from memoryd.notes.sections import section_address
 from memoryd.notes.tags import find_tags, without_tags
 from memoryd.system.paths import CORE_FILES
 from memoryd.text.dates import find_date
+from memoryd.text.line_ends import split_lines
 from memoryd.text.periods import read_day
 from memoryd.text.terms import count_tokens
 from memoryd.workspace.workspace import Workspace

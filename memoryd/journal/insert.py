@@ -4,7 +4,7 @@ import re
 
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.jsonl import is_jsonl
-from memoryd.notes.merging.late_edits import line_end
+from memoryd.text.line_ends import line_end
 
 BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 _HEADING = re.compile(r"(#{1,6})\s")

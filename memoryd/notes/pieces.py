@@ -9,8 +9,8 @@ from datetime import date
 from memoryd.notes.formats.comments import replace_comments
 from memoryd.notes.items import Item, has_expired
 from memoryd.notes.lines import Lines
-from memoryd.notes.merging.late_edits import split_lines
 from memoryd.notes.outline import Node
+from memoryd.text.line_ends import split_lines
 from memoryd.text.terms import count_tokens
 
 _WHOLE_TOKENS = 300  # a larger block would seldom fit a share of a budget

@@ -66,7 +66,7 @@ _SETTLED = _words(
     rf"{_DONE}|landed|rejected|abandoned|cancell?ed|lifted|passing|un(?:banned|blocked|suspended|frozen)|"
     r"back (?:up|online)|open again",
     # Without 已 before it or 了 after it, such a verb often only names a task, as in 合并代码.
-    rf"\[x\]|已经?(?:{_DONE_IN_CHINESE})|(?:{_DONE_IN_CHINESE})(?=[了完]|\W|$)|[修解关](?:复|决|闭)了",
+    rf"\[x\]|已经?(?:{_DONE_IN_CHINESE})|(?:{_DONE_IN_CHINESE})(?=[了完]|[^\w{CJK}]|$)",
 )
 # "open again" is tried before "open", and "not merged" starts before "merged".
 STATE = re.compile(f"(?P<settled>{_SETTLED.pattern})|(?P<open>{_OPEN.pattern})", re.ASCII)

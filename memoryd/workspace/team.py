@@ -1,5 +1,6 @@
 """Find out which member of a team uses this machine, and which notes they may change."""
 
+import posixpath
 import re
 
 from memoryd.api.errors import MemorydError
@@ -96,3 +97,14 @@ class Team:
                 "team.janitor names no member, so nobody tidies the shared files. Set it in memoryd.toml."
             ]
         return []
+
+
+def is_personal(workspace: Workspace, team: Team, path: str) -> bool:
+    """Tell whether a note must stay out of a conversation that others can read."""
+    if posixpath.basename(path).upper() in ("MEMORY.MD", "USER.MD") or team.owner(path):
+        return True
+    area = workspace.areas.of(path)
+    # What is archived in memory/ came from the core file and the logs.
+    if area.role == "archive" and MEMORY_FOLDER in path.split("/"):
+        return True
+    return area.private or area.role in ("core", "log")

@@ -17,10 +17,10 @@ from urllib.parse import quote, unquote
 from memoryd.api.writing import DigestRequest, DigestResult
 from memoryd.journal.journal import Journal
 from memoryd.notes.formats.log_fields import field_of_label, format_field
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.system.steps import Steps
 from memoryd.text.dates import find_date
+from memoryd.text.line_ends import line_end
 from memoryd.text.periods import read_period
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace

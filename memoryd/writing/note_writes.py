@@ -7,7 +7,7 @@ from memoryd.journal.journal import Journal
 from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import ArchiveCopy
 from memoryd.notes.items import read_items
-from memoryd.notes.merging.late_edits import split_lines
+from memoryd.text.line_ends import split_lines
 from memoryd.workspace.files import UnreadableNoteError, text_of
 from memoryd.workspace.workspace import Workspace
 

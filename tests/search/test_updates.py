@@ -25,6 +25,7 @@ CHANGES = [
     ("默認模型", "現在的默認模型是什麼", "默认模型是 Alpha。", "默认模型是 Beta。"),
     ("周会时间", "周会现在是几点", "周会时间是周二 10点。", "下午和大家聊了一下，周会改到周四 15点，另外订了新的显示器。"),
     ("登录超时问题", "登录超时问题还在吗", "登录超时问题还没解决。", "登录超时已经修复并上线。"),
+    ("发布会日期", "发布会现在是哪天", "发布会日期：8月12日", "发布会日期：9月9日"),
     ("接口限流", "接口限流最新是多少", "接口限流是每分钟 100 次。", "接口限流从 100 次提高到 300 次。"),
     ("default model", "what is the current default model?", "The default model is Alpha.", "The default model is Beta."),
     ("default model", "default model now", "The default model is Alpha.", BUSY.format("switched the default model to Beta")),
@@ -244,10 +245,14 @@ def test_sorting_by_date_gives_the_good_matches_newest_first(notes):
     assert [hit["date"] for hit in notes.search("heron deploy", sort="date", max_results=1)] == days[-1:]
 
 
-def test_the_text_output_shows_the_pointer(space):
+def test_the_text_output_load_and_recall_show_the_pointer(space):
+    space.write({"memoryd.toml": "hooks.recall = true\nhooks.min_score = 0"})
     space.write({OLD: "- The default model is Alpha.\n", NEW: "- The default model is Beta.\n"})
     shown = space.run("search", "default model", "--sort", "date").stdout
     assert shown.index("Beta") < shown.index("Alpha") < shown.index(f"→ newer: {NEW}:1 (2026-06-18)")
+    label = f"{OLD}:1-1 (log), outdated by {NEW}:1"
+    assert label in space.call("load", question="default model")["text"]
+    assert label in space.call("hook", event="prompt", text="default model")["context"]
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ COMMANDS = [
     ("janitor", "--suggest"),
     ("janitor", "--stamp"),
     ("expire", f"{NOTE}:4"),
+    ("move", f"MEMORY.md#2020-01-01 {WORD}"),
     ("archive",),
     ("restore", "c" * 12),
     ("signal", "conversation-start", "--id", WORD),

@@ -9,9 +9,9 @@ import tomli_w
 
 from memoryd.api.errors import MemorydError
 from memoryd.config.schema import check_member_name
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.system import writes
 from memoryd.system.paths import CONFIG_NAME, MEMORY_FOLDER, user_config_file
+from memoryd.text.line_ends import line_end
 from memoryd.workspace.files import read_text
 from memoryd.workspace.team import user_name
 from memoryd.workspace.workspace import Workspace
@@ -21,14 +21,14 @@ _TABLE_START = re.compile(r"^(?=[ \t]*\[)", re.MULTILINE)
 _TEAM_KEYS = re.compile(r"^[ \t]*(?:members *= *\[[^\]]*\]|janitor *=).*\n?", re.MULTILINE)
 
 
-class TeamSettings(TypedDict):
+class JoinedTeam(TypedDict):
     """The keys of the config's [team] table that `init --team` sets."""
 
     members: list[str]
     janitor: str
 
 
-class Membership(TeamSettings):
+class Membership(JoinedTeam):
     """The team after `user` has joined it."""
 
     user: str
@@ -55,7 +55,7 @@ def join_team(workspace: Workspace, created: list[str]) -> Membership:
     return {"user": user, "members": members, "janitor": janitor}
 
 
-def _write_team(file: str, team: TeamSettings) -> None:
+def _write_team(file: str, team: JoinedTeam) -> None:
     """Set the team's keys in the config file, or refuse if that could change anything else.
 
     The file is edited as text: tomli-w would drop its comments, and tomlkit would move its [[area]] tables.
@@ -82,7 +82,7 @@ def _with_team_keys(config: str, keys: str) -> str:
     return through_header + keys + other_keys + "".join(later_tables)
 
 
-def _only_team_differs(old: str, new: str, team: TeamSettings) -> bool:
+def _only_team_differs(old: str, new: str, team: JoinedTeam) -> bool:
     """Return whether the new text is valid TOML that means the same as the old text with `team` set."""
     try:
         expected = tomllib.loads(old)

@@ -19,7 +19,7 @@ from memoryd.redaction.secrets import mask_secrets
 from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.text.dates import find_date
 from memoryd.text.terms import count_tokens
-from memoryd.workspace.team import Team
+from memoryd.workspace.team import Team, is_personal
 from memoryd.workspace.workspace import Workspace
 
 _LESSONS_FOLDER = f"{MEMORY_FOLDER}/lessons"
@@ -53,7 +53,7 @@ class Sources:
         if not self._shared:
             return True
         real_path = os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
-        return not self._is_personal(path) and not self._is_personal(real_path)
+        return not any(is_personal(self._workspace, self._team, name) for name in (path, real_path))
 
     def core(self) -> tuple[list[Part], list[Part]]:
         """Return the P0 items of each core file, and the rest of each with rules and preferences first."""
@@ -89,6 +89,8 @@ class Sources:
         for hit in hits:
             piece = Piece(self._mask(unmarked(hit["snippet"])), hit["startLine"], hit["endLine"])
             label = f"{hit['path']}:{piece.first}-{piece.last} ({hit['role']})"
+            if (newer := hit.get("newer")) and self.may_show(newer["path"]):
+                label += f", outdated by {newer['path']}:{newer['startLine']}"
             parts.append(Part("passage", hit["path"], label, 2.5, [piece]))
         return parts
 
@@ -153,15 +155,6 @@ class Sources:
         if found:
             pieces.append(Piece(", ".join(found), 0, 0))
         return Part("entry", "", "Start from", 2, pieces)
-
-    def _is_personal(self, path: str) -> bool:
-        if posixpath.basename(path).upper() in ("MEMORY.MD", "USER.MD") or self._team.owner(path):
-            return True
-        area = self._workspace.areas.of(path)
-        # What is archived in memory/ came from the core file and the logs.
-        if area.role == "archive" and MEMORY_FOLDER in path.split("/"):
-            return True
-        return area.private or area.role in ("core", "log")
 
     def _may_quote(self, line: str) -> bool:
         """Whether a line of the abstract may be shown.

@@ -138,7 +138,10 @@ class HookHandler:
             new_lines = lines - conversation.shown
             if len(new_lines) > len(lines) / 2:
                 address = f"{hit['path']}:{hit['startLine']}-{hit['endLine']}"
-                passages.append(f"=== {address} ({hit['role']}) ===\n{snippet}")
+                label = f"{address} ({hit['role']})"
+                if newer := hit.get("newer"):
+                    label += f", outdated by {newer['path']}:{newer['startLine']}"
+                passages.append(f"=== {label} ===\n{snippet}")
         return passages
 
     def _masked_snippet(self, hit: SearchHit) -> str:

@@ -19,7 +19,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
-from memoryd.notes.merging.late_edits import line_end
+from memoryd.text.line_ends import line_end
 
 BEGIN = "<!-- memoryd:abstract -->"
 END = "<!-- /memoryd:abstract -->"

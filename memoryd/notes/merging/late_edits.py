@@ -3,21 +3,7 @@
 import difflib
 from collections import Counter
 
-
-def split_lines(text: str) -> list[str]:
-    """Split text into lines that keep their ends. Only LF ends one: `splitlines` cuts at a form feed too."""
-    *complete, last = text.split("\n")
-    lines = [line + "\n" for line in complete]
-    if last:
-        lines.append(last)
-    return lines
-
-
-def line_end(text: str) -> str:
-    """Return the line end that new lines in `text` should have."""
-    if "\r\n" in text:
-        return "\r\n"
-    return "\n"
+from memoryd.text.line_ends import line_end, split_lines
 
 
 def _content(line: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from memoryd.notes.lines import Lines
-from memoryd.notes.merging.late_edits import split_lines
 from memoryd.notes.outline import read_outline
 from memoryd.notes.tags import without_tags
+from memoryd.text.line_ends import split_lines
 
 _BODY_DEPTH = 7  # the depth of a part that is no heading and stands in no list item
 

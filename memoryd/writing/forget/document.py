@@ -8,8 +8,8 @@ from typing import Literal
 
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.lines import Lines
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.outline import read_outline
+from memoryd.text.line_ends import line_end
 from memoryd.text.phrases import LEGACY_ENCODINGS, Phrases, matching_lines
 from memoryd.workspace.files import UnreadableNoteError, text_of
 

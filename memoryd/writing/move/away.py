@@ -6,11 +6,11 @@ from memoryd.api.errors import MemorydError
 from memoryd.api.wording import counted
 from memoryd.journal.open_note import OpenNote, spliced
 from memoryd.links.incoming import IncomingLinks
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.move_anchors import format_move_anchor
+from memoryd.text.line_ends import line_end
 from memoryd.workspace.workspace import Workspace
 from memoryd.writing.move import lifetimes
-from memoryd.writing.move.part import Part
+from memoryd.writing.move.part import MovedPart
 from memoryd.writing.move.plan import Plan, anchors_for, as_lines_of, ending_like, sections_titled
 from memoryd.writing.move.references import References, with_definitions
 from memoryd.writing.move.relink import OtherNotes, Relinker, destination
@@ -18,7 +18,7 @@ from memoryd.writing.move.relink import OtherNotes, Relinker, destination
 _NOT_IN_SLUG = re.compile(r"[^\w\- ]")
 
 
-def plan_away(workspace: Workspace, incoming: IncomingLinks, part: Part, target: OpenNote) -> Plan:
+def plan_away(workspace: Workspace, incoming: IncomingLinks, part: MovedPart, target: OpenNote) -> Plan:
     """Work out every note's new text, or raise an error. Nothing is written."""
     if target.outline.unclosed_fence is not None:
         line = target.lines.number_at(target.outline.unclosed_fence) + 1
@@ -62,7 +62,7 @@ def plan_away(workspace: Workspace, incoming: IncomingLinks, part: Part, target:
     return Plan(target_text, start, start + len(new_text), source_text, others, anchor, links, warnings)
 
 
-def _head(part: Part, target: OpenNote) -> str:
+def _head(part: MovedPart, target: OpenNote) -> str:
     """Return the target's text, then a blank line, and the headings of the part's context that it lacks."""
     newline = line_end(target.text or part.note.text)
     head = target.text
@@ -80,7 +80,7 @@ def _head(part: Part, target: OpenNote) -> str:
     return head
 
 
-def _arriving(part: Part, target: OpenNote, relinker: Relinker) -> tuple[str, str]:
+def _arriving(part: MovedPart, target: OpenNote, relinker: Relinker) -> tuple[str, str]:
     """Return the heading to add, if the part has none, and the part with the definitions that it needs."""
     source = part.note
     newline = line_end(target.text or source.text)
@@ -95,7 +95,7 @@ def _arriving(part: Part, target: OpenNote, relinker: Relinker) -> tuple[str, st
 
 
 def _earlier_copy(
-    workspace: Workspace, incoming: IncomingLinks, part: Part, target: OpenNote
+    workspace: Workspace, incoming: IncomingLinks, part: MovedPart, target: OpenNote
 ) -> tuple[int, int] | None:
     """Return the span of the copy that an interrupted move left in the target, or None if there is none.
 
@@ -112,7 +112,7 @@ def _earlier_copy(
     return None
 
 
-def _anchor(part: Part, target: str, repeat: int, ids: list[str]) -> str:
+def _anchor(part: MovedPart, target: str, repeat: int, ids: list[str]) -> str:
     """Write the anchor. Its title names the heading, so only a repeated heading needs a fragment."""
     written = destination(target, part.note.path)
     if repeat:
@@ -121,7 +121,7 @@ def _anchor(part: Part, target: str, repeat: int, ids: list[str]) -> str:
     return format_move_anchor(part.lead, part.title, written, lifetimes.anchor_tag(part), ids)
 
 
-def _ids_to_keep(part: Part, relinker: Relinker, others: OtherNotes) -> list[str]:
+def _ids_to_keep(part: MovedPart, relinker: Relinker, others: OtherNotes) -> list[str]:
     """Return the fragments of the links that can't be changed, but for those to the part's own heading."""
     ids = []
     for links in others.fixed.values():
@@ -135,7 +135,7 @@ def _ids_to_keep(part: Part, relinker: Relinker, others: OtherNotes) -> list[str
     return list(dict.fromkeys(ids))
 
 
-def _left_behind(part: Part, anchor: str) -> str:
+def _left_behind(part: MovedPart, anchor: str) -> str:
     """Return the anchor's line, with the part's definitions that the rest of the note uses."""
     newline = line_end(part.note.text)
     references = References(part.note)

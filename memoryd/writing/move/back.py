@@ -4,19 +4,21 @@ from memoryd.journal.open_note import OpenNote, spliced
 from memoryd.links.incoming import IncomingLinks
 from memoryd.links.places import REPEAT_NUMBER
 from memoryd.notes.blocks import without_blank_end
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.move_anchors import ELLIPSIS, MoveAnchor, title_key
 from memoryd.system.paths import CORE_FILES
 from memoryd.text.dates import find_date
+from memoryd.text.line_ends import line_end
 from memoryd.workspace.workspace import Workspace
 from memoryd.writing.move import lifetimes
-from memoryd.writing.move.part import Part
+from memoryd.writing.move.part import MovedPart
 from memoryd.writing.move.plan import Plan, anchors_for, as_lines_of, ending_like, sections_titled
 from memoryd.writing.move.references import References, with_definitions
 from memoryd.writing.move.relink import Relinker
 
 
-def plan_back(workspace: Workspace, incoming: IncomingLinks, part: Part, target: OpenNote) -> Plan | None:
+def plan_back(
+    workspace: Workspace, incoming: IncomingLinks, part: MovedPart, target: OpenNote
+) -> Plan | None:
     """Work out every note's new text, or return None if the part did not come from the target."""
     if not part.heading:
         return None
@@ -50,7 +52,7 @@ def plan_back(workspace: Workspace, incoming: IncomingLinks, part: Part, target:
     return Plan(target_text, start, start + len(body), source_text, others, None, links, warnings)
 
 
-def _content(part: Part, anchors: list[MoveAnchor]) -> Part:
+def _content(part: MovedPart, anchors: list[MoveAnchor]) -> MovedPart:
     """Return the part without its heading, if the move added that heading."""
     if not part.heading or not part.title.endswith(ELLIPSIS) or any(anchor.level for anchor in anchors):
         return part
@@ -59,19 +61,19 @@ def _content(part: Part, anchors: list[MoveAnchor]) -> Part:
         return part
     text_start = part.end - len(under_heading.lstrip())
     start, _ = part.note.lines.span(part.note.lines.number_at(text_start))
-    return Part(part.note, start, part.end, None, part.above)
+    return MovedPart(part.note, start, part.end, None, part.above)
 
 
-def _without_definitions(part: Part) -> Part:
+def _without_definitions(part: MovedPart) -> MovedPart:
     """Return the part without the definitions at its end."""
     end = part.end
     for found in reversed(References(part.note).definitions):
         if found.end == end and found.start > part.start:
             end = without_blank_end(part.note.text, part.start, found.start)
-    return Part(part.note, part.start, end, part.heading, part.above)
+    return MovedPart(part.note, part.start, end, part.heading, part.above)
 
 
-def _place_of_anchor(part: Part, target: OpenNote, anchors: list[MoveAnchor]) -> tuple[int, int]:
+def _place_of_anchor(part: MovedPart, target: OpenNote, anchors: list[MoveAnchor]) -> tuple[int, int]:
     """Return the span of the part's anchor, with the part's definitions that were left under it."""
 
     def repeat(anchor: MoveAnchor) -> int:
@@ -95,7 +97,12 @@ def _place_of_anchor(part: Part, target: OpenNote, anchors: list[MoveAnchor]) ->
 
 
 def _place_of_copy(
-    workspace: Workspace, incoming: IncomingLinks, part: Part, content: Part, target: OpenNote, anchors: int
+    workspace: Workspace,
+    incoming: IncomingLinks,
+    part: MovedPart,
+    content: MovedPart,
+    target: OpenNote,
+    anchors: int,
 ) -> tuple[int, int] | None:
     """Return the span of the text if an interrupted move back has put it in its anchor's place already."""
     if anchors >= len(sections_titled(part.title, part.note)) or target.path not in CORE_FILES:
@@ -115,7 +122,7 @@ def _place_of_copy(
 
 
 def _returning(
-    workspace: Workspace, content: Part, target: OpenNote, place: tuple[int, int], relinker: Relinker
+    workspace: Workspace, content: MovedPart, target: OpenNote, place: tuple[int, int], relinker: Relinker
 ) -> str:
     """Return the text to put back. The definitions at its end that the target still has are left out."""
     source = content.note
@@ -138,7 +145,7 @@ def _returning(
 
 
 def _without_part(
-    workspace: Workspace, part: Part, target: OpenNote, place: int, relinker: Relinker
+    workspace: Workspace, part: MovedPart, target: OpenNote, place: int, relinker: Relinker
 ) -> str | None:
     """Return the topic file without the part and the headings that came with it, or None if it is empty."""
     source = part.note

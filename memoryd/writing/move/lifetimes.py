@@ -8,11 +8,11 @@ from memoryd.journal.open_note import OpenNote
 from memoryd.notes.items import expiry_changes
 from memoryd.notes.tags import format_tag, rewrite_tag
 from memoryd.system.paths import CORE_FILES
-from memoryd.writing.move.part import Part
+from memoryd.writing.move.part import MovedPart
 from memoryd.writing.move.relink import Edit
 
 
-def expiries_written_out(part: Part, target: OpenNote) -> list[Edit]:
+def expiries_written_out(part: MovedPart, target: OpenNote) -> list[Edit]:
     """Return edits to the part that add an expiry where a creation date would stop counting."""
     if not part.note.policy or not target.policy or target.policy.created_dates:
         return []
@@ -25,7 +25,7 @@ def expiries_written_out(part: Part, target: OpenNote) -> list[Edit]:
     return edits
 
 
-def anchor_tag(part: Part) -> str:
+def anchor_tag(part: MovedPart) -> str:
     """Return the tag that lets a section's anchor expire with it, or "" if the section does not expire."""
     if part.note.policy and part.heading:
         for item in part.note.items:
@@ -34,7 +34,7 @@ def anchor_tag(part: Part) -> str:
     return ""
 
 
-def compare_lifetimes(part: Part, target: OpenNote, start: int) -> list[str]:
+def compare_lifetimes(part: MovedPart, target: OpenNote, start: int) -> list[str]:
     """Return warnings about the part, once it stands at `start` in the target. Raise if it expires sooner."""
     lines = part.note.lines
     first = lines.number_at(part.start)
@@ -67,7 +67,7 @@ def compare_lifetimes(part: Part, target: OpenNote, start: int) -> list[str]:
     return warnings
 
 
-def require_rest_lives_on(part: Part, rest: OpenNote) -> None:
+def require_rest_lives_on(part: MovedPart, rest: OpenNote) -> None:
     """Raise if the part was all that kept a section around it from expiring, as an open checkbox does."""
     numbers = [part.note.lines.number_at(node.start) for node in part.above]
     for number, old, new in zip(

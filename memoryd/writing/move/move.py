@@ -31,7 +31,7 @@ from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 from memoryd.writing.move.away import plan_away
 from memoryd.writing.move.back import plan_back
-from memoryd.writing.move.part import Part, take_part
+from memoryd.writing.move.part import MovedPart, take_part
 from memoryd.writing.move.plan import Plan, sections_titled
 from memoryd.writing.move.topic import Topics
 
@@ -99,7 +99,7 @@ class Mover:
         result["warnings"] = plan.warnings + warnings
         return result
 
-    def _write(self, part: Part, target: OpenNote, plan: Plan) -> list[str]:
+    def _write(self, part: MovedPart, target: OpenNote, plan: Plan) -> list[str]:
         """Write the notes in the safe order, and return their paths."""
         source = part.note
         if plan.target_text != target.text:
@@ -141,7 +141,7 @@ class Mover:
         return result
 
 
-def _result(part: Part, target: OpenNote, start: int, end: int, source: str | None = None) -> MoveResult:
+def _result(part: MovedPart, target: OpenNote, start: int, end: int, source: str | None = None) -> MoveResult:
     """Describe a part that now stands between two offsets of the target."""
     source = source or part.note.path
     line = target.lines.number_at(start) + 1

@@ -24,7 +24,7 @@ _DEEPEST_LEVEL = 6
 
 
 @dataclass(frozen=True)
-class Part:
+class MovedPart:
     """A section, or whole blocks of one section, without the blank lines that follow."""
 
     note: OpenNote
@@ -86,7 +86,7 @@ class Part:
         return top_level == [heading]
 
 
-def take_part(note: OpenNote, start: int, end: int) -> Part:
+def take_part(note: OpenNote, start: int, end: int) -> MovedPart:
     """Return the part between two offsets. Raise if they cut a section or a block in two."""
     end = without_blank_end(note.text, start, end)
     sections = list(note.outline.sections(len(note.text)))
@@ -100,7 +100,7 @@ def take_part(note: OpenNote, start: int, end: int) -> Part:
             raise MemorydError(
                 f"Those lines are not one whole section. Move one at a time, as in {note.path}:{line}."
             )
-        return Part(note, start, end, heading, above)
+        return MovedPart(note, start, end, heading, above)
 
     body_start = max((node.end for node in above), default=note.outline.frontmatter.end)
     body_end = min((node.start for node, _ in sections if node.start >= end), default=len(note.text))
@@ -118,7 +118,7 @@ def take_part(note: OpenNote, start: int, end: int) -> Part:
             "Those lines are only a part of a list item, a table or another block. "
             f"Move all of it: {note.path}:{first}-{last}."
         )
-    return Part(note, start, end, None, above)
+    return MovedPart(note, start, end, None, above)
 
 
 def _has_date_or_priority(title: str) -> bool:

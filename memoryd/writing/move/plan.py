@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from memoryd.journal.open_note import OpenNote
 from memoryd.links.resolver import Resolver
 from memoryd.notes.blocks import without_blank_end
-from memoryd.notes.merging.late_edits import line_end
 from memoryd.notes.move_anchors import MoveAnchor, move_anchors, title_key
+from memoryd.text.line_ends import line_end
 from memoryd.writing.move.relink import OtherNotes
 
 

@@ -14,7 +14,7 @@ from memoryd.notes.links import Link, WrittenLink
 from memoryd.notes.outline import read_outline
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
-from memoryd.writing.move.part import Part
+from memoryd.writing.move.part import MovedPart
 
 Edit = tuple[int, int, str]  # the span to replace, and its new text
 
@@ -43,7 +43,7 @@ class Relinker:
     """Works out the links for one move. `head` is the text that will stand before the part in `target`."""
 
     def __init__(
-        self, workspace: Workspace, incoming: IncomingLinks, part: Part, target: str, head: str
+        self, workspace: Workspace, incoming: IncomingLinks, part: MovedPart, target: str, head: str
     ) -> None:
         self._workspace = workspace
         self._incoming = incoming

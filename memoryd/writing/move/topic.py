@@ -1,9 +1,9 @@
 """Choose the topic file, and check that the text may go there."""
 
 import os
-import posixpath
 import re
 import unicodedata
+from functools import partial
 
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.journal.open_note import OpenNote
@@ -17,9 +17,9 @@ from memoryd.text.terms import count_tokens
 from memoryd.workspace.areas import PRIORITIES
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.selection import MARKDOWN
-from memoryd.workspace.team import Team
+from memoryd.workspace.team import Team, is_personal
 from memoryd.workspace.workspace import Workspace
-from memoryd.writing.move.part import Part
+from memoryd.writing.move.part import MovedPart
 
 _ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
 # "2026-05-01", "2026年5月1日", "5月1日", "20260501", "May 1, 2026" or "1 May".
@@ -47,7 +47,7 @@ class Topics:
         self._team = Team(workspace)
         self._privacy = Privacy(workspace)
 
-    def default(self, part: Part, resolver: Resolver) -> str:
+    def default(self, part: MovedPart, resolver: Resolver) -> str:
         """Return a path, named for the heading, in the first folder that is as private as the source."""
         name = _file_name(part)
         for folder in self._folders():
@@ -153,17 +153,11 @@ class Topics:
         return path
 
     def _is_more_shared(self, path: str) -> bool:
-        return self._is_personal(self._source) and not self._is_personal(path)
-
-    def _is_personal(self, path: str) -> bool:
-        """Tell whether `load --shared` hides a note."""
-        if posixpath.basename(path).upper() in ("MEMORY.MD", "USER.MD") or self._team.owner(path):
-            return True
-        area = self._workspace.areas.of(path)
-        return area.private or area.role in ("core", "log")
+        personal = partial(is_personal, self._workspace, self._team)
+        return personal(self._source) and not personal(path)
 
 
-def _file_name(part: Part) -> str:
+def _file_name(part: MovedPart) -> str:
     """Name the file for the nearest heading that is more than a date."""
     headings = [node for node in part.above if not part.is_title(node)]
     if part.heading:

@@ -67,7 +67,8 @@ function commands(program, call) {
       process.exitCode = 1;
     }
   };
-  const hit = (r) => `${r.score.toFixed(2)} ${r.path}:${r.startLine}-${r.endLine}\n${r.snippet}`;
+  const pointer = (r) => (r.newer ? `\n→ newer: ${r.newer.path}:${r.newer.startLine}` : "");
+  const hit = (r) => `${r.score.toFixed(2)} ${r.path}:${r.startLine}-${r.endLine}\n${r.snippet}${pointer(r)}`;
   memory
     .command("search <query...>")
     .option("--max-results <n>", "at most this many", Number)
