@@ -16,7 +16,7 @@ _LOG_SECONDS = 2  # the time between lines, when standard error is not a termina
 _CLEAR_LINE = "\r\x1b[K"
 
 
-def describe_progress(progress: status.ProgressLine) -> str:
+def describe_progress(progress: status.Progress) -> str:
     """Return a phrase such as "indexing: 10 of 200 files"."""
     task = "indexing"
     if progress.get("task") == "vectors":
