@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memoryd.janitor.standing import is_standing_block, is_standing_heading
+from memoryd.janitor.standing import is_label, is_standing_block, is_standing_heading
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.anchors import find_anchors
 from memoryd.notes.blocks import whole_blocks, without_blank_end
@@ -40,9 +40,9 @@ class CoreFile:
         self._title = None
         if self._sections and self._sections[0][0].level == 1:
             self._title = self._sections[0][0]
-        self._staying = sorted(
-            [*self._anchor_offsets(), *self._permanent_offsets(), *self._standing_offsets()]
-        )
+        self._moved = [anchor.start for anchor in move_anchors(note.lines)]
+        staying = [*self._anchor_offsets(), *self._permanent_offsets(), *self._standing_offsets()]
+        self._staying = sorted([*self._moved, *staying, *self._label_offsets(set(staying))])
 
     def pieces(self) -> Iterator[Movable]:
         """Yield the pieces from the top down. None lies within another."""
@@ -102,9 +102,8 @@ class CoreFile:
         return bisect.bisect_left(self._staying, start) < bisect.bisect_left(self._staying, end)
 
     def _anchor_offsets(self) -> Iterator[int]:
-        """Yield the offset of each anchor. It works only while it is in the core file."""
+        """Yield the offset of each anchor of another form. It works only in the core file."""
         lines = self.note.lines
-        yield from (anchor.start for anchor in move_anchors(lines))
         for _, target, offset in find_anchors(lines):
             line = lines.line(lines.number_at(offset))
             # A link in a sentence is an anchor too, but that alone is no reason to keep the sentence.
@@ -128,9 +127,44 @@ class CoreFile:
             if heading and heading != self._title and is_standing_heading(heading.title):
                 standing_until = max(standing_until, section_end)
             blocks = [block for block in self._blocks(heading) if self.repeated_lines(*block)[0] < 1]
-            standing = [
-                start for start, end in blocks if start < standing_until or is_standing_block(text[start:end])
-            ]
-            if standing and count_tokens(text[blocks[0][0] : blocks[-1][1]]) <= _SHORT_SECTION_TOKENS:
+            standing = []
+            labels = self._labels(heading)
+            for start, end in blocks:
+                _, label = labels.get(start, (0, ""))
+                if start < standing_until or is_standing_heading(label) or is_standing_block(text[start:end]):
+                    standing.append(start)
+            if standing and self._is_short(blocks[0][0], blocks[-1][1]):
                 standing = [start for start, _ in blocks]
             yield from standing
+
+    def _is_short(self, start: int, end: int) -> bool:
+        """Tell whether a section's text is short, and not just because the rest of it was moved."""
+        was_split = any(start <= offset < end for offset in self._moved)
+        return not was_split and count_tokens(self.note.text[start:end]) <= _SHORT_SECTION_TOKENS
+
+    def _label_offsets(self, staying: set[int]) -> Iterator[int]:
+        """Yield the offset of the label above each block that stays, or the block would lose its subject."""
+        for heading, _ in [(None, 0), *self._sections]:
+            for start, (label_start, _label) in self._labels(heading).items():
+                if start in staying:
+                    yield label_start
+
+    def _labels(self, heading: Node | None) -> dict[int, tuple[int, str]]:
+        """Return the offset and the text of the label, such as "**Billing**", of each block that has one.
+
+        A label reaches to the first blank line after the block that follows it.
+        """
+        text = self.note.text
+        labels = {}
+        label = None
+        previous = (0, 0)
+        for start, end in self._blocks(heading):
+            first_line = text[start:end].partition("\n")[0]
+            if is_label(first_line):
+                label = (start, first_line)
+            elif start > previous[1] and not is_label(text[slice(*previous)]):
+                label = None
+            if label:
+                labels[start] = label
+            previous = (start, end)
+        return labels

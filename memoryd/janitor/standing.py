@@ -25,6 +25,17 @@ _STANDING_LINE = re.compile(
     r"|\W*+(?:rule|name|timezone|preference|规则|姓名|称呼|时区|偏好)\W{0,3}[:：]",
     re.IGNORECASE,
 )
+# Orders in other words: "Ask before…", "Before a release, run…" or "Releases must be signed".
+_OTHER_ORDER = re.compile(
+    r"\W*+(?:please )?(?:(?:ask|avoid|ensure|make sure|be sure|remember to|reply|respond|treat|keep|only use"
+    r"|use|be (?:brief|concise)|answer in|no \w+ without)\s(?!cases?\b|of\b)"
+    r"|(?:run|check|confirm|get|wait|verify)\s[^.:]{0,60}\b(?:before|first)\b"
+    r"|(?:if|when|whenever|before|after)\s[^,.:]{1,60}+, (?:always|never|do not|don['’]t|ask|run|use|check)\s"
+    r"|(?:[\w'’-]++ ){1,4}(?:must|should (?:always|never))\s|记得|切勿|请勿|避免)",
+    re.IGNORECASE,
+)
+# A line that serves as a heading, such as "**Billing**" or "Billing:".
+_LABEL = re.compile(r"\*\*[^*\n]{1,60}\*\*[:：]?|[^\W\d][^\n:：]{0,40}[:：]")
 _SHOUTED_ORDER = re.compile(r"\b(?:DO NOT|DON['’]T|NEVER|ALWAYS) \w")
 # Chinese puts the condition before the order, as in "提交前必须跑测试".
 _ORDER_AFTER_CONDITION = re.compile(r".{0,24}?(?:必须|务必|禁止|严禁|不准|不许)")
@@ -51,9 +62,14 @@ def is_standing_heading(title: str) -> bool:
 def is_standing_block(text: str) -> bool:
     """Tell whether a list item or a paragraph is a rule, a preference or a fact of identity."""
     first_line = without_tags(text.partition("\n")[0])
-    if _STANDING_LINE.match(first_line) or _ORDER_AFTER_CONDITION.match(first_line):
+    if any(pattern.match(first_line) for pattern in (_STANDING_LINE, _OTHER_ORDER, _ORDER_AFTER_CONDITION)):
         return True
     return bool(_SHOUTED_ORDER.search(text))
+
+
+def is_label(text: str) -> bool:
+    """Tell whether a line is only a label, which says what the blocks after it are about."""
+    return bool(_LABEL.fullmatch(text.strip()))
 
 
 def holds_lesson(text: str) -> bool:

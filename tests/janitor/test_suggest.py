@@ -20,6 +20,9 @@ STANDING = [
     "- [P0] The vault is in the cellar.\n",
     "- Never push on a Friday.\n",
     "- 禁止在周五发布。\n",
+    "- Ask before you spend money.\n",
+    "- Releases must be signed.\n",
+    "- When a test fails, run it alone.\n",
     "- Ann prefers short answers.\n",
     "- shipping → docs/ship.md\n",
 ]
@@ -81,7 +84,7 @@ def test_what_may_still_matter_is_moved_and_not_expired(folder, heading, line):
 
 
 def mixed():
-    return "".join(facts(group, 120) + line for group, line in enumerate(STANDING))
+    return "".join(facts(group, 75) + line for group, line in enumerate(STANDING))
 
 
 SHAPES = {
@@ -115,6 +118,23 @@ def test_apply_brings_a_large_core_file_within_its_budget(notes, shape):
         _, _, address, _, to = shlex.split(done["undo"])
         at_once(move(MoveRequest(address, to), notes.workspace, notes.journal))
     assert notes.tree() == original
+
+
+def test_a_section_does_not_become_short_by_being_split(folder):
+    core = f"## Shed\n\n{facts(0, 9)}- Never climb alone.\n{facts(1)}"
+    apply(folder.write({"MEMORY.md": core, "memoryd.toml": "check.core_tokens = 100\n"}))
+    assert "shelf" not in folder.read("MEMORY.md")
+
+
+@pytest.mark.parametrize("label", ["**{}**\n\n", "{}:\n"])
+def test_a_label_serves_as_a_heading(folder, label):
+    rules = label.format("Rules") + "- Tabs.\n- Short lines.\n"
+    shed = label.format("Shed") + facts(2, 50) + "- Never enter it alone.\n"
+    apply(folder.write({"MEMORY.md": f"{rules}\n{facts(0, 50)}\n{shed}"}))
+    core = folder.read("MEMORY.md")
+    assert rules in core
+    assert core.index(label.format("Shed")) < core.index("Never enter")
+    assert core.count("shelf") <= 1
 
 
 def test_rules_stay_even_if_they_alone_are_over_the_budget(folder):
