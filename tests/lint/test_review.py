@@ -13,10 +13,11 @@ from memoryd.api.context import LoadRequest
 from memoryd.api.errors import UsageError
 from memoryd.api.review import Kind, ReviewRequest
 from memoryd.context.load.load import load
+from memoryd.daemon.handlers import review as review_handler
 from memoryd.lint.review.dismissals import Dismissals
 from memoryd.lint.review.reviewer import Reviewer
 
-from support import TODAY, eventually
+from support import TODAY, eventually, patched
 
 LOG = "memory/2026-06-20.md"
 KEY = "ghp_" + "k3Jd8fLq0Zx7Vb2Nm5Rt9Wy4Hs6Gc1Pa8EuT"
@@ -88,8 +89,31 @@ CHANGED = [
     ("数据库用 MySQL", "数据库迁移到了 PostgreSQL"),
     ("周五可以部署生产环境", "周五禁止部署生产环境"),
     ("每周例会在周二", "每周例会改到周四"),
+    ("每周二发布新版本", "每周四发布新版本"),
+    ("Dana is the on-call lead", "Lee is the on-call lead"),
+    ("Dana is the on-call lead", "Lee took over as the on-call lead"),
+    ("张伟是项目负责人", "李娜是项目负责人"),
+    ("The user lives in Berlin", "The user moved to Lisbon"),
+    ("用户住在北京", "用户住在上海"),
+    ("用户住在北京", "用户搬到了上海"),
+    ("The default model is Alpha", "Decision: the new default model is Beta"),
+    ("The default model is Alpha", "Beta is now the default model"),
+    ("The default model is Alpha", "Decided to switch the default model to Beta"),
+    ("The default model is Alpha", "Correction: the default model is Beta, not Alpha"),
+    ("We deploy to Heroku", "We now deploy to Fly"),
+    ("Backups are stored in /mnt/old", "Backups are stored in /srv/vault"),
+    ("Invoices go out on the 1st", "Invoices go out on the 15th"),
+    ("The staging URL is https://a.example.org", "The staging URL is https://b.example.org"),
 ]
 UNCHANGED = [
+    ("Dana works at Acme", "Dana lives in Oslo"),
+    ("Dana works on Borealis", "Dana works on Atlas"),
+    ("The gateway runs on Linux", "The gateway runs on port 80"),
+    ("Dana is a reviewer", "Lee is a reviewer"),
+    ("Rack A has spare disks", "Rack B has spare disks"),
+    ("Default model is Alpha", "The default model is slow today"),
+    ("Default model is Alpha", "The default model is now faster"),
+    ("默认模型是 Alpha", "默认模型是很慢的"),
     ("Default model is Alpha", "Switched the default model to Alpha"),
     ("Default model is Alpha", "Switched the default editor to Helix"),
     ("Default model is Alpha", "Switched the default embedding model to Gamma"),
@@ -150,8 +174,25 @@ def test_only_the_outdated_clause_is_replaced(folder):
     folder.write(ALPHA | {"MEMORY.md": "- [P0] Default model is Alpha. Dana's team pays $20 for it.\n"})
     action, text, flag, target = command_of(folder)
     assert (action, flag) == ("remember", "--replaces")
-    assert text == "Switched the default model to Beta. Dana's team pays $20 for it."
+    assert text == "Default model is Beta. Dana's team pays $20 for it."
     assert target in folder.read("MEMORY.md")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "written"),
+    [
+        (
+            "Default model is Alpha.",
+            "Switched the default model from Alpha to Beta today.",
+            "Default model is Beta.",
+        ),
+        ("默认模型是 Alpha。", "默认模型换成了 Beta。", "默认模型是 Beta。"),
+        ("The user lives in Berlin", "The user moved to Lisbon", "The user lives in Lisbon"),
+        ("API timeout: 30 seconds", "Raised the API timeout to 60", "Raised the API timeout to 60"),
+    ],
+)
+def test_the_replacement_keeps_the_items_words_if_the_new_value_fits(folder, old, new, written):
+    assert command_of(folder.write({"MEMORY.md": f"- {old}\n", LOG: f"- {new}\n"}))[1] == written
 
 
 def test_the_last_word_of_the_logs_decides(folder):
@@ -231,6 +272,12 @@ def test_a_repeated_section_is_one_finding(folder):
     (finding,) = review(folder.write({"MEMORY.md": section + long_section("Fans", "fan", 4) + section}))
     assert (finding["kind"], finding["command"]) == ("duplicate", "memoryd expire MEMORY.md:15")
     assert review(folder, dismiss=finding["id"]) == []
+
+
+def test_a_repeated_section_with_facts_of_its_own_is_moved(folder):
+    second = long_section("Pumps", "pump", 6) + "- Spares come from Oslo by rail, twice a year, sealed.\n"
+    (finding,) = review(folder.write({"MEMORY.md": long_section("Pumps", "pump", 12) + second}))
+    assert (finding["kind"], finding["command"]) == ("duplicate", "memoryd move MEMORY.md:16")
 
 
 def test_a_command_that_names_a_line_comes_before_those_that_would_move_it(folder):
@@ -332,6 +379,18 @@ def test_a_large_workspace_is_counted_in_the_background(space):
     eventually(lambda: space.status()["review"] == 1)
 
 
+def test_a_costly_count_puts_off_the_next_one_but_not_a_review(space):
+    space.write(ALPHA).serve(
+        patched(review_handler, _SMALL_NOTES=0, _DELAY_SECONDS=0, _PAUSE_PER_CPU_SECOND=1e6)
+    )
+    space.call("save")
+    eventually(lambda: space.status()["review"] == 1)
+    space.write({LOG: ""}).call("save")
+    time.sleep(0.5)  # Time enough for a count, if one had started.
+    assert space.status()["review"] == 1
+    assert space.call("review")["total"] == 0
+
+
 def test_each_command_settles_its_finding(space):
     soon = date.today() + timedelta(days=2)
     yesterday = date.today() - timedelta(days=1)
@@ -371,8 +430,8 @@ def test_each_command_settles_its_finding(space):
 
     assert space.status()["review"] == 0
     core = space.read("MEMORY.md")
-    assert '[P0] Switched the default model to Beta. Dana\'s "$HOME" is `big`.' in core
-    assert "- 接口超时改为 60 秒\n  - 见网关配置\n" in core
+    assert '[P0] Default model is Beta. Dana\'s "$HOME" is `big`.' in core
+    assert "- 接口超时是 60 秒\n  - 见网关配置\n" in core
     assert (core.count("Never push to main"), core.count("Editor:"), core.count("## Fans")) == (1, 1, 1)
     assert "The hotel is by the station" in core
     assert "a stampede" in space.read("memory/lessons/lessons.jsonl")

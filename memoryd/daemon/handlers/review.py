@@ -20,11 +20,15 @@ log = logging.getLogger(__name__)
 # A small workspace is counted at once, and an answer waits for that. It takes some milliseconds.
 _SMALL_NOTES = 100
 _SMALL_BYTES = 100_000
-_MAX_WAIT_SECONDS = 2
+_MAX_WAIT_SECONDS = 1  # A client that waits 2 s for `status` reports that the daemon is not answering.
 # A larger one is counted after this delay, in which more saves may come, and with rests for the searches.
 _DELAY_SECONDS = 2
 _REST_PER_SECOND_OF_WORK = 2
 _MIN_WORK_SECONDS = 0.01
+# A changed core file is compared with all the logs again. So that a run of saves can't keep a core busy,
+# a costly count puts off the next one.
+_PAUSE_PER_CPU_SECOND = 10
+_MAX_PAUSE_SECONDS = 60
 
 
 class ReviewHandler:
@@ -44,6 +48,7 @@ class ReviewHandler:
         self._reviewer = Reviewer(Dismissals(file), self._rest)
         self._reviewer_lock = threading.Lock()
         self._rested_at = 0.0
+        self._next_count_at = 0.0
 
         self._changed = threading.Condition()  # guards the fields below
         self._count: int | None = None
@@ -93,6 +98,7 @@ class ReviewHandler:
 
     def _count_while_due(self) -> None:
         while self._take_turn():
+            started = time.thread_time()
             try:
                 with self._reviewer_lock:
                     self._rested_at = time.monotonic()
@@ -102,11 +108,13 @@ class ReviewHandler:
             except Exception as error:  # The count is only a hint, so the last one stays.
                 is_bug = not isinstance(error, MemorydError | OSError)
                 log.error("review failed", extra={"error": describe(error)}, exc_info=is_bug)
+            pause = min((time.thread_time() - started) * _PAUSE_PER_CPU_SECOND, _MAX_PAUSE_SECONDS)
+            self._next_count_at = time.monotonic() + pause
 
     def _take_turn(self) -> bool:
         """Wait until the next count should start. Return False if none is due, and the thread should end."""
         if self._is_due and not self._is_small:
-            self._stopping.wait(_DELAY_SECONDS)
+            self._stopping.wait(max(_DELAY_SECONDS, self._next_count_at - time.monotonic()))
         with self._changed:
             self._is_counting = self._is_due and not self._stopping.is_set()
             self._is_due = False

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
 
+from memoryd.lint.review.paraphrases import paraphrased
 from memoryd.text.hanzi import simplified
 from memoryd.text.statements import Statement, content_terms
-from memoryd.text.terms import count_tokens
+from memoryd.text.terms import count_tokens, terms
 
 Words = frozenset[str]
 Form = Literal["label", "place", "choice", "copula"]
@@ -21,6 +22,7 @@ _MAX_TERSE_TOKENS = 24
 _SENTENCE = re.compile(r"(?:[^.!?;。！？；]|[.!?;](?!\s|$))++[?？]?")
 _CLAUSE_BREAK = re.compile(r"，|, (?!not )| [-—–]{1,2} |——")
 _WEEKDAYS = content_terms("monday tuesday wednesday thursday friday saturday sunday")
+_CHINESE_WEEKDAY = re.compile("(?:周|星期)[一二三四五六日天](?!次)")
 _MARKUP = str.maketrans(dict.fromkeys("*`"))
 _ASIDE = re.compile(r"\([^()]{0,100}\)")
 # The day or the time before an item, as in "2026-06-10: …" or "[09:30] …".
@@ -36,7 +38,15 @@ _FILLER = re.compile(
     re.ASCII,
 )
 # These are stop words in a search, but two items that differ in one say different things.
-_OPPOSITES = re.compile(r"\b(?:before|after|over|under|(?:on|off|up|down)(?= ?$))\b", re.ASCII)
+_OPPOSITES = re.compile(
+    r"\b(?:before|after|over|under|(?:on|off|up|down)(?= ?$)|a(?=[.,:/]|$| is | has ))\b", re.ASCII
+)
+# "The model is slow" says how it does, and not which one it is.
+_JUDGEMENT = re.compile(
+    r"(?:now )?(?:(?:very|too|so|quite|much|really|a bit) |(?:slow|fast|quick|cheap)(?:er)?\b|很|太"
+    r"|比较|有点|非常"
+    r"|(?:flaky|fine|ok|good|great|bad|better|worse|expensive|(?:un)?stable|(?:un)?reliable|healthy)\b)"
+)
 # A sentence with one of these is a plan, a doubt, a condition or a question, and no fact.
 _UNSURE = re.compile(
     r"\b(?:if|unless|whether|maybe|perhaps|might|could|would|should|consider\w*|tried|try|trying|"
@@ -52,10 +62,13 @@ _IDENTIFIER = re.compile(
     re.ASCII,
 )
 _TICKET = re.compile(r"(?:#|\b(?:pr|mr|pull request|issue|ticket|bug)[ #-]{0,2})\d", re.ASCII)
+_PLACE_VERBS = (
+    "(?:lives?|runs?|meets?|hosted|stored|based) (?:in|on|at) |works? (?:in|at) |(?:defaults|deploys?) to "
+    "|(?:reply|answer) in |住在|部署在"
+)
 _ASSIGNMENT = re.compile(
     r"(?P<label>:(?!//|\d\d)| ?= ?)"
-    r"|(?P<place> (?:lives?|runs?|is hosted|is stored|is based|works?) (?:in|on|at) "
-    r"| defaults to |住在|部署在)"
+    rf"|(?P<place>(?: is | are |(?<![a-z]))(?P<verb>{_PLACE_VERBS}))"
     r"|(?P<choice>\b(?:uses?|using|prefers?)\b|使用|采用|偏好"
     r"|(?<![费作信应调引通启禁弃停改不])用(?![户例于途]))"
     r"|(?P<copula> (?:is|are) |(?<![但不还总于])是|(?<![因作行认成改])为)",
@@ -84,7 +97,7 @@ _CHANGES = [
         rf"{_BEFORE}\breplaced {_OLD} with (?P<new>.+)",
         rf"{_BEFORE}\bus(?:e|es|ing) (?P<new>.{{1,60}}?) instead of (?P<old>.+)",
         rf"{_BEFORE}\b(?:is|are) now (?P<new>.+)",
-        rf"{_BEFORE}\bnow (?:uses?|using|prefers?|(?:lives|runs|works) \w\w) (?P<new>.+)",
+        rf"{_BEFORE}\bnow (?:uses? |using |prefers? |{_PLACE_VERBS})(?P<new>.+)",
         rf"{_BEFORE}\b(?:no longer us\w+|stopped using|moved off) (?P<old>.+)",
         rf"(?:[^把将]{{0,80}}+[把将])?{_SUBJECT}(?:[从由]{_OLD})?(?:{_CHANGED_TO})了?(?P<new>.+)",
         rf"{_SUBJECT}现在(?:是|用|住在)(?P<new>.+)",
@@ -95,7 +108,7 @@ _CHANGES = [
 _PURPOSE = re.compile(r" (?:as|for) ")
 _RATHER_THAN = re.compile(r" (?:over|rather than|instead of) |, not |而不是|而非")
 _BY_MEANS_OF = re.compile(r" (?:with|via|through) ")
-_REASON = re.compile(r" (?:because|since|after|so|due|and|but|when|starting|until)\b|因为|以便")
+_REASON = re.compile(r" (?:because|since|after|so|due|and|but|when|starting|until|today)\b|, not |因为|以便")
 
 
 class Assignment(NamedTuple):
@@ -105,6 +118,8 @@ class Assignment(NamedTuple):
     subject: Words
     value: Words
     has_purpose: bool  # as in "use tabs for indentation", where the purpose is the subject
+    verb: Words  # of a place: where one lives is not where one works
+    value_text: str
 
 
 class Change(NamedTuple):
@@ -113,6 +128,7 @@ class Change(NamedTuple):
     subject: Words
     old: Words
     new: Words
+    new_text: str
 
 
 def subject_words(text: str) -> Words:
@@ -130,6 +146,11 @@ def may_report_change(text: str) -> bool:
     """Tell quickly whether a text has a word such as "switched", or names something such as "PR 512"."""
     text = _normalized(text)
     return bool(_CHANGE_CUE.search(text) or _TICKET.search(text))
+
+
+def paraphrased_terms(text: str) -> Words:
+    """Return the terms by which the clauses of a text may be compared."""
+    return frozenset(terms(paraphrased(_normalized(text))))
 
 
 def is_terse(text: str) -> bool:
@@ -155,18 +176,18 @@ class Clause(Statement):
     def __init__(self, text: str, in_terse_item: bool = True) -> None:
         self.written = text
         self.in_terse_item = in_terse_item
-        self._plain = _STAMP.sub("", _ASIDE.sub("", _normalized(text)).strip())
+        self._plain = paraphrased(_STAMP.sub("", _ASIDE.sub("", _normalized(text)).strip()))
         super().__init__(self._plain)
 
     @cached_property
     def all_words(self) -> Words:
         """Its words and numbers, with those in brackets, but without fillers."""
-        return subject_words(self.written)
+        return subject_words(self.written) | subject_words(self._plain)
 
     @cached_property
     def topic(self) -> Words:
         """Its words outside brackets, without fillers and numbers. All weekdays count as one word."""
-        words = subject_words(self._plain)
+        words = subject_words(_CHINESE_WEEKDAY.sub(" monday ", self._plain))
         if words & _WEEKDAYS:
             words = words - _WEEKDAYS | {"<weekday>"}
         return frozenset(word for word in words if not word[0].isdigit())
@@ -202,10 +223,13 @@ class Clause(Statement):
             return None
         form = cast(Form, match.lastgroup)
         subject = subject_words(self._plain[: match.start()])
-        value, purpose = _value_and_purpose(self._plain[match.end() :])
-        if not value:
+        text, purpose = _value_and_purpose(self._plain[match.end() :])
+        value = subject_words(text)
+        if not value or (form == "copula" and _JUDGEMENT.match(text)):
             return None
-        return Assignment(form, subject | purpose, value, bool(purpose))
+        return Assignment(
+            form, subject | purpose, value, bool(purpose), content_terms(match["verb"] or ""), text
+        )
 
     @property
     def is_sentence(self) -> bool:
@@ -214,7 +238,8 @@ class Clause(Statement):
 
     @cached_property
     def is_negative(self) -> bool:
-        return super().is_negative or _NO.search(self._plain) is not None
+        stated = self._plain.partition(", not ")[0]  # "It is 60, not 30" says what it is.
+        return Statement(stated).is_negative or _NO.search(stated) is not None
 
     @cached_property
     def change(self) -> Change | None:
@@ -223,19 +248,40 @@ class Clause(Statement):
         for pattern in _CHANGES:
             if match := pattern.fullmatch(self._plain):
                 parts = match.groupdict("")
-                old, old_purpose = _value_and_purpose(parts.get("old", ""))
-                new, new_purpose = _value_and_purpose(parts.get("new", ""))
+                old_text, old_purpose = _value_and_purpose(parts.get("old", ""))
+                new_text, new_purpose = _value_and_purpose(parts.get("new", ""))
+                old, new = subject_words(old_text), subject_words(new_text)
                 subject = subject_words(f"{parts.get('before', '')} {parts.get('subject', '')}")
                 is_denied = self.is_negative and bool(new)  # "We have not switched to X."
-                if (old or new) and not is_denied:
-                    return Change(subject | old_purpose | new_purpose, old - new, new - old)
+                if (old or new) and not is_denied and not _JUDGEMENT.match(new_text):
+                    return Change(subject | old_purpose | new_purpose, old - new, new - old, new_text)
         return None
 
+    def updated_by(self, later: "Clause") -> str:
+        """Return what to write in its place: its own words with the later value, or else the later clause.
 
-def _value_and_purpose(text: str) -> tuple[Words, Words]:
-    """Split "pnpm for installs because it is fast" into the words of "pnpm" and of "installs"."""
+        "The model is Beta" reads better in a core file than "Switched the model from Alpha to Beta".
+        """
+        if not self.assignment or not later.change:
+            return later.written
+        old = self._as_written(self.assignment.value_text)
+        new = later._as_written(later.change.new_text)
+        if not old or not new or len(old.split()) != len(new.split()):  # A unit may be left out.
+            return later.written
+        return self.written.replace(old, new)
+
+    def _as_written(self, piece: str) -> str | None:
+        """Return a piece of its lower-case text in its own spelling, if it stands there just once."""
+        found: list[str] = re.findall(re.escape(piece), self.written, re.IGNORECASE)
+        if len(found) != 1:
+            return None
+        return found[0]
+
+
+def _value_and_purpose(text: str) -> tuple[str, Words]:
+    """Split "pnpm for installs because it is fast" into "pnpm" and the words of "installs"."""
     value, *purposes = _PURPOSE.split(_REASON.split(text, maxsplit=1)[0])
-    return subject_words(value), subject_words(" ".join(purposes))
+    return value.strip(), subject_words(" ".join(purposes))
 
 
 def read_clauses(text: str) -> Iterator[Clause]:

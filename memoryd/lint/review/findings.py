@@ -46,6 +46,11 @@ class Finding:
     address: str = ""  # how the command names its subject, if not by a piece of its text
     salt: str = ""  # what else tells it from other findings
 
+    @property
+    def drops_text(self) -> bool:
+        """Whether it takes its subject out of the note as needless or wrong, and not just as large."""
+        return self.action in ("expire", "move") and self.kind != "oversized"
+
     @cached_property
     def id(self) -> str:
         """A hash of its texts and their notes. It has no line numbers, so it stays when lines move."""
@@ -74,7 +79,7 @@ def not_dismissed(findings: list[Finding], ids: set[str]) -> list[Finding]:
     """Leave out the dismissed findings. One for a whole section also stands for those of its items."""
     covered: dict[Kind, set[tuple[str, int]]] = defaultdict(set)
     for finding in findings:
-        if finding.id in ids and finding.action == "expire" and finding.address:
+        if finding.id in ids and finding.drops_text and finding.address:
             covered[finding.kind] |= _lines_of(finding.subject)
     return [
         finding
@@ -85,22 +90,22 @@ def not_dismissed(findings: list[Finding], ids: set[str]) -> list[Finding]:
 
 def ranked(findings: list[Finding]) -> list[Finding]:
     """Put the best findings first, and leave out each whose text a better one changes or takes away."""
-    expired_starts = {finding.subject[:2] for finding in findings if finding.action == "expire"}
+    dropped_starts = {finding.subject[:2] for finding in findings if finding.drops_text}
     taken: set[tuple[str, int]] = set()
     relied_on: set[tuple[str, int]] = set()
     counts: Counter[str] = Counter()
     scored = []
     for finding in sorted(findings, key=lambda finding: (-finding.score, finding.subject[:2])):
         # Text that is moved stays what it is, so it may have findings of its own.
-        if finding.action == "move":
-            if finding.subject[:2] in expired_starts:
+        if finding.kind == "oversized":
+            if finding.subject[:2] in dropped_starts:
                 continue
         else:
             lines = _lines_of(finding.subject)
             evidence = set()
-            if finding.other and finding.action == "expire":
+            if finding.other and finding.drops_text:
                 evidence = _lines_of(finding.other)
-            if not taken.isdisjoint(lines | evidence) or (finding.action == "expire" and lines <= relied_on):
+            if not taken.isdisjoint(lines | evidence) or (finding.drops_text and lines <= relied_on):
                 continue
             taken |= lines
             relied_on |= evidence

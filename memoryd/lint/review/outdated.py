@@ -8,13 +8,12 @@ from typing import NamedTuple
 from memoryd.janitor.matching import match_key
 from memoryd.journal.open_note import OpenNote
 from memoryd.lint.review.claims import Claim, read_claims
-from memoryd.lint.review.clauses import Clause, Words, is_terse, may_report_change
+from memoryd.lint.review.clauses import Clause, Words, is_terse, may_report_change, paraphrased_terms
 from memoryd.lint.review.findings import Excerpt, Finding
 from memoryd.lint.review.history import History
 from memoryd.lint.review.pairs import DIFFERENCES
 from memoryd.lint.review.subjects import Verdict, Vocabulary, compare, names_attribute
 from memoryd.redaction.secrets import mask_secrets
-from memoryd.text.terms import terms
 from memoryd.workspace.privacy import Privacy
 
 _MAX_POSTINGS = 20
@@ -60,11 +59,10 @@ class Facts:
                         yield Mention(number, day, Excerpt.of(entry, clause.written), verdict)
 
     def _may_mention(self, text: str) -> bool:
-        if not is_terse(text[: len(text) * 2 // 3]) and not may_report_change(
-            text
-        ):  # Tags and asides don't count.
+        may_be_terse = is_terse(text[: len(text) * 2 // 3])  # A third of it may be tags and asides.
+        if not may_be_terse and not may_report_change(text):
             return False
-        return not self._postings.keys().isdisjoint(terms(text))
+        return not self._postings.keys().isdisjoint(paraphrased_terms(text))
 
     def _candidates(self, clause: Clause) -> list[int]:
         """Return the facts that share enough words with a clause to be worth comparing."""
@@ -74,6 +72,8 @@ class Facts:
             return []
         if clause.change:
             named = clause.change.subject | clause.change.old | clause.change.new
+            if clause.assignment:
+                named |= clause.assignment.verb
             return list({number for word in named for number in self._postings.get(word, ())})
         if clause.names_ticket:
             return list(counts)
@@ -148,7 +148,7 @@ def _finding(claim: Claim, clause: Clause, mention: Mention, privacy: Privacy) -
     subject = Excerpt.of(claim, clause.written)
     if claim.is_row or privacy.would_leak(mention.place.path, claim.path):
         return Finding("outdated", score, why, "expire", subject, mention.place)
-    new_text = claim.reworded(clause.written, mention.place.focus)
+    new_text = claim.reworded(clause.written, clause.updated_by(Clause(mention.place.focus)))
     return Finding(
         "outdated", score, why, "replace", subject, mention.place, new_text, address=claim.own_lines
     )

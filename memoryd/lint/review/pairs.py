@@ -174,5 +174,5 @@ def _conflict(older: Claim, old: Clause, newer: Claim, new: Clause, why: str) ->
     if is_all_wrong or older.is_row or older.path != newer.path:  # Another note may be more private.
         return Finding("conflict", 0.85, why, "expire", subject, other)
     # The rest of the item may still be true, so only the clause is corrected.
-    new_text = older.reworded(old.written, new.written)
+    new_text = older.reworded(old.written, old.updated_by(new))
     return Finding("conflict", 0.85, why, "replace", subject, other, new_text, address=older.own_lines)

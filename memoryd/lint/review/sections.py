@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
@@ -67,7 +68,12 @@ def _repetition(first: Section, second: Section, weights: Vocabulary) -> Finding
         return None
     why = f"the second section has {repeated:.0%} of the words of the first ({dropped.tokens:,} tokens)"
     score = 0.6 + 0.2 * repeated
-    return Finding("duplicate", score, why, "expire", dropped.excerpt, kept.excerpt, address=dropped.address)
+    finding = Finding(
+        "duplicate", score, why, "expire", dropped.excerpt, kept.excerpt, address=dropped.address
+    )
+    if repeated < _MIN_REPEATED:  # It has facts of its own, which a search must still find.
+        return replace(finding, action="move")
+    return finding
 
 
 def leaf_sections(note: OpenNote, today: date) -> Iterator[Section]:

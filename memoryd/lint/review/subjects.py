@@ -17,7 +17,8 @@ _MAX_POSTINGS = 20
 _ATTRIBUTES = subject_words(
     "model timezone name email phone address port host hostname url domain branch version editor shell "
     "database db language region owner lead manager budget deadline location city theme framework provider "
-    "license os runtime server target 模型 时区 名字 邮箱 电话 地址 端口 域名 分支 版本 语言 预算 城市 框架"
+    "license os runtime server target 模型 时区 名字 邮箱 电话 地址 端口 域名 分支 版本 语言 预算 城市 框架 "
+    "缩进"
 )
 # These label a remark, of which there can be any number.
 _REMARKS = subject_words(
@@ -71,7 +72,7 @@ def compare(old: Clause, new: Clause, scope: Words, vocabulary: Vocabulary) -> V
 
     `scope` has the words around `old`, such as those of its heading. `new` may name them too.
     """
-    if old.identifiers != new.identifiers:
+    if old.identifiers != new.identifiers or _name_other_places(old.assignment, new.assignment):
         return None
     if old.change and old.change.new:  # What holds is the outcome: "moved from X to Y" says "is Y".
         return _compare_changes(old.change, new)
@@ -93,11 +94,22 @@ def compare(old: Clause, new: Clause, scope: Words, vocabulary: Vocabulary) -> V
             return _only_if(old.in_terse_item, "quantity")
         if old.rejected and new.rejected and old.rejected.isdisjoint(new.rejected):
             return "negation"
-        if old.terms <= new.terms:
+        if old.terms <= new.terms and old.terms.isdisjoint(new.rejected - old.rejected):
             return "agrees"
     if old.in_terse_item and old.assignment and new.assignment and not (old.is_negative or new.is_negative):
         return _compare_values(old.assignment, new.assignment)
     return None
+
+
+def _name_other_places(old: Assignment | None, new: Assignment | None) -> bool:
+    """Whether both can hold, as "lives in" and "works at" do, or "runs on Linux" and "runs on port 80"."""
+    if not old or not new or {old.form, new.form} != {"place"}:
+        return False
+    return old.verb != new.verb or _has_number(old.value) != _has_number(new.value)
+
+
+def _has_number(words: Words) -> bool:
+    return any(word[0].isdigit() for word in words)
 
 
 def _verdict(agrees: bool, otherwise: Verdict) -> Verdict:
@@ -137,9 +149,8 @@ def _compare_values(old: Assignment, new: Assignment) -> Verdict | None:
     if old.subject != new.subject or max(len(old.value), len(new.value)) > _MAX_VALUE_WORDS:
         return None
     forms = {old.form, new.form}
-    if (
-        "choice" in forms
-    ):  # One may use many things, but not for one purpose, or as "dark mode" and "light mode".
+    if "choice" in forms:
+        # One may use many things, but not for one purpose, or as "dark mode" and "light mode".
         has_one_value = bool(old.value & new.value) or (
             bool(old.subject) and old.has_purpose and new.has_purpose
         )
@@ -178,6 +189,10 @@ def _compare_with_change(old: Clause, new: Clause, change: Change, scope: Words)
             return _verdict(bool(change.new) and change.new <= words, "change")
         if is_its_value and is_no_number and not subject.isdisjoint(words):
             return _verdict(bool(change.new) and change.new <= words, "change")
+    if old.assignment and new.assignment and old.assignment.verb & new.assignment.verb:
+        verdict = _compare_values(old.assignment, new.assignment)  # "We now deploy to X" names no subject.
+        if verdict:
+            return _verdict(verdict == "agrees", "change")
     if not subject or not is_about_it or not change.new:
         return None
     if old.assignment and len(old.assignment.value) <= _MAX_VALUE_WORDS:
