@@ -33,8 +33,8 @@ class StoppingError(MemorydError):
 
     code = -32001
 
-    def __init__(self, message: str = "The daemon is stopping. Try again.") -> None:
-        super().__init__(message)
+    def __init__(self, message: str = "The daemon is stopping. Try again.", **details: str | None) -> None:
+        super().__init__(message, **details)
 
 
 def describe(error: BaseException) -> str:

@@ -23,7 +23,7 @@ def shown(space, monkeypatch):
     """Return a function that runs a command in this process, and returns all that it wrote to the terminal."""
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("MEMORYD_SEMANTIC", "off")
-    monkeypatch.setattr("memoryd.cli.progress.Progress.show", lambda _: None)
+    monkeypatch.setattr("memoryd.cli.progress.ProgressLine.show", lambda _: None)
 
     def shown(*arguments):
         screen = Terminal()
