@@ -33,6 +33,8 @@ ADDRESS_PARAMS = {
     "expire": "address",
     "map": "path",
     "forget": "target",
+    "move": "address",
+    "review": "dismiss",
     "graph": "path",
     "inspect": "path",
     "restore": "id",
