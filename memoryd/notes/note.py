@@ -20,6 +20,8 @@ _GENERIC_NAMES = frozenset({"readme", "index", "spec", "design", "proposal", "ta
 _ID = re.compile(r"[A-Za-z]{2,8}[-_ ]?\d{1,5}(?![-./]?\d|[A-Za-z])")
 # A serial number at the start of a name: the "0036" of "0036-locks", but not the year of a date.
 _NUMBERED = re.compile(r"\d{2,5}(?![-./]?\d)")
+_DATE_LINE = re.compile(r"^[-* ]{0,4}(?:date|日期)\*{0,2}[:：](.*)", re.IGNORECASE | re.MULTILINE)
+_OPENING_CHARS = 500
 _MAX_NAMES = 50
 _MAX_TITLE_CHARS = 200
 
@@ -46,7 +48,7 @@ def read_note(path: str, text: str, policy: Policy | None = None) -> Note:
         return _read_jsonl_note(path, text, policy)
     outline = read_outline(text)
     title = note_title(path, outline)
-    day = note_date(path, outline.frontmatter)
+    day = note_date(path, outline.frontmatter) or _date_under_title(text)
     names = [title, posixpath.basename(path)]
     if _stem(path).lower() not in _GENERIC_NAMES:
         names.append(_stem(path))
@@ -132,6 +134,14 @@ def note_date(path: str, frontmatter: Frontmatter) -> date | None:
     for source in sources:
         if day := find_date(source):
             return day
+    return None
+
+
+def _date_under_title(text: str) -> date | None:
+    """Return the date of a line such as `Date: 2026-05-20` above the first subheading, as ADRs have."""
+    opening = text[:_OPENING_CHARS].partition("\n##")[0]
+    if line := _DATE_LINE.search(opening):
+        return find_date(line[1])
     return None
 
 

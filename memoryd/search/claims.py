@@ -24,7 +24,6 @@ _ASKS_FOR = {
     "<percent>": r"\b(?:percent(?:age)?|rate|accuracy|coverage|score)\b|百分|比例|率",
     "<version>": r"\bversion\b|版本",
 }
-_ASKS_HOW_MANY = re.compile(r"\bhow (?:many|much|long)\b|\bnumber of\b|多少|几[个次条]")
 
 
 class Claim(NamedTuple):
@@ -74,7 +73,7 @@ class Claims:
             for measure, claim in self._of(hit.block).items():
                 if claim.strength >= weights.MIN_CLAIM_STRENGTH:
                     votes[measure] = votes.get(measure, 0) + claim.strength * hit.raw_score
-        if _ASKS_HOW_MANY.search(self._subject.text):  # "How many tests are done?" asks for no state.
+        if self._subject.asks_amount:  # "How many tests are done?" asks for no state.
             votes = {measure: vote for measure, vote in votes.items() if measure not in (STATE, "<date>")}
         if STATE in votes and self._subject.asks_state:
             return [STATE]

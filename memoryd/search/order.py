@@ -76,14 +76,16 @@ class TenseOrder:
     def _latest_statement(self, best: Block) -> Block:
         """Return the newest block on the subject, if the query asks for it or the value has changed."""
         history = self._updates.history
-        if len(history) > 1 or (history and self._tense == "present"):
-            source = self._updates.source_of(history[-1])
+        least = weights.SUBJECT_SHARE * self._subject.share(best)
+        source = history and self._updates.source_of(history[-1])
+        if source and (
+            len(history) > 1 or (self._tense == "present" and self._subject.share(source) >= least)
+        ):
             if best in self._updates.runs:
                 return source
             if self._subject.is_later(source, best) and not self._updates.newer(best):
                 return source
         if self._tense == "present" and not self._updates.newer(best):
-            least = weights.SUBJECT_SHARE * self._subject.share(best)
             for block in self._updates.later_on_subject(best):
                 if self._subject.share(block) >= least:
                     return block

@@ -8,10 +8,14 @@ from memoryd.index.snapshot import Snapshot
 from memoryd.search.blocks import Block
 from memoryd.search.keyword_match import Counts, KeywordMatcher
 from memoryd.search.query import Query
+from memoryd.text.statement_patterns import IMPLIED_TERMS
 from memoryd.text.statements import Statement, content_terms
+from memoryd.text.terms import term_line
 
 # Lines of one log that are closer than this belong to one entry, and don't update each other.
 _MIN_LINES_APART = 4
+_IMPLIABLE_TERMS = frozenset(term_line(" ".join(IMPLIED_TERMS.values())).split())
+_ASKS_AMOUNT = re.compile(r"\bhow (?:many|much|long)\b|\bnumber of\b|多少|几[个次条]")
 _CLAUSE_END = re.compile(r"[.,;!?]\s|[。，；！？]|^#.*\n", re.MULTILINE)
 
 
@@ -38,7 +42,9 @@ class Subject:
         self.terms = needed - content_terms(state_words) or needed
         self._weights = {term: snapshot.smoothed_idf(term) for term in self.terms}
         self._total_weight = sum(sorted(self._weights.values())) or 1
+        self._can_be_implied = not self.terms.isdisjoint(_IMPLIABLE_TERMS)
         self.text = asked.text
+        self.asks_amount = _ASKS_AMOUNT.search(asked.text) is not None
         self.names_state = bool(asked.states)
         self.asks_state = self.names_state or query.asks_status
         self.numbers = {number.value for number in asked.numbers}
@@ -51,8 +57,11 @@ class Subject:
         return self._statements[block]
 
     def terms_in(self, block: Block) -> frozenset[str]:
-        """Return the subject's terms that the block or its headings have."""
-        return self._with_headings(self._matcher.found[block], block)
+        """Return the subject's terms that the block or its headings have, or that its words imply."""
+        terms = self._with_headings(self._matcher.found[block], block)
+        if self._can_be_implied:
+            terms |= self.terms & self.statement(block).implied_terms
+        return terms
 
     def share_of(self, terms: Iterable[str]) -> float:
         """Return how much of the subject these of its terms make up."""
@@ -64,7 +73,7 @@ class Subject:
         For "upload limit", "the limit is 5" has half, and "the download limit is 5" has nothing.
         """
         names = [phrase for phrase in statement.phrases if phrase <= self.terms]
-        return self.share_of(frozenset().union(*names))
+        return self.share_of((self.terms & statement.implied_terms).union(*names))
 
     def clause(self, block: Block) -> Statement:
         """Return the clause of the block that has the most of the subject."""
@@ -76,10 +85,11 @@ class Subject:
     def share(self, block: Block) -> float:
         """Return how much of the subject the block has. It is 0 if only its headings match."""
         if block not in self._shares:
-            terms = self.terms_in(block)
             self._shares[block] = 0
-            if self._identifiers <= terms and not self.terms.isdisjoint(self._matcher.found[block]):
-                self._shares[block] = self.share_of(terms)
+            if not self.terms.isdisjoint(self._matcher.found[block]):
+                terms = self.terms_in(block)
+                if self._identifiers <= terms:
+                    self._shares[block] = self.share_of(terms)
         return self._shares[block]
 
     def share_in(self, text: str, block: Block) -> float:

@@ -33,10 +33,11 @@ _FORMER = _cue(
     r"used to|previous(?:ly)?|former(?:ly)?|earlier|back then|at the time|in the past|the old|"
     r"before(?=\W*$)|(?:was|were|did)\b.{0,80}\bbefore",
     # 上线之前要 means "before a release, you must".
-    "当时|当初|那时|从前|原来|曾经|旧的|[以之]前(?![要需应必得先该，,])",
+    "当时|当初|那时|从前|原来|曾经|旧的|过去|上一[个任版]|(?:[以之]|升级|迁移|修改|调整)前(?![要需应必得先该，,])",
 )
 _DATED = _cue(
-    r"(?:when|(?:what|which) (?:date|day|month|year)|how long ago) (?:did|was|were|ha[sd]|have)|history of",
+    r"(?:when|why|(?:what|which) (?:date|day|month|year)|how long ago) (?:did|was|were|ha[sd]|have)|"
+    r"history of",
     "(?:什么时候|何时|哪一?[天年]).{0,20}[的了过]|的历史",
 )
 _STATUS = _cue("status|state", "状态|进展")

@@ -73,6 +73,8 @@ class Updates:
             latest = self.source_of(self.history[-1])
             if self.subject.is_later(latest, old):
                 return latest
+        if run and self.subject.asks_amount:  # only another number can update it
+            return None
         for rival in self.later_on_subject(old):
             both_have_claims = run is not None and rival in self.runs  # the history has judged those
             if not both_have_claims and self._disagree(old, rival):

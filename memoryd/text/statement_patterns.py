@@ -20,11 +20,21 @@ CHANGE = _words(
     r"(?:up|down)graded|revised|raised|lowered|increased|decreased|reduced|extended|shortened|adjusted|"
     r"bumped|cut to|rescheduled|postponed|pushed back|reverted|deprecated|dropped|superseded|relocated|"
     r"(?:took|taken|takes|handed) over|(?:re)?assigned to|transferred|left|quit|stopped|gave up|became|"
+    r"cancell?ed|"
     r"(?:up|down) from",
-    "[改换变调][成为到用回至]|改[喝吃由叫走]|换了|切换|迁移?[到至]|搬[到去家]|[升降涨]级?[到至为]|[涨降]价|"
+    "[改换变调][成为到用回至]|改[喝吃由叫走名]|换了|切换|迁移?[到至]|搬[到去家]|[升降涨]级?[到至为]|[涨降]价|"
     "(?:更新|调整|缩短|扩容)[到至为]|[提推延][高前迟长期][到至]|[增减][加少][到至]|不再|[弃停]用|[废放]弃|"
     "替[代换]|取[代消]|现在|接[手管替]|[移转]交|交给|离[职开]|跳槽|戒[了掉]",
 )
+# A change can imply a word that a question uses: "moved to Porto" answers "where does she live".
+IMPLIED_TERMS = {
+    _words(
+        "moved|migrated|relocated", "搬[到去家]|迁移?[到至]"
+    ): "live located based hosted run 住 住在 地址",
+    _words("(?:took|taken|handed) over|reassigned", "接[手管替]|[移转]交|交给"): "own owner lead 负责人",
+    _words("renamed", "改名|改叫"): "name called codename 名字 名称 代号",
+    _words("switched|migrated|replaced", "[改换]用|换成"): "use run 使用",
+}
 # These are too common to show a change alone, but they do beside a number.
 WEAK_CHANGE = _words("new|updated", "新的|重新")
 NEGATION = _words(
@@ -60,7 +70,7 @@ _OPEN = _words(
     r"failing|suspended|banned|frozen|paused|disabled|offline|un(?:resolved|fixed|merged)|(?:is|still) down|"
     rf"(?:not|never|[a-z]{{2,6}}n['’]t|will|to|should|must|can)(?: yet)?(?: be| been| get)? (?:{_DONE})",
     rf"\[ \]|(?:[未没待]有?|不能|无法|将要?|需要|计划|准备)(?:{_DONE_IN_CHINESE})|待[审处办定确]|等待|"
-    "(?:进行|处理|审核|开发|排查)中|开着|坏[了的]|阻塞|暂停|冻结|封禁|禁用",
+    "(?:进行|处理|审核|开发|排查)中|开[着启]|卡[在住]|坏[了的]|阻塞|暂停|冻结|封禁|禁用",
 )
 _SETTLED = _words(
     rf"{_DONE}|landed|rejected|abandoned|cancell?ed|lifted|passing|un(?:banned|blocked|suspended|frozen)|"
@@ -79,7 +89,8 @@ PHRASE_BREAK = re.compile(
 )
 # A subject and its value: "the default model is Alpha", "默认模型是 Alpha", "port = 80", "Owner: Dana".
 ASSIGNMENT = re.compile(
-    r"([^\n,;，。；:：=]{2,60}?)(?: (?:is|are|uses?|lives in|runs on|prefers?) |[是为用]|[:：=](?!//))"
+    r"([^\n,;，。；:：=]{2,60}?)"
+    r"(?: (?:is|are|will be|uses?|lives in|runs on|prefers?) |[是为用]|[:：=](?!//))"
     r"([^\n,;，。；(（]{1,40}?)(?:[\n,;，。；(（]|\.\s|\.?$)"
 )
 

@@ -76,6 +76,12 @@ class Statement:
         return list(filter(None, map(content_terms, phrases)))
 
     @cached_property
+    def implied_terms(self) -> frozenset[str]:
+        """The terms that its words of change imply, such as `live` for "moved"."""
+        implied = [words for change, words in patterns.IMPLIED_TERMS.items() if change.search(self.text)]
+        return frozenset(terms(" ".join(implied)))
+
+    @cached_property
     def announces_change(self) -> bool:
         """Whether it has a word such as "switched", "no longer" or 改为."""
         return patterns.CHANGE.search(self.text) is not None

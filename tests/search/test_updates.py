@@ -35,7 +35,8 @@ CHANGES = [
     ("deploys frozen", "are deploys still frozen?", "Deploys are frozen.", "Deploys are open again."),
     ("deploy on Fridays", "do we still deploy on Fridays", "We deploy on Fridays.", "We don't deploy on Fridays."),
     ("orders database", "which orders database do we use now", "The orders database is Postgres.", "Moved from Postgres to SQLite."),
-    ("Dana now lives", "where does Dana live these days", "Dana lives in Lyon.", "Dana moved to Porto."),
+    ("where does Dana live", "where does Dana live these days", "Dana lives in Lyon.", BUSY.format("heard that Dana has moved to Porto")),
+    ("结算模块负责人", "结算模块现在谁负责", "结算模块的负责人是阿明。", "阿芳接手了结算模块。"),
     ("where does Ines work", "where does Ines work now", "Ines works at Acme.", "Ines left Acme and joined Initech."),
     ("阿明在哪工作", "阿明现在在哪工作", "阿明在甲公司工作。", "阿明从甲公司离职，去了乙公司。"),
     ("merge on weekends", "can we merge on weekends now", "Never merge on weekends.", "Merges are allowed on weekends again."),
@@ -170,6 +171,11 @@ def test_a_passing_mention_does_not_outdate_a_decision(notes):
             "Moved the wiki to a new disk after a push.",
         ),
         ("orders database", "The orders database is Postgres.", "Moved the blog from Postgres to SQLite."),
+        (
+            "how many nodes does the cluster have",
+            "The cluster has 6 nodes.",
+            "Switched the cluster to Grafana.",
+        ),
         ("deploy tool", "The deploy tool is Ansible.", "Dropped Ansible course."),
         ("PR 512", "PR 512 is open.", "PR 512 isn't merged, and needs to be fixed."),
         ("支付功能", "支付功能还在开发中。", "支付功能还不能上线。"),
@@ -177,6 +183,25 @@ def test_a_passing_mention_does_not_outdate_a_decision(notes):
 )
 def test_a_later_note_that_changes_nothing_gets_no_pointer(notes, query, old, later):
     assert pointers(notes.index({OLD: f"- {old}\n", NEW: f"- {later}\n"}).search(query)) == {}
+
+
+def test_a_later_note_on_a_part_of_the_subject_does_not_lead(notes):
+    notes.index(
+        {OLD: "- Fixed a leak in the mail queue reader.\n", NEW: "- Fixed a typo in the mail queue.\n"}
+    )
+    assert notes.paths("latest on the mail queue reader leak")[0] == OLD
+
+
+def test_a_decision_record_is_dated_by_the_line_under_its_title(notes):
+    record = "# Cache\n\nDate: {}\n\n## Decision\n\nThe session cache is {}.\n"
+    notes.index(
+        {
+            "adr/a.md": record.format("2025-11-02", "Memcached"),
+            "adr/b.md": record.format("2026-05-20", "Redis"),
+        }
+    )
+    results = notes.search("session cache", max_results=2)
+    assert (results[0]["date"], pointers(results)) == ("2026-05-20", {"adr/a.md": "adr/b.md"})
 
 
 def test_a_future_date_updates_nothing(notes):
