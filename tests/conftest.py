@@ -22,7 +22,7 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
     """Give each test its own home folder, which holds memoryd's state and git's identity."""
     home = tmp_path_factory.mktemp("h")
     for name in list(os.environ):
-        if name.startswith(("XDG_", "GIT_", "MEMORYD_")) or name == "NO_COLOR":
+        if name.startswith(("XDG_", "GIT_", "MEMORYD_", "CLAUDE_")) or name == "NO_COLOR":
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("MEMORYD_HOME", str(home))

@@ -1,12 +1,15 @@
-"""The checks of the service and of the git hooks."""
+"""The checks of the service, of the git hooks and of the agent hosts."""
 
 import shlex
 from collections.abc import Iterator
+from pkgutil import resolve_name
 
 from memoryd.api.errors import MemorydError
 from memoryd.api.status import StatusResult
 from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.integrations.git import connection
+from memoryd.integrations.hosts.host import Host
+from memoryd.integrations.hosts.registry import HOSTS
 from memoryd.integrations.service import control
 from memoryd.system.paths import State, work_tree
 
@@ -66,3 +69,34 @@ def hooks(root: str) -> Iterator[Diagnosis]:
         yield Diagnosis("hooks", "hint", message, _CONNECT_GIT)
     else:
         yield Diagnosis("hooks", "ok", "git signals the daemon")
+
+
+def hosts(root: str) -> Iterator[Diagnosis]:
+    """Check each host that is connected to this workspace or for every folder, and give its advice."""
+    for name, path in HOSTS.items():
+        host: Host = resolve_name(path)
+        found = [*_host_connection(name, host, root), *_host_connection(name, host, None)]
+        yield from dict.fromkeys(found)  # both connections may give the same advice
+
+
+def _host_connection(name: str, host: Host, root: str | None) -> Iterator[Diagnosis]:
+    """Check one connection of a host: the workspace's, or the user's if `root` is None."""
+    connect = f"memoryd connect {name}"
+    where = "in this workspace"
+    if not root:
+        connect += " --user"
+        where = "for every folder"
+    try:
+        if not host.has_connection(root):
+            return
+    except MemorydError:
+        return  # `connect` refuses a file that it can't edit, so this one is not known to be connected
+    if host.describe(root).connected:
+        yield Diagnosis(name, "ok", f"connected {where}")
+    else:
+        yield Diagnosis(name, "warning", f"The connection {where} is incomplete or out of date.", connect)
+    for advice in host.advice(root):
+        if advice.warning:
+            yield Diagnosis(name, "warning", advice.message, advice.fix)
+        else:
+            yield Diagnosis(name, "hint", advice.message, advice.fix)

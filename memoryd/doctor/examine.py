@@ -35,6 +35,7 @@ def examine(state: State, ask: running.Ask) -> Iterator[Diagnosis]:
         yield diagnosis
     yield from connections.service(state, status)
     yield from connections.hooks(state.root)
+    yield from connections.hosts(state.root)
     if workspace and status:
         yield from running.check(workspace, ask)
     yield from machine.watch_limits()

@@ -18,6 +18,14 @@ class ConnectionState(NamedTuple):
 CONNECTED = ConnectionState(True, "connected")
 
 
+class Advice(NamedTuple):
+    """This is something that the user should know, or still has to do, once a host is connected."""
+
+    message: str  # in whole sentences
+    fix: str | None = None  # a shell command
+    warning: bool = False  # True if a part of the connection does not work until the user acts
+
+
 class Target(Protocol):
     """A target can be connected to the workspace at `root`. A `Host` is one, and so is `git.connection`."""
 
@@ -50,9 +58,18 @@ class ChangeJson(TypedDict):
     note: str
 
 
+class AdviceJson(TypedDict):
+    """This is an `Advice` as JSON."""
+
+    message: str
+    fix: str | None
+    warning: bool
+
+
 class ChangesResult(TypedDict):
     """`connect TARGET` and `disconnect TARGET` list what they changed, or would change on a dry run."""
 
     target: str
     dryRun: bool
     changes: list[ChangeJson]
+    advice: list[AdviceJson]

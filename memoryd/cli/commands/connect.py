@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from memoryd.api.errors import UsageError
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.cli.declare import Args, Commands, emit, short_path, state_of
 from memoryd.cli.terminal import paint, safe
@@ -9,7 +10,8 @@ from memoryd.integrations.hosts.registry import HOSTS
 
 if TYPE_CHECKING:
     from memoryd.integrations.changes import Change
-    from memoryd.integrations.targets import ChangesResult, Target, TargetsResult
+    from memoryd.integrations.hosts.host import Host
+    from memoryd.integrations.targets import Advice, AdviceJson, ChangesResult, Target, TargetsResult
 
 # This maps each name to the import path of its `Target`.
 TARGETS = {"git": "memoryd.integrations.git.connection", **HOSTS}
@@ -17,13 +19,19 @@ TARGETS = {"git": "memoryd.integrations.git.connection", **HOSTS}
 
 def declare(commands: Commands) -> None:
     connect = commands.add(
-        "connect", _connect, "plug memoryd into another program; alone, list them", "connect", "connect git"
+        "connect",
+        _connect,
+        "plug memoryd into another program; alone, list them",
+        "connect",
+        "connect claude --user",
+        "connect git",
     )
     disconnect = commands.add("disconnect", _disconnect, "undo a connect", "disconnect git --dry-run")
     names = ", ".join(TARGETS)
     connect.add_argument("target", nargs="?", choices=TARGETS, metavar="TARGET", help=names)
     disconnect.add_argument("target", choices=TARGETS, metavar="TARGET", help=names)
     for command in (connect, disconnect):
+        command.add_argument("--user", action="store_true", help="for every folder, in your own settings")
         command.add_argument("--dry-run", action="store_true", help="list the changes, and make none")
 
 
@@ -34,33 +42,58 @@ def _load_target(name: str) -> Target:
     return target
 
 
+def _load_host(name: str) -> Host:
+    from pkgutil import resolve_name
+
+    if name not in HOSTS:
+        raise UsageError(f"{name} is connected in each workspace. Leave out --user.")
+    host: Host = resolve_name(HOSTS[name])
+    return host
+
+
 def _connect(args: Args) -> None:
-    root = state_of(args).root
     if not args.target:
-        emit(args, _describe_targets(root), _show_targets)
+        emit(args, _describe_targets(args), _show_targets)
         return
-    changes = _load_target(args.target).connect(root, args.dry_run)
-    emit(args, _changes_result(args, changes), lambda result: _show_changes(result, "connected"))
+    root = None
+    if args.user:
+        changes = _load_host(args.target).connect(None, args.dry_run)
+    else:
+        root = state_of(args).root
+        changes = _load_target(args.target).connect(root, args.dry_run)
+    advice = []
+    if args.target in HOSTS and not args.dry_run:
+        advice = _load_host(args.target).advice(root)
+    emit(args, _changes_result(args, changes, advice), lambda result: _show_changes(result, "connected"))
 
 
 def _disconnect(args: Args) -> None:
-    changes = _load_target(args.target).disconnect(state_of(args).root, args.dry_run)
-    emit(args, _changes_result(args, changes), lambda result: _show_changes(result, "disconnected"))
+    if args.user:
+        changes = _load_host(args.target).disconnect(None, args.dry_run)
+    else:
+        changes = _load_target(args.target).disconnect(state_of(args).root, args.dry_run)
+    emit(args, _changes_result(args, changes, []), lambda result: _show_changes(result, "disconnected"))
 
 
-def _describe_targets(root: str) -> TargetsResult:
+def _describe_targets(args: Args) -> TargetsResult:
+    if args.user:
+        hosts = {name: _load_host(name) for name in HOSTS}
+        states = {name: host.describe(None) for name, host in hosts.items() if host.user_patches}
+    else:
+        root = state_of(args).root
+        states = {name: _load_target(name).describe(root) for name in TARGETS}
     result: TargetsResult = {"targets": []}
-    for name in TARGETS:
-        state = _load_target(name).describe(root)
+    for name, state in states.items():
         result["targets"].append({"name": name, "connected": state.connected, "message": state.message})
     return result
 
 
-def _changes_result(args: Args, changes: list[Change]) -> ChangesResult:
+def _changes_result(args: Args, changes: list[Change], advice: list[Advice]) -> ChangesResult:
     return {
         "target": args.target,
         "dryRun": args.dry_run,
         "changes": [{"action": action, "path": path, "note": note} for action, path, note in changes],
+        "advice": [{"message": message, "fix": fix, "warning": warning} for message, fix, warning in advice],
     }
 
 
@@ -70,7 +103,7 @@ def _show_targets(result: TargetsResult) -> None:
 
 
 def _show_changes(result: ChangesResult, outcome: str) -> None:
-    """Print each change, and then a summary. `outcome` is "connected" or "disconnected"."""
+    """Print each change, a summary and the advice. `outcome` is "connected" or "disconnected"."""
     for change in result["changes"]:
         line = f"{change['action']:7}{paint(short_path(change['path']), 'path')}"
         if change["note"]:
@@ -82,3 +115,14 @@ def _show_changes(result: ChangesResult, outcome: str) -> None:
         print("A dry run: nothing was changed.")
     else:
         print(f"{outcome.title()} {result['target']}.")
+    for advice in result["advice"]:
+        _show_advice(advice)
+
+
+def _show_advice(advice: AdviceJson) -> None:
+    label = "Note:"
+    if advice["warning"]:
+        label = "Warning:"
+    print(paint(label, "bold"), safe(advice["message"]))
+    if advice["fix"]:
+        print(f"  Run: {safe(advice['fix'])}")

@@ -1,5 +1,7 @@
 """Cursor gets hooks in its own format, the MCP server, and a rule file with the instructions."""
 
+import os
+
 from memoryd.api.protocol import Json
 from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.patches.command import memoryd_command
@@ -8,12 +10,13 @@ from memoryd.integrations.hosts.patches.instruction_block import INSTRUCTIONS_NO
 from memoryd.integrations.hosts.patches.json_file import json_patch
 from memoryd.integrations.hosts.patches.mcp_server import server_patch, stdio_server
 from memoryd.integrations.hosts.patches.patch import Patch
+from memoryd.integrations.targets import Advice
 
 _EVENTS = ("sessionStart", "beforeSubmitPrompt", "afterAgentResponse", "preCompact", "sessionEnd")
 _RULE_FRONTMATTER = "---\ndescription: How to use this project's memory\nalwaysApply: true\n---\n"
 
 
-def _hooks_patch(root: str) -> Patch:
+def _hooks_patch(root: str | None, file: str) -> Patch:
     command = hook_command(root, "cursor")
 
     def edit(config: Json, connecting: bool) -> None:
@@ -24,7 +27,7 @@ def _hooks_patch(root: str) -> Patch:
         elif config == {"version": 1}:  # nothing of the user's is left, so the file can go
             config.clear()
 
-    return json_patch(".cursor/hooks.json", hooks_note(root), edit)
+    return json_patch(file, hooks_note(root), edit)
 
 
 def _apply_rule(text: str, connecting: bool) -> str:
@@ -35,16 +38,41 @@ def _apply_rule(text: str, connecting: bool) -> str:
     return new
 
 
-def _patches(root: str) -> list[Patch]:
+def _server_patch(root: str | None, file: str) -> Patch:
     command = memoryd_command(root)
-    if "-C" not in command:
-        # Cursor does not start an MCP server in the project's folder.
+    # Cursor does not start an MCP server in the project's folder.
+    if not root:
+        # `-C` would make a workspace of any folder that is opened. From inside it, memoryd looks for one.
+        command = ["sh", "-c", 'cd "$0" 2>/dev/null; exec "$@"', "${workspaceFolder}", *command]
+    elif "-C" not in command:
         command += ["-C", "${workspaceFolder}"]
+    return server_patch(root, file, "mcpServers", stdio_server(command))
+
+
+def _patches(root: str) -> list[Patch]:
     return [
-        _hooks_patch(root),
-        server_patch(root, ".cursor/mcp.json", "mcpServers", stdio_server(command)),
+        _hooks_patch(root, ".cursor/hooks.json"),
+        _server_patch(root, ".cursor/mcp.json"),
         Patch(".cursor/rules/memoryd.mdc", _apply_rule, INSTRUCTIONS_NOTE),
     ]
 
 
-CURSOR = Host(_patches, programs=("cursor", "cursor-agent"), markers=(".cursor", "~/.cursor"))
+def _user_patches() -> list[Patch]:
+    """Cursor keeps a user's rules in no file, so only the MCP server gives the instructions."""
+    folder = os.path.expanduser("~/.cursor")
+    return [_hooks_patch(None, f"{folder}/hooks.json"), _server_patch(None, f"{folder}/mcp.json")]
+
+
+def _advice(_root: str | None) -> list[Advice]:
+    return [
+        Advice("These settings follow Cursor's documentation. They have not been tried in Cursor itself.")
+    ]
+
+
+CURSOR = Host(
+    _patches,
+    programs=("cursor", "cursor-agent"),
+    markers=(".cursor", "~/.cursor"),
+    user_patches=_user_patches,
+    advice=_advice,
+)

@@ -1,6 +1,7 @@
 """Connect or disconnect any host, by applying a patch to each of its files.
 
 Every new text is computed before the first is written, so a file that can't be edited stops all the edits.
+A `root` of None stands for the user's own settings, which hold in every folder: `connect HOST --user`.
 """
 
 import os
@@ -8,13 +9,15 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from memoryd.api.errors import MemorydError
+from memoryd.api.errors import MemorydError, UsageError
 from memoryd.integrations.changes import Change, Edits, is_hard_linked, read
 from memoryd.integrations.hosts.patches.patch import Patch, UneditableFileError
-from memoryd.integrations.targets import CONNECTED, ConnectionState
+from memoryd.integrations.targets import CONNECTED, Advice, ConnectionState
 from memoryd.system.paths import is_within
 
 _BOM = "\ufeff"
+_OUTDATED = ConnectionState(False, "connected; run connect again to update it")
+_CONNECTED_FOR_USER = ConnectionState(True, "connected for every folder (--user)")
 
 
 @dataclass(frozen=True)
@@ -24,34 +27,55 @@ class Host:
     patches: Callable[[str], list[Patch]]  # takes the workspace's root
     programs: tuple[str, ...]  # it is in use if one of these is on the PATH
     markers: tuple[str, ...]  # or if one of these paths exists, relative to the root or under ~
+    user_patches: Callable[[], list[Patch]] | None = None  # for `--user`; their paths are absolute
+    # `connect` prints this after its changes, and `doctor` while the host is connected. It takes the root.
+    advice: Callable[[str | None], list[Advice]] = lambda _root: []
 
-    def connect(self, root: str, dry_run: bool) -> list[Change]:
+    def connect(self, root: str | None, dry_run: bool) -> list[Change]:
         return self._apply_patches(root, dry_run, connecting=True)
 
-    def disconnect(self, root: str, dry_run: bool) -> list[Change]:
+    def disconnect(self, root: str | None, dry_run: bool) -> list[Change]:
         return self._apply_patches(root, dry_run, connecting=False)
 
-    def describe(self, root: str) -> ConnectionState:
+    def describe(self, root: str | None) -> ConnectionState:
         """Find the state of the connection by dry runs. Nothing is changed."""
         try:
-            if self.disconnect(root, dry_run=True):
+            if self.has_connection(root):
                 if self.connect(root, dry_run=True):
-                    return ConnectionState(False, "connected; run connect again to update it")
+                    return _OUTDATED
                 return CONNECTED
         except MemorydError as error:
             return ConnectionState(False, str(error))
+        if root and self.describe(None).connected:
+            return _CONNECTED_FOR_USER
         if self._is_detected(root):
             return ConnectionState(False, "detected, not connected")
         return ConnectionState(False, "not detected")
 
-    def _is_detected(self, root: str) -> bool:
+    def has_connection(self, root: str | None) -> bool:
+        """Return whether the files hold anything of memoryd's, up to date or not."""
+        if not root and not self.user_patches:
+            return False
+        return bool(self.disconnect(root, dry_run=True))
+
+    def _is_detected(self, root: str | None) -> bool:
         for marker in self.markers:
-            if os.path.exists(os.path.join(root, os.path.expanduser(marker))):
+            path = os.path.join(root or "", os.path.expanduser(marker))
+            if os.path.isabs(path) and os.path.exists(path):
                 return True
         return any(shutil.which(program) for program in self.programs)
 
-    def _apply_patches(self, root: str, dry_run: bool, connecting: bool) -> list[Change]:
-        planned = [(patch, _new_text(root, patch, connecting)) for patch in self.patches(root)]
+    def _patches_for(self, root: str | None) -> list[Patch]:
+        if root:
+            return self.patches(root)
+        if not self.user_patches:
+            raise UsageError("This host has no settings for every folder. Leave out --user.")
+        return self.user_patches()
+
+    def _apply_patches(self, root: str | None, dry_run: bool, connecting: bool) -> list[Change]:
+        patches = self._patches_for(root)
+        root = root or os.path.expanduser("~")
+        planned = [(patch, _new_text(root, patch, connecting)) for patch in patches]
         edits = Edits(dry_run)
         for patch, text in planned:
             if text is None:
@@ -109,7 +133,8 @@ def _refusal(file: str, reason: str) -> MemorydError:
 
 def _remove_empty_folders(folder: str, root: str) -> None:
     """Remove `folder` and its parents while they are empty, up to a symlink, the root or the home folder."""
-    limits = (root, os.path.expanduser("~"))
+    # A folder that a variable names, such as CLAUDE_CONFIG_DIR, is the user's too.
+    limits = {root, os.path.expanduser("~"), *map(os.path.normpath, os.environ.values())}
     while folder not in limits and not os.path.islink(folder) and not os.listdir(folder):
         os.rmdir(folder)
         folder = os.path.dirname(folder)

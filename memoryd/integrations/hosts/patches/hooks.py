@@ -16,17 +16,17 @@ _CLAUDE_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "Ses
 _TIMEOUT_SECONDS = 10
 
 
-def hook_command(root: str, host: str) -> str:
+def hook_command(root: str | None, host: str) -> str:
     """Return the shell command that the host runs for each event."""
     return shlex.join([*memoryd_command(root), "hook", host])
 
 
-def hooks_note(root: str, note: str = "hooks") -> str:
+def hooks_note(root: str | None, note: str = "hooks") -> str:
     """Return the note for a file that holds the hook command."""
-    return with_sharing_warning(note, memoryd_command(root), {})
+    return with_sharing_warning(note, root, {})
 
 
-def claude_style_hooks_patch(root: str, file: str, host: str, note: str = "hooks") -> Patch:
+def claude_style_hooks_patch(root: str | None, file: str, host: str, note: str = "hooks") -> Patch:
     """Return a patch that registers the hooks with Claude Code's events and format, which Codex shares."""
     command = hook_command(root, host)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from memoryd.api.protocol import Json
-from memoryd.integrations.hosts.patches.command import memoryd_command, with_sharing_warning
+from memoryd.integrations.hosts.patches.command import with_sharing_warning
 from memoryd.integrations.hosts.patches.json_file import json_patch, set_at, update_at
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.system.paths import relocation_variables
@@ -24,13 +24,13 @@ def stdio_server(command: list[str]) -> StdioServer:
     return {"command": command[0], "args": [*command[1:], "mcp"]}
 
 
-def server_note(root: str) -> str:
+def server_note(root: str | None) -> str:
     """Return the note for a file that names the MCP server."""
-    return with_sharing_warning("the MCP server", memoryd_command(root), relocation_variables())
+    return with_sharing_warning("the MCP server", root, relocation_variables())
 
 
 def server_patch(
-    root: str, file: str, servers_key: str, entry: Mapping[str, object], variables_key: str = "env"
+    root: str | None, file: str, servers_key: str, entry: Mapping[str, object], variables_key: str = "env"
 ) -> Patch:
     """Return a patch that keeps `entry` under `servers_key`, with the name "memoryd".
 
