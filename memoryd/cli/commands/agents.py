@@ -121,7 +121,7 @@ def _declare_host_commands(commands: Commands) -> None:
     hook = commands.add(
         "hook", _hook, "handle an agent host's event from stdin; always exits 0", "hook claude", json=False
     )
-    hook.add_argument("host", metavar="HOST", help="claude, codex or cursor")
+    hook.add_argument("host", metavar="HOST", help="claude, codex, cursor, gemini or generic")
 
 
 def _load(args: Args) -> None:
@@ -209,4 +209,4 @@ def _mcp(args: Args) -> None:
 def _hook(args: Args) -> None:
     from memoryd.integrations.hosts.hook import run_hook
 
-    run_hook(args.directory)
+    run_hook(args.host, args.directory)

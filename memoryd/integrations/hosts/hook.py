@@ -1,8 +1,4 @@
-"""`memoryd hook` reads one event of a host from standard input, tells the daemon, and prints the reply.
-
-The spelling of the event's name decides the form of the reply. The host that the command names does not,
-because Cursor also runs the hooks in Claude Code's settings.
-"""
+"""`memoryd hook` reads one event of a host from standard input, tells the daemon, and prints the reply."""
 
 import json
 import os
@@ -12,43 +8,35 @@ import sys
 from memoryd.api.errors import MemorydError
 from memoryd.api.protocol import Json
 from memoryd.client import calls
+from memoryd.integrations.hosts.dialects.dialect import Dialect, first_string
+from memoryd.integrations.hosts.dialects.registry import dialect_for
 from memoryd.system.paths import State, guess_root, named_root
 
-# This maps the hosts' names for events, in lower case, to the daemon's names.
-_EVENTS = {
-    "sessionstart": "start",
-    "userpromptsubmit": "prompt",
-    "beforesubmitprompt": "prompt",
-    "stop": "reply",
-    "afteragentresponse": "reply",
-    "precompact": "compacting",
-    "sessionend": "end",
-}
 _TIMEOUT_SECONDS = {"start": 8, "compacted": 8, "end": 1}  # Claude Code allows an end only 1.5 s in all
 _DEFAULT_TIMEOUT_SECONDS = 4
 _MAX_TEXT_CHARS = 100_000
 
 
-def run_hook(directory: str | None) -> None:
+def run_hook(host: str, directory: str | None) -> None:
     """Handle one event within a time limit. Do nothing for an unknown event, or outside a workspace."""
     signal.signal(signal.SIGALRM, _raise_timeout)
     signal.alarm(_DEFAULT_TIMEOUT_SECONDS)
     payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
-    host_event = str(payload.get("hook_event_name"))
-    event = _EVENTS.get(host_event.lower())
+    dialect = dialect_for(host, payload)
     root = _find_workspace(directory, payload)
-    if not event or not root:
+    if not dialect or not root:
         return
-    if event == "start" and payload.get("source") == "compact":
-        event = "compacted"
+    event = str(dialect.event(payload))
+    if event in ("resumed", "subagent"):
+        event = "start"
     signal.alarm(_TIMEOUT_SECONDS.get(event, _DEFAULT_TIMEOUT_SECONDS))
     context = ""
     try:
-        context = _send_event(State(root), event, payload)
+        context = _send_event(State(root), dialect, event, payload)
     finally:
         # Reply even after a failure, so that Cursor goes on with the prompt.
         signal.alarm(0)
-        if reply := _reply(host_event, context):
+        if reply := dialect.reply(payload[dialect.event_field], context):
             print(json.dumps(reply, ensure_ascii=False))
 
 
@@ -75,18 +63,18 @@ def _find_workspace(directory: str | None, payload: Json) -> str | None:
     return None
 
 
-def _send_event(state: State, event: str, payload: Json) -> str:
+def _send_event(state: State, dialect: Dialect, event: str, payload: Json) -> str:
     """Send the event to the daemon, and return the text that the host should add to the agent's context."""
     if event == "prompt":
-        text = _first_string(payload, "prompt")
+        text = dialect.typed_text(payload)
     else:
-        text = _first_string(payload, "last_assistant_message", "text")
-    conversation = _first_string(payload, "conversation_id", "session_id") or "default"
+        text = first_string(payload, dialect.answer_fields)
+    conversation = first_string(payload, dialect.id_fields) or "default"
     params = {
         "event": event,
         "id": conversation,
         "text": text[:_MAX_TEXT_CHARS],
-        "turn": _first_string(payload, "generation_id", "turn_id"),
+        "turn": first_string(payload, dialect.turn_fields),
     }
     if event != "end":
         return str(calls.call(state, "hook", params)["context"])
@@ -94,26 +82,3 @@ def _send_event(state: State, event: str, payload: Json) -> str:
     if calls.call_if_running(state, "hook", params) is None:
         calls.forget_conversation(state, conversation)
     return ""
-
-
-def _first_string(payload: Json, *keys: str) -> str:
-    """Return the first of these fields that is a string, or "". Hosts name the same field differently."""
-    for key in keys:
-        value = payload.get(key)
-        if isinstance(value, str):
-            return value
-    return ""
-
-
-def _reply(host_event: str, context: str) -> Json:
-    """Return the reply in the form that the host expects. It is empty if there is nothing to say."""
-    reply: Json = {}
-    is_cursor = host_event[0].islower()
-    if is_cursor:
-        if host_event == "beforeSubmitPrompt":
-            reply["continue"] = True
-        if context:
-            reply["additional_context"] = context
-    elif context:
-        reply["hookSpecificOutput"] = {"hookEventName": host_event, "additionalContext": context}
-    return reply
