@@ -37,6 +37,7 @@ _MODULES = (
     "review",
     "forget",
     "setup",
+    "link",
     "model",
     "service",
     "connect",

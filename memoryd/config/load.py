@@ -1,21 +1,20 @@
 """Read the user's config.toml and the workspace's memoryd.toml into one Config."""
 
-import codecs
 import dataclasses
 import difflib
 import os
-import tomllib
 from collections.abc import Iterator
-from typing import Any
 
 from memoryd.api.errors import ConfigError
 from memoryd.api.problems import Problem, edit_command
 from memoryd.api.validate import InvalidError, build, fields_of
+from memoryd.config.links import LINKS_KEY, links_in
 from memoryd.config.schema import USER_ONLY, Config
-from memoryd.system.paths import CONFIG_NAME, is_within, user_config_file
+from memoryd.system.config_files import Table, overrides_for, read_table
+from memoryd.system.paths import CONFIG_NAME, PERSONAL, is_within, user_config_file
 
-Table = dict[str, Any]
-_MAX_BYTES = 1024 * 1024
+# These keys are read by `config.links`, each from one place in the user's file.
+_LINK_COMMANDS = {PERSONAL: "init --personal", LINKS_KEY: "link PATH"}
 _MISSPELLING_CUTOFF = 0.75  # how similar a key must be to a setting, from 0 to 1, to count as a misspelling
 
 
@@ -27,7 +26,11 @@ def load_config(root: str, shared: bool = True) -> tuple[Config, list[Problem]]:
     """
     user_file = user_config_file()
     user_table = read_table(user_file)
-    overrides = _overrides_for(root, user_table.pop("workspace", {}), user_file)
+    overrides = overrides_for(root, user_table, user_file)
+    links_in(root, user_table)  # a bad link is an error here, like any other bad value
+    user_table.pop("workspace", None)
+    user_table.pop(PERSONAL, None)
+    overrides.pop(LINKS_KEY, None)
     shared_file = os.path.join(root, CONFIG_NAME)
     _require_trusted_target(shared_file, root, (user_table | overrides).get("trusted_paths"))
     shared_table: Table = {}
@@ -83,50 +86,6 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str) and value.startswith(("/", "~")) and "\0" not in value
 
 
-def read_table(file: str) -> Table:
-    """Parse a TOML file. A missing file counts as empty, and any other failure raises ConfigError."""
-    if not os.path.exists(file):
-        return {}
-    if not os.path.isfile(file) or os.path.getsize(file) > _MAX_BYTES:
-        raise ConfigError(
-            f"{file} is not a regular file of 1 MB or less. Replace or remove it.", fix=edit_command(file)
-        )
-    try:
-        with open(file, "rb") as stream:
-            return tomllib.loads(_decode(stream.read()))
-    except OSError as error:
-        raise ConfigError(
-            f"{file} can't be read: {error.strerror}. Check its permissions.", fix=edit_command(file)
-        ) from None
-    except UnicodeError:
-        raise ConfigError(f"{file} is not UTF-8. Save it again as UTF-8.", fix=edit_command(file)) from None
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(
-            f"{file} is not valid TOML: {error}. Correct that line.", fix=edit_command(file)
-        ) from None
-
-
-def _decode(data: bytes) -> str:
-    """Decode a config file. Editors on Windows may add a byte order mark, or save it as UTF-16."""
-    encoding = "utf-8-sig"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _overrides_for(root: str, tables: object, file: str) -> Table:
-    """Return the one of the user's `[workspace."PATH"]` tables that is for `root`, or an empty table."""
-    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
-        raise ConfigError(
-            f'{file}: workspace must hold one table for each path: [workspace."/path/to/notes"].',
-            fix=edit_command(file),
-        )
-    for path, table in tables.items():
-        if "\0" not in path and os.path.realpath(os.path.expanduser(path)) == root:
-            return dict(table)
-    return {}
-
-
 def known_keys(cls: type = Config, prefix: str = "") -> Iterator[str]:
     """Yield the dotted name of every table and setting, such as `janitor` and `janitor.at`."""
     for key, (_, kind, _) in fields_of(cls).items():
@@ -144,7 +103,11 @@ def _drop_unusable(table: Table, cls: type, prefix: str, trusted: bool) -> Itera
     fields = fields_of(cls)
     for key, value in list(table.items()):
         dotted = prefix + key
-        if key not in fields:
+        if dotted in _LINK_COMMANDS:
+            del table[key]
+            reason = "it has no effect in this place" if trusted else "a repository may not set it"
+            yield f"{dotted} is ignored: {reason}. Use `memoryd {_LINK_COMMANDS[dotted]}`."
+        elif key not in fields:
             if hint := _suggest_key(key, prefix):
                 raise InvalidError(dotted, f"is not a setting.{hint}")
             del table[key]

@@ -16,6 +16,7 @@ IGNORED_TOPICS = "memory/core/git-ignored"  # for sections of notes that git ign
 OWN_FOLDER = ".memoryd"  # what memoryd must keep with the notes; it ignores itself in git
 SESSION_STATE = "memory/SESSION-STATE.md"
 ABSTRACT_NAME = ".abstract"
+PERSONAL = "personal"  # the name of the personal workspace, and its key in the user's config
 
 _ROOT_FILE = "root"
 _MAX_SOCKET_BYTES = 103  # the longest path that macOS allows for a socket
@@ -40,8 +41,12 @@ def named_root(directory: str | None) -> str | None:
     return os.path.realpath(os.path.expanduser(named))
 
 
-def find_root(directory: str | None = None) -> str:
-    """Return the real path of the workspace that is named, or else of the one around the current folder."""
+def find_root(directory: str | None = None, *, personal: bool = True) -> str:
+    """Return the real path of the workspace that is named, or else of the one around the current folder.
+
+    Outside any workspace it is the personal one. A command that must not act on that unasked, because it
+    installs or publishes something, passes `personal=False`.
+    """
     if root := named_root(directory):
         if not os.path.isdir(root):
             source = "MEMORYD_WORKSPACE"
@@ -52,10 +57,40 @@ def find_root(directory: str | None = None) -> str:
     here = current_folder()
     if root := guess_root(here):
         return root
-    raise MemorydError(
-        f"No workspace at or above {here} (no {CONFIG_NAME}, MEMORY.md or memory/). "
-        "Run `memoryd init` to make one here, or name one with -C DIR or MEMORYD_WORKSPACE."
-    )
+    cause = f"No workspace at or above {here} (no {CONFIG_NAME}, MEMORY.md or memory/)"
+    root = personal_root()
+    if root is None:
+        raise MemorydError(
+            f"{cause}. Run `memoryd init` to make one here, or name one with -C DIR or MEMORYD_WORKSPACE. "
+            "`memoryd -C DIR init --personal` makes one that serves every folder."
+        )
+    if not os.path.isdir(root):
+        raise MemorydError(
+            f"{cause}, and your personal workspace {root} is missing. "
+            "Bring it back, or run `memoryd -C DIR init --personal` to choose another."
+        )
+    if not personal:
+        raise MemorydError(
+            f"{cause}. This command acts on your personal workspace only if you name it: add -C {root}. "
+            "Or run `memoryd init` to make a workspace here."
+        )
+    return root
+
+
+def personal_root() -> str | None:
+    """Return the real path of the user's personal workspace, or None if there is none.
+
+    The folder may be missing. A user's config that can't be read raises ConfigError.
+    """
+    file = user_config_file()
+    if not os.path.exists(file):
+        return None
+    from memoryd.system.config_files import folder_setting, read_table  # tomllib would slow every command
+
+    written = read_table(file).get(PERSONAL)
+    if written is None:
+        return None
+    return folder_setting(written, PERSONAL, file)
 
 
 def current_folder() -> str:
@@ -84,6 +119,11 @@ def guess_root(start: str) -> str | None:
     if candidates:
         return candidates[0]
     return None
+
+
+def is_workspace(folder: str) -> bool:
+    """Return whether the folder has a memoryd.toml, a core file or a memory folder."""
+    return os.path.isfile(os.path.join(folder, CONFIG_NAME)) or _looks_like_workspace(folder)
 
 
 def _looks_like_workspace(folder: str) -> bool:

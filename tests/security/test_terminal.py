@@ -16,6 +16,8 @@ FILLER = "Plain words, so that the file is taken for text. " * 20
 NOT_TESTED_HERE = {"serve", "mcp", "hook", "model", "service", "completions"}
 COMMANDS = [
     ("init", "--team"),
+    ("link",),
+    ("unlink", WORD),
     ("index",),
     ("search", "kiwi", "--explain"),
     ("search", "kiwi", "--since", WORD),

@@ -16,7 +16,15 @@ _MAX_FOLDERS = 15
 
 def declare(commands: Commands) -> None:
     init = commands.add(
-        "init", _init, "set up a workspace; overwrites nothing", "init", "-C ~/notes init --team"
+        "init",
+        _init,
+        "set up a workspace; overwrites nothing",
+        "init",
+        "-C ~/notes init --personal",
+        "init --team",
+    )
+    init.add_argument(
+        "--personal", action="store_true", help="make it your personal workspace, which every other one reads"
     )
     init.add_argument("--team", action="store_true", help="add this user to team.members, with a folder")
 
@@ -24,7 +32,7 @@ def declare(commands: Commands) -> None:
 def _init(args: Args) -> None:
     from memoryd.cli.local.init import init
 
-    emit(args, init(args.directory, args.team), _show_init)
+    emit(args, init(args.directory, args.team, args.personal), _show_init)
 
 
 def _show_init(result: InitResult) -> None:
@@ -33,6 +41,8 @@ def _show_init(result: InitResult) -> None:
         print(safe(f"Created {', '.join(result['created'])}."))
     else:
         print("Nothing was missing.")
+    if result["personal"]:
+        print("This is your personal workspace. Every other workspace reads it.")
     if team := result["team"]:
         print(safe(f"{team['user']} is a member, and {team['janitor']} tidies the shared files."))
     print()

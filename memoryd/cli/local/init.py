@@ -11,6 +11,7 @@ from memoryd.api.errors import MemorydError
 from memoryd.api.janitor import ArchivedItem, JanitorRequest, KeptItem
 from memoryd.api.problems import as_warnings
 from memoryd.cli.local.join_team import Membership, join_team
+from memoryd.cli.local.link import set_personal
 from memoryd.config.load import load_config
 from memoryd.config.schema import Config
 from memoryd.janitor.run import run_janitor
@@ -24,6 +25,7 @@ from memoryd.system.paths import (
     current_folder,
     guess_root,
     named_root,
+    personal_root,
 )
 from memoryd.system.steps import finish
 from memoryd.workspace.areas import is_abstract
@@ -63,6 +65,7 @@ class InitResult(TypedDict):
     """What `init` created, and what it found in the workspace."""
 
     root: str
+    personal: bool  # whether it is the user's personal workspace
     created: list[str]
     team: Membership | None
     scope: dict[str, int]  # the number of notes in each top-level folder
@@ -71,10 +74,16 @@ class InitResult(TypedDict):
     warnings: list[str]
 
 
-def init(directory: str | None, team: bool) -> InitResult:
-    """Set up a workspace without overwriting anything. With `team`, also add the user to its team."""
+def init(directory: str | None, team: bool, personal: bool = False) -> InitResult:
+    """Set up a workspace without overwriting anything.
+
+    With `team`, also add the user to its team. With `personal`, make it the user's personal workspace.
+    """
     root = _choose_root(directory)
     load_config(root)  # a broken config raises here, before anything is created
+    previous = personal_root()
+    if personal:
+        set_personal(root)
     created = _create_missing(root)
     membership = None
     if team:
@@ -87,8 +96,14 @@ def init(directory: str | None, team: bool) -> InitResult:
     dry_run = finish(run_janitor(JanitorRequest(dry_run=True), workspace, None, date.today()))
     problems += workspace.scope.selection.unused_patterns(scan)
     skipped = [scan.problems[path] for path in sorted(scan.problems)]
+    notices = []
+    if personal and previous not in (None, root):
+        notices.append(
+            f"Your personal workspace was {previous}. Its notes stay there, and are no longer read."
+        )
     return {
         "root": root,
+        "personal": personal or previous == root,
         "created": created,
         "team": membership,
         "scope": _count_by_top_folder(scan),
@@ -101,7 +116,7 @@ def init(directory: str | None, team: bool) -> InitResult:
             "kept": dry_run["kept"],
             "tags": dry_run["tags"],
         },
-        "warnings": as_warnings(problems) + dry_run["warnings"] + as_warnings(skipped),
+        "warnings": notices + as_warnings(problems) + dry_run["warnings"] + as_warnings(skipped),
     }
 
 
