@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test stress lint format dist clean
+.PHONY: demo test test-hosts stress lint format dist clean
 .PHONY: pins bench bench-scale bench-model bench-install
 
 demo: .venv/runtime
@@ -9,6 +9,12 @@ demo: .venv/runtime
 
 test: lint
 	$(BIN)/pytest -n 3 --dist worksteal
+
+# Runs the real agent hosts against a scripted model: see CONTRIBUTING.md.
+HOSTS ?= claude codex gemini hermes openclaw opencode
+test-hosts: .venv/ready
+	PYTHON=$(PYTHON) tests/hosts/install $(HOSTS)
+	$(BIN)/pytest -n 2 --dist worksteal -v tests/hosts/test_machine.py $(HOSTS:%=tests/hosts/test_%.py)
 
 # STRESS=short is what CI runs. STRESS_SEED=N repeats a run's choices.
 STRESS ?= full
@@ -64,4 +70,4 @@ bench-install:
 	@touch $@
 
 clean:
-	rm -rf .venv .bench dist .hypothesis .*_cache
+	rm -rf .venv .bench .hosts dist .hypothesis .*_cache
