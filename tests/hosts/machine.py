@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-import shlex
 import signal
+import site
 import subprocess
-import sys
 import tempfile
+import venv
 from pathlib import Path
 
 import memoryd
@@ -55,12 +55,19 @@ class Machine:
         }
 
     def _install_memoryd(self):
-        """Write a `memoryd` that runs the code under test in any environment, and return its folder."""
-        source = shlex.quote(str(Path(memoryd.__file__).parents[1]))
-        program = self.scratch / "bin/memoryd"
-        program.parent.mkdir()
-        python = shlex.quote(sys.executable)
-        program.write_text(f'#!/bin/sh\nPYTHONPATH={source} exec {python} -P -m memoryd "$@"\n')
+        """Make a virtual environment with the code under test and our libraries, and return its `bin`.
+
+        A script would not do, because `connect` and a starting daemon both go by the Python that runs them.
+        """
+        folder = self.scratch / "venv"
+        venv.create(folder, symlinks=True)
+        paths = [str(Path(memoryd.__file__).parents[1]), *site.getsitepackages()]
+        (packages,) = folder.glob("lib/*/site-packages")
+        (packages / "memoryd.pth").write_text("\n".join(paths))
+        program = folder / "bin/memoryd"
+        program.write_text(
+            f"#!{folder}/bin/python\nfrom memoryd.cli.main import main\nraise SystemExit(main())\n"
+        )
         program.chmod(0o755)
         return program.parent
 

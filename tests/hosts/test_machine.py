@@ -19,7 +19,14 @@ def test_a_program_has_only_loopback_and_the_scratch_environment(machine, monkey
     assert "'lo'" in interfaces
     assert machine.run("tail", "--lines=+2", "/proc/net/route").stdout == ""
     assert dict(line.split("=", 1) for line in machine.run("env").stdout.splitlines()) == machine.env
-    assert memoryd.__version__ in machine.memoryd("--version")
+
+
+def test_a_host_is_connected_to_the_code_under_test(machine):
+    source = machine.run("python", "-c", "import memoryd; print(memoryd.__file__)").stdout
+    assert source.strip() == memoryd.__file__
+    machine.project.write({"MEMORY.md": ""})
+    machine.memoryd("connect", "codex")
+    assert '"memoryd hook codex"' in machine.project.read(".codex/hooks.json")
 
 
 def test_the_model_plays_its_script_and_records_a_step_that_fails(machine):
