@@ -55,15 +55,17 @@ class Connection:
         self.send(method, params)
         return self.receive()
 
-    def send(self, method: str, params: Json | None = None) -> None:
-        """Send a request, with this client's offset from UTC."""
-        time.tzset()  # a laptop can change its time zone while a client is running
+    def send(self, method: str, params: Json | None = None, utc_offset: int | None = None) -> None:
+        """Send a request, with the caller's offset from UTC. By default that is this process's."""
+        if utc_offset is None:
+            time.tzset()  # a laptop can change its time zone while a client is running
+            utc_offset = time.localtime().tm_gmtoff
         request = {
             "jsonrpc": "2.0",
             "id": 1,
             "method": method,
             "params": params or {},
-            "utcOffset": time.localtime().tm_gmtoff,
+            "utcOffset": utc_offset,
         }
         try:
             self._socket.sendall(protocol.encode(request))

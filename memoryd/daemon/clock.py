@@ -30,6 +30,14 @@ def calling_from(utc_offset: int | None) -> Iterator[None]:
         _caller_zone.reset(token)
 
 
+def utc_offset() -> int | None:
+    """Return the offset that the current request named, to pass it on to another daemon."""
+    zone = _caller_zone.get()
+    if zone is None:
+        return None
+    return int(zone.utcoffset(None).total_seconds())
+
+
 def now() -> datetime:
     """Return the caller's time. Read it before handing a job to the worker, whose thread has no caller."""
     return wall_time(_caller_zone.get())
