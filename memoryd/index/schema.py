@@ -22,7 +22,7 @@ from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever a change in the code makes the same note give different documents.
-FORMAT = f"9, {ANALYSER}"
+FORMAT = f"10, {ANALYSER}"
 
 # A passage's id has its position within the note in these low bits, and the note's number above them.
 PASSAGE_BITS = 24

@@ -94,8 +94,12 @@ class CoreFile:
 
     def _runs(self, heading: Node | None) -> Iterator[Movable]:
         for stays, group in itertools.groupby(self._blocks(heading), key=lambda block: self._stays(*block)):
-            if not stays:
-                run = list(group)
+            if stays:
+                continue
+            run = list(group)
+            if self.note.has_entries:  # entries are moved one at a time
+                yield from (Movable(start, end, None, None) for start, end in run)
+            else:
                 yield Movable(run[0][0], run[-1][1], None, heading)
 
     def _stays(self, start: int, end: int) -> bool:

@@ -62,7 +62,14 @@ def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: d
     copies = _plan_entries(plan, source, archive, expired)
     log_lines = LogLines(workspace, source)
     edits = [(item.start, item.end, log_lines.filler(item.start, item.end)) for item in _outermost(expired)]
-    edits += _plan_stamps(plan, source, undated, today)
+    stamps = _plan_stamps(plan, source, undated, today)
+    if stamps and (reason := source.why_too_large(spliced(source.text, edits + stamps))):
+        plan.stamped.clear()
+        plan.kept += [{**_summary(source, item), "reason": f"with a date, {reason}"} for item in undated]
+        if not expired:
+            return plan
+    else:
+        edits += stamps
     if whole_file_expired:
         plan.rewrite = source.rewritten(None, copies)
     else:

@@ -3,6 +3,7 @@
 import re
 
 from memoryd.journal.open_note import OpenNote
+from memoryd.notes.formats import entries
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.text.line_ends import line_end
 
@@ -16,12 +17,18 @@ def inserted(source: OpenNote, text: str, place: int) -> tuple[str, int]:
 
     `place` is the offset of the start of a line. The text goes there, or earlier if that place is unsafe or
     follows blank lines. It gets the note's line ends, and the blank lines that Markdown needs around it.
+    In a file of entries, it becomes the last entry.
     """
     note = source.text
     newline = line_end(note or text)
     text = text.replace("\r\n", "\n").replace("\n", newline)
     if not text.endswith("\n"):
         text += newline
+    if source.has_entries:
+        head = entries.tidied(note, newline)
+        if head:
+            head += newline + entries.SEPARATOR + newline
+        return head + text, len(head)
 
     heading = _HEADING.match(text)
     level = _NO_HEADING

@@ -7,7 +7,9 @@ from datetime import date
 from functools import cached_property
 
 from memoryd.api.errors import MemorydError
+from memoryd.journal import entry_files
 from memoryd.journal.rewrite import ArchiveCopy, Rewrite, why_unchangeable
+from memoryd.notes.formats import entries
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.items import Item, Policy, read_items
 from memoryd.notes.lines import Lines
@@ -16,6 +18,7 @@ from memoryd.notes.pieces import Piece, read_pieces
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import mask_distant_values
 from memoryd.text.decode import Decoded
+from memoryd.text.line_ends import line_end
 from memoryd.workspace.files import UnreadableNoteError, read_file, text_of
 from memoryd.workspace.workspace import Workspace
 
@@ -78,7 +81,20 @@ class OpenNote:
     def outline(self) -> Outline:
         if is_jsonl(self.path):
             return read_outline("")
-        return read_outline(self.text)
+        return read_outline(self.text, entry_files.belongs_to_hermes(self._workspace.file(self.path)))
+
+    @cached_property
+    def has_entries(self) -> bool:
+        """Whether `§` lines divide the note into entries. An ordinary note is not parsed to find out."""
+        if entries.SEPARATOR in self.text:
+            return self.outline.has_entries
+        return entry_files.belongs_to_hermes(self._workspace.file(self.path))
+
+    def why_too_large(self, text: str) -> str | None:
+        """Return the reason why the note has no room for `text` as its whole text, or None if it has."""
+        if not self.has_entries:
+            return None
+        return entry_files.why_too_large(self._workspace.file(self.path), self.text, text)
 
     @cached_property
     def lines(self) -> Lines:
@@ -135,6 +151,7 @@ class OpenNote:
         """Return this note without a span, for a further edit. Its rewrite starts from the bytes on disk."""
         rest = OpenNote(self._workspace, self.path, opening=self.text[:start] + self.text[end:])
         rest.data = self.data
+        rest.has_entries = self.has_entries
         rest.decoded = replace(self.decoded, text=rest.text)
         return rest
 
@@ -144,8 +161,23 @@ class OpenNote:
         """Return the rewrite that makes the note hold `text`, in its own encoding. None deletes the note."""
         after = None
         if text is not None:
-            after = self.decoded.encode(text)
+            after = self.decoded.encode(self._in_own_format(text))
         return Rewrite(self.path, self.data, after, tuple(copies), removes)
+
+    def _in_own_format(self, text: str) -> str:
+        """Return a new text for the note. For a file of entries, it is one that Hermes accepts."""
+        if not self.has_entries:
+            return text
+        if why := self.why_too_large(text):
+            raise MemorydError(
+                f"{self.path} was left alone: {why}. Shorten the text, or expire an entry first. "
+                "With no priority, `remember` writes to today's log, which has no limit."
+            )
+        newline = line_end(self.text or text)
+        text = entries.tidied(text, newline)
+        if text and self.text.endswith("\n"):
+            text += newline
+        return text
 
 
 def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:

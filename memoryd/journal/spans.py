@@ -24,6 +24,10 @@ class Block(NamedTuple):
 
 def read_blocks(source: OpenNote) -> Iterator[Block]:
     """Yield the blocks after the frontmatter, in order. Each line with text is in the own part of one."""
+    if source.has_entries:
+        entries = (node for node in source.outline.nodes if node.kind != "rule")
+        yield from (Block("paragraph", entry.start, entry.end, entry.end) for entry in entries)
+        return
     lines = source.lines
     number = 0
     while number < len(lines):
@@ -85,10 +89,20 @@ def span_of(source: OpenNote, address: Address) -> tuple[int, int]:
         raise MemorydError(
             "That line is frontmatter. To archive the whole file, give it `priority` and `expire` fields."
         )
+    if source.has_entries:
+        return _entries_span(source, start, lines.span((address.last or address.first) - 1)[1])
     if address.last:
         _, end = lines.span(address.last - 1)
         return start, end
     return span_around_line(source, number)
+
+
+def _entries_span(source: OpenNote, start: int, end: int) -> tuple[int, int]:
+    """Return the span of the whole entries that have a part between two offsets."""
+    entries = [block for block in read_blocks(source) if block.start < end and start < block.end]
+    if not entries:
+        raise MemorydError(f"That line only separates two entries of {source.path}. Look with `memoryd get`.")
+    return entries[0].start, entries[-1].end
 
 
 def _section_span(source: OpenNote, title: str) -> tuple[int, int]:

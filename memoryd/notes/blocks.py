@@ -11,6 +11,9 @@ def whole_blocks(lines: Lines, start: int, end: int) -> Iterator[tuple[int, int]
     `start` is the start of a line, and no section opens before `end`. A block that ends in a colon is one
     with the block that it introduces.
     """
+    if lines.outline.has_entries:
+        yield from ((node.start, node.end) for node in lines.nodes_between(start, end) if node.kind != "rule")
+        return
     opening = None
     for block_start, block_end in _blocks(lines, start, end):
         if opening is None:

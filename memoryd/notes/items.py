@@ -142,6 +142,8 @@ def _tagged_item(lines: Lines, number: int, tag: Tag, policy: Policy, follows_ta
         return _tagged_heading(lines, number, node, tag, policy)
     if node is None or node.quoted or node.kind not in ("item", "paragraph"):
         reason = "the tag stands in a table, a quote or HTML"
+    elif lines.outline.has_entries and node.start != start:
+        reason = "the tag is not at the start of its entry"
     elif not LEAD.fullmatch(lines.text[start : tag.start]):
         reason = "the tag is not at the start of its item"
     elif lines.starts_item(number) or follows_tag or _ENDS_SENTENCE.search(lines.line(number - 1)):

@@ -106,6 +106,8 @@ class Lines:
     def starts_item(self, number: int) -> bool:
         """Return whether a line begins a block, or has a bullet that Markdown doesn't know, such as `•`."""
         start, end = self.span(number)
+        if self.outline.has_entries:
+            return bool(self.nodes_between(start, end))
         return bool(self.nodes_between(start, end) or self.text[start : self.content_start(number)].strip())
 
     def item_end(self, number: int) -> int:
@@ -113,6 +115,8 @@ class Lines:
 
         The item includes its children and its continuation lines, but not the blank lines after them.
         """
+        if self.outline.has_entries and (entry := self.node_at(self.span(number)[0])):
+            return entry.end
         item = self._list_item_on(number)
         indent = self._indent(number)
         last = number

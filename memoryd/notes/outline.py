@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import pyromark
 
+from memoryd.notes.formats.entries import entry_spans, is_separator, separators_between_text
 from memoryd.notes.formats.frontmatter import Frontmatter, read_frontmatter
 
 Kind = Literal["heading", "paragraph", "item", "code", "row", "html", "rule"]
@@ -52,6 +53,8 @@ class Outline:
     nodes: list[Node]
     unclosed_fence: int | None = None
     """The offset of a code fence that never closes. `nodes` goes on as if that fence weren't there."""
+    has_entries: bool = False
+    """Whether `§` lines divide the note. Then each entry is one paragraph, and each separator is a rule."""
 
     def sections(self, text_end: int) -> Iterator[tuple[Node, int]]:
         """Pair each heading with the offset where its section ends. A section includes its subsections."""
@@ -65,8 +68,30 @@ class Outline:
         return zip(headings, ends, strict=True)
 
 
-def read_outline(text: str) -> Outline:
-    """Parse a note into its frontmatter and blocks."""
+def read_outline(text: str, has_entries: bool = False) -> Outline:
+    """Parse a note into its frontmatter and blocks. `has_entries` says that it is known to hold entries."""
+    outline = _markdown_outline(text)
+    if not has_entries and not _shows_entries(text, outline):
+        return outline
+    nodes = []
+    for start, end in entry_spans(text, outline.frontmatter.end):
+        kind: Kind = "paragraph"
+        if is_separator(text[start:end]):
+            kind = "rule"
+        nodes.append(Node(kind, start, end))
+    return Outline(outline.frontmatter, nodes, has_entries=True)
+
+
+def _shows_entries(text: str, outline: Outline) -> bool:
+    """Tell whether a note has a separator of entries. One in a code block is only an example."""
+    separators = separators_between_text(text)
+    if not separators:
+        return False
+    code = [node for node in outline.nodes if node.kind == "code"]
+    return any(all(not node.start <= offset < node.end for node in code) for offset in separators)
+
+
+def _markdown_outline(text: str) -> Outline:
     frontmatter = read_frontmatter(text)
     nodes = _parse(text, frontmatter.end)
     if nodes and nodes[-1].kind == "code":

@@ -1,7 +1,8 @@
 """Cut a note into passages, and passages into blocks.
 
 A block (a list item, a table row, a few sentences) is what a search ranks. A passage is a run of
-blocks from one section, and is what the index holds. Joined together, the passages are the note's text.
+blocks from one section, and is what the index holds. Joined together, the passages are the note's text,
+except for the separators in a file of entries.
 """
 
 import bisect
@@ -12,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from memoryd.notes.formats.entries import is_separator
 from memoryd.notes.formats.jsonl import read_records
 from memoryd.notes.items import Item, expiry_changes
 from memoryd.notes.outline import Outline
@@ -54,6 +56,8 @@ class Section(NamedTuple):
 
 def markdown_passages(text: str, outline: Outline, items: list[Item], year: int | None) -> list[Passage]:
     """Cut a Markdown note into passages. `year` completes a date such as "June 10" in a heading."""
+    if outline.has_entries:
+        return _entry_passages(text, outline, items)
     body_start = outline.frontmatter.end
     sections = [Section(body_start)]
     trail: list[tuple[int, str, date | None]] = []  # the level, title and day of each open heading
@@ -84,6 +88,13 @@ def markdown_passages(text: str, outline: Outline, items: list[Item], year: int 
         headings = tuple(title for _, title, _ in trail)
         sections.append(Section(start, headings, opens, day))
     return list(_passages(text, sections, sorted(block_starts), items))
+
+
+def _entry_passages(text: str, outline: Outline, items: list[Item]) -> list[Passage]:
+    """Cut a file of entries into passages. Each entry is a section, so a snippet never shows two."""
+    sections = [Section(node.start) for node in outline.nodes]
+    passages = _passages(text, sections, [], items)
+    return [passage for passage in passages if not is_separator(passage.text.strip())]
 
 
 def jsonl_passages(text: str, items: list[Item]) -> list[Passage]:

@@ -55,7 +55,9 @@ def write(workspace: Workspace, journal: Journal, note: OpenNote, text: str, *co
             f"{note.path} was left alone: with this text it would no longer be read as a text file. "
             "Take the control characters out of the text, or start it with other words."
         )
-    if rewrite.before is None or copies or not rewrite.after.startswith(rewrite.before):
+    # Hermes replaces its files whole, so an append could go to a file that is no longer there.
+    may_append = not copies and not note.has_entries
+    if rewrite.before is None or not may_append or not rewrite.after.startswith(rewrite.before):
         journal.apply(workspace, rewrite)
         return 0
     tail = rewrite.after[len(rewrite.before) :]

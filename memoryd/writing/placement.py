@@ -67,7 +67,10 @@ def core_section(core: OpenNote, priority: int) -> Span | None:
     """Return where the core file keeps items of this priority, from the heading to the next heading.
 
     That is the first heading that names the priority, or else "Remembered". Return None if it has neither.
+    A file of entries has no headings, and keeps them anywhere.
     """
+    if core.has_entries:
+        return Span(0, len(core.text))
     headings = [node for node in core.outline.nodes if node.opens_section]
     fitting = [heading for heading in headings if priority_of_heading(heading.title) == priority]
     fitting += [heading for heading in headings if heading.title in REMEMBERED_HEADINGS]

@@ -161,7 +161,7 @@ class Writer:
     def to_core(self, priority: int) -> RememberResult:
         """Add the text to the core file as a tagged item, unless an equal item makes that needless."""
         core = placement.open_core(self.workspace)
-        item = self.wording.core_item(priority)
+        item = self.wording.core_item(priority, core.has_entries)
         until = self.wording.until
         expires = until or _default_expiry(core, priority, self.now.date())
         if earlier := repeats.earlier_copy(core, item):

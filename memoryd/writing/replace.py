@@ -14,6 +14,7 @@ from memoryd.janitor.targets import Target
 from memoryd.journal.journal import Journal
 from memoryd.journal.open_note import spliced
 from memoryd.journal.spans import Block, read_blocks
+from memoryd.notes.formats.entries import as_one_entry
 from memoryd.notes.formats.replaces import format_mark, read_marks
 from memoryd.notes.items import Item, Policy
 from memoryd.notes.tags import REMEMBERED_HEADINGS, Tag
@@ -47,6 +48,8 @@ class Replacer:
         copy = _earlier_copy(target, form.write(self.wording, None, "", self.today))
         tag = self._new_tag(target, form, copy)
         new_text = form.write(self.wording, tag, _marks_in(old_text, copy), self.today)
+        if note.has_entries:
+            new_text = as_one_entry(new_text)
 
         staying = "".join(note.text[child.start : child.end] for child in children)
         edits = [(target.start, target.end, fitted(target, new_text + staying))]
@@ -273,7 +276,8 @@ def _earlier_copy(target: Target, new_text: str) -> Target | None:
     place = (note.headings_at(target.start), note.parent_at(target.start))
     for block in read_blocks(note):
         overlaps = block.start < target.end and target.start < block.end
-        if block.kind not in ("item", "record") or overlaps:
+        is_item = block.kind in ("item", "record") or note.has_entries
+        if not is_item or overlaps:
             continue
         copy = Target(note, block.start, block.end)
         if match_key(words_of(note.path, copy.text)) != wanted:
@@ -286,8 +290,13 @@ def _earlier_copy(target: Target, new_text: str) -> Target | None:
 
 
 def _with_emptied_heading(copy: Target) -> tuple[int, int]:
-    """Return the span of a copy, with the "Remembered" heading above it if nothing else is under that."""
+    """Return the span of a copy, with the "Remembered" heading above it if nothing else is under that.
+
+    An entry takes the separator below it along.
+    """
     note = copy.note
+    if note.has_entries and (separator := note.lines.node_at(copy.end)):
+        return copy.start, separator.end
     for heading, end in note.outline.sections(len(note.text)):
         if heading.title in REMEMBERED_HEADINGS and note.text[heading.end : end].strip() == copy.text.strip():
             if end < len(note.text):

@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from memoryd.api.writing import RememberRequest
 from memoryd.notes.formats.conflicts import escape_conflict_markers
+from memoryd.notes.formats.entries import as_one_entry
 from memoryd.notes.formats.log_fields import format_field
 from memoryd.notes.outline import read_outline
 from memoryd.notes.tags import REMEMBERED_HEADINGS, format_tag, without_tags
@@ -34,14 +35,19 @@ class _Lesson(TypedDict):
 
 @dataclass(frozen=True)
 class CoreItem:
-    """A list item for the core file, before its expiry is chosen."""
+    """A list item or an entry for the core file, before its expiry is chosen."""
 
     priority: int
     text: str
     children: str  # its labelled fields, as nested list items
+    is_entry: bool = False
 
     def markdown(self, expires: date | None) -> str:
-        return bullet(f"{format_tag(self.priority, expires)} {self.text.strip()}") + self.children
+        tagged = f"{format_tag(self.priority, expires)} {self.text.strip()}"
+        if self.is_entry:
+            lines = "".join(f"{line}\n" for line in tagged.splitlines())
+            return as_one_entry(escape_conflict_markers(lines)) + self.children
+        return bullet(tagged) + self.children
 
 
 class Wording:
@@ -115,9 +121,9 @@ class Wording:
         first, newline, rest = text.partition("\n")
         return f"{first.rstrip()} {self._mark}{newline}{rest}"
 
-    def core_item(self, priority: int) -> CoreItem:
+    def core_item(self, priority: int, is_entry: bool = False) -> CoreItem:
         children = "".join(f"  {line}\n" for line in self.field_lines().splitlines())
-        return CoreItem(priority, self.statement(), children)
+        return CoreItem(priority, self.statement(), children, is_entry)
 
     def core_heading(self) -> str:
         """Return the heading for items that fit under no other heading of the core file."""

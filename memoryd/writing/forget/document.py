@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from memoryd.notes.formats.entries import is_separator
 from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.lines import Lines
 from memoryd.notes.outline import read_outline
@@ -41,6 +42,19 @@ def _split_lines(data: bytes) -> list[bytes]:
     if b"\n" in data:
         return io.BytesIO(data).readlines()
     return data.splitlines(keepends=True)
+
+
+def _without_spare_separators(lines: dict[int, str]) -> dict[int, str]:
+    """Return the numbered lines of a file of entries, with separators only between two entries."""
+    kept: dict[int, str] = {}
+    follows_entry = False
+    for number, text in lines.items():
+        if follows_entry or not is_separator(text):
+            kept[number] = text
+        follows_entry = not is_separator(text)
+    if kept and not follows_entry:
+        kept.popitem()
+    return kept
 
 
 class Document:
@@ -125,6 +139,8 @@ class Document:
             follows_gap = False
         if follows_gap and follows_blank and kept:
             kept.popitem()
+        if self.cuts and any(map(is_separator, self.texts)) and self.lines.outline.has_entries:
+            return _without_spare_separators(kept)
         return kept
 
     def after(self) -> bytes:

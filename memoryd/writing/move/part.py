@@ -89,6 +89,10 @@ class MovedPart:
 def take_part(note: OpenNote, start: int, end: int) -> MovedPart:
     """Return the part between two offsets. Raise if they cut a section or a block in two."""
     end = without_blank_end(note.text, start, end)
+    if note.has_entries:
+        if len(note.lines.nodes_between(start, end)) > 1:
+            raise MemorydError(f"Those lines hold several entries of {note.path}. Move one at a time.")
+        return MovedPart(note, start, end, None, [])
     sections = list(note.outline.sections(len(note.text)))
     around = [(node, section_end) for node, section_end in sections if node.start < start < section_end]
     above = [node for node, _ in around]
