@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypedDict, cast
 from memoryd.api.operation import Operation
 from memoryd.api.protocol import SIGNALS
 from memoryd.api.status import GateState, SemanticStatus
-from memoryd.api.validate import one_of
+from memoryd.api.validate import between, one_of
 
 MAX_ID_CHARS = 200
 
@@ -17,6 +17,7 @@ def _is_short(name: str) -> None:
 
 
 ConversationId = Annotated[str, _is_short]
+SizeUnit = Literal["chars", "bytes", "html"]  # "html" counts characters after HTML escaping
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,19 @@ class ConversationResult(TypedDict):
 
 @dataclass(frozen=True)
 class HookRequest:
-    """An event of an agent host, in words that fit every host."""
+    """An event of an agent host, in words that fit every host.
 
-    event: Literal["start", "prompt", "reply", "compacting", "compacted", "end"]
+    A prompt can name an earlier event as `missed`, to get the injection that never reached the agent.
+    The context is never longer than `limit`.
+    """
+
+    event: Literal["start", "resumed", "subagent", "prompt", "reply", "compacting", "compacted", "end"]
     id: str = "default"
     text: str = ""
     turn: str = ""
+    missed: Literal["start", "compacting", "compacted"] | None = None
+    limit: Annotated[int, between(500, 1_000_000)] = 10_000
+    unit: SizeUnit = "chars"
 
 
 class HookResult(TypedDict):

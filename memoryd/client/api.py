@@ -215,7 +215,17 @@ class Client:
             if calls.call_if_running(self._state, "conversation-end", {"id": name}) is None:
                 calls.forget_conversation(self._state, name)
 
-    def hook(self, event: str, *, id: str = "default", text: str = "", turn: str = "") -> HookResult:
+    def hook(
+        self,
+        event: str,
+        *,
+        id: str = "default",
+        text: str = "",
+        turn: str = "",
+        missed: str | None = None,
+        limit: int = 10_000,
+        unit: str = "chars",
+    ) -> HookResult:
         """Pass on an event of a host that `connect` doesn't know. Inject the result's `context`."""
         return self._ask(HOOK, locals())
 

@@ -141,11 +141,12 @@ class SaveSettings:
 
 @dataclass(frozen=True)
 class HookSettings:
-    """`[hooks]` says how much memory is injected into a conversation."""
+    """`[hooks]` says how much memory is injected into a conversation, and whether its end saves."""
 
     budget: Annotated[int, between(100, 2400)] = 2000  # hosts cut injected text at 10,000 characters
     recall: bool = False
     min_score: Annotated[float, between(0, 1)] = 0.6
+    save_at_end: bool = True
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,7 @@ class Daemon:
         context = ContextHandlers(settings, reader, search, review.count)
         self._signals = SignalHandlers(indexer, refresher, gate, writer, semantic, problems)
         self.router = Router(worker.stopping)
+        save = functools.partial(self.router.dispatch, "save", {})
         for handlers in (
             search,
             context,
@@ -105,7 +106,7 @@ class Daemon:
             JanitorHandlers(settings, worker, writer, janitor),
             ForgetHandler(settings, writer, purger),
             MoveHandler(writer),
-            HookHandler(settings, gate, reader, turns, context, search),
+            HookHandler(settings, gate, reader, turns, context, search, save),
             InspectionHandler(settings, worker, indexer, reader, refresher, pending),
             StatusHandlers(
                 state, indexer, pending, events, gate, semantic, nightly, review.count, problems, stop

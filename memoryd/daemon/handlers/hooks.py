@@ -4,12 +4,16 @@ The events have the same names for every host.
 """
 
 import contextlib
+import functools
+import logging
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from memoryd.api.protocol import CONTEXT_TAG, MAX_QUERY_CHARS
+from memoryd.api.errors import MemorydError, describe
+from memoryd.api.protocol import MAX_QUERY_CHARS
 from memoryd.api.search import SearchHit, SearchRequest
 from memoryd.api.signals import HOOK, MAX_ID_CHARS, HookRequest, HookResult
 from memoryd.context.load.parts import left_out
@@ -18,6 +22,7 @@ from memoryd.daemon import clock
 from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.daemon.handlers.context import ContextHandlers
 from memoryd.daemon.handlers.search import SearchHandler
+from memoryd.daemon.injection import Injection
 from memoryd.daemon.reader import IndexReader
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.transport.router import Router
@@ -27,11 +32,13 @@ from memoryd.redaction.secrets import mask_secrets
 from memoryd.search.query import parse_query
 from memoryd.writing.capture import quote_turn
 
+log = logging.getLogger(__name__)
+
 _MAX_CONVERSATIONS = 200
-_MAX_CONTEXT_CHARS = 9900  # Hosts cut injected text at 10,000 characters.
 _MAX_RECALLED_HITS = 3
-_REPEAT_SECONDS = 60  # Cursor also runs Claude Code's hooks, so the same event can come twice.
+_REPEAT_SECONDS = 60  # With a user-level hook and a project's, the same event comes twice.
 _CAPTURE_TIMEOUT_SECONDS = 1
+_SAVE_WAIT_SECONDS = 0.4  # The hook has 1 s for an end.
 
 
 @dataclass
@@ -54,6 +61,7 @@ class HookHandler:
         turns: TurnQueue,
         context: ContextHandlers,
         searches: SearchHandler,
+        save: Callable[[], object],
     ) -> None:
         self._settings = settings
         self._gate = gate
@@ -61,6 +69,7 @@ class HookHandler:
         self._turns = turns
         self._context = context
         self._searches = searches
+        self._save = save
         self._conversations: OrderedDict[str, _Conversation] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -70,41 +79,61 @@ class HookHandler:
     def _hook(self, request: HookRequest) -> HookResult:
         name = request.id[:MAX_ID_CHARS]
         if request.event == "end":
-            self._gate.end_conversation(name)
-        else:
-            self._gate.start_conversation(name)
+            self._end(name)
+            return {"context": ""}
+        self._gate.start_conversation(name)
         conversation = self._conversation(name)
-        parts = self._parts_to_inject(request, conversation)
+        injection = Injection(request.limit, request.unit)
+        if request.event == "subagent":  # It has a context of its own, so its parent has not seen this.
+            self._add_memory(injection, state_first=False)
+        else:
+            self._follow_event(request, conversation, injection)
         if request.event in ("prompt", "reply") and self._settings.workspace.config.capture.enabled:
             self._capture(request, conversation)
-        text = "\n\n".join(filter(None, parts))
-        text = text.replace(f"</{CONTEXT_TAG}>", "")  # A note must not close the tag that surrounds it.
-        text = text[:_MAX_CONTEXT_CHARS]
-        if not text:
-            return {"context": ""}
-        conversation.shown |= _content_lines(text)
-        return {"context": f"<{CONTEXT_TAG}>\n{text}\n</{CONTEXT_TAG}>"}
+        return {"context": injection.text()}
 
-    def _parts_to_inject(self, request: HookRequest, conversation: _Conversation) -> list[str]:
+    def _end(self, name: str) -> None:
+        """End a conversation. If it was the last, start a save, and wait for it as long as a host allows."""
+        self._gate.end_conversation(name)
+        if self._gate.conversations() or not self._settings.workspace.config.hooks.save_at_end:
+            return
+        saving = threading.Thread(target=self._save_at_end, name="save at end", daemon=True)
+        saving.start()
+        saving.join(_SAVE_WAIT_SECONDS)
+
+    def _save_at_end(self) -> None:
+        try:
+            self._save()
+        except (MemorydError, OSError) as error:
+            log.warning("not saved at the end of a conversation", extra={"error": describe(error)})
+
+    def _follow_event(self, request: HookRequest, conversation: _Conversation, injection: Injection) -> None:
+        """Add what the event calls for to the injection, and note what the conversation has now seen."""
         config = self._settings.workspace.config.hooks
-        parts = []
-        if request.event in ("start", "compacted"):
+        due = request.event
+        if request.event == "prompt" and request.missed:
+            due = request.missed
+        if due in ("start", "compacting", "compacted"):
             conversation.shown = set()
-            conversation.lost_state = False
-            parts.append(
-                self._context.text_to_inject(config.budget, state_first=request.event == "compacted")
-            )
-        elif request.event == "compacting":
-            conversation.shown = set()
-            conversation.lost_state = True
-        elif request.event == "prompt":
+            conversation.lost_state = due == "compacting"
+        if due in ("start", "compacted"):
+            self._add_memory(injection, state_first=due == "compacted")
+        if due == "resumed" and config.recall and not conversation.shown:
+            # An earlier daemon injected the memory, so recall must not bring those lines again.
+            conversation.shown = _content_lines(self._context.text_to_inject(config.budget, False))
+        if request.event == "prompt" and conversation.lost_state:
             # Some hosts send no start after a compaction, so the state comes with the next prompt.
-            if conversation.lost_state:
-                parts.append(self._session_state(config.budget // 2))
+            injection.add_within(config.budget // 2, self._session_state)
             conversation.lost_state = False
-            if config.recall:
-                parts += self._recall(request.text, config.min_score, conversation)
-        return parts
+        conversation.shown |= _content_lines(injection.text())
+        if request.event == "prompt" and config.recall:
+            for passage in self._recall(request.text, config.min_score, conversation):
+                if injection.add(passage):
+                    conversation.shown |= _content_lines(passage)
+
+    def _add_memory(self, injection: Injection, state_first: bool) -> None:
+        render = functools.partial(self._context.text_to_inject, state_first=state_first)
+        injection.add_within(self._settings.workspace.config.hooks.budget, render)
 
     def _conversation(self, name: str) -> _Conversation:
         """Return the record of a conversation. If there are too many, forget the least recently used."""
@@ -177,7 +206,7 @@ class HookHandler:
 
     def _is_repeat(self, request: HookRequest, conversation: _Conversation) -> bool:
         """Record this event, and return whether an equal one came within the last minute."""
-        event = hash(request)
+        event = hash((request.event, request.text, request.turn))
         now = time.monotonic()
         with self._lock:
             recent = {key: at for key, at in conversation.captured.items() if now - at < _REPEAT_SECONDS}

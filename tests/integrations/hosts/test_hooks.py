@@ -62,7 +62,7 @@ def test_a_conversation_starts_with_the_memory_and_holds_the_gate_until_it_ends(
     assert claude(space, "UserPromptSubmit", prompt="rollback alias") is None
     assert claude(space, "Stop", last_assistant_message=None) is None
     assert claude(space, "SessionEnd") is None
-    eventually(lambda: space.status()["gate"] == "closed")
+    eventually(lambda: space.status()["conversations"] == [])
     assert space.tree().keys() == NOTES.keys()
 
 

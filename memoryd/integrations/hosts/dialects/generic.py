@@ -4,7 +4,7 @@ Run `memoryd hook NAME`, with the host's name or `generic`, and write one JSON o
 
     {"event": "prompt", "id": "the conversation's id", "cwd": "/the/agent's/folder", "text": "what was said"}
 
-It prints `{"context": "..."}`, with the text to inject, which may be empty. Outside any workspace it prints
+It prints `{"context": "..."}`, with the text to inject, which may be empty. With no workspace it prints
 nothing. It always exits with 0, within 8 s. `text` is for `prompt` and `reply`. An optional `turn` tells two
 equal prompts apart, and names the subagent in a `subagent` event.
 
