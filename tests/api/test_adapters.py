@@ -15,7 +15,7 @@ import memoryd.api
 from memoryd import Client
 from memoryd.api.operation import Operation
 from memoryd.api.protocol import LAYERS, MODES, REASONS, camel_case
-from memoryd.integrations.mcp import _Tools
+from memoryd.integrations.mcp.tools import _Tools
 
 
 def all_operations():

@@ -1,24 +1,53 @@
 """`memoryd mcp` serves its tools to a real MCP client."""
 
 import asyncio
+import contextlib
+import itertools
+import json
 import os
+import subprocess
 import sys
 
 from mcp import Client as McpClient
 from mcp import StdioServerParameters
+from mcp.types import Implementation
+
+from memoryd.text.terms import count_tokens
+
+from support import MEMORYD
 
 
-def over_mcp(space, talk, *options):
+def over_mcp(space, talk, *options, **client_options):
     """Start `memoryd mcp`, and await `talk` with a client and the server's tools by name."""
     arguments = ["-m", "memoryd", "-C", str(space.root), "mcp", *options]
     server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
 
     async def session():
-        async with McpClient(server) as client:
+        async with McpClient(server, **client_options) as client:
             listing = await client.list_tools()
             return await talk(client, {tool.name: tool for tool in listing.tools})
 
     return asyncio.run(session())
+
+
+@contextlib.contextmanager
+def by_handshake(name, *options, cwd):
+    """Start `memoryd mcp` as hosts do, with `initialize`. Yield its answer, and a function that asks."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    ids = itertools.count()
+    with subprocess.Popen([*MEMORYD, "mcp", *options], cwd=cwd, **pipes) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+
+        def ask(method, **params):
+            send(id=next(ids), method=method, params=params)
+            return json.loads(server.stdout.readline())["result"]
+
+        client = {"name": name, "version": "1"}
+        greeting = ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        send(method="notifications/initialized")
+        yield greeting, ask
 
 
 def test_the_tools_work_and_outlive_a_restart(space):
@@ -92,3 +121,68 @@ def test_read_only_has_no_tool_that_writes(space):
 
     over_mcp(space, talk, "--read-only")
     assert space.tree() == {}
+
+
+def test_every_tool_takes_an_empty_option_as_absent_and_one_string_as_a_list(space):
+    async def talk(client, tools):
+        async def call(name, **arguments):
+            answer = await client.call_tool(name, arguments)
+            assert not answer.is_error, answer.content
+            return answer.structured_content
+
+        for number, empty in enumerate(("", None)):
+            required = {
+                "memory_search": {"query": "kiwi"},
+                "memory_get": {"path": "MEMORY.md"},
+                "memory_related": {"paths": "MEMORY.md"},
+                "memory_remember": {"text": f"Note {number}"},
+                "memory_expire": {"address": f"mango {number}"},
+                "memory_move": {"address": f"MEMORY.md#Heron {number}"},
+            }
+            for name, tool in tools.items():
+                options = dict.fromkeys(tool.input_schema["properties"], empty)
+                await call(name, **options | required.get(name, {}))
+        for paths in ("[id].md", '["[id].md"]', ["[id].md", ""]):
+            assert (await call("memory_related", paths=paths))["paths"] == ["[id].md"]
+        written = await call("memory_remember", text="Locked", files="src/lock.py")
+        assert "src/lock.py" in space.read(written["path"])
+        for text in ("", None):
+            assert (await client.call_tool("memory_remember", {"text": text})).is_error
+
+    core = "- kiwi\n- mango 0\n- mango 1\n\n## Heron 0\n\nIt nests.\n\n## Heron 1\n\nIt flies.\n"
+    over_mcp(space.write({"MEMORY.md": core, "[id].md": "plum"}), talk)
+
+
+def test_codex_and_hermes_get_a_result_as_text_alone_and_codex_gets_brief_instructions(space):
+    space.write({"MEMORY.md": "kiwi\n"})
+    for name, options, is_brief in (("codex-mcp-client", [], True), ("mcp", ["--client", "hermes"], False)):
+        with by_handshake(name, *options, cwd=space.root) as (greeting, ask):
+            assert (count_tokens(greeting["instructions"]) < 20) == is_brief
+            assert not any("outputSchema" in tool for tool in ask("tools/list")["tools"])
+            answer = ask("tools/call", name="memory_get", arguments={"path": "MEMORY.md"})
+            assert "structuredContent" not in answer
+            assert json.loads(answer["content"][0]["text"])["text"] == "kiwi"
+
+    async def talk(client, tools):
+        assert count_tokens(client.instructions) < 20
+        assert (await client.call_tool("memory_load", {})).structured_content is None
+
+    over_mcp(space, talk, client_info=Implementation(name="Codex", version="1"))
+
+
+def test_outside_a_workspace_the_tools_say_so_until_there_is_one(space, home, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bare")
+    with by_handshake("claude-code", cwd=folder) as (_, ask):
+        tools = ask("tools/list")["tools"]
+        definitions = [[tool["name"], tool["description"], tool["inputSchema"]] for tool in tools]
+        assert count_tokens(json.dumps(definitions, separators=(",", ":"))) < 1700
+
+        refused = ask("tools/call", name="memory_remember", arguments={"text": "kiwi"})
+        assert refused["isError"]
+        assert "init --personal" in refused["content"][0]["text"]
+
+        (home / "config.toml").write_text(f'personal = "{space.root}"')
+        answer = ask("tools/call", name="memory_remember", arguments={"text": "kiwi"})
+        assert json.loads(answer["content"][0]["text"]) == answer["structuredContent"]
+        assert "kiwi" in space.read(answer["structuredContent"]["path"])
+    assert not any(folder.iterdir())

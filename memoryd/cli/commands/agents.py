@@ -8,7 +8,7 @@ from memoryd.api.errors import UsageError
 from memoryd.api.protocol import MAX_REQUEST_BYTES, REASONS, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.commands.janitor import show_taken
-from memoryd.cli.declare import Args, Commands, ask, emit, state_of
+from memoryd.cli.declare import Args, Commands, ask, emit
 from memoryd.cli.terminal import print_notice, print_verbatim, safe, safe_lines, warn
 
 if TYPE_CHECKING:
@@ -117,6 +117,7 @@ def _declare_host_commands(commands: Commands) -> None:
         "mcp", _mcp, "serve the memory to an agent over MCP, on stdio", "mcp --read-only", json=False
     )
     mcp.add_argument("--read-only", action="store_true", help="leave out the tools that write")
+    mcp.add_argument("--client", metavar="NAME", help="for a host that gives no name of its own: hermes")
 
     hook = commands.add(
         "hook", _hook, "handle an agent host's event from stdin; always exits 0", "hook claude", json=False
@@ -201,9 +202,12 @@ def _show_digest(result: DigestResult) -> None:
 
 
 def _mcp(args: Args) -> None:
-    from memoryd.integrations.mcp import serve
+    from memoryd.integrations.mcp.sdk import import_sdk
 
-    serve(state_of(args).root, args.read_only)
+    import_sdk()
+    from memoryd.integrations.mcp.server import serve
+
+    serve(args.directory, args.read_only, args.client)
 
 
 def _hook(args: Args) -> None:

@@ -1,8 +1,9 @@
-"""The server behind `memoryd mcp`.
+"""The tools of `memoryd mcp`.
 
 Each tool makes one call to the daemon on a new connection, so the agent does not notice a restart.
 """
 
+import contextlib
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
@@ -10,12 +11,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from memoryd import __version__
 from memoryd.api.errors import MemorydError, describe
 from memoryd.api.protocol import REASONS, ROLES
 from memoryd.client.calls import call
-from memoryd.integrations.hosts.instructions import READING, WRITING
-from memoryd.system.paths import State
+from memoryd.system.paths import State, find_root, named_root
 
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(
@@ -27,13 +26,9 @@ _CHANGES = ToolAnnotations(
 _BECAUSE = "Two or more that hold: " + "; ".join(f"{name} ({meaning})" for name, meaning in REASONS.items())
 
 
-def serve(root: str, read_only: bool) -> None:
-    """Serve the workspace's tools on standard input and output, until the host closes them."""
-    instructions = READING
-    if not read_only:
-        instructions += WRITING
-    server = _Server("memoryd", version=__version__, instructions=instructions, log_level="WARNING")
-    tools = _Tools(State(root), read_only)
+def add_tools(server: MCPServer[None], directory: str | None, read_only: bool) -> None:
+    """Add the tools for the workspace that `directory` names, or else for the one around this folder."""
+    tools = _Tools(directory, read_only)
     server.add_tool(tools.memory_search, annotations=_READS)
     server.add_tool(tools.memory_get, annotations=_READS)
     server.add_tool(tools.memory_load, annotations=_READS)
@@ -47,25 +42,6 @@ def serve(root: str, read_only: bool) -> None:
         server.add_tool(tools.memory_save, annotations=_WRITES)
         server.add_tool(tools.memory_expire, annotations=_CHANGES)
         server.add_tool(tools.memory_move, annotations=_CHANGES)
-    server.run("stdio")
-
-
-class _Server(MCPServer[None]):
-    """An MCP server that refuses unknown arguments.
-
-    The SDK would drop them silently, so a misspelt filter would filter nothing.
-    """
-
-    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
-        for tool in await self.list_tools():
-            if tool.name != name:
-                continue
-            known = tool.input_schema["properties"]
-            unknown = sorted(arguments.keys() - known)
-            if unknown:
-                takes = ", ".join(known) or "none"
-                raise ToolError(f"{name} has no argument {unknown[0][:100]}. It takes {takes}.")
-        return await super().call_tool(name, arguments, *rest, **options)
 
 
 def _without(field: str, result: dict[str, Any]) -> dict[str, Any]:
@@ -76,15 +52,29 @@ def _without(field: str, result: dict[str, Any]) -> dict[str, Any]:
 class _Tools:
     """The MCP tools. Their parameters are spelled as on the socket, and agents read their docstrings."""
 
-    def __init__(self, state: State, read_only: bool) -> None:
-        self._state = state
+    def __init__(self, directory: str | None, read_only: bool) -> None:
         self._read_only = read_only
+        self._root: str | None = None
+        if named_root(directory):
+            self._root = find_root(directory)
+        with contextlib.suppress(MemorydError):  # With no workspace, each tool answers with this error.
+            self._state()
+
+    def _state(self) -> State:
+        """Return the workspace's state. The personal workspace serves only until `init` makes one here.
+
+        A workspace that was found is kept, or its notes could go to the personal one after a checkout.
+        """
+        if self._root is None:
+            with contextlib.suppress(MemorydError):
+                self._root = find_root(personal=False)
+        return State(self._root or find_root())
 
     def _call(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """Send the `locals()` of a tool below to the daemon."""
         params = {name.rstrip("_"): value for name, value in arguments.items() if name != "self"}
         try:
-            return call(self._state, method, params)
+            return call(self._state(), method, params)
         except (MemorydError, OSError) as error:
             raise ToolError(describe(error)) from None
 
