@@ -78,7 +78,7 @@ class VectorBuilder:
         self._woken.set()
 
     def purge(self) -> Future[None]:
-        """Have the thread remove every vector that the current snapshot does not need."""
+        """Have the thread remove the vectors that the snapshot does not need, and clear the model."""
         done: Future[None] = Future()
         self._purges.put(done)
         self.wake()
@@ -118,6 +118,7 @@ class VectorBuilder:
         try:
             self._switch_model(None)  # This closes the cache. The next step opens it again.
             purge_vectors(self._folder, self._snapshot())
+            self.runner.clear_processes()
         except Exception as error:
             done.set_exception(error)
         else:

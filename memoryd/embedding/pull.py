@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypedDict
 
 from memoryd.config.load import load_config
+from memoryd.embedding.model.addresses import sockets_folder
 from memoryd.embedding.model.files import find_model, is_local, require_libraries
 
 
@@ -33,6 +34,7 @@ def pull(root: str, report: Callable[[str], None]) -> PullResult:
     if not is_local(name):
         fetched = fetch(name, report)
     model = find_model(name)
+    os.makedirs(sockets_folder(), mode=0o700, exist_ok=True)  # No daemon may have run yet.
     embedder = Embedder(model)
     try:
         dimensions = embedder.embed_notes(["A first sentence."]).shape[1]

@@ -1,4 +1,4 @@
-"""Choose the model, and manage its process: start it on demand, stop it when idle, retry after a failure."""
+"""Choose the model, and use its process: join it on demand, leave it when idle, retry after a failure."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from memoryd.api.errors import MemorydError, StoppingError, describe
 from memoryd.config.schema import SemanticSettings
 from memoryd.embedding.model.files import Model, NoModelError, find_model, require_libraries
+from memoryd.embedding.model.process import ProcessGoneError, end_all_processes
 
 # NumPy is imported only once there is a model.
 if TYPE_CHECKING:
@@ -25,14 +26,15 @@ _COLD_SECONDS = 0.25  # while the process has not answered yet
 _WARM_SECONDS = 2  # once it has answered
 _LONG_WAIT_SECONDS = 60  # if the search can't do without the vector
 
+_RESTARTS = 2  # how often one request follows a process that has gone to a new one
 _FIRST_RETRY_SECONDS = 5
 _MAX_RETRY_SECONDS = 1800
 
 
 class ModelRunner:
-    """Runs the configured model in a child process. Any thread may call it.
+    """Runs the configured model in a process that other daemons share. Any thread may call it.
 
-    `on_change` is called when a different model comes into use, and when a process has started.
+    `on_change` is called when a different model comes into use, and when a process has been joined.
     """
 
     def __init__(self, settings: Callable[[], SemanticSettings], on_change: Callable[[], None]) -> None:
@@ -64,7 +66,7 @@ class ModelRunner:
         if model == self._model:
             return
         self._model = model
-        self._stop_process()
+        self._leave_process()
         self.reset_backoff()
         self._on_change()
 
@@ -113,8 +115,13 @@ class ModelRunner:
         """Return a vector for each of these texts from notes."""
         return self._run_request(model, lambda embedder: embedder.embed_notes(texts))
 
-    def _run_request(self, model: Model, request: Callable[[Embedder], Rows]) -> Rows:
-        """Call `request` with a running process. Any error but a timeout counts as a failure of the model."""
+    def _run_request(
+        self, model: Model, request: Callable[[Embedder], Rows], restarts: int = _RESTARTS
+    ) -> Rows:
+        """Call `request` with a running process.
+
+        Any error counts as a failure of the model, except a timeout and the loss of a shared process.
+        """
         embedder = None
         try:
             embedder = self._running_embedder(model)
@@ -123,14 +130,19 @@ class ModelRunner:
             raise MemorydError(str(error)) from None
         except (MemorydError, OSError) as error:
             with self._lock:
-                stopped_on_purpose = isinstance(error, StoppingError) or embedder is not self._embedder
-                if stopped_on_purpose:
+                is_current = embedder is self._embedder
+                if isinstance(error, ProcessGoneError) and restarts and not self.in_backoff:
+                    if is_current:
+                        self._leave_process()
+                elif isinstance(error, StoppingError) or not is_current:
                     raise StoppingError(str(self.failure or "The model is being changed.")) from None
-                self.fail(error)
-            raise MemorydError(describe(error)) from None
+                else:
+                    self.fail(error)
+                    raise MemorydError(describe(error)) from None
+        return self._run_request(model, request, restarts - 1)
 
     def _running_embedder(self, model: Model) -> Embedder:
-        """Return the embedder for `model`, and start its process if there is none."""
+        """Return the embedder for `model`, and join or start its process if there is none."""
         from memoryd.embedding.model.embedder import Embedder
 
         with self._lock:
@@ -149,19 +161,38 @@ class ModelRunner:
             self._running_embedder(model)
 
     def check_process(self) -> None:
-        """Stop the process if it is idle, and record a failure if it has died."""
+        """Leave the process if it is idle. Replace it if it has gone, or record a failure if it crashed."""
         with self._lock:
             embedder = self._embedder
             if embedder is None:
                 return
+            is_idle = embedder.idle_seconds > 60 * self._settings().idle_minutes
             if not embedder.running:
-                self.fail(embedder.exit_error())
-            elif embedder.idle_seconds > 60 * self._settings().idle_minutes:
+                # One that never answered is not replaced here, or a model that can't load would loop.
+                self._handle_exit(embedder, restart=embedder.warm and not is_idle)
+            elif is_idle:
                 log.info("model left", extra={"pid": embedder.pid})
-                self._stop_process()
+                self._leave_process()
+
+    def _handle_exit(self, embedder: Embedder, restart: bool) -> None:
+        error = embedder.exit_error()
+        if not isinstance(error, ProcessGoneError):
+            self.fail(error)
+            return
+        log.info("model gone", extra={"pid": embedder.pid})
+        self._leave_process()
+        if restart and self._model:
+            self.start(self._model)  # The next search should not have to wait for it.
+
+    def clear_processes(self) -> None:
+        """End every process that may have seen this daemon's texts. Their users start new ones."""
+        with self._lock:
+            if self._embedder:
+                self._embedder.end_process()  # If its files were deleted, it can't be found through them.
+            end_all_processes()
 
     def fail(self, error: Exception) -> None:
-        """Record a failure, stop the process, and put off the next try with exponential backoff.
+        """Record a failure, leave the process, and put off the next try with exponential backoff.
 
         Further errors during the wait are taken as part of the same failure.
         """
@@ -171,7 +202,7 @@ class ModelRunner:
                 log.warning("model failed", extra={"error": describe(error)})
                 self._retry_at = time.monotonic() + self._retry_seconds
                 self._retry_seconds = min(4 * self._retry_seconds, _MAX_RETRY_SECONDS)
-            self._stop_process()
+            self._leave_process()
 
     def reset_backoff(self) -> None:
         """Forget the last failure, so that the model may be tried again at once."""
@@ -183,9 +214,9 @@ class ModelRunner:
     def stop(self) -> None:
         with self._lock:
             self.stopping = True
-            self._stop_process()
+            self._leave_process()
 
-    def _stop_process(self) -> None:
+    def _leave_process(self) -> None:
         embedder = self._embedder
         self._embedder = None
         if embedder:

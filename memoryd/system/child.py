@@ -8,12 +8,11 @@ resource tracker running. A pool also can't read ahead by a number of bytes, or 
 """
 
 import contextlib
-import os
 import socket
 import struct
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 _BUFFER_BYTES = 1 << 20  # how far a child may write ahead of its parent
@@ -31,7 +30,6 @@ class Child:
         *arguments: object,
         sockets: int = 1,
         timeout: int = 0,
-        environment: Mapping[str, str] | None = None,
         stderr: int | None = None,
     ) -> None:
         pairs = [_connect(timeout) for _ in range(sockets)]
@@ -45,7 +43,6 @@ class Child:
             stdout=subprocess.DEVNULL,
             stderr=stderr,
             pass_fds=descriptors,
-            env={**os.environ, **(environment or {})},
             process_group=0,  # Ctrl-C is for the parent, which then ends the child
         )
         for end in child_ends:

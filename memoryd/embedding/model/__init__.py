@@ -1,1 +1,1 @@
-"""The embedding model: its files, and the child process that runs it."""
+"""The embedding model: its files, and the shared process that runs it."""

@@ -1,6 +1,8 @@
-"""Start the model's process, and send it requests from the daemon."""
+"""Send requests from a daemon to the model's process."""
 
 import contextlib
+import os
+import socket
 import threading
 import time
 from collections.abc import Sequence
@@ -10,23 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memoryd.api.errors import MemorydError
-from memoryd.embedding.model.child import serve
 from memoryd.embedding.model.files import Model
-from memoryd.system.child import Child
+from memoryd.embedding.model.process import ProcessGoneError, SharedProcess
+from memoryd.embedding.model.server import Kind, Reply
 
 Rows = NDArray[np.float32]
 
 _START_SECONDS = 30
 _NOTES_TIMEOUT_SECONDS = 900  # This is long because notes are embedded at the lowest priority.
 _RETRY_ADVICE = "It will be tried again; `memoryd index` does so now."
-_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1"}
 
 
 class _Channel:
     """Sends requests over one socket, one request at a time."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, end: socket.socket, kind: Kind) -> None:
+        # This copy closes with its last reference, as a thread may be using it when the embedder stops.
+        self._connection = Connection(os.dup(end.fileno()))
+        self._kind = kind
         self._lock = threading.Lock()
         self._reply_overdue = False  # The last caller timed out, and its reply has not been read.
 
@@ -34,7 +37,7 @@ class _Channel:
     def busy(self) -> bool:
         return self._lock.locked()
 
-    def request(self, texts: Sequence[str], timeout: float) -> Rows | str:
+    def request(self, texts: Sequence[str], timeout: float) -> Reply:
         """Return the vectors, or an error's message. Raise TimeoutError after `timeout` seconds."""
         deadline = time.monotonic() + timeout
         if not self._lock.acquire(timeout=timeout):
@@ -47,33 +50,35 @@ class _Channel:
                     return late_reply
             # If the process failed to start, it has exited, but its error message can still be read.
             with contextlib.suppress(ConnectionError):
-                self._connection.send(texts)
+                self._connection.send((self._kind, texts))
             return self._receive(deadline)
         finally:
             self._lock.release()
 
-    def _receive(self, deadline: float) -> Rows | str:
+    def _receive(self, deadline: float) -> Reply:
         seconds_left = max(0, deadline - time.monotonic())
         self._reply_overdue = not self._connection.poll(seconds_left)
         if self._reply_overdue:
             raise TimeoutError
-        reply: Rows | str = self._connection.recv()
+        reply: Reply = self._connection.recv()
         return reply
 
 
 class Embedder:
-    """Starts one process for a model, and gets vectors from it. Any thread may call it."""
+    """Gets vectors from a model's process, which it starts if none is running. Any thread may call it."""
 
     def __init__(self, model: Model) -> None:
-        self._child = Child(serve, model, sockets=2, environment=_ENVIRONMENT)
-        self._queries, self._notes = map(_Channel, self._child.connections)
-        self.pid = self._child.process.pid
+        self._process = SharedProcess(model)
+        queries, notes = self._process.sockets
+        self._queries = _Channel(queries, "query")
+        self._notes = _Channel(notes, "note")
+        self.pid = self._process.pid
         self.warm = False  # This becomes true once the process has answered.
         self.used_at = time.monotonic()
 
     @property
     def running(self) -> bool:
-        return self._child.process.poll() is None
+        return self._process.is_running
 
     @property
     def idle_seconds(self) -> float:
@@ -95,6 +100,7 @@ class Embedder:
         try:
             return self._request(self._notes, texts, _NOTES_TIMEOUT_SECONDS)
         except TimeoutError:
+            self.end_process()  # Or the next try would join the same process.
             message = f"The model's process stopped answering. {_RETRY_ADVICE}"
             raise MemorydError(message, fix="memoryd index") from None
 
@@ -102,13 +108,15 @@ class Embedder:
         self.used_at = time.monotonic()
         try:
             reply = channel.request(texts, timeout)
-        except (EOFError, ConnectionError):
-            raise self._stop_and_describe_exit() from None
+        except TimeoutError:
+            raise
+        except (EOFError, OSError):
+            raise self._describe_exit() from None
         if isinstance(reply, str):
             raise MemorydError(reply)
         self.warm = True
         self.used_at = time.monotonic()
-        return reply
+        return np.array(reply, np.float32)
 
     def exit_error(self) -> MemorydError:
         """Return an error that says why the process ended. Call this only when it is no longer running."""
@@ -116,16 +124,21 @@ class Embedder:
             self.embed_notes([""])  # This reads the error message that the process left, if there is one.
         except MemorydError as error:
             return error
-        return self._stop_and_describe_exit()
+        return self._describe_exit()
 
-    def _stop_and_describe_exit(self) -> MemorydError:
-        self.stop()
-        status = self._child.process.returncode
+    def _describe_exit(self) -> MemorydError:
+        status = self._process.crash_status()
+        if status is None:
+            return ProcessGoneError(f"The model's process has ended. {_RETRY_ADVICE}", fix="memoryd index")
         how = f"ended with status {status}"
         if status < 0:
             how = f"was killed by signal {-status}"
         return MemorydError(f"The model's process {how}. {_RETRY_ADVICE}", fix="memoryd index")
 
+    def end_process(self) -> None:
+        """End the process at once, for all its users. It holds nothing that could be lost."""
+        self._process.end()
+
     def stop(self) -> None:
-        """End the process at once. It holds nothing that could be lost."""
-        self._child.end()
+        """Leave the process, and end it if nobody else uses it."""
+        self._process.leave()
