@@ -3,6 +3,7 @@
 peers   compares memoryd with qmd and ripgrep
 scale   measures memoryd alone, on generated workspaces of growing size
 model   measures what semantic search costs
+sharing measures the memory of three daemons that share the model
 """
 
 import argparse
@@ -14,12 +15,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import model, peers, scale
+from benchmarks.speed import model, peers, scale, sharing
 from benchmarks.speed.install import find_peers
 from benchmarks.speed.job import Job
 from benchmarks.speed.tools import BenchError
 
-_PAGES = {"peers": [10_000], "scale": [1000, 10_000, 100_000], "model": [100]}
+_PAGES = {"peers": [10_000], "scale": [1000, 10_000, 100_000], "model": [100], "sharing": [1]}
 
 
 def _positive(text: str) -> int:
@@ -103,8 +104,11 @@ def _measure(options: argparse.Namespace, scratch: Path) -> str:
     downloads = options.downloads.resolve()
     if options.mode == "scale":
         return scale.measure(job, pages)
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or downloads / "cache")
     if options.mode == "model":
-        return model.measure(job, pages[0], Path(os.environ.get("XDG_CACHE_HOME") or downloads / "cache"))
+        return model.measure(job, pages[0], cache)
+    if options.mode == "sharing":
+        return sharing.measure(job, pages[0], cache)
     if options.no_peers:
         return peers.measure(job, pages[0], None)
     return peers.measure(job, pages[0], find_peers(downloads))

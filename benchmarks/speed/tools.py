@@ -132,12 +132,15 @@ class Memoryd(Program):
     """Runs memoryd's command, and stops its daemon at the end of the `with`.
 
     It searches by keyword only, unless it is given a cache folder for the model.
+    Daemons with the same `state_home` belong to one user.
     """
 
-    def __init__(self, command: Path, root: Path, model_cache: Path | None = None) -> None:
+    def __init__(
+        self, command: Path, root: Path, model_cache: Path | None = None, state_home: Path | None = None
+    ) -> None:
         model = {"XDG_CACHE_HOME": str(model_cache)} if model_cache else {"MEMORYD_SEMANTIC": "off"}
         super().__init__(command, root, MEMORYD_WORKSPACE=str(root), **model)
-        self._environment["MEMORYD_HOME"] = str(self.home)
+        self._environment["MEMORYD_HOME"] = str(state_home or self.home)
 
     def __enter__(self) -> Self:
         return self
