@@ -7,10 +7,14 @@ A `root` of None stands for the user's own settings, which hold in every folder:
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.integrations.changes import Change, Edits, is_hard_linked, read
+from memoryd.integrations.hosts import originals
+from memoryd.integrations.hosts.patches import lock_folder
 from memoryd.integrations.hosts.patches.patch import Patch, UneditableFileError
 from memoryd.integrations.targets import CONNECTED, Advice, ConnectionState
 from memoryd.system.paths import is_within
@@ -75,48 +79,101 @@ class Host:
     def _apply_patches(self, root: str | None, dry_run: bool, connecting: bool) -> list[Change]:
         patches = self._patches_for(root)
         root = root or os.path.expanduser("~")
-        planned = [(patch, _new_text(root, patch, connecting)) for patch in patches]
         edits = Edits(dry_run)
-        for patch, text in planned:
-            if text is None:
-                continue
-            file = os.path.join(root, patch.file)
-            # A file that is left empty is removed, unless that would undo a link of the user's.
-            if not (text or os.path.islink(file) or is_hard_linked(file)):
-                edits.remove(file)
-                if not dry_run:
-                    _remove_empty_folders(os.path.dirname(file), root)
-            elif connecting:
-                edits.write(file, text, patch.note)
-            else:
-                edits.write(file, text)
+        with ExitStack() as locks:
+            for patch in patches:
+                if patch.lock and not dry_run:
+                    locks.enter_context(lock_folder.holding(patch.lock))
+            planned = [_plan(root, patch, connecting) for patch in patches]
+            for edit in filter(None, planned):
+                if connecting:
+                    _add_our_part(edit, edits, root)
+                else:
+                    _remove_our_part(edit, edits, root)
         return edits.changes
 
 
-def _new_text(root: str, patch: Patch, connecting: bool) -> str | None:
-    """Return the text that the patch gives its file, or None if the file stays as it is."""
+class _Edit(NamedTuple):
+    """This is the change that a patch is about to make to its file."""
+
+    patch: Patch
+    file: str
+    old: str | None  # None if the file is missing
+    new: str
+
+
+def _plan(root: str, patch: Patch, connecting: bool) -> _Edit | None:
+    """Return the edit that the patch makes, or None if its file stays as it is."""
     file = os.path.join(root, patch.file)
     if not os.path.isabs(patch.file) and _leaves_workspace(file, root):
         if connecting:
             raise _refusal(file, "it is a symlink that leaves the workspace")
         return None
-    old = read(file) or ""
+    old = read(file)
+    try:
+        new = _patched(patch, old or "", connecting)
+    except UneditableFileError as error:
+        raise _refusal(file, str(error)) from None
+    if new == (old or ""):
+        return None
+    return _Edit(patch, file, old, new)
+
+
+def _patched(patch: Patch, old: str, connecting: bool) -> str:
+    """Return the text that the patch makes of `old`, with the same line ends and byte order mark."""
     plain = old.removeprefix(_BOM).replace("\r\n", "\n")
     if "\0" in plain:
-        raise _refusal(file, "it is not UTF-8")
+        raise UneditableFileError("it is not UTF-8")
     try:
         new = patch.apply(plain, connecting)
     except RecursionError:
-        raise _refusal(file, "it is nested too deeply") from None
-    except UneditableFileError as error:
-        raise _refusal(file, str(error)) from None
+        raise UneditableFileError("it is nested too deeply") from None
     if new == plain:
-        return None
+        return old
     if "\r\n" in old:
         new = new.replace("\n", "\r\n")
     if new and old.startswith(_BOM):
         new = _BOM + new
     return new
+
+
+def _add_our_part(edit: _Edit, edits: Edits, root: str) -> None:
+    if not edits.dry_run:
+        _record_original(edit)
+    if edit.new:
+        edits.write(edit.file, edit.new, edit.patch.note, edit.patch.mode)
+    else:
+        _clear(edit.file, edits, root)
+
+
+def _record_original(edit: _Edit) -> None:
+    """Record the file's form for `disconnect`, unless it holds our part from an earlier `connect`."""
+    old = edit.old or ""
+    with suppress(UneditableFileError):  # `disconnect` would refuse this file too
+        if _patched(edit.patch, old, connecting=False) == old:
+            originals.record(edit.file, edit.old, _patched(edit.patch, edit.new, connecting=False))
+
+
+def _remove_our_part(edit: _Edit, edits: Edits, root: str) -> None:
+    original = originals.restore(edit.file, edit.new)
+    if original is not None:
+        edits.write(edit.file, original)
+    elif edit.new:
+        edits.write(edit.file, edit.new)
+    else:
+        _clear(edit.file, edits, root)
+    if not edits.dry_run:
+        originals.discard(edit.file)
+
+
+def _clear(file: str, edits: Edits, root: str) -> None:
+    """Remove a file that is left with no text. Only empty it if removing it would undo a link."""
+    if os.path.islink(file) or is_hard_linked(file):
+        edits.write(file, "")
+        return
+    edits.remove(file)
+    if not edits.dry_run:
+        _remove_empty_folders(os.path.dirname(file), root)
 
 
 def _leaves_workspace(file: str, root: str) -> bool:
@@ -133,8 +190,10 @@ def _refusal(file: str, reason: str) -> MemorydError:
 
 def _remove_empty_folders(folder: str, root: str) -> None:
     """Remove `folder` and its parents while they are empty, up to a symlink, the root or the home folder."""
-    # A folder that a variable names, such as CLAUDE_CONFIG_DIR, is the user's too.
-    limits = {root, os.path.expanduser("~"), *map(os.path.normpath, os.environ.values())}
+    home = os.path.expanduser("~")
+    limits = {root, home}
+    if root == home:  # The user has chosen a folder that a variable names, such as CLAUDE_CONFIG_DIR.
+        limits.update(map(os.path.normpath, os.environ.values()))
     while folder not in limits and not os.path.islink(folder) and not os.listdir(folder):
         os.rmdir(folder)
         folder = os.path.dirname(folder)

@@ -43,11 +43,13 @@ def _parse(text: str) -> Json:
 
 
 def _dump(config: Json, like: str) -> str:
-    """Return the config as JSON, with the indentation of the text `like`."""
+    """Return the config as JSON, with the indentation and the final newline of the text `like`."""
     indent = "  "
     if found := _FIRST_INDENT.search(like):
         indent = found[1]
-    text = json.dumps(config, indent=indent, ensure_ascii=False) + "\n"
+    text = json.dumps(config, indent=indent, ensure_ascii=False)
+    if not like.endswith("}"):
+        text += "\n"
     # JavaScript leaves half of a surrogate pair when it cuts a string inside an emoji. That half has no
     # UTF-8 form, so it must be escaped.
     return _LONE_SURROGATE.sub(lambda surrogate: f"\\u{ord(surrogate[0]):x}", text)

@@ -14,6 +14,8 @@ class Patch(NamedTuple):
     file: str  # relative to the workspace's root, or absolute
     apply: Callable[[str, bool], str]
     note: str  # `connect` shows this beside the file's name
+    mode: int = 0o644  # for a new file
+    lock: str | None = None  # the folder that the host makes while it writes the file itself
 
 
 class UneditableFileError(ValueError):
