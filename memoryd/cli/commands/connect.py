@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from memoryd.api.errors import UsageError
+from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.cli.declare import Args, Commands, emit, short_path, state_of
 from memoryd.cli.terminal import paint, safe
 from memoryd.integrations.hosts.registry import HOSTS
+from memoryd.system.paths import find_root, named_root
 
 if TYPE_CHECKING:
     from memoryd.integrations.changes import Change
@@ -51,6 +52,16 @@ def _load_host(name: str) -> Host:
     return host
 
 
+def _workspace(args: Args) -> str:
+    """Return the workspace to change. The personal one does not stand in for a folder that is none."""
+    try:
+        return find_root(args.directory, personal=False)
+    except MemorydError as error:
+        if args.target in HOSTS and _load_host(args.target).user_patches and not named_root(args.directory):
+            raise MemorydError(f"{error} For the connection in every folder, add --user.") from None
+        raise
+
+
 def _connect(args: Args) -> None:
     if not args.target:
         emit(args, _describe_targets(args), _show_targets)
@@ -59,7 +70,7 @@ def _connect(args: Args) -> None:
     if args.user:
         changes = _load_host(args.target).connect(None, args.dry_run)
     else:
-        root = state_of(args).root
+        root = _workspace(args)
         changes = _load_target(args.target).connect(root, args.dry_run)
     advice = []
     if args.target in HOSTS and not args.dry_run:
@@ -71,7 +82,7 @@ def _disconnect(args: Args) -> None:
     if args.user:
         changes = _load_host(args.target).disconnect(None, args.dry_run)
     else:
-        changes = _load_target(args.target).disconnect(state_of(args).root, args.dry_run)
+        changes = _load_target(args.target).disconnect(_workspace(args), args.dry_run)
     emit(args, _changes_result(args, changes, []), lambda result: _show_changes(result, "disconnected"))
 
 

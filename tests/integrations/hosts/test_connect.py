@@ -87,6 +87,7 @@ def test_the_hook_command_runs_and_every_host_gets_the_same_mcp_command(space):
     assert "never on Friday" in done.stdout
 
     server = json.loads(space.read(".mcp.json"))["mcpServers"]["memoryd"]
+    assert server.pop("alwaysLoad")
     assert tomllib.loads(space.read(".codex/config.toml"))["mcp_servers"]["memoryd"] == server
     server_command = [*shlex.split(command)[:-2], "mcp"]  # in place of `hook claude`
     assert [server["command"], *server["args"]] == server_command
@@ -210,7 +211,7 @@ def test_a_path_to_this_installation_gets_the_warning_too(folder, on_the_path, m
     monkeypatch.setattr(shutil, "which", lambda _: None)
     folder.write({"MEMORY.md": ""})
     changes = CLAUDE.connect(str(folder.root), dry_run=False)
-    assert [sys.executable in change.note for change in changes] == [True, True, False]
+    assert [sys.executable in change.note for change in changes] == [True, False, False, True, False]
 
 
 def test_the_users_own_variables_stay(folder, on_the_path):

@@ -39,6 +39,16 @@ def test_a_target_without_user_settings_refuses_the_flag(memoryd, name):
     assert "Leave out --user" in refused.stderr
 
 
+def test_outside_a_workspace_the_flag_is_suggested_and_the_personal_workspace_is_left_alone(
+    memoryd, home, folder
+):
+    (home / "config.toml").write_text(f'personal = "{folder.root}"\n')
+    refused = memoryd("connect", "claude")
+    assert refused.returncode != 0
+    assert "add --user" in refused.stderr
+    assert folder.tree() == {}
+
+
 def test_connect_and_doctor_give_a_hosts_advice_once(space):
     assert "not been tried" in space.run("connect", "cursor", "--user").stdout
     assert {
