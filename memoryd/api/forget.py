@@ -15,6 +15,7 @@ class ForgetRequest:
     yes: bool = False
     all: bool = False
     confirmed: tuple[str, ...] | None = None  # the ids that a dry run listed; no other item may be erased
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 class ForgottenItem(TypedDict):

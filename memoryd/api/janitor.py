@@ -17,6 +17,7 @@ class JanitorRequest:
     suggest: bool = False
     adopt: bool = False
     apply: bool = False
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 class EntrySummary(TypedDict):
@@ -88,11 +89,13 @@ class ArchiveRequest:
     """The entries that expired on or after `since`, or all of them."""
 
     since: str | None = None
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 class ArchiveResult(TypedDict):
     """The entries, oldest first."""
 
+    workspace: NotRequired[str]
     items: list[EntrySummary]
     warnings: list[str]
 
@@ -105,6 +108,7 @@ class RestoreRequest:
     pin: bool = False
     until: str | None = None
     more: tuple[str, ...] = ()
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 class RestoredItem(TypedDict):
@@ -130,6 +134,7 @@ class ExpireRequest:
 
     address: str
     force: bool = False
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 class ExpireResult(EntrySummary, Written):

@@ -12,6 +12,7 @@ class MoveRequest:
 
     address: str
     to: str | None = None
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 class MoveResult(Written):

@@ -28,7 +28,10 @@ class Freshness(TypedDict):
 
 
 class Written(TypedDict):
-    """What every operation that changes notes reports."""
+    """What every operation that changes notes reports.
+
+    If another workspace was changed, the result also has its name as `workspace`, and all paths are absolute.
+    """
 
     changedPaths: list[str]
     warnings: list[str]

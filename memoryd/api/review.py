@@ -15,6 +15,7 @@ class ReviewRequest:
 
     dismiss: str | None = None
     max_results: Annotated[int, between(1, 1000)] = 10
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 class ReviewFinding(TypedDict):
@@ -33,6 +34,7 @@ class ReviewFinding(TypedDict):
 class ReviewResult(TypedDict):
     """The work list. `total` also counts the findings beyond `max_results`."""
 
+    workspace: NotRequired[str]
     findings: list[ReviewFinding]
     total: int
     dismissed: NotRequired[str]

@@ -42,6 +42,7 @@ class RememberRequest:
     state: bool = False
     replaces: Text | None = None
     until: str | None = None
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 class SimilarItem(TypedDict):
@@ -74,6 +75,7 @@ class DigestRequest:
 
     period: Literal["week", "month"] = "week"
     date: str | None = None
+    workspace: str | None = None  # the name of a linked workspace to do it in
 
 
 _Period = TypedDict("_Period", {"from": str, "to": str})

@@ -13,7 +13,7 @@ from memoryd.client.calls import call
 from memoryd.system.paths import State, find_root
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import Any, TypeVar
 
     Result = TypeVar("Result")
@@ -93,9 +93,23 @@ def load_commands(modules: tuple[str, ...] = _MODULES) -> Commands:
     return commands
 
 
-def state_of(args: Args) -> State:
-    """Return the state of the workspace that the command is about."""
-    return State(find_root(args.directory))
+def state_of(args: Args, *, personal: bool = True) -> State:
+    """Return the state of the workspace that the command is about. `personal` is as in `find_root`."""
+    return State(find_root(args.directory, personal=personal))
+
+
+def add_workspace_option(command: Command) -> None:
+    """Add `--workspace` to a command that changes a workspace."""
+    command.add_argument(
+        "--workspace", metavar="NAME", help="do it in this linked workspace, such as personal, and not here"
+    )
+
+
+def command_for(result: Mapping[str, object], words: str) -> str:
+    """Return the memoryd command that follows up on a result, in the workspace that the result is from."""
+    if name := result.get("workspace"):
+        return f"memoryd {words} --workspace {name}"
+    return f"memoryd {words}"
 
 
 def ask(args: Args, method: str, *options: str, **params: object) -> Any:

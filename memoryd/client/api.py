@@ -62,7 +62,8 @@ _RENEW_SECONDS = 600  # how often `Client.conversation` renews its conversation
 class Client:
     """A workspace's memory. The daemon is started when needed, and a client may be shared by threads.
 
-    Failures raise `MemorydError`, and bad arguments its subclass `UsageError`.
+    Failures raise `MemorydError`, and bad arguments its subclass `UsageError`. A method that writes takes
+    `workspace`, the name of a linked workspace such as "personal", to make its change there.
     """
 
     def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
@@ -157,6 +158,7 @@ class Client:
         state: bool = False,
         replaces: str | None = None,
         until: Day = None,
+        workspace: str | None = None,
     ) -> RememberResult:
         """Write to today's log, or to the place that `priority`, `lesson` or `state` chooses.
 
@@ -165,7 +167,9 @@ class Client:
         """
         return self._ask(REMEMBER, locals())
 
-    def digest(self, period: Literal["week", "month"] = "week", date: Day = None) -> DigestResult:
+    def digest(
+        self, period: Literal["week", "month"] = "week", date: Day = None, *, workspace: str | None = None
+    ) -> DigestResult:
         """Summarize the logs of the week or the month around `date`, which is today by default."""
         return self._ask(DIGEST, locals())
 
@@ -238,29 +242,38 @@ class Client:
         suggest: bool = False,
         adopt: bool = False,
         apply: bool = False,
+        workspace: str | None = None,
     ) -> JanitorResult:
         """Archive what has expired and regenerate the abstracts, now."""
         return self._ask(JANITOR, locals())
 
-    def archive(self, *, since: Day = None) -> ArchiveResult:
+    def archive(self, *, since: Day = None, workspace: str | None = None) -> ArchiveResult:
         """List the archive entries that expired on or after `since`, or all of them."""
         return self._ask(ARCHIVE, locals())
 
     def restore(
-        self, id: str, *, pin: bool = False, until: Day = None, more: Sequence[str] = ()
+        self,
+        id: str,
+        *,
+        pin: bool = False,
+        until: Day = None,
+        more: Sequence[str] = (),
+        workspace: str | None = None,
     ) -> RestoreResult:
         """Put an archived item back. `more` holds further ids to restore in the same call."""
         return self._ask(RESTORE, locals())
 
-    def expire(self, address: str, *, force: bool = False) -> ExpireResult:
+    def expire(self, address: str, *, force: bool = False, workspace: str | None = None) -> ExpireResult:
         """Archive one section or item now. `address` may be a piece of its text. A P0 item needs `force`."""
         return self._ask(EXPIRE, locals())
 
-    def move(self, address: str, *, to: str | None = None) -> MoveResult:
+    def move(self, address: str, *, to: str | None = None, workspace: str | None = None) -> MoveResult:
         """Move a section to a topic file, and leave an anchor in its place."""
         return self._ask(MOVE, locals())
 
-    def review(self, *, dismiss: str | None = None, max_results: int = 10) -> ReviewResult:
+    def review(
+        self, *, dismiss: str | None = None, max_results: int = 10, workspace: str | None = None
+    ) -> ReviewResult:
         """List what needs a decision, such as items that seem to conflict. `dismiss` is a finding's id."""
         return self._ask(REVIEW, locals())
 
@@ -272,6 +285,7 @@ class Client:
         yes: bool = False,
         all: bool = False,
         confirmed: Sequence[str] | None = None,
+        workspace: str | None = None,
     ) -> ForgetResult:
         """Erase every item that holds this text, for good. It can't be undone, and so it needs `yes`.
 

@@ -1,12 +1,14 @@
 """Say which other workspaces a workspace reads. Only the user's own config can name them."""
 
+import os
 import re
 from dataclasses import dataclass
 
 from memoryd.api.errors import ConfigError, UsageError
 from memoryd.api.problems import edit_command
 from memoryd.system.config_files import Table, folder_setting, overrides_for, read_table
-from memoryd.system.paths import PERSONAL, user_config_file
+from memoryd.system.paths import PERSONAL, is_within, user_config_file
+from memoryd.system.worktrees import main_checkout
 
 LINKS_KEY = "links"
 MAIN = "main"  # what a git worktree calls its main checkout
@@ -29,24 +31,36 @@ class Link:
 def linked_workspaces(root: str) -> list[Link]:
     """Return the workspaces that `root` reads besides itself: its links, and then the personal one.
 
+    A worktree that shares a memory reads its main checkout first, and has that checkout's links.
     The links of those workspaces are not followed. A bad user's config raises ConfigError.
     """
     return links_in(root, read_table(user_config_file()))
 
 
+def linked_folders(root: str) -> frozenset[str]:
+    """Return the linked workspaces that lie inside `root`, as `path/from/root/`."""
+    inside = [link.root for link in linked_workspaces(root) if is_within(link.root, root)]
+    return frozenset(os.path.relpath(folder, root) + "/" for folder in inside)
+
+
 def links_in(root: str, user_table: Table) -> list[Link]:
     """Return the links of `root` according to the user's config, with each folder at most once."""
-    personal = []
+    personal = None
     if PERSONAL in user_table:
-        personal = [Link(PERSONAL, folder_setting(user_table[PERSONAL], PERSONAL, user_config_file()))]
-    # The personal workspace goes by that name alone, so that `--shared` can't read it under another.
-    taken = {root, *(link.root for link in personal)}
+        personal = folder_setting(user_table[PERSONAL], PERSONAL, user_config_file())
+    main = main_checkout(root)
     links = []
-    for link in named_links(root, user_table):
+    # The personal workspace goes by that name alone, so that `--shared` can't read it under another.
+    if main:
+        links.append(Link(PERSONAL if main == personal else MAIN, main, memory_only=True))
+    taken = {root, main, personal}
+    for link in named_links(main or root, user_table):
         if link.root not in taken:
             taken.add(link.root)
             links.append(link)
-    return links + [link for link in personal if link.root != root]
+    if personal and personal not in (root, main):
+        links.append(Link(PERSONAL, personal))
+    return links
 
 
 def named_links(root: str, user_table: Table) -> list[Link]:
@@ -80,7 +94,7 @@ def find_link(name: str, root: str) -> Link | None:
     user_table = read_table(file)
     links = links_in(root, user_table)
     for link in links:
-        if link.name == name:
+        if link.name == name or (link.memory_only and name == MAIN):
             return link
     if name == HERE or (name == PERSONAL and PERSONAL in user_table):
         return None

@@ -12,9 +12,16 @@ from memoryd.config.links import LINKS_KEY, links_in
 from memoryd.config.schema import USER_ONLY, Config
 from memoryd.system.config_files import Table, overrides_for, read_table
 from memoryd.system.paths import CONFIG_NAME, PERSONAL, is_within, user_config_file
+from memoryd.system.worktrees import main_checkout
 
 # These keys are read by `config.links`, each from one place in the user's file.
 _LINK_COMMANDS = {PERSONAL: "init --personal", LINKS_KEY: "link PATH"}
+# The main checkout's daemon does the nightly work on the memory that it shares.
+_IN_SHARING_WORKTREE = {
+    "worktrees": {"share": True},
+    "janitor": {"enabled": False},
+    "digest": {"auto": False},
+}
 _MISSPELLING_CUTOFF = 0.75  # how similar a key must be to a setting, from 0 to 1, to count as a misspelling
 
 
@@ -22,17 +29,24 @@ def load_config(root: str, shared: bool = True) -> tuple[Config, list[Problem]]:
     """Return the settings for `root`, and warnings about the keys that were ignored.
 
     Later sources win: the user's file, the workspace's, then the user's `[workspace."PATH"]` table.
-    Without `shared`, the workspace's file is left out.
+    Without `shared`, the workspace's file is left out. A worktree that shares its main checkout's memory
+    also takes the user's table for that checkout, and its memoryd.toml if it has none.
     """
     user_file = user_config_file()
     user_table = read_table(user_file)
+    main = main_checkout(root)
     overrides = overrides_for(root, user_table, user_file)
+    if main:
+        overrides = _merge(overrides_for(main, user_table, user_file), overrides, _IN_SHARING_WORKTREE)
     links_in(root, user_table)  # a bad link is an error here, like any other bad value
     user_table.pop("workspace", None)
     user_table.pop(PERSONAL, None)
     overrides.pop(LINKS_KEY, None)
-    shared_file = os.path.join(root, CONFIG_NAME)
-    _require_trusted_target(shared_file, root, (user_table | overrides).get("trusted_paths"))
+    folder = root
+    if main and not os.path.lexists(os.path.join(root, CONFIG_NAME)):
+        folder = main
+    shared_file = os.path.join(folder, CONFIG_NAME)
+    _require_trusted_target(shared_file, folder, (user_table | overrides).get("trusted_paths"))
     shared_table: Table = {}
     if shared:
         shared_table = read_table(shared_file)
@@ -58,8 +72,8 @@ def _merge(*tables: Table) -> Table:
     merged: Table = {}
     for table in tables:
         for key, value in table.items():
-            if isinstance(value, dict):
-                merged[key] = merged.get(key, {}) | value
+            if isinstance(value, dict) and isinstance(merged.get(key), dict):
+                merged[key] = merged[key] | value
             else:
                 merged[key] = value
     return merged

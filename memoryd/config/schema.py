@@ -140,6 +140,13 @@ class SaveSettings:
 
 
 @dataclass(frozen=True)
+class WorktreeSettings:
+    """`[worktrees]` says whether linked git worktrees use the main checkout's memory."""
+
+    share: bool = False
+
+
+@dataclass(frozen=True)
 class HookSettings:
     """`[hooks]` says how much memory is injected into a conversation, and whether its end saves."""
 
@@ -197,6 +204,7 @@ class Config:
     team: TeamSettings = TeamSettings()
     digest: DigestSettings = DigestSettings()
     save: SaveSettings = SaveSettings()
+    worktrees: WorktreeSettings = WorktreeSettings()
     hooks: HookSettings = HookSettings()
     capture: CaptureSettings = CaptureSettings()
     daemon: DaemonSettings = DaemonSettings()

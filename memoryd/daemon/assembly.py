@@ -16,6 +16,7 @@ from memoryd.daemon.handlers.signals import SignalHandlers
 from memoryd.daemon.handlers.status import StatusHandlers
 from memoryd.daemon.handlers.writing import WritingHandlers
 from memoryd.daemon.health import current_problems
+from memoryd.daemon.linked.forwarder import Forwarder
 from memoryd.daemon.nightly.janitor_history import JanitorHistory
 from memoryd.daemon.nightly.janitor_job import JanitorJob
 from memoryd.daemon.nightly.scheduler import Nightly
@@ -97,6 +98,7 @@ class Daemon:
         self._signals = SignalHandlers(indexer, refresher, gate, writer, semantic, problems)
         self.router = Router(worker.stopping)
         save = functools.partial(self.router.dispatch, "save", {})
+        self.router.forward = Forwarder(settings, gate).forward
         for handlers in (
             search,
             context,

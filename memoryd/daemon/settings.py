@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from memoryd.api.errors import ConfigError
 from memoryd.api.problems import Problem
+from memoryd.config.links import linked_folders
 from memoryd.config.load import load_config
 from memoryd.workspace.workspace import Workspace
 
@@ -58,6 +59,7 @@ class Settings:
         try:
             config, self._ignored_keys = load_config(self.workspace.root)
             self._user_config = load_config(self.workspace.root, shared=False)[0]
+            linked = linked_folders(self.workspace.root)
         except ConfigError as error:
             failure = Problem(
                 "config-broken", f"{error} The last good config is still in use.", fix=error.fix
@@ -67,7 +69,7 @@ class Settings:
             self.failure = failure
             return False
         self.failure = None
-        if config == self.workspace.config:
+        if config == self.workspace.config and linked == self.workspace.scope.selection.linked_folders:
             return False
         self.workspace = Workspace(self.workspace.root, config)
         return True

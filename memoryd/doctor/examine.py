@@ -7,7 +7,7 @@ from memoryd.api.errors import ConfigError, MemorydError, describe
 from memoryd.api.status import StatusResult
 from memoryd.client import calls
 from memoryd.config.load import load_config
-from memoryd.doctor import connections, machine, running
+from memoryd.doctor import connections, links, machine, running
 from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.system.paths import State
 from memoryd.workspace.workspace import Workspace
@@ -33,6 +33,7 @@ def examine(state: State, ask: running.Ask) -> Iterator[Diagnosis]:
     if workspace:
         status, diagnosis = _check_socket(state, ask)
         yield diagnosis
+        yield from links.check(state.root)
     yield from connections.service(state, status)
     yield from connections.hooks(state.root)
     yield from connections.hosts(state.root)

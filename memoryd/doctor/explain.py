@@ -21,7 +21,7 @@ from memoryd.system.paths import (
 )
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.scan import Scan
-from memoryd.workspace.selection import MARKDOWN
+from memoryd.workspace.selection import LINKED_RULE, MARKDOWN, SHARED_RULE
 from memoryd.workspace.workspace import Workspace
 
 # How to word each rule by which a scan leaves a path out.
@@ -106,6 +106,10 @@ def _why_left_out(workspace: Workspace, path: str, scan: Scan) -> str:
     for left_out, rule in reversed(scan.left_out.items()):
         if not is_within(path, left_out.rstrip("/")):
             continue
+        if rule == SHARED_RULE and workspace.main_checkout:
+            return f"this worktree reads the memory in {workspace.main_checkout} instead (worktrees.share)."
+        if rule in (SHARED_RULE, LINKED_RULE):
+            return f"{left_out} is another workspace, with an index of its own."
         if rule == "index.exclude":
             remedy = "Take it out of that list."
         phrase = _RULE_PHRASES.get(rule, rule)

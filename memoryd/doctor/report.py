@@ -7,8 +7,9 @@ from typing import NotRequired, TypedDict
 from memoryd.doctor.diagnosis import Diagnosis, DiagnosisJson
 from memoryd.doctor.examine import examine
 from memoryd.doctor.explain import explain
+from memoryd.doctor.links import missing_personal
 from memoryd.doctor.running import Ask
-from memoryd.system.paths import State
+from memoryd.system.paths import MissingPersonalError, State
 
 
 class DoctorReport(TypedDict):
@@ -49,13 +50,18 @@ def make_report(state: State, path: str | None, ask: Ask, *, root_was_named: boo
     }
 
 
+def missing_personal_report(error: MissingPersonalError) -> DoctorReport:
+    """Report the one fault that is certain when there is no workspace here, and the personal one is gone."""
+    return {"root": error.root, "ok": False, "findings": [missing_personal(error.root, "fault").to_json()]}
+
+
 def _with_root_in_fix(diagnosis: Diagnosis, root: str) -> Diagnosis:
     """Add `-C ROOT` to each memoryd command in the fix."""
     if not diagnosis.fix:
         return diagnosis
     commands = []
     for command in diagnosis.fix.split(" && "):
-        if command.startswith("memoryd "):
+        if command.startswith("memoryd ") and not command.startswith("memoryd -C "):
             command = f"memoryd -C {shlex.quote(root)} {command.removeprefix('memoryd ')}"
         commands.append(command)
     return replace(diagnosis, fix=" && ".join(commands))

@@ -33,6 +33,17 @@ class OutsideWorkspaceError(UsageError):
     """The path leads out of the workspace."""
 
 
+class MissingPersonalError(MemorydError):
+    """There is no workspace here, and the folder of the personal one, `root`, is gone."""
+
+    def __init__(self, cause: str, root: str) -> None:
+        super().__init__(
+            f"{cause}, and your personal workspace {root} is missing. "
+            "Put it back, or choose another with `memoryd -C DIR init --personal`."
+        )
+        self.root = root
+
+
 def named_root(directory: str | None) -> str | None:
     """Return the workspace that `-C` or MEMORYD_WORKSPACE names, if either does."""
     named = directory or os.environ.get("MEMORYD_WORKSPACE")
@@ -65,10 +76,7 @@ def find_root(directory: str | None = None, *, personal: bool = True) -> str:
             "`memoryd -C DIR init --personal` makes one that serves every folder."
         )
     if not os.path.isdir(root):
-        raise MemorydError(
-            f"{cause}, and your personal workspace {root} is missing. "
-            "Bring it back, or run `memoryd -C DIR init --personal` to choose another."
-        )
+        raise MissingPersonalError(cause, root)
     if not personal:
         raise MemorydError(
             f"{cause}. This command acts on your personal workspace only if you name it: add -C {root}. "
@@ -106,13 +114,19 @@ def guess_root(start: str) -> str | None:
     The nearest folder with a memoryd.toml wins. Without one, look for a core file or a memory folder.
     """
     folders = ancestors(start)
-    for folder in folders:
-        if os.path.isfile(os.path.join(folder, CONFIG_NAME)):
-            return folder
+    configured = next((folder for folder in folders if os.path.isfile(f"{folder}/{CONFIG_NAME}")), None)
+    top = work_tree(start)
+    if top and os.path.isfile(f"{top}/.git") and not (configured and is_within(configured, top)):
+        # The memoryd.toml of a linked worktree may be in the main checkout alone.
+        from memoryd.system.worktrees import sharing_root  # tomllib would slow every command
+
+        configured = sharing_root(start) or configured
+    if configured:
+        return configured
     home = os.path.realpath(os.path.expanduser("~"))
     candidates = [folder for folder in folders if folder != home and _looks_like_workspace(folder)]
     # In a git work tree the outermost wins: `笔记/memory/` is a part of its repository's workspace.
-    if top := work_tree(start):
+    if top:
         for folder in reversed(candidates):
             if is_within(folder, top):
                 return folder
@@ -178,6 +192,11 @@ def from_root(written: str, root: str) -> str:
 def is_within(path: str, folder: str) -> bool:
     """Return whether `path` is `folder` or lies below it. The folder "" holds every relative path."""
     return not folder or path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def is_memory(path: str) -> bool:
+    """Return whether a path from the root is a core file or in `memory/`, which is what worktrees share."""
+    return path in CORE_FILES or is_within(path, MEMORY_FOLDER)
 
 
 def _memoryd_home() -> str:

@@ -11,6 +11,7 @@ from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.validate import did_you_mean
 from memoryd.system.paths import OutsideWorkspaceError, from_root, is_within
 from memoryd.workspace.scan import Scan
+from memoryd.workspace.selection import LINKED_RULE, SHARED_RULE
 from memoryd.workspace.workspace import Workspace
 
 _LINES = re.compile(r"(.+)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?", re.DOTALL)
@@ -39,7 +40,7 @@ def locate(workspace: Workspace, written: str) -> Address:
     if not written.strip() or "\0" in written or len(written) > 4096:
         raise UsageError("path must name a note, such as MEMORY.md, MEMORY.md:10-20 or MEMORY.md#Rules.")
     candidates = []
-    for address in _possible_addresses(written):
+    for address in possible_addresses(written):
         try:
             path = from_root(address.path, workspace.root)
         except OutsideWorkspaceError as error:
@@ -68,7 +69,7 @@ def _missing_note_error(workspace: Workspace, path: str) -> MemorydError:
     return NoSuchNoteError(f"There is no note {path}.{hint}")
 
 
-def _possible_addresses(written: str) -> Iterator[Address]:
+def possible_addresses(written: str) -> Iterator[Address]:
     """Yield each way to read an address. A file's name may hold `:` or `#`, so longer paths come first."""
     yield Address(written)
     if match := _LINES.fullmatch(written):
@@ -96,6 +97,10 @@ def _require_note(workspace: Workspace, path: str) -> None:
     if problem := next(iter(scan.problems.values()), None):
         raise NotANoteError(str(problem))
     rule = next(iter(scan.left_out.values()), "not Markdown")
+    if rule == SHARED_RULE and workspace.main_checkout:
+        raise NotANoteError(f"{path} is this worktree's copy. The note is {workspace.main_checkout}/{path}.")
+    if rule in (SHARED_RULE, LINKED_RULE):
+        raise NotANoteError(f"{path} belongs to another workspace. Run the command there.")
     remedy = "Name it in index.include"
     if rule == "index.exclude":
         remedy = "Take it out of index.exclude"

@@ -6,14 +6,18 @@ import os
 from typing import NamedTuple
 
 from memoryd.api.problems import Problem, edit_command
+from memoryd.config.links import linked_folders
 from memoryd.config.schema import Config
-from memoryd.system.paths import ABSTRACT_NAME, CONFIG_NAME, CORE_FILES, MEMORY_FOLDER
+from memoryd.system.paths import ABSTRACT_NAME, CONFIG_NAME, CORE_FILES, MEMORY_FOLDER, is_memory
+from memoryd.system.worktrees import main_checkout, worktrees_inside
 from memoryd.workspace.files import MAX_DEPTH
 from memoryd.workspace.ignore import Ignores, Rules
 from memoryd.workspace.patterns import Patterns
 from memoryd.workspace.scan import Scan, skipped
 
 MARKDOWN = (".md", ".markdown")
+LINKED_RULE = "another workspace"
+SHARED_RULE = "worktrees.share"  # leaves out a worktree's copy of the memory, and a worktree inside the root
 
 _TOOL_FOLDERS = frozenset({"node_modules", "site-packages", "__pycache__"})
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
@@ -43,6 +47,12 @@ class Selection:
 
     def __init__(self, root: str, config: Config) -> None:
         self._root = root
+        self.linked_folders = linked_folders(root)
+        self._shares = config.worktrees.share
+        self._worktrees: frozenset[str] = frozenset()
+        self.main_checkout: str | None = None
+        if self._shares:
+            self.main_checkout = main_checkout(root)
         self._ignores = Ignores(root)
         self._include = Patterns(config.index.include)
         self._exclude = Patterns(config.index.exclude)
@@ -57,6 +67,8 @@ class Selection:
 
     def top(self) -> Folder:
         """Return the root folder, where every scan starts."""
+        if self._shares:
+            self._worktrees = worktrees_inside(self._root)
         return self._with_own_rules(Folder("", self._ignores.above_root()))
 
     def _with_own_rules(self, folder: Folder) -> Folder:
@@ -70,6 +82,12 @@ class Selection:
             why = f"it lies over {MAX_DEPTH} folders deep. Move it up."
             scan.problems[path] = skipped(self._root, path, why)
             return None
+        if prefix in self.linked_folders:
+            scan.left_out[prefix] = LINKED_RULE
+            return None
+        if prefix in self._worktrees or self._is_checked_out_memory(prefix):
+            scan.left_out[prefix] = SHARED_RULE
+            return None
         if self._exclude.lines and self._excluded(prefix) and not self._has_exception(name):
             scan.left_out[prefix] = "index.exclude"
             return None
@@ -79,6 +97,10 @@ class Selection:
             return None
         opted_in = parent.opted_in or rule is not None
         return self._with_own_rules(parent._replace(prefix=prefix, opted_in=opted_in))
+
+    def _is_checked_out_memory(self, path: str) -> bool:
+        """Tell whether this is a worktree's copy of the memory, which the main checkout holds."""
+        return self.main_checkout is not None and is_memory(path)
 
     def _is_included_by_name(self, check_member_name: str) -> bool:
         """Tell whether index.include names this folder. That overrides a built-in rule, except for `.git`."""
@@ -110,6 +132,9 @@ class Selection:
         lowercase = name.lower()
         is_memory_jsonl = lowercase.endswith(".jsonl") and path.startswith(MEMORY_FOLDER + "/")
         is_default_type = lowercase.endswith(MARKDOWN) or name == ABSTRACT_NAME or is_memory_jsonl
+        if self._is_checked_out_memory(path):
+            scan.left_out[path] = SHARED_RULE
+            return False
         if self._exclude.lines and self._excluded(path):
             scan.left_out[path] = "index.exclude"
             return False
@@ -140,6 +165,8 @@ class Selection:
 
     def unused_patterns(self, scan: Scan) -> list[Problem]:
         """Return a warning for each pattern that matched nothing in a scan of the whole workspace."""
+        if self.main_checkout:  # A pattern may be meant for the memory, so the main checkout judges them.
+            return []
         excluded = [path for path, rule in scan.left_out.items() if rule == "index.exclude"]
         checks = (("include", self._include, list(scan.files)), ("exclude", self._exclude, excluded))
         fix = edit_command(f"{self._root}/{CONFIG_NAME}")

@@ -13,6 +13,8 @@ class Workspace:
         self.root = root
         self.config = config
         self.scope = Scope(root, config)
+        # In a worktree that shares a memory, this is the workspace that holds it.
+        self.main_checkout = self.scope.selection.main_checkout
         self.areas = Areas(config)
         self.git = Git(root)
 

@@ -8,7 +8,7 @@ from memoryd.api.errors import UsageError
 from memoryd.api.protocol import MAX_REQUEST_BYTES, REASONS, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.commands.janitor import show_taken
-from memoryd.cli.declare import Args, Commands, ask, emit
+from memoryd.cli.declare import Args, Commands, add_workspace_option, ask, emit
 from memoryd.cli.terminal import print_notice, print_verbatim, safe, safe_lines, warn
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def _declare_remember(commands: Commands) -> None:
         "remember 'Never deploy on Friday' --priority P0 --because decision,loss",
         "remember 'Staging moved to us-east-2' --replaces 'Staging runs in eu-west-1'",
         "remember 'Deploys are frozen' --until 2026-12-31",
+        "remember 'I prefer tabs' --workspace personal",
     )
     remember.add_argument("text", nargs="+", metavar="TEXT", help="or - for standard input")
     remember.add_argument(
@@ -87,6 +88,7 @@ def _declare_remember(commands: Commands) -> None:
         action="store_true",
         help="replace SESSION-STATE.md; the old text goes to the log",
     )
+    add_workspace_option(remember)
 
 
 def _declare_digest(commands: Commands) -> None:
@@ -110,6 +112,7 @@ def _declare_digest(commands: Commands) -> None:
         const="month",
         help="the calendar month",
     )
+    add_workspace_option(digest)
 
 
 def _declare_host_commands(commands: Commands) -> None:
@@ -146,7 +149,9 @@ def _remember(args: Args) -> None:
     if reasons:
         reasons = reasons.replace("，", " ").replace(",", " ").lower().split()
     options = (*_FIELDS, "outcome", "priority", "lesson", "state", "replaces", "until")
-    result: RememberResult = ask(args, "remember", *options, text=text, files=args.file, because=reasons)
+    result: RememberResult = ask(
+        args, "remember", "workspace", *options, text=text, files=args.file, because=reasons
+    )
     emit(args, result, _show_remembered)
 
 
@@ -183,7 +188,7 @@ def _show_replaced(replaced: TakenText) -> None:
 
 
 def _digest(args: Args) -> None:
-    result: DigestResult = ask(args, "digest", "period", date=args.date)
+    result: DigestResult = ask(args, "digest", "workspace", "period", date=args.date)
     emit(args, result, _show_digest)
 
 

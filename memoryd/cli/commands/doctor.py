@@ -6,6 +6,7 @@ from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, ask, emit, short_path, state_of
 from memoryd.cli.terminal import paint, print_notice, safe
+from memoryd.system.paths import MissingPersonalError
 
 if TYPE_CHECKING:
     from memoryd.doctor.all_workspaces import PruneResult
@@ -34,12 +35,15 @@ def _doctor(args: Args) -> int:
         emit(args, prune(), _show_pruned)
         return 0
 
-    from memoryd.doctor.report import make_report
+    from memoryd.doctor.report import make_report, missing_personal_report
 
     def ask_daemon(method: str, /, **params: object) -> object:
         return ask(args, method, **params)
 
-    report = make_report(state_of(args), args.path, ask_daemon, root_was_named=bool(args.directory))
+    try:
+        report = make_report(state_of(args), args.path, ask_daemon, root_was_named=bool(args.directory))
+    except MissingPersonalError as error:
+        report = missing_personal_report(error)
     emit(args, report, _show_report)
     if not report["ok"]:
         return 1

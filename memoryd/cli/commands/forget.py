@@ -7,7 +7,7 @@ import sys
 from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
-from memoryd.cli.declare import Args, Commands, ask, emit
+from memoryd.cli.declare import Args, Commands, add_workspace_option, ask, emit
 from memoryd.cli.terminal import paint, print_notice, report_errors, safe, warn
 
 if TYPE_CHECKING:
@@ -33,11 +33,12 @@ def declare(commands: Commands) -> None:
     forget.add_argument("--dry-run", action="store_true", help="list the items, and erase nothing")
     forget.add_argument("--yes", action="store_true", help="erase without asking")
     forget.add_argument("--all", action="store_true", help="erase even if there are more than 20 items")
+    add_workspace_option(forget)
 
 
 def _forget(args: Args) -> int:
     target = _read_target(args.target)
-    listed: ForgetResult = ask(args, "forget", target=target, dryRun=True)
+    listed: ForgetResult = ask(args, "forget", "workspace", target=target, dryRun=True)
     if args.dry_run:
         emit(args, listed, _show_dry_run)
         return 0
@@ -49,7 +50,7 @@ def _forget(args: Args) -> int:
         _require_agreement(args, listed)
     # With the ids, the daemon erases nothing that was not listed, even if it gets the request twice.
     ids = [item["id"] for item in listed["items"]]
-    result: ForgetResult = ask(args, "forget", "all", target=target, yes=True, confirmed=ids)
+    result: ForgetResult = ask(args, "forget", "workspace", "all", target=target, yes=True, confirmed=ids)
     emit(args, result, _show_erased)
     return report_errors(result["errors"])
 

@@ -66,6 +66,8 @@ def _save(args: Args) -> None:
     should_commit = args.commit or args.push
     if args.message and not should_commit:
         raise UsageError("-m gives a commit's message. Add --commit.")
+    if should_commit:
+        state_of(args, personal=False)  # outside any workspace, refuse to publish the personal one
     refresh: RefreshResult = ask(args, "save")
     if should_commit:
         _publish(args, refresh)

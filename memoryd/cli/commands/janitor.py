@@ -5,7 +5,7 @@ from __future__ import annotations
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.commands.move import show_suggestions
-from memoryd.cli.declare import Args, Commands, ask, emit
+from memoryd.cli.declare import Args, Commands, add_workspace_option, ask, command_for, emit
 from memoryd.cli.terminal import paint, print_notice, report_errors, safe, warn
 
 if TYPE_CHECKING:
@@ -78,10 +78,12 @@ def declare(commands: Commands) -> None:
         "address", metavar="TARGET", help="some of its text, PATH#heading, PATH:LINE or PATH:FROM-TO"
     )
     expire.add_argument("--force", action="store_true", help="even if it is P0")
+    for command in (janitor, archive, restore, expire):
+        add_workspace_option(command)
 
 
 def _janitor(args: Args) -> int:
-    result = ask(args, "janitor", "dry_run", "today", "stamp", "suggest", "adopt", "apply")
+    result = ask(args, "janitor", "workspace", "dry_run", "today", "stamp", "suggest", "adopt", "apply")
     if args.suggest:
         suggestions: Suggestions | AppliedSuggestions = result
         emit(args, suggestions, show_suggestions)
@@ -111,7 +113,7 @@ def _show_run(run: JanitorRun) -> None:
     if run["commit"]:
         print(f"Committed as {run['commit'][:10]}.")
     if run["archived"] and not run["dryRun"]:
-        print_notice("Undo one with `memoryd restore ID`.")
+        print_notice(f"Undo one with `{command_for(run, 'restore ID')}`.")
     warn(run["warnings"], _MAX_ROWS)
 
 
@@ -163,7 +165,7 @@ def show_taken(text: str) -> None:
 
 
 def _archive(args: Args) -> None:
-    result: ArchiveResult = ask(args, "archive", "since")
+    result: ArchiveResult = ask(args, "archive", "workspace", "since")
     emit(args, result, _show_archive)
 
 
@@ -179,7 +181,9 @@ def _show_archive(result: ArchiveResult) -> None:
 
 
 def _restore(args: Args) -> int:
-    result: RestoreResult = ask(args, "restore", "pin", "until", id=args.id, more=args.more or None)
+    result: RestoreResult = ask(
+        args, "restore", "workspace", "pin", "until", id=args.id, more=args.more or None
+    )
     emit(args, result, _show_restored)
     return report_errors(result["errors"])
 
@@ -197,12 +201,13 @@ def _show_restored(result: RestoreResult) -> None:
 
 
 def _expire(args: Args) -> None:
-    result: ExpireResult = ask(args, "expire", "force", address=args.address)
+    result: ExpireResult = ask(args, "expire", "workspace", "force", address=args.address)
     emit(args, result, _show_expired)
 
 
 def _show_expired(result: ExpireResult) -> None:
     size = counted(result["tokens"], "token")
-    print(safe(f"Archived {size} of {result['source']}. Undo with `memoryd restore {result['id']}`."))
+    undo = command_for(result, f"restore {result['id']}")
+    print(safe(f"Archived {size} of {result['source']}. Undo with `{undo}`."))
     show_taken(result["text"])
     warn(result["warnings"])

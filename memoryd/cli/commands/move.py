@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
-from memoryd.cli.declare import Args, Commands, ask, emit
+from memoryd.cli.declare import Args, Commands, add_workspace_option, ask, emit
 from memoryd.cli.terminal import paint, safe, warn
 
 if TYPE_CHECKING:
@@ -31,10 +31,11 @@ def declare(commands: Commands) -> None:
     move.add_argument(
         "--to", metavar="PATH", help="the topic file (default: one under memory/, named for the heading)"
     )
+    add_workspace_option(move)
 
 
 def _move(args: Args) -> None:
-    result: MoveResult = ask(args, "move", "to", address=args.address)
+    result: MoveResult = ask(args, "move", "workspace", "to", address=args.address)
     emit(args, result, _show_moved)
 
 

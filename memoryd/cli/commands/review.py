@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memoryd.api.protocol import TYPE_CHECKING
 from memoryd.api.wording import counted
-from memoryd.cli.declare import Args, Commands, ask, emit
+from memoryd.cli.declare import Args, Commands, add_workspace_option, ask, command_for, emit
 from memoryd.cli.terminal import paint, safe
 
 if TYPE_CHECKING:
@@ -22,10 +22,11 @@ def declare(commands: Commands) -> None:
     )
     review.add_argument("--dismiss", metavar="ID", help="hide this finding until its text changes")
     review.add_argument("-n", "--max-results", type=int, metavar="N", help="at most this many (default: 10)")
+    add_workspace_option(review)
 
 
 def _review(args: Args) -> None:
-    result: ReviewResult = ask(args, "review", "dismiss", "max_results")
+    result: ReviewResult = ask(args, "review", "workspace", "dismiss", "max_results")
     emit(args, result, _show)
 
 
@@ -41,7 +42,8 @@ def _show(result: ReviewResult) -> None:
     count = counted(result["total"], "finding")
     if len(findings) < result["total"]:
         count = f"{len(findings)} of {count} (-n shows more)"
-    print(f"{count}. Run the commands that you agree with, and `memoryd review --dismiss ID` for the rest.")
+    dismiss = command_for(result, "review --dismiss ID")
+    print(f"{count}. Run the commands that you agree with, and `{dismiss}` for the rest.")
 
 
 def _show_finding(finding: ReviewFinding) -> None:

@@ -35,10 +35,10 @@ def _service(args: Args) -> None:
     if args.print and args.action != "install":
         raise UsageError("--print goes with install: `memoryd service install --print`.")
     if args.action == "install":
-        root = find_root(args.directory)
+        root = find_root(args.directory, personal=False)
     else:
         # The named folder need not exist: a service must still be removable after its workspace is gone.
-        root = named_root(args.directory) or find_root()
+        root = named_root(args.directory) or find_root(personal=False)
     state = State(root)
     manager = control.manager_for(state, _PLATFORMS.get(args.platform))
     if args.print:

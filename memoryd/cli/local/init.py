@@ -28,6 +28,7 @@ from memoryd.system.paths import (
     personal_root,
 )
 from memoryd.system.steps import finish
+from memoryd.system.worktrees import memory_root
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.consent import Consent
 from memoryd.workspace.files import walk
@@ -79,15 +80,15 @@ def init(directory: str | None, team: bool, personal: bool = False) -> InitResul
 
     With `team`, also add the user to its team. With `personal`, make it the user's personal workspace.
     """
-    root = _choose_root(directory)
+    root = memory_root(_choose_root(directory))
     load_config(root)  # a broken config raises here, before anything is created
     previous = personal_root()
-    if personal:
-        set_personal(root)
     created = _create_missing(root)
     membership = None
     if team:
         membership = join_team(Workspace(root, load_config(root)[0]), created)
+    if personal:
+        set_personal(root)
     config, problems = load_config(root)
     _create_state(root)
 
@@ -129,7 +130,8 @@ def _choose_root(directory: str | None) -> str:
     home = os.path.realpath(os.path.expanduser("~"))
     if root in (home, "/") and not os.path.exists(f"{root}/{CONFIG_NAME}"):
         raise MemorydError(
-            f"{root} is too wide for a workspace. Run it in your notes' folder, or insist with -C."
+            f"{root} is too wide for a workspace. Run it in your notes' folder, or name one with -C, "
+            "as in `memoryd -C ~/notes init`, which creates it if necessary."
         )
     return root
 
@@ -149,6 +151,7 @@ def _create_missing(root: str) -> list[str]:
         "index": {"include": [], "exclude": []},
         "janitor": {"at": defaults.janitor.at},
         "save": {"refuse_secrets": True},
+        "worktrees": {"share": True},
     }
     files = {CONFIG_NAME: _CONFIG_HEAD + tomli_w.dumps(settings), SESSION_STATE: _SESSION_STATE}
     if not any(os.path.lexists(os.path.join(root, name)) for name in CORE_FILES):

@@ -11,6 +11,7 @@ from memoryd.config.links import LINKS_KEY, linked_workspaces, links_in, name_fa
 from memoryd.config.load import load_config
 from memoryd.system.config_files import Table, workspace_key
 from memoryd.system.paths import CONFIG_NAME, PERSONAL, guess_root, is_workspace, user_config_file
+from memoryd.system.worktrees import memory_root
 
 
 class ListedLink(TypedDict):
@@ -39,11 +40,12 @@ def list_links(root: str) -> LinksResult:
 
 def add_link(root: str, path: str, name: str | None) -> str:
     """Have `root` read the workspace at `path`, and return the link's name."""
-    target = os.path.realpath(os.path.expanduser(path))
+    if not path:
+        raise UsageError("PATH is empty. Give the folder of another workspace.")
+    root = memory_root(root)
+    target = memory_root(os.path.realpath(os.path.expanduser(path)))
     if target == root:
-        raise UsageError(
-            f"{target} is this workspace, which can't link to itself. Give another one's folder."
-        )
+        raise UsageError(f"{target} is this workspace, which can't link to itself. Name another one.")
     _require_workspace(target)
     if name is None:
         name = re.sub(r"[^\w.-]+", "-", os.path.basename(target)).strip(".-")
@@ -67,8 +69,10 @@ def remove_link(root: str, name: str) -> None:
     """End a link. The other workspace is left as it is."""
     if name == PERSONAL:
         raise UsageError(
-            f"Every workspace reads the personal one. To end that, remove `personal` from {user_config_file()}."
+            "Every workspace reads the personal one. "
+            f"To end that, remove `personal` from {user_config_file()}."
         )
+    root = memory_root(root)
     with editing() as settings:
         names = [link.name for link in named_links(root, settings)]
         if name not in names:

@@ -19,6 +19,8 @@ class Router:
         self._stopping = stopping
         self._routes: dict[str, tuple[type, Callable[[Any], Any]]] = {}
         self.on_handled: list[Callable[[str], None]] = []  # each is given the method's name
+        # Given a valid request, it returns another daemon's result, or None if this daemon is to answer.
+        self.forward: Callable[[str, Json], Json | None] = lambda method, params: None
 
     def add(self, operation: Operation[Request, Result], handler: Callable[[Request], Result]) -> None:
         self._routes[operation.name] = operation.request, handler
@@ -36,6 +38,8 @@ class Router:
         except InvalidError as error:
             raise UsageError(str(error), param=error.key) from None
         try:
+            if (forwarded := self.forward(method, params)) is not None:
+                return forwarded
             result: Mapping[str, object] = handler(request)
             return result
         finally:

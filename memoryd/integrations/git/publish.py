@@ -45,6 +45,8 @@ def publish(root: str, message: str | None, push: bool) -> PublishResult:
     _run_before_commands(workspace)
 
     paths, warnings = _paths_to_commit(workspace)
+    if workspace.main_checkout:
+        warnings.append(f"The memory is in {workspace.main_checkout}. Run `memoryd save --commit` there too.")
     secrets = outgoing.uncommitted_secrets(git, paths)
     if push:
         if remote := _choose_remote(git):

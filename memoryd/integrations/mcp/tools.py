@@ -23,6 +23,7 @@ _WRITES = ToolAnnotations(
 _CHANGES = ToolAnnotations(
     read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=False
 )
+_Workspace = Annotated[str | None, Field(description="personal, or a link's name")]
 _BECAUSE = "Two or more that hold: " + "; ".join(f"{name} ({meaning})" for name, meaning in REASONS.items())
 
 
@@ -153,6 +154,7 @@ class _Tools:
         state: Annotated[bool, Field(description="Replace the session state")] = False,
         replaces: Annotated[str | None, Field(description="Some text of the item that this corrects")] = None,
         until: Annotated[str | None, Field(description="Its last day, as 2026-06-28")] = None,
+        workspace: _Workspace = None,
     ) -> dict[str, Any]:
         """Write to today's log. It is searchable on return."""
         return self._call("remember", locals())
@@ -161,18 +163,24 @@ class _Tools:
         self,
         address: Annotated[str, Field(description="Some text of the item, or PATH#heading")],
         force: Annotated[bool, Field(description="Even if it is P0")] = False,
+        workspace: _Workspace = None,
     ) -> dict[str, Any]:
         """Archive an item that is no longer true."""
         return self._call("expire", locals())
 
     def memory_move(
-        self, address: Annotated[str, Field(description="PATH#heading")], to: str | None = None
+        self,
+        address: Annotated[str, Field(description="PATH#heading")],
+        to: str | None = None,
+        workspace: _Workspace = None,
     ) -> dict[str, Any]:
         """Shrink the core file: move a section to a topic file, and leave an anchor."""
         return self._call("move", locals())
 
     def memory_review(
-        self, dismiss: Annotated[str | None, Field(description="The id of a wrong finding")] = None
+        self,
+        dismiss: Annotated[str | None, Field(description="The id of a wrong finding")] = None,
+        workspace: _Workspace = None,
     ) -> dict[str, Any]:
         """What to tidy: conflicts, duplicates and more, each with its fix."""
         if dismiss and self._read_only:

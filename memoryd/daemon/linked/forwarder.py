@@ -1,0 +1,62 @@
+"""Decide which requests another workspace's daemon answers in this one's place."""
+
+import contextlib
+import os
+
+from memoryd.api.errors import MemorydError
+from memoryd.api.protocol import CONTEXT_TAG, Json
+from memoryd.api.signals import MAX_ID_CHARS, HookRequest
+from memoryd.config.links import linked_workspaces
+from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.linked.peer import Peer
+from memoryd.daemon.linked.writes import forward_write, note_paths
+from memoryd.daemon.settings import Settings
+from memoryd.system.paths import is_memory
+
+_WAIT_SECONDS = 30  # enough to start a daemon on a busy machine; a hook has a shorter deadline of its own
+
+
+class Forwarder:
+    """Passes on directed writes. In a worktree that shares a memory, it also passes on hooks and `get`."""
+
+    def __init__(self, settings: Settings, gate: Gatekeeper) -> None:
+        self._settings = settings
+        self._gate = gate
+
+    def forward(self, method: str, params: Json) -> Json | None:
+        """Return the other daemon's result for a valid request, or None if this daemon is to answer."""
+        workspace = self._settings.workspace
+        if workspace.main_checkout and method == "hook":
+            return self._hook(workspace.main_checkout, params)
+        if workspace.main_checkout and method == "get":
+            return self._get(workspace.main_checkout, params)
+        return forward_write(workspace.root, method, params)
+
+    def _hook(self, main: str, params: Json) -> Json | None:
+        """Have the main checkout inject, capture and save. The conversation shuts both gates."""
+        if params["event"] == "end":
+            peer = Peer(main)
+            if peer.is_running:
+                with contextlib.suppress(MemorydError):  # its conversation then times out
+                    peer.send("hook", params)()
+            return None
+        self._gate.start_conversation((params.get("id") or HookRequest.id)[:MAX_ID_CHARS])
+        notice = f"This worktree's memory is in {main}. Its own MEMORY.md and memory/ are an unused copy.\n"
+        limit = params.get("limit") or HookRequest.limit
+        if limit < 10 * len(notice):
+            notice = ""
+        shortened = params | {"limit": limit - len(notice.encode())}
+        context = Peer(main).send("hook", shortened, _WAIT_SECONDS)()["context"]
+        if params["event"] == "prompt" and not params.get("missed"):
+            notice = ""
+        return {"context": context.replace(f"<{CONTEXT_TAG}>\n", f"<{CONTEXT_TAG}>\n{notice}", 1)}
+
+    def _get(self, main: str, params: Json) -> Json | None:
+        """Read a relative path such as MEMORY.md in the main checkout, which is what an anchor means."""
+        if not any(is_memory(os.path.normpath(path)) for path in note_paths(params["path"])):
+            return None
+        result = Peer(main).send("get", params, _WAIT_SECONDS)()
+        if result["status"] == "ok":
+            result["path"] = os.path.join(main, result["path"])
+            result["workspace"] = linked_workspaces(self._settings.workspace.root)[0].name
+        return result
