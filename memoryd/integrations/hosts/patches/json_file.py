@@ -80,6 +80,15 @@ def set_at(config: Json, keys: tuple[str, ...], value: object) -> None:
     update_at(config, keys, lambda _: value)
 
 
+def value_at(value: object, *keys: str) -> object:
+    """Follow the keys through nested objects. Return None if one is missing."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
 def as_list(value: object) -> list[Any]:
     """Return a value that must be a list. A missing value counts as an empty list."""
     if value is None:
