@@ -1,22 +1,33 @@
 """OpenClaw gets a plugin in its memory slot, and instructions in AGENTS.md.
 
 The plugin is copied beside OpenClaw's config file, so that its path survives a reinstall of memoryd.
+It serves the workspace that was connected, or with `--user` the one around each agent's own folder.
 """
 
 import json
 import os
 from functools import partial
-from importlib import resources
 
 from memoryd.api.protocol import Json
 from memoryd.integrations.changes import read
 from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.patches.instruction_block import instructions_patch
-from memoryd.integrations.hosts.patches.json_file import as_list, json_patch, set_at, update_at
+from memoryd.integrations.hosts.patches.json_file import as_list, json_patch, set_at, update_at, value_at
+from memoryd.integrations.hosts.patches.memory_slot import unless_taken
 from memoryd.integrations.hosts.patches.patch import Patch
-from memoryd.system.paths import State, own_command, relocation_variables
+from memoryd.integrations.hosts.patches.plugin_file import plugin_command, plugin_file_patch
+from memoryd.system.paths import State, relocation_variables
 
-_PLUGIN_FILES = ("package.json", "openclaw.plugin.json", "index.js")
+_PLUGIN_FILES = (
+    "package.json",
+    "openclaw.plugin.json",
+    "index.js",
+    "commands.js",
+    "conversations.js",
+    "daemon.js",
+    "own_memory.js",
+    "tools.js",
+)
 
 # These are paths of keys in OpenClaw's config.
 _LOAD_PATHS = ("plugins", "load", "paths")
@@ -33,11 +44,11 @@ def _config_file() -> str:
     return os.path.abspath(os.path.expanduser(file))
 
 
-def _edit_config(root: str, plugin_folder: str, config: Json, connecting: bool) -> None:
+def _edit_config(root: str | None, plugin_folder: str, config: Json, connecting: bool) -> None:
     """Give the memory slot to our plugin, or give it back to the plugin that had it before."""
-    previous_slot = _value_at(config, *_MEMORY_SLOT)
+    previous_slot = value_at(config, *_MEMORY_SLOT)
     if previous_slot == "memoryd":
-        previous_slot = _value_at(config, *_OUR_ENTRY, "config", "previousSlot")
+        previous_slot = value_at(config, *_OUR_ENTRY, "config", "previousSlot")
 
     def update_allow_list(allowed: object) -> object:
         # An allow list must name our plugin. Without a list every plugin is allowed, so none is created.
@@ -49,30 +60,24 @@ def _edit_config(root: str, plugin_folder: str, config: Json, connecting: bool) 
     update_at(config, _ALLOW_LIST, update_allow_list)
     if connecting:
         set_at(config, _MEMORY_SLOT, "memoryd")
-        set_at(config, _OUR_ENTRY, {"enabled": True, "config": _plugin_settings(root, previous_slot)})
+        set_at(config, (*_OUR_ENTRY, "enabled"), True)
+        # Without this, OpenClaw tells a plugin of no prompt and no reply.
+        set_at(config, (*_OUR_ENTRY, "hooks", "allowConversationAccess"), True)
+        set_at(config, (*_OUR_ENTRY, "config"), _plugin_settings(root, previous_slot))
     else:
         set_at(config, _MEMORY_SLOT, previous_slot)
         set_at(config, _OUR_ENTRY, None)
 
 
-def _plugin_settings(root: str, previous_slot: object) -> dict[str, object]:
+def _plugin_settings(root: str | None, previous_slot: object) -> dict[str, object]:
     """Return the settings that openclaw.plugin.json declares, without the empty ones."""
     settings = {
-        "socket": State(root).socket,
-        "command": own_command(root),
+        "socket": root and State(root).socket,
+        "command": plugin_command(root),
         "env": relocation_variables(),
         "previousSlot": previous_slot,
     }
     return {name: value for name, value in settings.items() if value}
-
-
-def _value_at(value: object, *keys: str) -> object:
-    """Follow the keys through nested objects. Return None if one is missing."""
-    for key in keys:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
 
 
 def _updated_list(item: str, connecting: bool, value: object) -> list[object]:
@@ -85,52 +90,34 @@ def _updated_list(item: str, connecting: bool, value: object) -> list[object]:
     return [*items, item]
 
 
-def _plugin_file_patch(plugin_folder: str, name: str) -> Patch:
-    """Return a patch that copies one of the plugin's files from this package, or removes the copy."""
-
-    def apply(_text: str, connecting: bool) -> str:
-        if not connecting:
-            return ""
-        return (resources.files(__package__) / "openclaw_plugin" / name).read_text(encoding="utf-8")
-
-    return Patch(f"{plugin_folder}/{name}", apply, "")
-
-
-def _serves_another_workspace(root: str, config_file: str) -> bool:
-    """Return whether the plugin is set up for a different workspace that still exists."""
+def _served_root(config_file: str, default: str | None) -> str | None:
+    """Return the workspace that the plugin is set up for, None for `--user`, or else `default`."""
     text = read(config_file) or ""
     try:
         config = json.loads(text.removeprefix("\ufeff"))
-        command = as_list(_value_at(config, *_OUR_ENTRY, "config", "command"))
-    except ValueError:
-        return False
+        command = as_list(value_at(config, *_OUR_ENTRY, "config", "command"))
+    except (ValueError, RecursionError):
+        return default
     if not command:
-        return False
-    served_root = str(command[-1])  # the command ends with `-C ROOT`
-    return served_root != root and os.path.isdir(served_root)
+        return default
+    if command[-2:-1] == ["-C"]:
+        return str(command[-1])
+    return None
 
 
-def _only_when_connecting(patch: Patch) -> Patch:
-    """Return a copy of the patch that changes nothing on a disconnect."""
-
-    def apply(text: str, connecting: bool) -> str:
-        if connecting:
-            return patch.apply(text, connecting)
-        return text
-
-    return patch._replace(apply=apply)
+def _slot_patches(root: str | None = None) -> list[Patch]:
+    config_file = _config_file()
+    plugin_folder = os.path.join(os.path.dirname(config_file), "memoryd-plugin")
+    patches = [
+        plugin_file_patch(f"{plugin_folder}/{name}", f"openclaw_plugin/{name}") for name in _PLUGIN_FILES
+    ]
+    note = "takes the memory slot, and lets the plugin read conversations; restart OpenClaw's gateway"
+    patches.append(json_patch(config_file, note, partial(_edit_config, root, plugin_folder)))
+    return unless_taken(patches, root, _served_root(config_file, default=root))
 
 
 def _patches(root: str) -> list[Patch]:
-    config_file = _config_file()
-    plugin_folder = os.path.join(os.path.dirname(config_file), "memoryd-plugin")
-    patches = [_plugin_file_patch(plugin_folder, name) for name in _PLUGIN_FILES]
-    note = "takes the memory slot; restart OpenClaw's gateway"
-    patches.append(json_patch(config_file, note, partial(_edit_config, root, plugin_folder)))
-    if _serves_another_workspace(root, config_file):
-        # There is only one slot, and a disconnect here must not take it from the workspace that has it.
-        patches = [_only_when_connecting(patch) for patch in patches]
-    return [*patches, instructions_patch("AGENTS.md", "openclaw")]
+    return [*_slot_patches(root), instructions_patch("AGENTS.md", "openclaw")]
 
 
-OPENCLAW = Host(_patches, programs=("openclaw",), markers=("~/.openclaw",))
+OPENCLAW = Host(_patches, programs=("openclaw",), markers=("~/.openclaw",), user_patches=_slot_patches)
