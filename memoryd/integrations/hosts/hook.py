@@ -30,8 +30,12 @@ def run_hook(host: str, directory: str | None) -> None:
     try:
         payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
         dialect = dialect_for(host, payload)
-        if dialect and (event := dialect.event(payload)) and (root := _find_workspace(directory, payload)):
-            _Hook(dialect, payload, root, started).handle(event)
+        if not dialect or not (event := dialect.event(payload)):
+            return
+        own_root = named_root(directory) or _workspace_around_agent(payload)
+        root = own_root or personal_root()
+        if root and os.path.isdir(root):
+            _Hook(dialect, payload, root, started, is_fallback=not own_root).handle(event)
     finally:
         signal.alarm(0)
 
@@ -43,14 +47,6 @@ def _limit_time(started: float, seconds: float) -> None:
 
 def _raise_timeout(*_: object) -> None:
     raise MemorydError("The hook ran out of time, and left the conversation alone. See `memoryd doctor`.")
-
-
-def _find_workspace(directory: str | None, payload: Json) -> str | None:
-    """Return the workspace that was named, or else the one around the agent's folder, or the personal one."""
-    root = named_root(directory) or _workspace_around_agent(payload) or personal_root()
-    if root and os.path.isdir(root):
-        return root
-    return None
 
 
 def _workspace_around_agent(payload: Json) -> str | None:
@@ -70,10 +66,11 @@ def _workspace_around_agent(payload: Json) -> str | None:
 class _Hook:
     """Handles one event. The conversation's record says whether the memory is due."""
 
-    def __init__(self, dialect: Dialect, payload: Json, root: str, started: float) -> None:
+    def __init__(self, dialect: Dialect, payload: Json, root: str, started: float, is_fallback: bool) -> None:
         self._dialect = dialect
         self._payload = payload
         self._root = root
+        self._is_fallback = is_fallback  # whether the root is the personal one, for lack of another
         self._started = started
         self._conversation = first_string(payload, dialect.id_fields) or "default"
         self._subagent = first_string(payload, dialect.subagent_fields)
@@ -95,8 +92,7 @@ class _Hook:
         with locked_delivery(self._conversation) as delivery:
             if delivery.is_new and not self._began_with_memory(event):
                 delivery.missed = "start"
-            if self._root not in delivery.roots:
-                delivery.roots.append(self._root)
+            self._join_workspace(delivery)
             if event == "resumed" and delivery.missed == "start":
                 event = "start"
             if event in _INJECTING:
@@ -105,6 +101,17 @@ class _Hook:
                 self._go_on(event, delivery)
         if event == "start":
             remove_old_deliveries()
+
+    def _join_workspace(self, delivery: Delivery) -> None:
+        """Record the workspace. A project's conversation stays there when its agent is outside any.
+
+        Otherwise what is said about the project would be captured in the personal workspace.
+        """
+        projects = [root for root in delivery.roots if root != self._root and os.path.isdir(root)]
+        if self._is_fallback and projects:
+            self._root = projects[-1]
+        if self._root not in delivery.roots:
+            delivery.roots.append(self._root)
 
     def _began_with_memory(self, event: Event) -> bool:
         """Guess whether a conversation with no record has the memory, as a fork or an old one does."""

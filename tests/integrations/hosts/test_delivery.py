@@ -213,6 +213,16 @@ def test_outside_any_workspace_the_hook_uses_the_personal_one_if_there_is_one(sp
     assert "Friday" in send("SessionStart", cwd="/")
 
 
+def test_a_projects_turns_stay_out_of_the_personal_workspace(space, home, send, tmp_path_factory):
+    space.write(NOTES).serve()
+    send("SessionStart")
+    personal = tmp_path_factory.mktemp("personal")
+    (home / "config.toml").write_text(f'personal = "{personal}"\ncapture.enabled = true')
+    send("UserPromptSubmit", prompt="kiwi", cwd="/")
+    eventually(lambda: "kiwi" in space.read(f"memory/{date.today()}.md"))
+    assert not any(personal.iterdir())
+
+
 def test_a_conversation_ends_in_the_workspace_that_the_agent_has_left(space, send, tmp_path_factory):
     space.write(NOTES).serve()
     other = tmp_path_factory.mktemp("other")
