@@ -243,7 +243,7 @@ def pinned_environment() -> dict[str, str]:
 
 
 def relocation_variables() -> dict[str, str]:
-    """Return the variable that moves memoryd's folders from their default places, if one does."""
+    """Return the variables that move memoryd's folders from their default places."""
     state = _base_folder("XDG_STATE_HOME", _XDG_STATE_DEFAULT)
     default_state = _default_base_folder(_XDG_STATE_DEFAULT)
     state_is_moved = os.path.normpath(state) != os.path.normpath(default_state)
@@ -252,9 +252,16 @@ def relocation_variables() -> dict[str, str]:
         config_is_moved = default_state != _default_base_folder(_XDG_CONFIG_DEFAULT)
         if state_is_moved or config_is_moved or os.environ.get("XDG_STATE_HOME"):
             return {"MEMORYD_HOME": state}
-    elif state_is_moved:
-        return {"XDG_STATE_HOME": os.environ["XDG_STATE_HOME"]}
-    return {}
+        return {}
+    variables = {}
+    if state_is_moved:
+        variables["XDG_STATE_HOME"] = os.environ["XDG_STATE_HOME"]
+    # Without the user's config, a host that clears the environment would miss the personal workspace.
+    config = os.path.normpath(user_config_file())
+    default_config = os.path.normpath(_default_base_folder(_XDG_CONFIG_DEFAULT))
+    if os.path.dirname(config) != default_config and os.path.exists(config):
+        variables["XDG_CONFIG_HOME"] = os.environ["XDG_CONFIG_HOME"]
+    return variables
 
 
 def own_command(root: str) -> list[str]:

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from memoryd.api.errors import MemorydError
-from memoryd.system.paths import State, find_root
+from memoryd.system.paths import State, find_root, relocation_variables
 
 
 @pytest.mark.parametrize(
@@ -44,3 +44,12 @@ def test_a_long_state_path_gets_a_short_socket_whatever_the_environment(home, mo
     assert State("/notes").socket == socket
     assert State("/others").socket != socket
     assert len(os.fsencode(socket)) < 104
+
+
+def test_a_config_in_an_unusual_place_is_passed_on_to_hosts(home, monkeypatch):
+    monkeypatch.delenv("MEMORYD_HOME")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "dotfiles"))
+    assert relocation_variables() == {}
+    (home / "dotfiles/memoryd").mkdir(parents=True)
+    (home / "dotfiles/memoryd/config.toml").touch()
+    assert relocation_variables() == {"XDG_CONFIG_HOME": str(home / "dotfiles")}

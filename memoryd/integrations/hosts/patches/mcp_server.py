@@ -9,7 +9,7 @@ from memoryd.integrations.hosts.patches.json_file import json_patch, set_at, upd
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.system.paths import relocation_variables
 
-_OUR_VARIABLES = ("MEMORYD_HOME", "XDG_STATE_HOME")
+_OUR_VARIABLES = ("MEMORYD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
 
 class StdioServer(TypedDict):

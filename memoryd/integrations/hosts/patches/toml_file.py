@@ -12,7 +12,7 @@ from memoryd.integrations.hosts.patches.patch import UneditableFileError
 
 _BLOCK = re.compile(r"\n?# memoryd:begin\n((?:(?!# memoryd:begin).)*?)# memoryd:end\n?", re.DOTALL)
 _OUR_LINE = re.compile(
-    r"\[mcp_servers\.memoryd]\s*$|(?:command|args|env\.(?:MEMORYD_HOME|XDG_STATE_HOME)) *="
+    r"\[mcp_servers\.memoryd]\s*$|(?:command|args|env\.(?:MEMORYD_HOME|XDG_(?:STATE|CONFIG)_HOME)) *="
 )
 # This matches from the header of the first table that is not ours to the end of the text.
 _OTHER_TABLES = re.compile(r"^\[(?!mcp_servers\.memoryd[.\]]).*", re.MULTILINE | re.DOTALL)
