@@ -1,8 +1,13 @@
-"""Tell which notes are Hermes's files of entries, and how large Hermes lets them grow."""
+"""Tell which notes are Hermes's files of entries, and keep to Hermes's lock and size limits."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 
 from memoryd.notes.formats.entries import read_limit, tidied
+from memoryd.system.locks import wait_for_lock
+
+_LOCK_SECONDS = 5
 
 # For each file: the key under `memory` in Hermes's config.yaml that sets its limit, and the default.
 _LIMITS = {"MEMORY.md": ("memory_char_limit", 2200), "USER.md": ("user_char_limit", 1375)}
@@ -15,6 +20,21 @@ def belongs_to_hermes(file: str) -> bool:
     file = os.path.realpath(file)
     in_memories = os.path.basename(os.path.dirname(file)) == "memories"
     return in_memories and (os.path.exists(_config_file(file)) or os.path.exists(f"{file}.lock"))
+
+
+@contextlib.contextmanager
+def hermes_lock(file: str) -> Iterator[None]:
+    """Hold the lock under which Hermes reads and replaces this file, if it has one.
+
+    Hermes holds it for milliseconds. After a long wait, go on without it, as with any other editor.
+    """
+    with contextlib.ExitStack() as stack:
+        if os.path.basename(file) in _LIMITS:
+            with contextlib.suppress(OSError):
+                descriptor = os.open(f"{file}.lock", os.O_RDONLY | os.O_NONBLOCK)
+                stack.callback(os.close, descriptor)
+                wait_for_lock(descriptor, _LOCK_SECONDS)
+        yield
 
 
 def why_too_large(file: str, old_text: str, new_text: str) -> str | None:

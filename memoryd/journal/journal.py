@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from memoryd.api.errors import MemorydError
 from memoryd.journal import append
+from memoryd.journal.entry_files import hermes_lock
 from memoryd.journal.forgotten import PurgeStamp
 from memoryd.journal.rewrite import ChangedMeanwhileError, Rewrite, prepare_archive
 from memoryd.journal.swap import Swap
@@ -60,7 +61,9 @@ class Journal:
         real_file = workspace.scope.writable
         file = _checked_file(workspace, rewrite.path, len(rewrite.after or b""))
         copies = {real_file(copy.path): copy for copy in rewrite.copies}
-        with self.lock:
+        with self.lock, hermes_lock(file):
+            if not rewrite.may_have_grown and read_if_exists(file) != rewrite.before:
+                raise ChangedMeanwhileError(rewrite.path)
             for copy in rewrite.copies:
                 prepare_archive(workspace, copy.path)
             record = SwapRecord.for_file(file, creates=rewrite.before is None)

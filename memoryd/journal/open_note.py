@@ -162,7 +162,10 @@ class OpenNote:
         after = None
         if text is not None:
             after = self.decoded.encode(self._in_own_format(text))
-        return Rewrite(self.path, self.data, after, tuple(copies), removes)
+        # Entries can't be merged by lines, because each needs a separator and must fit the size limit.
+        return Rewrite(
+            self.path, self.data, after, tuple(copies), removes, may_have_grown=not self.has_entries
+        )
 
     def _in_own_format(self, text: str) -> str:
         """Return a new text for the note. For a file of entries, it is one that Hermes accepts."""

@@ -31,6 +31,7 @@ class Rewrite:
     copies: tuple[ArchiveCopy, ...] = ()
     removes: tuple[str, ...] = ()  # archive entries to remove once the note is durable
     like: str | None = None  # the path of the file whose mode a new note gets
+    may_have_grown: bool = True  # whether lines that another writer has appended can be carried over
 
 
 class ChangedMeanwhileError(MemorydError):

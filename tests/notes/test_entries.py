@@ -1,12 +1,21 @@
 """Hermes's files of entries, which `§` lines separate."""
 
+import fcntl
+import shlex
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from memoryd.api.errors import MemorydError
+from memoryd.api.move import MoveRequest
+from memoryd.notes.merging.three_way import Versions, merge_items
 from memoryd.notes.outline import read_outline
-from tests.support import Folder
-from tests.writing.test_forget import forget
-from tests.writing.test_move import move, undo
+from memoryd.writing.forget.erase import Erasure, erase
+from memoryd.writing.forget.plan import make_plan
+from memoryd.writing.move.move import move as move_steps
+
+from support import Folder, at_once
 
 EDITOR = "The user edits in Helix"
 DEPLOY = "Deploys go through Argo.\n\n## Steps\n- tag the release\n- watch the canary"
@@ -17,6 +26,10 @@ CORE = {"priority": "P0", "because": ("reuse", "loss")}
 
 def joined(entries):
     return "\n§\n".join(entries)
+
+
+def move(folder, address, to=None):
+    return at_once(move_steps(MoveRequest(address, to), folder.workspace, folder.journal))
 
 
 @pytest.fixture
@@ -140,7 +153,7 @@ def test_the_limit_is_the_configured_one_and_a_full_file_may_shrink(tmp_path):
 
 @pytest.mark.parametrize(("target", "gone"), [("Helix", EDITOR), ("canary", DEPLOY), ("5433", DATABASE)])
 def test_forget_takes_one_entry(hermes, target, gone):
-    forget(hermes, target)
+    erase(Erasure.of(make_plan(hermes.workspace, target)), hermes.workspace, hermes.journal)
     assert hermes.read("MEMORY.md").strip() == joined(entry for entry in ENTRIES if entry != gone)
 
 
@@ -150,5 +163,22 @@ def test_move_leaves_an_anchor_as_one_entry(folder):
     first, anchor, last = folder.read("MEMORY.md").split("\n§\n")
     assert (first, last) == (EDITOR, "Use tabs")
     assert "memory/core/" in anchor
-    undo(folder, moved)
+    _, _, address, _, to = shlex.split(moved["undo"])
+    move(folder, address, to)
     assert folder.read("MEMORY.md") == joined(entries)
+
+
+def test_a_write_waits_while_hermes_holds_its_lock(hermes):
+    with ThreadPoolExecutor() as pool:
+        with open(hermes.root / "MEMORY.md.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            writing = pool.submit(hermes.remember, "Use tabs", **CORE)
+            time.sleep(0.3)  # enough for a write that did not wait
+            hermes.write({"MEMORY.md": joined([*ENTRIES, "From Hermes"])})
+        writing.result()
+    assert hermes.read("MEMORY.md") == joined([*ENTRIES, "From Hermes", "[P0] Use tabs"])
+
+
+def test_a_merge_of_entries_is_left_to_the_merge_by_lines():
+    texts = Versions(*(joined([*ENTRIES, *added]) + "\n" for added in ([], ["Ours"], ["Theirs"])))
+    assert merge_items(texts, jsonl=False, was_archived=lambda _: False) is None

@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from memoryd.notes.formats.entries import separators_between_text
 from memoryd.notes.merging.additions import Group, collects_items, expiries, grouped, identity, runs, sort_key
 from memoryd.notes.merging.changes import Changes, compare, has_edit, is_edit
 from memoryd.notes.merging.spacing import Spacing
@@ -41,6 +42,8 @@ def merge_items(texts: Versions, jsonl: bool, was_archived: Callable[[str], bool
 
     `was_archived` says whether our side has moved an item's text to the archive.
     """
+    if any(map(separators_between_text, texts)):
+        return None  # all separators are equal, so two new entries would get only one between them
     base, ours, theirs = [read_tree(text, jsonl) for text in texts]
     if not base.children and _frontmatter(ours) != _frontmatter(theirs):
         return None  # one side's expiry would govern the other's text
