@@ -31,6 +31,7 @@ class GetRequest:
     path: str
     from_: LineNumber | None = None
     lines: LineNumber | None = None
+    workspace: str | None = None
 
 
 # `from` is a keyword, so this type can't be written as a class.
@@ -44,6 +45,7 @@ GetResult = TypedDict(
         "lines": int,
         "truncated": NotRequired[bool],
         "nextFrom": NotRequired[int],
+        "workspace": NotRequired[str],
         "error": NotRequired[str],
     },
 )
@@ -56,6 +58,7 @@ class LoadRequest:
     question: Annotated[str, within_query_limit] | None = None
     budget: Annotated[int, between(50, 1_000_000)] = 2000
     shared: bool = False
+    workspace: str | None = None
 
 
 class IncludedPart(TypedDict):
@@ -63,6 +66,7 @@ class IncludedPart(TypedDict):
 
     kind: str
     path: str | None
+    workspace: NotRequired[str]
 
 
 class LoadedText(TypedDict):
@@ -117,6 +121,7 @@ class RelatedRequest:
     paths: tuple[Path, ...] = ()
     changed: Annotated[str, _is_git_ref] | None = None
     max_results: Annotated[int, between(1, MAX_RESULTS)] = 10
+    workspace: str | None = None
 
 
 class GraphNode(TypedDict):
@@ -138,6 +143,7 @@ class RelatedFile(GraphNode):
     score: float
     reason: str
     chain: list[ChainStep]
+    workspace: NotRequired[str]
 
 
 class RelatedFiles(TypedDict):

@@ -16,6 +16,7 @@ ProblemCode = Literal[
     "refresh-failed",
     "watcher",
     "model-failed",
+    "link-failed",
     "janitor-failed",
     "janitor-notice",
     "more",

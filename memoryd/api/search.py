@@ -37,6 +37,8 @@ class SearchRequest:
     explain: bool = False
     highlights: bool = False
     sort: Literal["score", "date"] = "score"
+    workspace: str | None = None
+    shared: bool = False
 
 
 class Explanation(TypedDict):
@@ -52,6 +54,7 @@ class Pointer(TypedDict):
     path: str
     startLine: int
     date: str | None
+    workspace: NotRequired[str]
 
 
 class SearchHit(TypedDict):
@@ -70,6 +73,7 @@ class SearchHit(TypedDict):
     freshness: str
     layer: str
     date: str | None
+    workspace: NotRequired[str]  # the name of the linked workspace that it is from; `path` is then absolute
     stale: NotRequired[bool]  # the file has changed since the last refresh
     newer: NotRequired[Pointer]
     replacedBy: NotRequired[str]  # for an archive entry: the words of the item that took its place

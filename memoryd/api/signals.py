@@ -1,7 +1,7 @@
 """The operations that tell the daemon what happened: the signals, `index` and `hook`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypedDict, cast
+from typing import Annotated, Literal, NotRequired, TypedDict, cast
 
 from memoryd.api.operation import Operation
 from memoryd.api.protocol import SIGNALS
@@ -42,6 +42,16 @@ class IndexRequest:
     force: bool = False
 
 
+class LinkedRefresh(TypedDict):
+    """What a `save` did in a linked workspace."""
+
+    workspace: str
+    added: int
+    changed: int
+    removed: int
+    files: int
+
+
 class RefreshResult(TypedDict):
     """How many notes a refresh added, changed and removed, and the state after it."""
 
@@ -53,6 +63,7 @@ class RefreshResult(TypedDict):
     gate: GateState
     semantic: SemanticStatus
     warnings: list[str]
+    linked: NotRequired[list[LinkedRefresh]]  # the counts above are for this workspace alone
 
 
 class ConversationResult(TypedDict):

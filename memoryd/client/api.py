@@ -106,20 +106,36 @@ class Client:
         explain: bool = False,
         highlights: bool = False,
         sort: Literal["score", "date"] = "score",
+        workspace: str | None = None,
+        shared: bool = False,
     ) -> SearchResult:
         """Find the passages that best match the query."""
         return self._ask(SEARCH, locals())
 
-    def get(self, path: str, *, from_: int | None = None, lines: int | None = None) -> GetResult:
+    def get(
+        self, path: str, *, from_: int | None = None, lines: int | None = None, workspace: str | None = None
+    ) -> GetResult:
         """Read a part of a note. `path` may end in `:FROM-TO` or `#heading`."""
         return self._ask(GET, locals())
 
-    def load(self, question: str | None = None, *, budget: int = 2000, shared: bool = False) -> LoadResult:
+    def load(
+        self,
+        question: str | None = None,
+        *,
+        budget: int = 2000,
+        shared: bool = False,
+        workspace: str | None = None,
+    ) -> LoadResult:
         """Return what an agent should read first, in at most `budget` tokens."""
         return self._ask(LOAD, locals())
 
     def related(
-        self, paths: Sequence[str] = (), *, changed: str | None = None, max_results: int = 10
+        self,
+        paths: Sequence[str] = (),
+        *,
+        changed: str | None = None,
+        max_results: int = 10,
+        workspace: str | None = None,
     ) -> RelatedResult:
         """Find the files to review when `paths` change.
 

@@ -19,13 +19,13 @@ def get(request: GetRequest, workspace: Workspace) -> GetResult:
         text = read_text(workspace.file(address.path)).plain
         first, last = _line_range(address, text)
     except (NoSuchNoteError, LookupError) as error:
-        return _failure("not_found", request, str(error))
+        return failure("not_found", request, str(error))
     except NotANoteError as error:
-        return _failure("error", request, str(error))
+        return failure("error", request, str(error))
     except UnreadableNoteError as error:
-        return _failure("error", request, f"{request.path} can't be shown: {error}")
+        return failure("error", request, f"{request.path} can't be shown: {error}")
     except OSError as error:
-        return _failure(
+        return failure(
             "error", request, f"{request.path} can't be read ({error.strerror}). Check its permissions."
         )
 
@@ -69,7 +69,8 @@ def _cut_at_line_end(text: str) -> str:
     return whole_lines or text
 
 
-def _failure(status: Literal["not_found", "error"], request: GetRequest, message: str) -> GetResult:
+def failure(status: Literal["not_found", "error"], request: GetRequest, message: str) -> GetResult:
+    """Return the result of a `get` that shows nothing."""
     return {
         "status": status,
         "path": request.path,

@@ -1,11 +1,28 @@
 """Work out which files a path in a request means."""
 
+import contextlib
+import os
+from collections.abc import Iterable
+
 from memoryd.api.errors import MemorydError
 from memoryd.api.validate import did_you_mean
+from memoryd.config import links
 from memoryd.links.graph import Graph
 from memoryd.links.resolver import folder_of
 from memoryd.notes.links import Link
-from memoryd.system.paths import from_root
+from memoryd.system.paths import OutsideWorkspaceError, from_root
+
+
+def link_holding(written: str, root: str, linked: Iterable[links.Link]) -> links.Link | None:
+    """Return the link in whose folder an absolute path lies. If folders are nested, the inner one counts."""
+    if not os.path.isabs(written) or "\0" in written:
+        return None
+    by_root = {root: None, **{link.root: link for link in linked}}
+    for folder in sorted(by_root, key=len, reverse=True):
+        with contextlib.suppress(OutsideWorkspaceError):
+            from_root(written, folder)
+            return by_root[folder]
+    return None
 
 
 def files_meant(written: str, graph: Graph) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
-from memoryd.api.context import ChainStep, RelatedFile, RelatedFiles, RelatedRequest
+from memoryd.api.context import ChainStep, GraphNode, RelatedFile, RelatedFiles, RelatedRequest
 from memoryd.api.errors import UsageError
 from memoryd.api.protocol import MAX_RESULTS
 from memoryd.api.wording import one_line
@@ -39,14 +39,6 @@ class Step(NamedTuple):
     backwards: bool
     end: str
 
-    @property
-    def verb(self) -> str:
-        """The words between the two paths in a sentence, such as "is tested by"."""
-        _, forwards, backwards = EDGES[self.kind]
-        if self.backwards:
-            return backwards
-        return forwards
-
 
 class Reached(NamedTuple):
     """A file's score, and the chain of steps that leads to it from a seed."""
@@ -57,8 +49,7 @@ class Reached(NamedTuple):
 
 def related(request: RelatedRequest, graph: Graph) -> RelatedFiles:
     """Rank the files that are related to the named files, and to those that git reports as changed."""
-    if not request.paths and not request.changed:
-        raise UsageError("Name a path, or ask for what git reports as changed (--changed).")
+    require_start(request)
     named = {path: written for written in request.paths for path in files_meant(written, graph)}
     seeds = set(named)
     if request.changed:
@@ -69,13 +60,13 @@ def related(request: RelatedRequest, graph: Graph) -> RelatedFiles:
             raise no_such_file(written, path, graph)
 
     results = [_result(graph, path, reached) for path, reached in walk.best(request.max_results)]
-    if results:
-        text = _format_results(results)
-    elif seeds:
-        text = "Nothing is related."
-    else:
-        text = "Git reports no changes."
-    return {"paths": sorted(seeds), "results": results, "text": text}
+    return {"paths": sorted(seeds), "results": results, "text": as_text(results, bool(seeds))}
+
+
+def require_start(request: RelatedRequest) -> None:
+    """Raise unless the request says which files to start from."""
+    if not request.paths and not request.changed:
+        raise UsageError("Name a path, or ask for what git reports as changed (--changed).")
 
 
 class Walk:
@@ -185,23 +176,48 @@ def _strongest(reached: dict[str, Reached], count: int) -> list[tuple[str, Reach
 
 
 def _result(graph: Graph, path: str, reached: Reached) -> RelatedFile:
-    clauses = [f"{step.verb} {step.end}" for step in reached.chain]
     chain: list[ChainStep] = [
         {"from": step.start, "kind": step.kind, "backwards": step.backwards, "to": step.end}
         for step in reached.chain
     ]
+    return related_file(graph.describe(path), reached.score, chain)
+
+
+def related_file(node: GraphNode, score: float, chain: list[ChainStep]) -> RelatedFile:
+    """Return the result for a file that `chain` leads to."""
     return {
-        **graph.describe(path),
-        "score": round(reached.score, 3),
-        "reason": f"{reached.chain[0].start} " + ", which ".join(clauses),
+        "path": node["path"],
+        "title": node["title"],
+        "role": node["role"],
+        "freshness": node["freshness"],
+        "score": round(score, 3),
+        "reason": describe_chain(chain),
         "chain": chain,
     }
 
 
-def _format_results(results: list[RelatedFile]) -> str:
+def describe_chain(chain: list[ChainStep]) -> str:
+    """Return a chain as a sentence, such as "a.py is tested by test_a.py"."""
+    clauses = []
+    for step in chain:
+        _, verb, backwards_verb = EDGES[step["kind"]]
+        if step["backwards"]:
+            verb = backwards_verb
+        clauses.append(f"{verb} {step['to']}")
+    return f"{chain[0]['from']} " + ", which ".join(clauses)
+
+
+def as_text(results: list[RelatedFile], has_seeds: bool) -> str:
+    """Return the results as lines to read, or a sentence that says why there are none."""
+    if not has_seeds:
+        return "Git reports no changes."
+    if not results:
+        return "Nothing is related."
     lines = []
     for result in results:
         label = result["role"]
+        if "workspace" in result:
+            label = f"{result['workspace']} · {label}"
         if result["freshness"] == "stale":
             label += " · stale"
         lines.append(f"{result['path']}  {label} · {result['score']:.2f}")

@@ -16,7 +16,9 @@ from memoryd.daemon.handlers.signals import SignalHandlers
 from memoryd.daemon.handlers.status import StatusHandlers
 from memoryd.daemon.handlers.writing import WritingHandlers
 from memoryd.daemon.health import current_problems
+from memoryd.daemon.linked.conversations import ConversationMirror
 from memoryd.daemon.linked.forwarder import Forwarder
+from memoryd.daemon.linked.links import Links
 from memoryd.daemon.nightly.janitor_history import JanitorHistory
 from memoryd.daemon.nightly.janitor_job import JanitorJob
 from memoryd.daemon.nightly.scheduler import Nightly
@@ -87,15 +89,21 @@ class Daemon:
         self.consent.migrate()
         self._nightly = nightly = Nightly(settings, worker, gate, janitor, history, self.consent, on_demand)
 
+        # The linked workspaces.
+        links = Links(settings)
+        mirror = ConversationMirror(state.root, gate, links)
+        gate.on_conversation_start.append(mirror.update)
+        gate.on_conversation_end.append(mirror.update)
+
         # The socket's methods.
         problems = functools.partial(
             current_problems, settings, refresher, pending, history, semantic, indexer
         )
-        search = SearchHandler(settings, reader, refresher, semantic)
+        search = SearchHandler(settings, reader, refresher, semantic, links)
         review = ReviewHandler(state.file("review.json"), settings, snapshot, worker.stopping)
         refresher.on_new_snapshot.append(review.recount_soon)
-        context = ContextHandlers(settings, reader, search, review.count)
-        self._signals = SignalHandlers(indexer, refresher, gate, writer, semantic, problems)
+        context = ContextHandlers(settings, reader, search, review.count, links)
+        self._signals = SignalHandlers(indexer, refresher, gate, writer, semantic, problems, links)
         self.router = Router(worker.stopping)
         save = functools.partial(self.router.dispatch, "save", {})
         self.router.forward = Forwarder(settings, gate).forward
@@ -111,7 +119,7 @@ class Daemon:
             HookHandler(settings, gate, reader, turns, context, search, save),
             InspectionHandler(settings, worker, indexer, reader, refresher, pending),
             StatusHandlers(
-                state, indexer, pending, events, gate, semantic, nightly, review.count, problems, stop
+                state, indexer, pending, events, gate, semantic, nightly, review.count, problems, stop, links
             ),
         ):
             handlers.register(self.router)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
+from memoryd.api.linked import PendingRequest, PendingResult
 from memoryd.api.operation import Freshness
 from memoryd.api.problems import as_warnings
 from memoryd.daemon.refresher import Refresher
@@ -13,8 +14,10 @@ from memoryd.daemon.worker import Worker
 from memoryd.index.indexer import Indexer
 from memoryd.index.integrity import BadIndexError
 from memoryd.index.snapshot import Snapshot
+from memoryd.system.paths import is_memory
 
 T = TypeVar("T")
+MAX_PENDING_PATHS = 10
 
 
 class IndexReader:
@@ -55,15 +58,23 @@ class IndexReader:
         """Return the latest snapshot, for a caller that must not wait for the first one."""
         return self._indexer.snapshot
 
-    def freshness(self, also_changed: Collection[str] = ()) -> Freshness:
+    def freshness(self, also_changed: Collection[str] = (), memory_only: bool = False) -> Freshness:
         """Count the pending files. `also_changed` are files that the caller has itself found changed."""
         freshness: Freshness = {"pending": None}
         if self._indexer.snapshot:
             freshness["pending"] = self._pending.count(also_changed)
+        if memory_only and freshness["pending"]:
+            freshness["pending"] -= sum(not is_memory(path) for path in self._pending.paths)
         problems = [self._pending.problem, self._refresher.failure, self._settings.failure]
         if warnings := as_warnings(filter(None, problems)):
             freshness["warnings"] = warnings
         return freshness
+
+    def pending_files(self, request: PendingRequest) -> PendingResult:
+        """Return the freshness with the first of the pending paths, for a workspace that reads this one."""
+        paths = [path for path in self._pending.paths if is_memory(path) or not request.memory_only]
+        freshness = self.freshness(memory_only=request.memory_only)
+        return {**freshness, "paths": sorted(paths)[:MAX_PENDING_PATHS]}
 
     def _wait_for_snapshot(self) -> Snapshot:
         while (snapshot := self._indexer.snapshot) is None:

@@ -24,6 +24,8 @@ class Terms:
     exact: bool = False  # If this is true, a match must have the phrase.
     # Each key is a line of terms, separated by spaces. It matches only as a whole.
     synonyms: Mapping[str, float] = field(default_factory=dict)
+    # Factors for the terms' scores in whole notes. They make scores compare with those of other indexes.
+    note_boosts: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def _clauses(self) -> list[Query]:
@@ -70,11 +72,17 @@ class Terms:
     @cached_property
     def in_notes(self) -> Query:
         """The query that finds and scores whole notes. A note with all needed terms scores higher."""
-        clauses = [Query.boost_query(term("whole", word), weight) for word, weight in self.weights.items()]
+        clauses = [Query.boost_query(self._in_note(word), weight) for word, weight in self.weights.items()]
         if 1 < len(self.needed) <= 8:
-            needed = [term("whole", word) for word in self.needed]
+            needed = [self._in_note(word) for word in self.needed]
             clauses.append(all_of(*needed))
         return any_of(clauses)
+
+    def _in_note(self, word: str) -> Query:
+        query = term("whole", word)
+        if word in self.note_boosts:
+            return Query.boost_query(query, self.note_boosts[word])
+        return query
 
 
 def term(field: str, value: str | int) -> Query:

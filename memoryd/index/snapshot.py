@@ -1,6 +1,5 @@
 """Query one commit of the index."""
 
-import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -25,6 +24,7 @@ from memoryd.index.queries import (
     term,
 )
 from memoryd.index.schema import PASSAGE_BITS, SCHEMA, IndexRecord, unpack_passage
+from memoryd.index.statistics import TermStatistics
 from memoryd.notes.citations import cited_as
 from memoryd.notes.formats.replaces import Replacement
 from memoryd.notes.passages import Passage
@@ -62,7 +62,7 @@ class StoredPassage(NamedTuple):
     passage: Passage
 
 
-class Snapshot:
+class Snapshot(TermStatistics):
     """Answers queries about one commit of the index. It never changes, so searches need no lock."""
 
     def __init__(
@@ -154,24 +154,15 @@ class Snapshot:
 
     # Statistics.
 
-    def has_term(self, word: str) -> bool:
-        return self._frequency("body", word) > 0 or self._frequency("context", word) > 0
+    @property
+    def document_count(self) -> int:
+        return self._searcher.num_docs
 
-    def idf(self, word: str) -> float:
-        """Return BM25's inverse document frequency of a term, counted over passages."""
-        return self.idf_for_count(self._frequency("body", word) or self._frequency("context", word))
-
-    def smoothed_idf(self, word: str) -> float:
-        """Return the idf that a term would have if there were a thousand more passages without it.
-
-        In a tiny workspace, the plain idf of a word that two notes share is almost nothing.
-        """
-        return math.log((self.passage_count + 1000) / (self._frequency("body", word) + 1))
-
-    def idf_for_count(self, count: int) -> float:
-        """Return the inverse document frequency of something that occurs in `count` passages."""
-        count = min(count, self.passage_count)
-        return math.log(1 + (self.passage_count - count + 0.5) / (count + 0.5))
+    def frequencies(self, field: str, values: Iterable[str]) -> list[int]:
+        """Count, for each of `values`, the documents that have it in `field`."""
+        frequency = self._searcher.doc_freq
+        with reading():
+            return [frequency(field, value) for value in values]
 
     def count_phrase(self, line: str) -> int:
         """Count the passages that have the terms of `line` in a row."""

@@ -6,10 +6,12 @@ from weakref import WeakKeyDictionary
 from memoryd.api.errors import UsageError
 from memoryd.api.search import SearchRequest
 from memoryd.index.snapshot import PassageFilter, Snapshot
-from memoryd.system.paths import MEMORY_FOLDER, OutsideWorkspaceError, from_root
+from memoryd.system.paths import MEMORY_FOLDER, OutsideWorkspaceError, from_root, is_memory, personal_root
 from memoryd.text.dates import Period
 from memoryd.text.periods import read_period
+from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.patterns import Patterns, to_nfc
+from memoryd.workspace.sharing import Sharing
 from memoryd.workspace.workspace import Workspace
 
 # Matching a filter against every path costs more than the search, and an agent tends to repeat its filter.
@@ -18,18 +20,19 @@ _last_selection: WeakKeyDictionary[Snapshot, tuple[object, frozenset[int]]] = We
 
 
 def filter_for(
-    request: SearchRequest, snapshot: Snapshot, workspace: Workspace, today: date
+    request: SearchRequest, snapshot: Snapshot, workspace: Workspace, today: date, memory_only: bool = False
 ) -> PassageFilter:
     """Return the filter that lets through what `request` asks for."""
     return PassageFilter(
         today=None if request.include_archive else today,
         abstracts=request.layer == "L0",
-        days=_days(request, today),
-        notes=_notes(request, snapshot, workspace),
+        days=days_of(request, today),
+        notes=_notes(request, snapshot, workspace, memory_only),
     )
 
 
-def _days(request: SearchRequest, today: date) -> Period | None:
+def days_of(request: SearchRequest, today: date) -> Period | None:
+    """Return the days from `since` to `until`, if either is given. Raise UsageError if they are no dates."""
     if not (request.since or request.until):
         return None
     first = date.min
@@ -43,19 +46,24 @@ def _days(request: SearchRequest, today: date) -> Period | None:
     return first, last
 
 
-def _notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> frozenset[int] | None:
+def _notes(
+    request: SearchRequest, snapshot: Snapshot, workspace: Workspace, memory_only: bool
+) -> frozenset[int] | None:
     """Return the numbers of the notes to search, or None for all of them."""
-    if not (request.path or request.user or request.role or request.layer):
+    if not (request.path or request.user or request.role or request.layer or request.shared or memory_only):
         return None
-    options = request.path, request.user, request.role, request.layer, workspace
+    audience = request.shared and (personal_root(),)
+    options = request.path, request.user, request.role, request.layer, workspace, audience, memory_only
     last_options, notes = _last_selection.get(snapshot, (None, frozenset()))
     if options != last_options:
-        notes = _select_notes(request, snapshot, workspace)
+        notes = _select_notes(request, snapshot, workspace, memory_only)
         _last_selection[snapshot] = options, notes
     return notes
 
 
-def _select_notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspace) -> frozenset[int]:
+def _select_notes(
+    request: SearchRequest, snapshot: Snapshot, workspace: Workspace, memory_only: bool
+) -> frozenset[int]:
     paths = list(snapshot.records)
     if request.user:
         folder = to_nfc(f"{MEMORY_FOLDER}/{request.user}/").casefold()
@@ -67,6 +75,12 @@ def _select_notes(request: SearchRequest, snapshot: Snapshot, workspace: Workspa
         paths = [path for path in paths if workspace.areas.of(path).role == request.role]
     if request.layer:
         paths = [path for path in paths if workspace.areas.of(path).layer == request.layer]
+    if memory_only:
+        paths = list(filter(is_memory, paths))
+    if request.shared:
+        sharing = Sharing(workspace)
+        # An abstract draws on personal notes too.
+        paths = [path for path in paths if not is_abstract(path) and sharing.allows(path)]
     return frozenset(snapshot.records[path].number for path in paths)
 
 

@@ -81,7 +81,7 @@ class HitWriter:
 
     def _replaced_by(self, path: str) -> str:
         """Return the words of the item that replaced this archive entry, or "" if none did."""
-        if not is_archive_entry(path):
+        if self._request.shared or not is_archive_entry(path):  # that item may be in a personal note
             return ""
         try:
             return read_entry(self._workspace, path).replaced_by

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from memoryd.index.schema import context_of
 from memoryd.index.snapshot import Snapshot, StoredPassage
+from memoryd.index.statistics import TermStatistics
 from memoryd.search import weights
 from memoryd.search.blocks import Block
 from memoryd.search.query import Query
@@ -32,29 +33,30 @@ class _CountsByBlock(dict[Block, Counts]):
 class KeywordMatcher:
     """Measures blocks against the terms of one query."""
 
-    def __init__(self, query: Query, snapshot: Snapshot, dated: bool) -> None:
+    def __init__(self, query: Query, snapshot: Snapshot, statistics: TermStatistics, dated: bool) -> None:
         """`dated` says that some notes are from the time that the query names."""
+        self.statistics = statistics
         asked = query.terms
         time_terms = query.time_terms if dated else frozenset()
         forms = {
             form: term
             for form, term in query.forms.items()
-            if term in asked.weights and snapshot.has_term(form)
+            if term in asked.weights and statistics.has_term(form)
         }
         # Only the terms that some note has, in any form, are searched for.
         term_weights = {
             term: weight
             for term, weight in asked.weights.items()
-            if snapshot.has_term(term) or term in forms.values()
+            if statistics.has_term(term) or term in forms.values()
         }
         for term in time_terms.intersection(term_weights):
             term_weights[term] *= weights.TIME_TERM
         needed = [term for term in asked.needed if term in term_weights]
 
         # A term's value is its weight times its idf. Of several forms, the most common one decides.
-        self._values = {term: weight * snapshot.idf(term) for term, weight in term_weights.items()}
+        self._values = {term: weight * statistics.idf(term) for term, weight in term_weights.items()}
         for form, term in forms.items():
-            self._values[term] = min(self._values[term], term_weights[term] * snapshot.idf(form))
+            self._values[term] = min(self._values[term], term_weights[term] * statistics.idf(form))
         self.summed_idf: float = sum(self._values.values())
 
         # Every measure is a share of this. A word that no note has raises it, and so lowers all scores.
@@ -62,7 +64,7 @@ class KeywordMatcher:
         penalty = (1 + len(absent) / max(len(needed), 1)) ** weights.ABSENT_TERM_POWER
         self._perfect: float = self.summed_idf * penalty or 1
         for synonym, weight in asked.synonyms.items():
-            idf = snapshot.idf_for_count(snapshot.count_phrase(synonym)) * len(synonym.split())
+            idf = statistics.idf_for_count(snapshot.count_phrase(synonym)) * len(synonym.split())
             self._values[synonym] = weight * min(self._perfect, idf)
 
         counted_as = {term: term for term in term_weights} | forms

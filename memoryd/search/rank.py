@@ -12,6 +12,7 @@ from collections.abc import Collection, Mapping, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
+from memoryd.index.statistics import TermStatistics
 from memoryd.search import weights
 from memoryd.search.blocks import Block, Blocks
 from memoryd.search.candidates import find_candidates, score_notes
@@ -94,16 +95,19 @@ class Ranker:
         query: Query,
         favour_phrase: bool = False,
         similarity: "Similarity | None" = None,
+        statistics: TermStatistics | None = None,
     ) -> None:
+        """`statistics` take the place of the snapshot's own."""
+        statistics = statistics or snapshot
         self._snapshot = snapshot
         self._boosts = boosts
         self._blocks = blocks
         self._similarity = similarity
         # A time from which there are no notes gets no candidates, and its words stay ordinary words.
         self._periods: tuple[Period, ...] = ()
-        if query.periods and snapshot.count_within(query.periods):
+        if query.periods and statistics.count_within(query.periods):
             self._periods = query.periods
-        self.matcher = KeywordMatcher(query, snapshot, dated=bool(self._periods))
+        self.matcher = KeywordMatcher(query, snapshot, statistics, dated=bool(self._periods))
         self._factors = QueryFactors(query, self.matcher, favour_phrase)
         self._meaning = None
         if similarity:
@@ -148,6 +152,21 @@ class Ranker:
         if block not in self._estimates:
             return 0
         return min(self.score(block).score / self._best_score, 1)
+
+    @property
+    def best_note_score(self) -> float:
+        """The BM25 score against which the last ranking measured whole notes, or 0 if none matched."""
+        if not self._note_scores:
+            return 0
+        return self._best_note_score
+
+    def note_share(self, block: Block) -> float:
+        """Return the share of a block's raw score that the match of its whole note gives."""
+        if block not in self._estimates:
+            return 0
+        _, shared, factors = self._estimates[block]
+        evidence = weights.EVIDENCE["note"] * shared.note * math.pow(shared.coverage, self._coverage_power)
+        return evidence * math.prod(factors.values()) / (self.score(block).raw_score or 1)
 
     def add_candidates(self, passages: list[StoredPassage], passage_filter: PassageFilter) -> None:
         """Add the matching blocks of more passages to `matching_blocks`."""

@@ -6,13 +6,14 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from memoryd.api.linked import MergeFacts, Statistics
 from memoryd.api.search import SearchHit, SearchRequest, SemanticGap
 from memoryd.index.queries import Terms
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.search import weights
 from memoryd.search.blocks import Block, Blocks
 from memoryd.search.filters import filter_for
-from memoryd.search.fuzzy import with_fuzzy_terms
+from memoryd.search.fuzzy import find_replacements, with_fuzzy_terms
 from memoryd.search.hits import Choice, HitWriter
 from memoryd.search.name_match import NameMatcher
 from memoryd.search.order import TenseOrder, by_date
@@ -20,6 +21,7 @@ from memoryd.search.query import parse_query
 from memoryd.search.rank import Ranker, ScoredBlock
 from memoryd.search.snippets import ShownText, grow
 from memoryd.search.static_boosts import StaticBoosts
+from memoryd.search.statistics import SummedStatistics
 from memoryd.search.synonyms import synonyms_for
 from memoryd.search.updates import Updates
 from memoryd.workspace.workspace import Workspace
@@ -40,6 +42,9 @@ class Answer:
     hidden: int  # how many hits were left out because they are archived or expired
     changed: set[str]  # the files that were found to differ from the index
     semantic: SemanticGap | None
+    # These two serve to merge it with the answers of other workspaces.
+    facts: list[MergeFacts]
+    best_note: float
 
 
 def search(
@@ -48,9 +53,21 @@ def search(
     workspace: Workspace,
     today: date,
     compare: Compare | None = None,
+    sums: Statistics | None = None,
+    memory_only: bool = False,
 ) -> Answer:
-    """Answer `request` from one snapshot. Without `compare`, the search goes by keyword alone."""
-    return _Search(request, snapshot, workspace, today, compare).answer()
+    """Answer `request` from one snapshot. Without `compare`, the search goes by keyword alone.
+
+    `sums` are the statistics of all workspaces, if this is one of several that are searched.
+    `memory_only` limits it to the core files and the memory folder.
+    """
+    passage_filter = filter_for(request, snapshot, workspace, today, memory_only)
+    return _Search(request, snapshot, workspace, today, compare, passage_filter, sums).answer()
+
+
+def encodable(query: str) -> str:
+    """JSON can carry half of a surrogate pair, which neither Tantivy nor the model accepts."""
+    return query.encode(errors="replace").decode()
 
 
 class _Search:
@@ -63,6 +80,8 @@ class _Search:
         workspace: Workspace,
         today: date,
         compare: Compare | None,
+        passage_filter: PassageFilter,
+        sums: Statistics | None,
     ) -> None:
         self._request = request
         self._snapshot = snapshot
@@ -70,12 +89,20 @@ class _Search:
         self._by_date = request.sort == "date"
         self._compare = compare
         self._semantic_gap: SemanticGap | None = None
-        self._filter = filter_for(request, snapshot, workspace, today)
-        # JSON can carry half of a surrogate pair, which neither Tantivy nor the model accepts.
-        self._text = request.query.encode(errors="replace").decode()
+        self._filter = passage_filter
+        self._text = encodable(request.query)
         self._query = parse_query(self._text, today)
-        terms, self._fuzzy_terms = with_fuzzy_terms(self._query, snapshot)
-        self._terms = replace(terms, synonyms=synonyms_for(self._query, snapshot, self._filter))
+        self._summed: SummedStatistics | None = None
+        note_boosts = {}
+        if sums:
+            self._summed = SummedStatistics(sums)
+            note_boosts = self._summed.note_boosts(snapshot)
+            replacements = sums.replacements
+        else:
+            replacements = find_replacements(self._query, snapshot)
+        terms, self._fuzzy_terms = with_fuzzy_terms(self._query, replacements)
+        synonyms = synonyms_for(self._query, snapshot, self._filter)
+        self._terms = replace(terms, synonyms=synonyms, note_boosts=note_boosts)
         self._boosts = StaticBoosts(snapshot, workspace, today)
         self._writer = HitWriter(request, snapshot, workspace, self._boosts)
         # These two are set once the name tiers are used up.
@@ -86,8 +113,23 @@ class _Search:
         choices = self._choose(self._filter)
         highlighted = {*self._terms.needed, *self._query.forms, *" ".join(self._terms.synonyms).split()}
         results = [self._writer.write(choice, self._newer(choice), highlighted) for choice in choices]
-        hidden = self._count_hidden()
-        return Answer(results, hidden, self._writer.changed_paths(), self._semantic_gap)
+        facts = []
+        best_note = 0.0
+        if self._summed:
+            facts = [self._merge_facts(choice.hit.block) for choice in choices]
+        if self._ranker:
+            best_note = self._ranker.best_note_score
+        hidden = self._count_hidden()  # this ranks again, so it comes last
+        return Answer(results, hidden, self._writer.changed_paths(), self._semantic_gap, facts, best_note)
+
+    def _merge_facts(self, block: Block) -> MergeFacts:
+        facts: MergeFacts = {"noteShare": 0, "subjectShare": 0, "writtenOn": None}
+        if self._ranker and self._updates:
+            facts["noteShare"] = self._ranker.note_share(block)
+            facts["subjectShare"] = self._updates.subject.share(block)
+            if day := self._updates.subject.written_on(block):
+                facts["writtenOn"] = day.isoformat()
+        return facts
 
     def _count_hidden(self) -> int:
         """Count the archived and expired hits that `include_archive` would add to the answer."""
@@ -145,7 +187,7 @@ class _Search:
             yield from names.title_hits()
         query = replace(self._query, terms=terms)
         self._ranker = Ranker(
-            self._snapshot, self._boosts, blocks, query, names.is_bare_anchor, self._similarity
+            self._snapshot, self._boosts, blocks, query, names.is_bare_anchor, self._similarity, self._summed
         )
         yield from self._ranked_hits(self._ranker, blocks, passage_filter)
 

@@ -22,7 +22,7 @@ def all_operations():
     operations = {}
     for module in pkgutil.iter_modules(memoryd.api.__path__, "memoryd.api."):
         for value in vars(importlib.import_module(module.name)).values():
-            if isinstance(value, Operation):
+            if isinstance(value, Operation) and module.name != "memoryd.api.linked":  # those are not public
                 operations[value.name] = value
     return operations
 
@@ -33,7 +33,12 @@ MCP_OPERATIONS = [name.removeprefix("memory_") for name in vars(_Tools) if name.
 
 # The fields that an adapter leaves out on purpose. `save` and `git-pull` ignore their `id`.
 NOT_IN_CLIENT = {"save": {"id"}, "git-pull": {"id"}}
-NOT_IN_MCP = {"save": {"id"}, "search": {"explain", "highlights"}, "review": {"max_results"}}
+NOT_IN_MCP = {
+    "get": {"workspace"},
+    "save": {"id"},
+    "search": {"explain", "highlights"},
+    "review": {"max_results"},
+}
 # The fields whose choices are given by a `one_of` check, and not by a Literal type.
 CHECKED_CHOICES = {"layer": set(LAYERS), "mode": set(MODES), "because": set(REASONS)}
 

@@ -26,4 +26,4 @@ def test_the_client_has_every_public_method_of_the_socket(space):
     methods = re.findall(r"[\w-]+", str(error.value).partition("are: ")[2])
     assert len(methods) > 15
     missing = [method for method in methods if not hasattr(client, method.replace("-", "_"))]
-    assert missing == ["inspect"]
+    assert [name for name in missing if not name.startswith("linked-")] == ["inspect"]

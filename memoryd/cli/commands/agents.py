@@ -44,6 +44,7 @@ def _declare_load(commands: Commands) -> None:
     load.add_argument("question", nargs="*", metavar="QUESTION", help="add its best passages")
     load.add_argument("--budget", type=int, metavar="TOKENS", help="never more than this (default: 2000)")
     load.add_argument("--shared", action="store_true", help="leave out what is personal or private")
+    load.add_argument("--workspace", metavar="NAME", help="only this linked workspace; . is the one here")
 
 
 def _declare_remember(commands: Commands) -> None:
@@ -130,7 +131,7 @@ def _declare_host_commands(commands: Commands) -> None:
 
 def _load(args: Args) -> None:
     question = " ".join(args.question) or None
-    result: LoadResult = ask(args, "load", "budget", "shared", question=question)
+    result: LoadResult = ask(args, "load", "budget", "shared", "workspace", question=question)
     emit(args, result, _show_load)
 
 
@@ -139,6 +140,7 @@ def _show_load(result: LoadResult) -> None:
         print_verbatim(result["text"])
     else:
         print_notice("Nothing to load: there is no core file, session state or recent log to show.")
+    warn(result.get("warnings", []))
 
 
 def _remember(args: Args) -> None:

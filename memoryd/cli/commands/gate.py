@@ -10,7 +10,7 @@ from memoryd.cli.terminal import print_notice, safe, warn
 from memoryd.client.calls import call_if_running, forget_conversation
 
 if TYPE_CHECKING:
-    from memoryd.api.signals import RefreshResult
+    from memoryd.api.signals import LinkedRefresh, RefreshResult
 
 _MAX_TIMEOUT_SECONDS = 24 * 60 * 60
 
@@ -130,6 +130,12 @@ def _show_refresh(refresh: RefreshResult) -> None:
 
 
 def _show_counts(refresh: RefreshResult) -> None:
+    print(_describe_counts(refresh))
+    for linked in refresh.get("linked", []):
+        print(f"{linked['workspace']}: {_describe_counts(linked)}")
+
+
+def _describe_counts(refresh: RefreshResult | LinkedRefresh) -> str:
     counts = {"added": refresh["added"], "changed": refresh["changed"], "removed": refresh["removed"]}
     changes = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    print(f"{changes or 'Nothing changed'}; {counted(refresh['files'], 'file')} indexed.")
+    return f"{changes or 'Nothing changed'}; {counted(refresh['files'], 'file')} indexed."

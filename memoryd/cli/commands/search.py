@@ -27,6 +27,8 @@ _SEARCH_OPTIONS = (
     "mode",
     "explain",
     "sort",
+    "workspace",
+    "shared",
 )
 
 
@@ -55,13 +57,18 @@ def declare(commands: Commands) -> None:
     search.add_argument("--mode", choices=MODES, help="by words, by meaning, or both (default: auto)")
     search.add_argument("--sort", choices=("score", "date"), help="date: the good matches, newest first")
     search.add_argument("--explain", action="store_true", help="show why each result ranks where it does")
+    search.add_argument("--workspace", metavar="NAME", help="only this linked workspace; . is the one here")
+    search.add_argument("--shared", action="store_true", help="leave out what is personal or private")
 
     get = commands.add(
         "get", _get, "read a part of a note", "get MEMORY.md:10-20", "get 'docs/adr/ADR-036.md#根因'"
     )
-    get.add_argument("path", metavar="PATH[:FROM[-TO]|#heading]", help="from the workspace's root")
+    get.add_argument(
+        "path", metavar="PATH[:FROM[-TO]|#heading]", help="from the workspace's root, or absolute"
+    )
     get.add_argument("--from", type=int, metavar="N", help="the first line")
     get.add_argument("--lines", type=int, metavar="N", help="how many lines (default: 120)")
+    get.add_argument("--workspace", metavar="NAME", help="PATH starts at the root of this linked workspace")
 
 
 def _search(args: Args) -> None:
@@ -115,6 +122,8 @@ def _address(hit: SearchHit) -> str:
 def _labels(hit: SearchHit) -> str:
     """Return what follows a hit's address, such as "log · 2026-06-28 · keyword 0.71"."""
     labels = [hit["role"]]
+    if "workspace" in hit:
+        labels.insert(0, hit["workspace"])
     if hit["freshness"] == "stale":
         labels.append("stale")
     if hit["date"]:
@@ -141,7 +150,7 @@ def _describe_explanation(explanation: Explanation) -> str:
 
 
 def _get(args: Args) -> int:
-    result: GetResult = ask(args, "get", "from", "lines", path=args.path)
+    result: GetResult = ask(args, "get", "from", "lines", "workspace", path=args.path)
     emit(args, result, _show_part)
     if result["status"] != "ok":
         print_error(result["error"])

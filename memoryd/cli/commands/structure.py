@@ -33,6 +33,7 @@ def declare(commands: Commands) -> None:
     help_text = "also what git reports as changed since REF (default: HEAD)"
     related.add_argument("--changed", nargs="?", const="HEAD", metavar="REF", help=help_text)
     related.add_argument("-n", "--max-results", type=int, metavar="N", help="at most this many (default: 10)")
+    related.add_argument("--workspace", metavar="NAME", help="only this linked workspace; . is the one here")
 
     tree = commands.add("map", _map, "show the tree of notes", "map", "map docs --depth 1 --budget 300")
     tree.add_argument("path", nargs="?", metavar="PATH", help="a folder (default: the whole workspace)")
@@ -76,14 +77,20 @@ def _request_path(args: Args, typed: str | None) -> str | None:
 
 
 def _related(args: Args) -> None:
-    paths = [_request_path(args, path) for path in args.paths]
-    result: RelatedResult = ask(args, "related", "changed", "max_results", paths=paths)
+    paths = [_request_path(args, path) or "" for path in args.paths]
+    # A path such as ../notes/a.md may lead into a linked workspace, whose files have absolute paths.
+    paths = [
+        os.path.abspath(path) if path.startswith("../") and os.path.lexists(path) else path for path in paths
+    ]
+    result: RelatedResult = ask(args, "related", "changed", "max_results", "workspace", paths=paths)
     emit(args, result, _show_related)
 
 
 def _show_related(result: RelatedResult) -> None:
     for file in result["results"]:
         labels = [file["role"]]
+        if "workspace" in file:
+            labels.insert(0, file["workspace"])
         if file["freshness"] == "stale":
             labels.append("stale")
         labels.append(f"{file['score']:.2f}")

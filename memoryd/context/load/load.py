@@ -1,11 +1,13 @@
 """Put the parts of a `load` in order, fit them to the budget, and say what was left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date
 
-from memoryd.api.context import LoadedText, LoadRequest
+from memoryd.api.context import IncludedPart, LoadedText, LoadRequest
 from memoryd.api.search import SearchHit
 from memoryd.api.wording import review_notice
+from memoryd.config.links import Link
+from memoryd.context.load.linked import LinkedSources
 from memoryd.context.load.parts import Part, allowances, fill_all, left_out, line_tokens
 from memoryd.context.load.sources import Sources
 from memoryd.notes.pieces import Piece
@@ -32,22 +34,27 @@ def load(
     masked: bool = False,
     state_first: bool = False,
     findings: int = 0,
+    linked: Mapping[Link, Workspace] | None = None,
+    here: bool = True,
 ) -> LoadedText:
     """Gather what an agent should read first, within the request's budget.
 
     `results` are the search hits for the request's question. `draw_map` draws a map in a given number of
     tokens, and is called if there is room to spare. `masked` hides secrets, for text that nobody asked
     for. `state_first` gives the session state the largest share of the budget. `findings` is how
-    many the review has.
+    many the review has. The `linked` workspaces are read too; without `here`, they alone are.
     """
     sources = Sources(workspace, today, request.shared, masked)
-    parts = _gather_parts(sources, results, state_first)
+    others = LinkedSources(
+        {link: Sources(other, today, request.shared, masked) for link, other in (linked or {}).items()}
+    )
+    parts = others.join(_gather_parts(sources, results, state_first, here))
     notice = _review_lines(findings, request)
     budget = request.budget - sum(map(line_tokens, notice))
     reserved = 0
     if sum(part.full_tokens for part in parts) > budget:
         reserved = min(int(budget * _LEFT_OUT_SHARE), _LEFT_OUT_TOKENS)
-        parts = _with_outlines(parts, sources, budget - reserved)
+        parts = _with_outlines(parts, sources, others, budget - reserved)
     spare = fill_all(parts, budget - reserved) + reserved
     omitted = left_out(parts)
 
@@ -66,9 +73,16 @@ def load(
         "text": text,
         "tokens": count_tokens(text),
         "budget": request.budget,
-        "included": [{"kind": part.kind, "path": part.path or None} for part in parts if part.taken],
+        "included": [_as_included(part) for part in parts if part.taken],
         "omitted": omitted,
     }
+
+
+def _as_included(part: Part) -> IncludedPart:
+    included: IncludedPart = {"kind": part.kind, "path": part.path or None}
+    if part.workspace:
+        included["workspace"] = part.workspace
+    return included
 
 
 def _review_lines(findings: int, request: LoadRequest) -> list[str]:
@@ -78,10 +92,12 @@ def _review_lines(findings: int, request: LoadRequest) -> list[str]:
     return [f"\n=== {review_notice(findings)} ==="]
 
 
-def _gather_parts(sources: Sources, results: list[SearchHit], state_first: bool) -> list[Part]:
+def _gather_parts(sources: Sources, results: list[SearchHit], state_first: bool, here: bool) -> list[Part]:
     """Return the parts that have any text, in the order in which they are shown."""
+    hits = [hit for hit in results if "workspace" in hit or sources.may_show(hit["path"])]
+    if not here:
+        return sources.passages(hits[:_MAX_PASSAGES])
     permanent, core = sources.core()
-    hits = [hit for hit in results if sources.may_show(hit["path"])]
     state_weight = 3
     if state_first:
         state_weight = 24
@@ -97,12 +113,15 @@ def _gather_parts(sources: Sources, results: list[SearchHit], state_first: bool)
     return [part for part in parts if part.pieces]
 
 
-def _with_outlines(parts: list[Part], sources: Sources, room: int) -> list[Part]:
+def _with_outlines(parts: list[Part], sources: Sources, others: LinkedSources, room: int) -> list[Part]:
     """Put an outline before each core file that does not fit, so that the agent can ask for the rest."""
     outlined = []
     for part, allowance in zip(parts, allowances(parts, room), strict=True):
         if part.kind == "core" and allowance < part.full_tokens:
-            outlined.append(sources.outline(part.path))
+            if part.workspace:
+                outlined.append(others.outline(part))
+            else:
+                outlined.append(sources.outline(part.path))
         outlined.append(part)
     return outlined
 

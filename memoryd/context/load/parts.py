@@ -31,6 +31,7 @@ class Part:
     pieces: list[Piece]  # The most wanted piece comes first.
     newest_first: bool = False
     taken: set[Piece] = field(default_factory=set)
+    workspace: str | None = None  # the name of the link that it comes from
 
     @property
     def header(self) -> str:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import cached_property
 
 from memoryd.api.search import SearchHit
 from memoryd.context.load.parts import Part
@@ -19,7 +20,8 @@ from memoryd.redaction.secrets import mask_secrets
 from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.text.dates import find_date
 from memoryd.text.terms import count_tokens
-from memoryd.workspace.team import Team, is_personal
+from memoryd.workspace.sharing import Sharing
+from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 _LESSONS_FOLDER = f"{MEMORY_FOLDER}/lessons"
@@ -48,12 +50,13 @@ class Sources:
         self._team = Team(workspace)
         self._core_files = list(filter(None, map(self._read, self._one_path_per_file(CORE_FILES))))
 
+    @cached_property
+    def _sharing(self) -> Sharing:
+        return Sharing(self._workspace)
+
     def may_show(self, path: str) -> bool:
         """Whether a note may be shown. If it is a symlink, its target must not be personal either."""
-        if not self._shared:
-            return True
-        real_path = os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
-        return not any(is_personal(self._workspace, self._team, name) for name in (path, real_path))
+        return not self._shared or self._sharing.allows(path)
 
     def core(self) -> tuple[list[Part], list[Part]]:
         """Return the P0 items of each core file, and the rest of each with rules and preferences first."""
@@ -89,9 +92,11 @@ class Sources:
         for hit in hits:
             piece = Piece(self._mask(unmarked(hit["snippet"])), hit["startLine"], hit["endLine"])
             label = f"{hit['path']}:{piece.first}-{piece.last} ({hit['role']})"
-            if (newer := hit.get("newer")) and self.may_show(newer["path"]):
+            if linked := hit.get("workspace"):  # its own search has left out what may not be shown
+                label = f"[{linked}] {label}"
+            if (newer := hit.get("newer")) and (linked or self.may_show(newer["path"])):
                 label += f", outdated by {newer['path']}:{newer['startLine']}"
-            parts.append(Part("passage", hit["path"], label, 2.5, [piece]))
+            parts.append(Part("passage", hit["path"], label, 2.5, [piece], workspace=linked))
         return parts
 
     def session_state(self, weight: float) -> Part:

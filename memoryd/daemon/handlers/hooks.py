@@ -23,6 +23,7 @@ from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.daemon.handlers.context import ContextHandlers
 from memoryd.daemon.handlers.search import SearchHandler
 from memoryd.daemon.injection import Injection
+from memoryd.daemon.linked.conversations import own_conversations
 from memoryd.daemon.reader import IndexReader
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.transport.router import Router
@@ -30,6 +31,7 @@ from memoryd.daemon.turns import TurnQueue
 from memoryd.journal.open_note import OpenNote
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.search.query import parse_query
+from memoryd.system.paths import from_root
 from memoryd.writing.capture import quote_turn
 
 log = logging.getLogger(__name__)
@@ -95,7 +97,7 @@ class HookHandler:
     def _end(self, name: str) -> None:
         """End a conversation. If it was the last, start a save, and wait for it as long as a host allows."""
         self._gate.end_conversation(name)
-        if self._gate.conversations() or not self._settings.workspace.config.hooks.save_at_end:
+        if own_conversations(self._gate) or not self._settings.workspace.config.hooks.save_at_end:
             return
         saving = threading.Thread(target=self._save_at_end, name="save at end", daemon=True)
         saving.start()
@@ -168,6 +170,8 @@ class HookHandler:
             if len(new_lines) > len(lines) / 2:
                 address = f"{hit['path']}:{hit['startLine']}-{hit['endLine']}"
                 label = f"{address} ({hit['role']})"
+                if linked := hit.get("workspace"):
+                    label = f"[{linked}] {label}"
                 if newer := hit.get("newer"):
                     label += f", outdated by {newer['path']}:{newer['startLine']}"
                 passages.append(f"=== {label} ===\n{snippet}")
@@ -178,7 +182,8 @@ class HookHandler:
 
         The whole note is examined, because the label that marks a value as secret may be outside the snippet.
         """
-        note = OpenNote.if_readable(self._settings.workspace, hit["path"])
+        workspace = self._context.workspace_of(hit)
+        note = workspace and OpenNote.if_readable(workspace, from_root(hit["path"], workspace.root))
         if not note:
             return ""
         text = note.decoded.plain

@@ -1,12 +1,15 @@
 """The socket's signals, and its `index` method."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from memoryd.api import signals as api
+from memoryd.api.linked import LINKED_CONVERSATION, LINKED_SAVE, PENDING, LinkedConversationRequest
 from memoryd.api.problems import Problem, as_warnings
 from memoryd.api.status import STATUS
 from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.linked.links import Links, named
+from memoryd.daemon.linked.saves import start_saves
 from memoryd.daemon.refresher import Refresher
 from memoryd.daemon.semantic import Semantic
 from memoryd.daemon.transport.router import Router
@@ -26,6 +29,7 @@ class SignalHandlers:
         writer: NoteWriter,
         semantic: Semantic,
         problems: Callable[[], list[Problem]],
+        links: Links,
     ) -> None:
         self._indexer = indexer
         self._refresher = refresher
@@ -33,11 +37,14 @@ class SignalHandlers:
         self._writer = writer
         self._semantic = semantic
         self._problems = problems
+        self._links = links
         # If a `save` starts the daemon, the refresh at start-up finds the changes. That save reports them.
         self.unreported_refresh: Future[Changes] | None = None
 
     def register(self, router: Router) -> None:
-        router.add(api.SAVE, self._save)
+        router.add(api.SAVE, self._save_all)
+        router.add(LINKED_SAVE, self._save)
+        router.add(LINKED_CONVERSATION, self._linked_conversation)
         router.add(api.GIT_PULL, self._save)
         router.add(api.CONVERSATION_START, self._start_conversation)
         router.add(api.CONVERSATION_END, self._end_conversation)
@@ -51,9 +58,35 @@ class SignalHandlers:
             return self._start_conversation(conversation)
         if request.name == api.CONVERSATION_END.name:
             return self._end_conversation(conversation)
+        if request.name == api.SAVE.name:
+            return self._save_all(conversation)
         return self._save(conversation)
 
-    def _save(self, _: api.ConversationRequest) -> api.RefreshResult:
+    def _save_all(self, request: api.ConversationRequest) -> api.RefreshResult:
+        """Save here and in every linked workspace, all at the same time."""
+        reach = self._links.reach()
+        if reach.is_local:
+            return self._save(request)
+        # A link that is slow to answer must not hold up this workspace's own save.
+        with ThreadPoolExecutor(1) as executor:
+            saves = executor.submit(lambda: start_saves(reach)())
+            result = self._save(request)
+        result["linked"] = []
+        for link, saved in saves.result().items():
+            result["linked"].append(
+                {
+                    "workspace": link.name,
+                    "added": saved["added"],
+                    "changed": saved["changed"],
+                    "removed": saved["removed"],
+                    "files": saved["files"],
+                }
+            )
+            result["warnings"] += [named(link, warning) for warning in saved["warnings"]]
+        result["warnings"] += as_warnings(reach.problems)
+        return result
+
+    def _save(self, _: object) -> api.RefreshResult:
         warnings = self._writer.put_back()
         result = self._result(self._refresher.save(), *self._earlier_changes())
         result["warnings"] = warnings + result["warnings"]
@@ -74,6 +107,11 @@ class SignalHandlers:
         self._gate.end_conversation(request.id)
         return {"gate": self._gate.state(), "conversations": self._gate.conversations()}
 
+    def _linked_conversation(self, request: LinkedConversationRequest) -> api.ConversationResult:
+        if request.running:
+            return self._start_conversation(api.ConversationRequest(request.id))
+        return self._end_conversation(api.ConversationRequest(request.id))
+
     def _earlier_changes(self) -> list[Changes]:
         """Return what the refresh at start-up found, if no request has had the chance to report it."""
         earlier = self.unreported_refresh
@@ -83,6 +121,8 @@ class SignalHandlers:
 
     def _drop_unreported_refresh(self, method: str) -> None:
         """Forget the refresh at start-up after the first request, unless that only polled `status` for it."""
+        if method == PENDING.name:  # a linked save begins with it
+            return
         if method != STATUS.name or self._indexer.snapshot is not None:
             self.unreported_refresh = None
 

@@ -8,7 +8,9 @@ from memoryd import __version__
 from memoryd.api import status as api
 from memoryd.api.problems import Problem, as_warnings
 from memoryd.daemon.gatekeeper import Gatekeeper
+from memoryd.daemon.linked.links import Links
 from memoryd.daemon.nightly.scheduler import Nightly
+from memoryd.daemon.reader import MAX_PENDING_PATHS
 from memoryd.daemon.semantic import Semantic
 from memoryd.daemon.transport.router import Router
 from memoryd.daemon.watch.follower import EventFollower
@@ -16,7 +18,7 @@ from memoryd.daemon.watch.pending import PendingChanges
 from memoryd.index.indexer import Indexer
 from memoryd.system.paths import State
 
-_MAX_PENDING_PATHS = 10
+_LINK_SECONDS = 1
 
 
 class StatusHandlers:
@@ -34,6 +36,7 @@ class StatusHandlers:
         review_count: Callable[[], int | None],
         problems: Callable[[], list[Problem]],
         stop: Callable[[], None],
+        links: Links,
     ) -> None:
         self._state = state
         self._indexer = indexer
@@ -44,14 +47,31 @@ class StatusHandlers:
         self._nightly = nightly
         self._review_count = review_count
         self._problems = problems
+        self._links = links
         self._request_stop = stop
         self._started = time.monotonic()
 
     def register(self, router: Router) -> None:
-        router.add(api.STATUS, self._status)
+        router.add(api.STATUS, self._status_with_links)
         router.add(api.STOP, self._stop)
 
-    def _status(self, _: api.NoParams) -> api.StatusResult:
+    def _status_with_links(self, _: api.NoParams) -> api.StatusResult:
+        """Add the pending files of the links whose daemons run. Any other will refresh when it starts."""
+        status = self._status()
+        reach = self._links.reach()
+        reach.links = [
+            link for link in reach.links if self._links.peer(link).is_running or not os.path.isdir(link.root)
+        ]
+        for link, answer in reach.pending(_LINK_SECONDS)().items():
+            if status["pending"] is not None:
+                status["pending"] += answer["pending"] or 0
+            status["pendingPaths"] += [os.path.join(link.root, path) for path in answer["paths"]]
+        del status["pendingPaths"][MAX_PENDING_PATHS:]
+        status["warnings"] += as_warnings(reach.problems)
+        status["problems"] += [problem.to_json() for problem in reach.problems]
+        return status
+
+    def _status(self) -> api.StatusResult:
         ready = self._indexer.snapshot is not None
         if ready:
             self._events.sweep_if_due()
@@ -72,7 +92,7 @@ class StatusHandlers:
             "files": self._indexer.files,
             "generation": self._indexer.generation,
             "pending": pending,
-            "pendingPaths": sorted(self._pending.paths)[:_MAX_PENDING_PATHS],
+            "pendingPaths": sorted(self._pending.paths)[:MAX_PENDING_PATHS],
             "gate": self._gate.state(),
             "conversations": self._gate.conversations(),
             "semantic": semantic,

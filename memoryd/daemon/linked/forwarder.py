@@ -28,7 +28,7 @@ class Forwarder:
         workspace = self._settings.workspace
         if workspace.main_checkout and method == "hook":
             return self._hook(workspace.main_checkout, params)
-        if workspace.main_checkout and method == "get":
+        if workspace.main_checkout and method == "get" and not params.get("workspace"):
             return self._get(workspace.main_checkout, params)
         return forward_write(workspace.root, method, params)
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 
 from memoryd.api.errors import MemorydError, StoppingError, describe
+from memoryd.api.linked import PENDING
 from memoryd.api.protocol import Json
-from memoryd.api.status import STATUS
 from memoryd.client import calls
 from memoryd.client.connection import Connection, DaemonGoneError
 from memoryd.daemon import clock
@@ -81,7 +81,7 @@ class Peer:
 
     def write(self, method: str, params: Json) -> Json:
         """Carry out a request that changes notes. It is sent once, and only to a daemon that answers."""
-        self.send(STATUS.name, {})()
+        self.send(PENDING.name, {})()
         try:
             connection = Connection.open(self.state, WRITE_SECONDS)
             if connection is None:

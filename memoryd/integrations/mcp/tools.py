@@ -96,6 +96,8 @@ class _Tools:
         mode: Literal["auto", "keyword", "semantic"] = "auto",
         fresh: Annotated[bool, Field(description="Index what has changed first")] = False,
         sort: Literal["score", "date"] = "score",
+        workspace: str | None = None,
+        shared: bool = False,
     ) -> dict[str, Any]:
         """Find passages in the notes, in any language. Two or three words work best. Follow `newer`."""
         if fresh and self._read_only:
@@ -116,6 +118,7 @@ class _Tools:
         question: str | None = None,
         budget: Annotated[int, Field(description="In tokens")] = 2000,
         shared: Annotated[bool, Field(description="Others can read this conversation")] = False,
+        workspace: str | None = None,
     ) -> dict[str, Any]:
         """What to read first: permanent rules, session state, core memory and recent logs."""
         return self._call("load", locals())
@@ -127,6 +130,7 @@ class _Tools:
             str | None, Field(description="A git ref: start from what differs from it")
         ] = None,
         maxResults: int = 10,
+        workspace: str | None = None,
     ) -> dict[str, Any]:
         """The specs, decisions and tests to read before changing these files."""
         return _without("text", self._call("related", locals()))
