@@ -48,7 +48,17 @@ def call(state: State, method: str, params: Json, waiting: Callable[[], None] | 
 
 
 def _call_once(state: State, method: str, params: Json, waiting: Callable[[], None] | None) -> Json:
-    with connect(state) as connection:
+    try:
+        connection = connect(state)
+    except (OSError, MemorydError):
+        from memoryd.client import sandbox
+
+        if not sandbox.forbids_socket(state):
+            raise
+        from memoryd.client.sandbox_reads import answer
+
+        return answer(state, method, params)
+    with connection:
         connection.send(method, params)
         while waiting and not connection.answers_within(_PROGRESS_SECONDS):
             waiting()
@@ -57,7 +67,14 @@ def _call_once(state: State, method: str, params: Json, waiting: Callable[[], No
 
 def call_if_running(state: State, method: str, params: Json, timeout: float | None = None) -> Json | None:
     """Call a method without starting a daemon. Return None if no daemon is running."""
-    connection = Connection.open(state, timeout)
+    try:
+        connection = Connection.open(state, timeout)
+    except PermissionError:
+        from memoryd.client import sandbox
+
+        if not sandbox.forbids_socket(state):
+            raise
+        raise sandbox.refusal(method) from None
     if connection is None:
         return None
     try:
