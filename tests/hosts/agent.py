@@ -40,8 +40,10 @@ class Agent:
         raise NotImplementedError
 
     def connect(self, *options):
-        """Connect the host, do what `connect` tells its user to do, and return what it printed."""
         return self.machine.memoryd("connect", self.name, *options)
+
+    def approve(self):
+        """Do in the host what `connect` tells its user to do, if anything."""
 
     def disconnect(self, *options):
         return self.machine.memoryd("disconnect", self.name, *options)

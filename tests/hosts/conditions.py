@@ -64,6 +64,7 @@ class Conditions:
     def connected(self, agent):
         set_up_project(agent.machine)
         agent.connect(*self.options)
+        agent.approve()
         return agent
 
     def test_the_core_memory_arrives_once_and_whole(self, connected):
@@ -131,6 +132,7 @@ class Conditions:
         agent.connect(*self.options)
         edited = {path for path, data in _files(agent.machine).items() if data != before.get(path)}
         assert edited
+        agent.approve()
         agent.talk("Hello there.")
         agent.disconnect(*self.options)
         after = _files(agent.machine)

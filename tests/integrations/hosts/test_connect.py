@@ -88,7 +88,7 @@ def test_the_hook_command_runs_and_every_host_gets_the_same_mcp_command(space):
 
     server = json.loads(space.read(".mcp.json"))["mcpServers"]["memoryd"]
     assert server.pop("alwaysLoad")
-    assert tomllib.loads(space.read(".codex/config.toml"))["mcp_servers"]["memoryd"] == server
+    assert tomllib.loads(space.read(".codex/config.toml"))["mcp_servers"]["memoryd"].items() >= server.items()
     server_command = [*shlex.split(command)[:-2], "mcp"]  # in place of `hook claude`
     assert [server["command"], *server["args"]] == server_command
     assert json.loads(space.read("opencode.json"))["mcp"]["memoryd"]["command"] == server_command
@@ -155,7 +155,7 @@ def test_what_codex_adds_to_its_config_is_kept_or_the_edit_is_refused(folder, ac
     folder.write({file: ours.replace("# memoryd:end", '\n[mcp_servers.b]\ncommand = "b"\n# memoryd:end')})
     action(root, dry_run=False)
     assert tomllib.loads(folder.read(file))["mcp_servers"]["b"] == {"command": "b"}
-    folder.write({file: ours + "startup_timeout_sec = 30\n"})
+    folder.write({file: ours + "tool_timeout_sec = 30\n"})
     with pytest.raises(MemorydError, match="another table"):
         action(root, dry_run=False)
 
