@@ -8,6 +8,7 @@ HOSTS = {
     "claude": "memoryd.integrations.hosts.claude:CLAUDE",
     "codex": "memoryd.integrations.hosts.codex:CODEX",
     "cursor": "memoryd.integrations.hosts.cursor:CURSOR",
+    "gemini": "memoryd.integrations.hosts.gemini:GEMINI",
     "hermes": "memoryd.integrations.hosts.hermes:HERMES",
     "opencode": "memoryd.integrations.hosts.opencode:OPENCODE",
     "openclaw": "memoryd.integrations.hosts.openclaw:OPENCLAW",
