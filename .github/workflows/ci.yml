@@ -24,6 +24,12 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      - if: runner.os == 'Linux'
+        uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - if: runner.os == 'Linux' # each agent host runs in a namespace, which Ubuntu forbids by default
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
       - run: .ci/installers python
       - if: runner.os == 'Linux'
