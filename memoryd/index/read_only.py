@@ -20,8 +20,9 @@ class TooManyNotesError(MemorydError):
     """The index can't be opened, and the notes are too many to be indexed for one request."""
 
 
-def read_only_snapshot(state: State, workspace: Workspace) -> Snapshot:
+def read_only_snapshot(workspace: Workspace) -> Snapshot:
     """Return the daemon's last commit. If that can't be opened, index the notes in memory instead."""
+    state = State(workspace.root)
     try:
         store = _open_through_links(state.index)
     except (OSError, BadIndexError):

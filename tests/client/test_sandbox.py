@@ -13,6 +13,8 @@ from memoryd.api.errors import MemorydError, UsageError
 from memoryd.client.sandbox_reads import answer
 from memoryd.index import read_only
 
+from support import Folder
+
 _SANDBOXED = """
 import errno, sys
 def forbid(event, _):
@@ -33,8 +35,8 @@ def sandboxed(workspace, *arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
-def paths(workspace, query, **params):
-    return [hit["path"] for hit in answer(workspace.state, "search", {"query": query, **params})["results"]]
+def paths(folder, query, **params):
+    return [hit["path"] for hit in answer(folder.state, "search", {"query": query, **params})["results"]]
 
 
 def test_a_search_gives_the_daemons_hits_and_says_that_they_may_be_stale(space):
@@ -99,3 +101,37 @@ def test_a_search_that_needs_the_daemon_names_the_tool(folder, params):
 def test_a_bad_param_is_refused_as_the_daemon_would(folder):
     with pytest.raises(UsageError, match="maxResults"):
         paths(folder, "countdown", maxResults=0)
+
+
+@pytest.fixture
+def personal(notes, home, tmp_path):
+    """Return a personal workspace that `notes` reads, as well as a link whose folder is missing."""
+    notes.index(NOTES)
+    personal = Folder(tmp_path / "me").write({"MEMORY.md": "- [P0] I like a short countdown.\n"})
+    links = f'[workspace."{notes.root}".links]\ngone = "{tmp_path}/gone"\n'
+    (home / "config.toml").write_text(f'personal = "{personal.root}"\n{links}')
+    return personal
+
+
+def test_reads_cover_the_linked_workspaces(notes, personal):
+    core = f"{personal.root}/MEMORY.md"
+    assert set(paths(notes, "countdown")) == {"memory/locks.md", core}
+    assert paths(notes, "countdown", workspace="personal") == [core]
+    assert paths(notes, "countdown", workspace=".") == ["memory/locks.md"]
+    assert paths(notes, "countdown", workspace="gone") == []
+    assert "short countdown" in answer(notes.state, "get", {"path": core})["text"]
+    assert answer(notes.state, "get", {"path": "MEMORY.md", "workspace": "personal"})["path"] == core
+    assert answer(notes.state, "get", {"path": "MEMORY.md", "workspace": "gone"})["status"] == "error"
+    loaded = answer(notes.state, "load", {})
+    assert "short countdown" in loaded["text"]
+    assert "gone was left out" in loaded["warnings"][1]
+
+
+def test_a_shared_read_has_nothing_personal(notes, personal):
+    assert paths(notes, "countdown", shared=True) == ["memory/locks.md"]
+    text = answer(notes.state, "load", {"question": "countdown Friday", "shared": True})["text"]
+    assert "The countdown has a lock." in text
+    assert "short" not in text
+    assert "Friday" not in text
+    with pytest.raises(UsageError, match="never reads"):
+        paths(notes, "countdown", shared=True, workspace="personal")
