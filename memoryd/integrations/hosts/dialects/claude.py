@@ -9,12 +9,15 @@ CLAUDE = Dialect(
         "SessionStart/fork": "resumed",
         "SessionStart/compact": "compacted",
         "SubagentStart": "subagent",
+        "SubagentStart/fork": "resumed",  # it inherits its parent's context, and with it the memory
         "UserPromptSubmit": "prompt",
         "Stop": "reply",
         "PreCompact": "compacting",
         "SessionEnd": "end",
     },
     reply=additional_context_reply,
+    cause_fields=("source", "trigger", "agent_type"),
+    turn_fields=("prompt_id", "turn_id"),
     wrappers=(
         "task-notification",
         "persisted-output",
