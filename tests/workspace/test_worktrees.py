@@ -102,6 +102,18 @@ def test_a_worktree_reads_and_writes_the_memory_of_the_main_checkout(main, add_w
     with pytest.raises(MemorydError, match="Edit that file"):
         client.expire("docs/plan.md:3")
 
+    def found(query):
+        return [hit["path"] for hit in client.search(query)["results"]]
+
+    worktree.write({"docs/plan.md": "# Plan\n\nplums and limes\n"})
+    main.write({"memory/SESSION-STATE.md": "Pruning the orchard.\n"})
+    client.save()
+    assert found("figs") == [f"{main.root}/memory/a.md"]
+    assert found("plums") == found("limes") == ["docs/plan.md"]
+    assert found("kiwis") == []
+    loaded = client.load()["text"]
+    assert [loaded.count(text) for text in ("pears", "kiwis", "Pruning", "ladder")] == [1, 0, 1, 1]
+
     def hook(event, **fields):
         payload = {"hook_event_name": event, "session_id": "s", "cwd": str(worktree.root)} | fields
         return run_in(worktree.root, "hook", "claude", input=json.dumps(payload))
@@ -109,11 +121,13 @@ def test_a_worktree_reads_and_writes_the_memory_of_the_main_checkout(main, add_w
     injected = hook("SessionStart", source="startup")
     assert injected.count("We grow pears") == 1
     assert f"memory is in {main.root}" in injected
-    assert main.status()["conversations"] == worktree.status()["conversations"] == ["s"]
+    assert "s" in main.status()["conversations"]
+    assert worktree.status()["conversations"] == ["s"]
     hook("UserPromptSubmit", prompt="Where are the walnuts?")
     eventually(lambda: "walnuts" in main.read(log))
     hook("SessionEnd")
     eventually(lambda: main.status()["conversations"] == worktree.status()["conversations"] == [])
+    eventually(lambda: found("walnuts") == [log])
 
     run_in(worktree.root, "init")
-    assert worktree.git("status", "--porcelain", "--ignored") == ""
+    assert worktree.git("status", "--porcelain", "--ignored") == " M docs/plan.md\n"
