@@ -10,7 +10,16 @@ from memoryd.api.errors import MemorydError, StoppingError, UsageError
 from memoryd.api.protocol import Json
 from memoryd.system.paths import State, require_own_folder
 
-_ERRORS_BY_CODE = {UsageError.code: UsageError, StoppingError.code: StoppingError}
+
+class NoSuchMethodError(MemorydError):
+    """The daemon does not have the method that was called."""
+
+
+_ERRORS_BY_CODE = {
+    UsageError.code: UsageError,
+    StoppingError.code: StoppingError,
+    protocol.METHOD_NOT_FOUND: NoSuchMethodError,
+}
 
 
 class DaemonGoneError(MemorydError):

@@ -1,5 +1,6 @@
 """Choose the passages that are worth scoring: by BM25, by date and by vector."""
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -31,8 +32,12 @@ def find_candidates(
     similarity: "Similarity | None",
     passage_filter: PassageFilter,
     wanted: int,
+    effort: float = 1,
 ) -> Candidates:
-    """Return enough candidates for `wanted` results. Passages from `periods` get extra places."""
+    """Return enough candidates for `wanted` results. Passages from `periods` get extra places.
+
+    `effort` is the share of the usual keyword candidates to fetch, for one of several workspaces.
+    """
     passages: list[StoredPassage] = []
     in_periods = replace(passage_filter, within=periods)
     if periods:
@@ -46,6 +51,7 @@ def find_candidates(
         return Candidates(passages, {})
 
     limit = max(weights.KEYWORD_CANDIDATES, weights.KEYWORD_CANDIDATES_PER_RESULT * wanted)
+    limit = max(2 * wanted, math.ceil(effort * limit))
     best = snapshot.best_passages(terms, passage_filter, limit)
     passages += best
     if periods:
@@ -61,7 +67,7 @@ def find_candidates(
 
     # In a good note the terms may be spread over many passages, none of which was good enough alone.
     fetched = Counter(stored.record.number for stored in passages)
-    for record in _leading_notes(notes, boosts, max(weights.LEADING_NOTES, wanted)):
+    for record in _leading_notes(notes, boosts, math.ceil(effort * max(weights.LEADING_NOTES, wanted))):
         if fetched[record.number] < min(weights.PASSAGES_PER_LEADING_NOTE, record.passages):
             passages += snapshot.best_of_note(
                 record, terms, passage_filter, weights.PASSAGES_PER_LEADING_NOTE

@@ -96,10 +96,12 @@ class Ranker:
         favour_phrase: bool = False,
         similarity: "Similarity | None" = None,
         statistics: TermStatistics | None = None,
+        effort: float = 1,
     ) -> None:
-        """`statistics` take the place of the snapshot's own."""
+        """`statistics` take the place of the snapshot's own. `effort` scales the number of candidates."""
         statistics = statistics or snapshot
         self._snapshot = snapshot
+        self._effort = effort
         self._boosts = boosts
         self._blocks = blocks
         self._similarity = similarity
@@ -135,6 +137,7 @@ class Ranker:
             self._similarity,
             passage_filter,
             wanted,
+            self._effort,
         )
         self._best_note_score = max(self._note_scores.values(), default=1)
         self._estimates = self._estimate_passages(passages)

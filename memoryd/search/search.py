@@ -186,8 +186,19 @@ class _Search:
             yield from names.anchor_hits()
             yield from names.title_hits()
         query = replace(self._query, terms=terms)
+        effort = 1.0
+        # With a filter or an order by date, the terms don't tell where the hits are.
+        if self._summed and not (passage_filter.notes or passage_filter.days or self._by_date):
+            effort = self._summed.effort(self._snapshot, terms)
         self._ranker = Ranker(
-            self._snapshot, self._boosts, blocks, query, names.is_bare_anchor, self._similarity, self._summed
+            self._snapshot,
+            self._boosts,
+            blocks,
+            query,
+            names.is_bare_anchor,
+            self._similarity,
+            self._summed,
+            effort,
         )
         yield from self._ranked_hits(self._ranker, blocks, passage_filter)
 

@@ -9,8 +9,10 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import date
 
 from memoryd.api.linked import CountRequest, Counts, Statistics
+from memoryd.index.queries import Terms
 from memoryd.index.snapshot import Snapshot
 from memoryd.index.statistics import TermStatistics, bm25_idf
+from memoryd.search import weights
 from memoryd.search.fuzzy import find_replacements
 from memoryd.search.query import Query
 from memoryd.text.dates import Period
@@ -115,6 +117,22 @@ class SummedStatistics(TermStatistics):
 
     def _frequency(self, field: str, value: str) -> int:
         return self._frequencies[field].get(value, 0)
+
+    def effort(self, snapshot: Snapshot, terms: Terms) -> float:
+        """Return the share of the usual candidates that one index should fetch.
+
+        The best passages lie where the query's rare terms do, so the indexes share the work of one search.
+        """
+        own_counts = snapshot.frequencies("body", terms.weights)
+        total = own = 0.0
+        for (term, weight), own_count in zip(terms.weights.items(), own_counts, strict=True):
+            if summed := self._frequency("body", term):
+                value = weight * self.idf(term)
+                total += value
+                own += value * own_count / summed
+        if not total or terms.synonyms:
+            return 1
+        return min(1, weights.LEAST_EFFORT + own / total)
 
     def note_boosts(self, snapshot: Snapshot) -> dict[str, float]:
         """Return for each term the factor that turns Tantivy's own idf over notes into the summed one."""

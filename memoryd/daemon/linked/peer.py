@@ -12,7 +12,7 @@ from memoryd.api.errors import MemorydError, StoppingError, describe
 from memoryd.api.linked import PENDING
 from memoryd.api.protocol import Json
 from memoryd.client import calls
-from memoryd.client.connection import Connection, DaemonGoneError
+from memoryd.client.connection import Connection, DaemonGoneError, NoSuchMethodError
 from memoryd.daemon import clock
 from memoryd.system.paths import State
 
@@ -142,6 +142,11 @@ class Peer:
         """Read one reply, and keep the connection for the next request if all went well."""
         try:
             result = connection.receive()
+        except NoSuchMethodError:
+            connection.close()
+            raise NoAnswerError(
+                f"Its daemon is another version of memoryd. Run `memoryd -C {self.state.root} stop`."
+            ) from None
         except BaseException:
             connection.close()
             raise

@@ -13,8 +13,9 @@ import pytest
 
 from memoryd import Client
 from memoryd.api.errors import MemorydError, UsageError
+from memoryd.daemon.transport.router import Router
 
-from support import eventually
+from support import Space, eventually, replaced
 
 SECRET = "quokka"  # a word that only the personal workspace has
 
@@ -150,6 +151,33 @@ def test_a_stopped_killed_or_missing_link_gives_a_warning_and_the_rest(three):
     assert "is missing" in client.search("deploy")["warnings"][0]
     assert "personal" in client.load()["warnings"][0]
     assert client.get(f"{personal.root}/MEMORY.md")["status"] == "error"
+
+
+def test_a_daemon_that_does_not_know_links_gives_a_warning(three):
+    project, team, _ = three
+    project.write({"a.md": "Deploy on Monday.\n"})
+    team.serve(
+        replaced(Router, add="lambda self, op, run: op.name.startswith('linked-') or real(self, op, run)")
+    )
+    found = project.call("search", query="deploy", shared=True)
+    assert places(found) == {(None, "a.md")}
+    assert "another version" in found["warnings"][0]
+
+
+def test_a_worktree_reads_only_the_memory_of_its_main_checkout(space, tmp_path):
+    files = {"MEMORY.md": "- Deploy with `ship.py`\n", "docs/a.md": "Deploy `ship.py` daily\n", "ship.py": ""}
+    space.write({**files, "memoryd.toml": "worktrees.share = true\n"}).commit()
+    space.git("worktree", "add", str(tmp_path / "branch"))
+    space.write({"docs/a.md": "Deploy `ship.py` weekly\n"}).serve()
+    worktree = Space(tmp_path / "branch")
+    expected = {(None, "docs/a.md"), ("main", f"{space.root}/MEMORY.md")}
+    try:
+        assert places(worktree.call("search", query="deploy")) == expected
+        assert places(worktree.call("related", paths=["ship.py"])) == expected
+        assert worktree.call("load")["text"].count("Deploy with") == 1
+        assert worktree.call("get", path=f"{space.root}/docs/a.md")["status"] == "error"
+    finally:
+        worktree.close()
 
 
 def test_nothing_personal_reaches_the_project_or_a_shared_answer(three, home):
