@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from hosts.agent import Agent
-from hosts.conditions import Conditions, assert_core_once, captured
+from hosts.conditions import Conditions, assert_core_once, captured, set_up_project
 from hosts.machine import TIMEOUT_SECONDS
 from hosts.mock_model import SUMMARY
 from support import eventually
@@ -104,3 +104,19 @@ class TestProject(Conditions):
 
 class TestUser(Conditions):
     options = ("--user",)
+
+
+def test_beside_its_other_plugins_the_tools_are_ours_and_recall_arrives_once(agent):
+    config = json.loads(agent.machine.home.read(".openclaw/openclaw.json"))
+    del config["plugins"]
+    agent.machine.home.write({".openclaw/openclaw.json": json.dumps(config)})
+    set_up_project(agent.machine)
+    agent.project.write({"memoryd.toml": "hooks.recall = true\n"})
+    agent.machine.memoryd("stop")
+    agent.machine.memoryd("index")
+    agent.connect()
+    search = agent.tool("memory_search", query="tamarind", maxResults=None, path="")
+    first, second = agent.talk("countdown optimistic lock", search)
+    assert_core_once(first)
+    assert first.text.count("tamarind") == 1
+    assert '"tier":"keyword"' in second.text

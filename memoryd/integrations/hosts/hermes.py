@@ -54,7 +54,7 @@ def _stored_settings(file: str) -> Json:
 def _settings(root: str | None, config_file: str, stored: Json) -> _Settings:
     try:
         config = yaml_file.parse(read(config_file) or "")
-    except UneditableFileError:  # the config's own patch reports it
+    except (UneditableFileError, RecursionError):  # the config's own patch reports it
         config = {}
     provider = value_at(config, *_PROVIDER)
     if provider == "memoryd":
