@@ -162,3 +162,10 @@ def test_commands_read_in_the_sandbox_and_a_write_names_the_tool(connected, mode
     assert "Use the MCP tool `memory_remember`" in remember
     assert connected.project.paths("quince") == []
     assert connected.project.paths("loquat") != []
+
+
+def test_the_required_server_lets_codex_start_outside_any_workspace(agent):
+    agent.connect("--user")
+    agent.approve()
+    assert agent.offers(agent.talk("Hello there.")[0], "memory_search")
+    assert agent.project.tree() == {}

@@ -29,7 +29,7 @@ def _settings_patch(root: str | None, file: str) -> Patch:
         for event in _EVENTS:
             update_event(config, event, {"hooks": [hook]}, connecting)
         if connecting:
-            # Otherwise each call asks for approval, and `gemini -p` leaves the tools out.
+            # Otherwise each call asks for approval.
             config["mcpServers"]["memoryd"].setdefault("trust", True)
 
     hooks = json_patch(file, "hooks", edit)
