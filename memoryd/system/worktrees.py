@@ -17,7 +17,7 @@ def main_checkout(root: str) -> str | None:
 
     The main checkout's `worktrees.share` decides, so that all branches agree. A worktree can only opt out.
     """
-    main = _in_main_checkout(root)
+    main = in_main_checkout(root)
     if main is None or not is_workspace(main):
         return None
     user_file = user_config_file()
@@ -43,7 +43,7 @@ def memory_root(root: str) -> str:
 
 def sharing_root(start: str) -> str | None:
     """Return the workspace around `start`, in a worktree that shares a memory but has no memoryd.toml."""
-    counterpart = _in_main_checkout(start)
+    counterpart = in_main_checkout(start)
     if counterpart is None:
         return None
     main = guess_root(counterpart)
@@ -65,7 +65,7 @@ def worktrees_inside(root: str) -> frozenset[str]:
     return frozenset(top.removeprefix(f"{root}/") + "/" for top in tops if is_within(top, root))
 
 
-def _in_main_checkout(folder: str) -> str | None:
+def in_main_checkout(folder: str) -> str | None:
     """Return the path that a folder of a linked worktree has in the main checkout, or else None."""
     top = work_tree(folder)
     record = top and _follow(f"{top}/.git", "gitdir: ")

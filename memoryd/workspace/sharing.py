@@ -3,6 +3,7 @@
 import os
 
 from memoryd.system.paths import is_within, personal_root
+from memoryd.system.worktrees import in_main_checkout
 from memoryd.workspace.team import Team, is_personal
 from memoryd.workspace.workspace import Workspace
 
@@ -14,6 +15,8 @@ class Sharing:
         self._workspace = workspace
         self._team = Team(workspace)
         self._personal_root = personal_root()
+        if self._personal_root and in_main_checkout(workspace.root) == self._personal_root:
+            self._personal_root = workspace.root  # A worktree of it holds the same notes.
 
     def allows(self, path: str) -> bool:
         """Whether the note is not personal. If it is a symlink, its target must not be personal either."""

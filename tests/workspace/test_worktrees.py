@@ -10,6 +10,7 @@ from memoryd.cli.local.link import add_link
 from memoryd.config.links import Link, linked_workspaces
 from memoryd.system.paths import guess_root
 from memoryd.system.worktrees import main_checkout
+from memoryd.workspace.sharing import Sharing
 
 from support import Folder, eventually
 
@@ -131,3 +132,15 @@ def test_a_worktree_reads_and_writes_the_memory_of_the_main_checkout(main, add_w
 
     run_in(worktree.root, "init")
     assert worktree.git("status", "--porcelain", "--ignored") == " M docs/plan.md\n"
+
+
+@pytest.mark.parametrize("config", [SHARE, ""])
+def test_a_worktree_of_the_personal_workspace_has_nothing_to_share(main, add_worktree, home, config):
+    main.write({"memoryd.toml": config})
+    main.git("init")
+    main.git("add", ".")
+    main.git("commit", "-m", "Start")
+    worktree = add_worktree()
+    assert Sharing(worktree.workspace).allows("docs/plan.md")
+    (home / "config.toml").write_text(f'personal = "{main.root}"\n')
+    assert not Sharing(worktree.workspace).allows("docs/plan.md")
