@@ -40,6 +40,7 @@ _MAX_CONVERSATIONS = 200
 _MAX_RECALLED_HITS = 3
 _REPEAT_SECONDS = 60  # With a user-level hook and a project's, the same event comes twice.
 _CAPTURE_TIMEOUT_SECONDS = 1
+_RECALL_LINK_SECONDS = 1.5  # The hook has 4 s for a prompt, and a search asks each link twice.
 _SAVE_WAIT_SECONDS = 0.4  # The hook has 1 s for an end.
 
 
@@ -162,7 +163,7 @@ class HookHandler:
         if len(words) < 2 or self._reader.snapshot_if_ready() is None:  # a hook never waits for the index
             return []
         passages = []
-        hits = self._searches.search(SearchRequest(prompt, min_score=min_score))["results"]
+        hits = self._searches.search(SearchRequest(prompt, min_score=min_score), _RECALL_LINK_SECONDS)["results"]
         for hit in hits[:_MAX_RECALLED_HITS]:
             snippet = self._masked_snippet(hit)
             lines = _content_lines(snippet)

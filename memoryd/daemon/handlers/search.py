@@ -15,6 +15,7 @@ from memoryd.api.search import SEARCH, SearchRequest, SearchResult, SemanticGap
 from memoryd.config.links import Link
 from memoryd.daemon import clock
 from memoryd.daemon.linked.links import Links, Reach, named
+from memoryd.daemon.linked.peer import READ_SECONDS
 from memoryd.daemon.linked.saves import start_saves
 from memoryd.daemon.reader import IndexReader
 from memoryd.daemon.refresher import Refresher
@@ -28,6 +29,8 @@ from memoryd.search.search import encodable, search
 from memoryd.search.statistics import count, sum_statistics
 
 log = logging.getLogger(__name__)
+
+_SEMANTIC_SECONDS = 60  # a search by meaning alone waits for the model, in a link as it does here
 
 _Answers = dict[Link | None, LinkedSearchResult]  # the key None stands for this workspace
 
@@ -49,8 +52,9 @@ class SearchHandler:
         router.add(COUNT, self._count)
         router.add(LINKED_SEARCH, self._search_for_link)
 
-    def search(self, request: SearchRequest) -> SearchResult:
-        return self.search_within(self._links.reach(request.workspace, request.shared), request)
+    def search(self, request: SearchRequest, link_seconds: float = READ_SECONDS) -> SearchResult:
+        """Answer a search. A link has `link_seconds` for each of its two rounds."""
+        return self.search_within(self._links.reach(request.workspace, request.shared, link_seconds), request)
 
     def search_within(self, reach: Reach, request: SearchRequest) -> SearchResult:
         """Search the workspaces of `reach`, which loses those that fail."""
@@ -90,7 +94,12 @@ class SearchHandler:
         return [*counts, *collect().values()]
 
     def _search_all(self, reach: Reach, request: SearchRequest, sums: Statistics) -> _Answers:
-        collect = reach.send(LINKED_SEARCH, lambda link: LinkedSearchRequest(request, sums, link.memory_only))
+        seconds = None
+        if request.mode == "semantic":  # A link that does not answer at all was dropped in the first round.
+            seconds = _SEMANTIC_SECONDS
+        collect = reach.send(
+            LINKED_SEARCH, lambda link: LinkedSearchRequest(request, sums, link.memory_only), seconds
+        )
         answers: _Answers = {}
         if reach.here:
             answers[None] = self._search_here(request, sums)

@@ -50,7 +50,7 @@ class Links:
             self._peers.setdefault(link.root, Peer(link.root))
         return self._peers[link.root]
 
-    def reach(self, name: str | None = None, shared: bool = False) -> "Reach":
+    def reach(self, name: str | None = None, shared: bool = False, seconds: float = READ_SECONDS) -> "Reach":
         """Return the workspaces that a request covers, given its `workspace` and its `shared`."""
         links = self.all()
         if name:
@@ -62,14 +62,15 @@ class Links:
             links = [link]
         if shared:
             links = [link for link in links if link.name != PERSONAL]
-        return Reach(self, links, here=not name)
+        return Reach(self, links, here=not name, seconds=seconds)
 
 
 class Reach:
     """The workspaces that one request covers. A link that fails is dropped, and leaves a problem."""
 
-    def __init__(self, peers: Links, links: list[Link], here: bool) -> None:
+    def __init__(self, peers: Links, links: list[Link], here: bool, seconds: float = READ_SECONDS) -> None:
         self._peers = peers
+        self._seconds = seconds  # how long a link has for each answer, unless `send` is told otherwise
         self.links = links
         self.here = here  # whether this workspace is among them
         self.problems: list[Problem] = []
@@ -83,9 +84,10 @@ class Reach:
         self,
         operation: Operation[Request, Result],
         request_for: Callable[[Link], Request],
-        seconds: float = READ_SECONDS,
+        seconds: float | None = None,
     ) -> Callable[[], dict[Link, Result]]:
         """Send a request to each link, and return a function that collects the results."""
+        seconds = seconds or self._seconds
         replies = {
             link: self._peers.peer(link).send(operation.name, _params(request_for(link)), seconds)
             for link in self.links
@@ -102,7 +104,7 @@ class Reach:
 
         return collect
 
-    def pending(self, seconds: float = READ_SECONDS) -> Callable[[], dict[Link, PendingResult]]:
+    def pending(self, seconds: float | None = None) -> Callable[[], dict[Link, PendingResult]]:
         """Ask each link for its pending files, as `send` does."""
         return self.send(PENDING, lambda link: PendingRequest(link.memory_only), seconds)
 

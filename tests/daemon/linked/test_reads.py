@@ -13,7 +13,9 @@ import pytest
 
 from memoryd import Client
 from memoryd.api.errors import MemorydError, UsageError
+from memoryd.client.calls import call
 from memoryd.daemon.transport.router import Router
+from memoryd.system.paths import State
 
 from support import Space, eventually, replaced
 
@@ -242,3 +244,18 @@ def test_nothing_personal_reaches_the_project_or_a_shared_answer(three, home):
     assert SECRET not in project.history().lower()
     assert personal.history() == personal_history
     assert f"{personal.root}/more.md" in project.paths(SECRET, maxResults=10)
+
+
+def test_a_stopped_link_does_not_cost_a_prompt_its_recall(three):
+    three.project.write({"a.md": "We deploy the billing service on Monday.\n"})
+    client = start(three)
+    assert "warnings" not in client.search("deploy")
+    pid = Client(three.team.root).status()["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        started = time.monotonic()
+        params = {"event": "prompt", "text": "deploy the billing service"}
+        assert "on Monday" in call(State(str(three.project.root)), "hook", params)["context"]
+        assert time.monotonic() - started < 4  # the hook gives up then
+    finally:
+        os.kill(pid, signal.SIGCONT)
