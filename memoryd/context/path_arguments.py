@@ -15,7 +15,7 @@ from memoryd.system.paths import OutsideWorkspaceError, from_root
 
 def link_holding(written: str, root: str, linked: Iterable[links.Link]) -> links.Link | None:
     """Return the link in whose folder an absolute path lies. If folders are nested, the inner one counts."""
-    if not os.path.isabs(written) or "\0" in written:
+    if not written.startswith(("/", "~/")) or "\0" in written:
         return None
     by_root = {root: None, **{link.root: link for link in linked}}
     for folder in sorted(by_root, key=len, reverse=True):

@@ -86,7 +86,7 @@ def _select_notes(
 
 def _as_pattern(path: str, root: str) -> str:
     """Turn an absolute path in the workspace into a pattern from the root. Anything else is a pattern."""
-    if not path.startswith("/"):
+    if not path.startswith(("/", "~/")):
         return path
     try:
         inside = from_root(path, root)

@@ -176,8 +176,11 @@ def from_root(written: str, root: str) -> str:
     """Turn a path in a request into a path from the root. The root itself is the empty path.
 
     Symlinks on the way to the root are followed. Those inside it are left for the scope to judge.
+    `~/` is the home folder, unless the workspace has a folder named `~`.
     """
     whole = os.path.normpath(os.path.join(root, written))
+    if written.startswith("~/") and not os.path.lexists(f"{root}/~"):
+        whole = os.path.normpath(os.path.expanduser(written))
     if is_within(whole, root):
         return whole.removeprefix(root).lstrip("/")
     for folder in reversed(ancestors(whole)):

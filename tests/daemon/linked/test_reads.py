@@ -246,6 +246,16 @@ def test_nothing_personal_reaches_the_project_or_a_shared_answer(three, home):
     assert f"{personal.root}/more.md" in project.paths(SECRET, maxResults=10)
 
 
+def test_a_path_into_a_link_may_start_at_the_home_folder(three, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    three.personal.write({"a.md": "I like kiwis.\n"})
+    three.team.write({"a.md": "We like kiwis.\n"})
+    client = start(three)
+    assert client.get("~/me/a.md:1")["path"] == f"{three.personal.root}/a.md"
+    assert [hit["workspace"] for hit in client.search("kiwis", path="~/me")["results"]] == ["personal"]
+    assert client.get("~/elsewhere.md")["status"] == "error"
+
+
 def test_a_stopped_link_does_not_cost_a_prompt_its_recall(three):
     three.project.write({"a.md": "We deploy the billing service on Monday.\n"})
     client = start(three)
