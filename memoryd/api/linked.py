@@ -10,7 +10,7 @@ from typing import Annotated, NotRequired, TypedDict
 from memoryd.api.context import Path, RelatedFile
 from memoryd.api.operation import Freshness, Operation
 from memoryd.api.protocol import MAX_RESULTS
-from memoryd.api.search import SearchHit, SearchRequest, SemanticGap
+from memoryd.api.search import Pointer, SearchHit, SearchRequest, SemanticGap
 from memoryd.api.signals import ConversationId, ConversationResult, RefreshResult
 from memoryd.api.status import NoParams
 from memoryd.api.validate import between
@@ -87,12 +87,22 @@ class LinkedSearchRequest:
     memory_only: bool = False
 
 
+class Said(TypedDict):
+    """What a hit says about the query's subject."""
+
+    clause: str
+    namedShare: float  # how much of the subject that clause names in whole phrases
+    writtenBy: str  # the last day on which it can have been written
+    place: Pointer
+
+
 class MergeFacts(TypedDict):
     """What a merge must know about a hit, besides what the hit shows."""
 
     noteShare: float  # how much of its raw score comes from the match of its whole note
     subjectShare: float  # how much of the query's subject it has
     writtenOn: str | None  # the date that its heading or its note states
+    said: NotRequired[Said]  # only for the first hits that are on the subject
 
 
 class LinkedSearchResult(Freshness):

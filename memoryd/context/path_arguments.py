@@ -1,7 +1,6 @@
 """Work out which files a path in a request means."""
 
 import contextlib
-import os
 from collections.abc import Iterable
 
 from memoryd.api.errors import MemorydError

@@ -70,7 +70,7 @@ class HitWriter:
         if self._file_state(record) == "changed":
             result["stale"] = True
         if newer:
-            result["newer"] = self._pointer_to(newer)
+            result["newer"] = self.pointer_to(newer)
         if replaced_by := self._replaced_by(record.path):
             result["replacedBy"] = replaced_by
         if self._request.highlights:
@@ -88,7 +88,8 @@ class HitWriter:
         except ValueError:  # the `archive` command reports a damaged entry
             return ""
 
-    def _pointer_to(self, block: Block) -> Pointer:
+    def pointer_to(self, block: Block) -> Pointer:
+        """Return the place where a block's own text starts."""
         _, record, passage = block.stored
         headings = _LEADING_HEADINGS.match(block.text)  # a section's first block starts with its heading
         line = block.line

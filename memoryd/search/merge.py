@@ -1,14 +1,16 @@
 """Merge the hits of several workspaces into one ranking. They were scored with summed statistics."""
 
+import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from memoryd.api.linked import LinkedSearchResult, MergeFacts
-from memoryd.api.search import SearchHit, SearchRequest
+from memoryd.api.search import Pointer, SearchHit, SearchRequest
 from memoryd.config.links import Link
 from memoryd.search import weights
 from memoryd.search.tense import Tense
+from memoryd.text.statements import Statement, difference
 
 _NAME_TIERS = ("anchor", "title")
 
@@ -20,6 +22,7 @@ class _Entry(NamedTuple):
     facts: MergeFacts
     link: Link | None
     score: float
+    newer: "_Entry | None" = None  # the hit of another workspace that updates it
 
     @property
     def raw_score(self) -> float:
@@ -49,10 +52,11 @@ def merge(
     own_texts = {entry.text for entry in entries if entry.link is None}
     entries = [entry for entry in entries if entry.link is None or entry.text not in own_texts]
     entries.sort(key=lambda entry: (-entry.score, entry.link is not None))
+    entries = _with_updates(entries)
     if request.sort == "date":
         entries = _by_date(entries)
     else:
-        entries = _with_leader(entries, tense)
+        entries = _with_leader(_with_update_first(entries, tense), tense)
 
     hits = []
     shown = set()
@@ -104,6 +108,52 @@ def _by_date(entries: list[_Entry]) -> list[_Entry]:
     return sorted(good, key=lambda entry: entry.hit["date"] or "", reverse=True)
 
 
+def _with_updates(entries: list[_Entry]) -> list[_Entry]:
+    """Give each hit that is the latest in its own workspace the newest hit of another that updates it."""
+    compared = [entry for entry in entries if "said" in entry.facts]
+    compared.sort(key=lambda entry: entry.facts["writtenOn"] or "", reverse=True)
+    statement = functools.cache(Statement)
+    marked = []
+    for old in entries:
+        newer = None
+        if "said" in old.facts and "newer" not in old.hit:
+            newer = next((new for new in compared if _updates(new, old, statement)), None)
+        marked.append(old._replace(newer=newer))
+    return marked
+
+
+def _updates(new: _Entry, old: _Entry, statement: Callable[[str], Statement]) -> bool:
+    """Whether a later hit of another workspace says something else on the subject.
+
+    Two workspaces may use the same words for different things, so a less sure difference needs more support.
+    """
+    if new.link == old.link or (new.facts["writtenOn"] or "") <= old.facts["said"]["writtenBy"]:
+        return False
+    if old.facts["subjectShare"] < weights.MIN_SUBJECT:
+        return False
+    clause = statement(new.facts["said"]["clause"])
+    kind = difference(statement(old.facts["said"]["clause"]), clause)
+    if kind == "retired":
+        return True
+    if kind is None or new.facts["said"]["namedShare"] < weights.NAMED_SHARE:
+        return False
+    if new.facts["subjectShare"] < weights.SUBJECT_SHARE * old.facts["subjectShare"]:
+        return False
+    if kind == "state" or (kind != "change" and clause.announces_change):
+        return True
+    return new.raw_score >= weights.RIVAL_SCORE * old.raw_score
+
+
+def _with_update_first(entries: list[_Entry], tense: Tense | None) -> list[_Entry]:
+    """If another workspace has updated the best hit, lead with that, unless the query asks about the past."""
+    if not entries or tense not in (None, "present") or not entries[0].is_ranked:
+        return entries
+    newer = entries[0].newer
+    if newer is None:
+        return entries
+    return _led_by(next(entry for entry in entries if entry.hit is newer.hit), entries)
+
+
 def _with_leader(entries: list[_Entry], tense: Tense | None) -> list[_Entry]:
     """If the query asks for the present or the origin, put the newest or oldest on the subject first.
 
@@ -129,7 +179,11 @@ def _with_leader(entries: list[_Entry], tense: Tense | None) -> list[_Entry]:
     leader = choose(rivals, key=lambda entry: entry.facts["writtenOn"] or "")
     if leader is best:
         return entries
-    promoted = leader._replace(score=_reported(weights.LEAD_MARGIN * best.raw_score))
+    return _led_by(leader, entries)
+
+
+def _led_by(leader: _Entry, entries: list[_Entry]) -> list[_Entry]:
+    promoted = leader._replace(score=_reported(weights.LEAD_MARGIN * entries[0].raw_score))
     return [promoted, *(entry for entry in entries if entry is not leader)]
 
 
@@ -140,6 +194,14 @@ def _as_shown(entry: _Entry) -> SearchHit:
     if link := entry.link:
         hit["workspace"] = link.name
         hit["path"] = os.path.join(link.root, hit["path"])
-        if newer := hit.get("newer"):
-            hit["newer"] = {**newer, "path": os.path.join(link.root, newer["path"]), "workspace": link.name}
+    if entry.newer:
+        hit["newer"] = _pointer_from_here(entry.newer.facts["said"]["place"], entry.newer.link)
+    elif "newer" in hit:
+        hit["newer"] = _pointer_from_here(hit["newer"], entry.link)
     return hit
+
+
+def _pointer_from_here(pointer: Pointer, link: Link | None) -> Pointer:
+    if link is None:
+        return pointer
+    return {**pointer, "path": os.path.join(link.root, pointer["path"]), "workspace": link.name}

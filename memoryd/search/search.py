@@ -116,19 +116,28 @@ class _Search:
         facts = []
         best_note = 0.0
         if self._summed:
-            facts = [self._merge_facts(choice.hit.block) for choice in choices]
+            facts = [self._merge_facts(choice.hit.block, place) for place, choice in enumerate(choices)]
         if self._ranker:
             best_note = self._ranker.best_note_score
         hidden = self._count_hidden()  # this ranks again, so it comes last
         return Answer(results, hidden, self._writer.changed_paths(), self._semantic_gap, facts, best_note)
 
-    def _merge_facts(self, block: Block) -> MergeFacts:
+    def _merge_facts(self, block: Block, place: int) -> MergeFacts:
         facts: MergeFacts = {"noteShare": 0, "subjectShare": 0, "writtenOn": None}
         if self._ranker and self._updates:
+            subject = self._updates.subject
             facts["noteShare"] = self._ranker.note_share(block)
-            facts["subjectShare"] = self._updates.subject.share(block)
-            if day := self._updates.subject.written_on(block):
+            facts["subjectShare"] = subject.share(block)
+            if day := subject.written_on(block):
                 facts["writtenOn"] = day.isoformat()
+            if place < weights.LINKED_COMPARED_HITS and subject.share(block) >= weights.NAMED_SHARE:
+                clause = subject.clause(block)
+                facts["said"] = {
+                    "clause": clause.text,
+                    "namedShare": subject.named_share(clause),
+                    "writtenBy": subject.written_by(block).isoformat(),
+                    "place": self._writer.pointer_to(block),
+                }
         return facts
 
     def _count_hidden(self) -> int:

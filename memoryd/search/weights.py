@@ -95,6 +95,7 @@ SUBJECT_SHARE = 0.75
 SUBJECT_MEANING_SHARE = 0.9  # or this share of the hit's similarity to the query,
 RIVAL_SCORE = 0.8  # and this share of the hit's score, unless it announces a change.
 LINKED_RIVAL_SCORE = 0.5  # that share, for the first hit of another workspace
+LINKED_COMPARED_HITS = 3  # so many hits of each workspace may update, or be updated by, those of another
 MIN_SUBJECT = 0.5  # a hit with less of the query's subject than this is compared with nothing
 NAMED_SHARE = 0.3  # the clause that updates a hit must name this much of the subject in whole phrases
 LATER_CANDIDATES = 8  # the newest passages on the subject, fetched when a query asks for a value

@@ -77,3 +77,37 @@ def test_the_merged_order_follows_tense_dates_and_limits(indexed):
     assert paths(search_both(small, large, "backups midnight")) == ["copy.md"]
     assert paths(search_both(small, large, "cache eviction", min_score=0.5)) == ["/other/docs/eviction.md"]
     assert set(paths(search_both(small, large, "cache Frankfurt", memory_only=True))) == {"a.md", old}
+
+
+UPDATES = [
+    ("what is the upload limit", "The upload limit is 5 MB.", "Raised the upload limit from 5 MB to 20 MB."),
+    ("when is standup", "Standup is at 9:30.", "Standup moved to 10:15, in the room by the stairs."),
+    (
+        "what do we use for builds",
+        "We use Jenkins for nightly builds.",
+        "Switched from Jenkins to Buildkite for nightly builds.",
+    ),
+    ("is PR 512 still open", "PR 512 is open.", "Merged PR 512."),
+]
+
+
+def log(*items):
+    return "".join(f"## {hour}:00\n\n- {item}\n\n" for hour, item in enumerate(items, 10))
+
+
+def test_an_update_in_one_workspace_leads_over_what_another_said(indexed):
+    queries, before, after = zip(*UPDATES, strict=True)
+    old = indexed("old", {"memory/2026-02-01.md": log(*before, "The staging region is Frankfurt.")})
+    new = indexed("new", {"memory/2026-05-01.md": log(*after, "Checked the bill of the staging region.")})
+    for number, query in enumerate(queries):
+        place = {"path": "memory/2026-05-01.md", "startLine": 3 + 4 * number, "date": "2026-05-01"}
+        first, second = search_both(old, new, query)[:2]
+        assert after[number] in first["snippet"], query
+        assert second["newer"] == place | {"path": f"/other/{place['path']}", "workspace": "other"}
+        first, second = search_both(new, old, query)[:2]
+        assert (first["path"], second["newer"]) == (place["path"], place)
+        assert first["score"] > second["score"]
+    assert paths(search_both(old, new, "original upload limit"))[0] == "memory/2026-02-01.md"
+    assert not any(
+        "newer" in hit for hit in search_both(old, new, "staging region")
+    )  # a mention is no update

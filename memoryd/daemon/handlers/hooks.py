@@ -163,7 +163,9 @@ class HookHandler:
         if len(words) < 2 or self._reader.snapshot_if_ready() is None:  # a hook never waits for the index
             return []
         passages = []
-        hits = self._searches.search(SearchRequest(prompt, min_score=min_score), _RECALL_LINK_SECONDS)["results"]
+        hits = self._searches.search(SearchRequest(prompt, min_score=min_score), _RECALL_LINK_SECONDS)[
+            "results"
+        ]
         for hit in hits[:_MAX_RECALLED_HITS]:
             snippet = self._masked_snippet(hit)
             lines = _content_lines(snippet)
