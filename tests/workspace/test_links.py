@@ -115,7 +115,7 @@ def test_a_linked_workspace_inside_this_one_is_not_also_its_own(code):
 
 def test_outside_any_workspace_the_personal_one_is_used_but_not_published(personal, tmp_path, run_in):
     personal.commit()
-    run_in(tmp_path, "remember", "I plant mangoes")
+    assert f"your personal one, {personal.root}" in run_in(tmp_path, "remember", "I plant mangoes")
     assert "I plant mangoes" in run_in(tmp_path, "search", "mangoes")
     before = personal.tree(), personal.history()
     for command in ("save --commit", "save --push", "service install --print", "link me", "unlink me"):

@@ -10,6 +10,7 @@ from memoryd.api.wording import counted
 from memoryd.cli.commands.janitor import show_taken
 from memoryd.cli.declare import Args, Commands, add_workspace_option, ask, emit
 from memoryd.cli.terminal import print_notice, print_verbatim, safe, safe_lines, warn
+from memoryd.system.paths import current_folder, guess_root, named_root, personal_root
 
 if TYPE_CHECKING:
     from memoryd.api.context import LoadResult
@@ -155,6 +156,9 @@ def _remember(args: Args) -> None:
         args, "remember", "workspace", *options, text=text, files=args.file, because=reasons
     )
     emit(args, result, _show_remembered)
+    if args.json or args.workspace or named_root(args.directory) or guess_root(current_folder()):
+        return
+    print_notice(f"There is no workspace here, so that is in your personal one, {personal_root()}.")
 
 
 def _read_stdin() -> str:
