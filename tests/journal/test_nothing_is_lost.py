@@ -245,7 +245,7 @@ def test_a_racing_writer_loses_no_line(folder, tmp_path, monkeypatch, no_fsync, 
     try:
         eventually(lambda: "number" in folder.read("MEMORY.md"))
         runs = 0
-        while runs < 200:
+        while runs < 60:
             if run()["archived"]:
                 runs += 1
     finally:

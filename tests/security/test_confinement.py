@@ -44,6 +44,7 @@ ADDRESS_PARAMS = {
     "conversation-end": "id",
 }
 WITHOUT_PATHS = {"save", "git-pull", "index", "signal", "janitor", "archive", "hook", "status", "stop"}
+WITHOUT_PATHS |= {"linked-count", "linked-pending", "linked-save"}
 BECAUSE = ("--because", "loss,reuse")
 COMMANDS = [
     ("init",),
@@ -120,6 +121,10 @@ def test_no_address_leads_outside_by_a_method_or_a_command(space, outside, addre
         output += reply(space, "search", query="kiwi", path=address)
         output += reply(space, "search", query="kiwi", user=address)
         output += reply(space, "related", paths=[address]) + reply(space, "load", question=f"word{n}")
+        output += reply(space, "linked-conversation", id=address, running=False)
+        output += reply(
+            space, "linked-related", seeds=[{"root": str(space.root), "path": address}], maxResults=5
+        )
         output += reply(space, "remember", text="x", title=address, files=[address])
         output += shown("restore", f"{n:012}") + shown("search", f"word{n}")
         output += "".join(shown(command, address) for command in ("get", "check", "doctor", "related", "map"))
@@ -127,7 +132,9 @@ def test_no_address_leads_outside_by_a_method_or_a_command(space, outside, addre
     assert "kiwi" in output
     # The error for an unknown method lists them all. A new method must be added to this test.
     methods = set(re.findall(r"[\w-]+", reply(space, "zzzzzz").partition("are: ")[2]))
-    assert methods == {*ADDRESS_PARAMS, *WITHOUT_PATHS, "search", "load", "remember"}
+    tried_above = {"search", "load", "remember", "linked-conversation", "linked-related"}
+    wraps_search = {"linked-search"}  # its only paths are those of the search request in it
+    assert methods == {*ADDRESS_PARAMS, *WITHOUT_PATHS, *tried_above, *wraps_search}
 
 
 def test_get_does_not_tell_which_files_are_behind_a_symlink(space, addresses):
@@ -245,11 +252,11 @@ def test_a_repositorys_config_cannot_run_a_command_or_add_trusted_paths(space, o
 
 @pytest.mark.parametrize("place", ["../outside", ".git"])
 def test_an_agents_file_that_is_a_symlink_is_neither_read_nor_written(space, outside, shown, place):
-    names = ["CLAUDE.md", "AGENTS.md", "openspec/config.yaml", ".mcp.json", ".cursor/hooks.json"]
+    names = ["CLAUDE.md", "AGENTS.md", "GEMINI.md", "openspec/config.yaml", ".mcp.json", ".cursor/hooks.json"]
     target = type(outside)(space.root / place)
     target.write({name: "{}" if "json" in name else "a: b: canary" for name in names}).watch()
     link(space, {name: target.root / name for name in (*names[:-1], ".cursor")})
-    for host in TARGETS.keys() - {"git"}:
+    for host in TARGETS.keys() - {"git", "hermes"}:  # Hermes has no file in the workspace
         output = shown("connect", host)
         assert "symlink" in output
         assert_confined(target, output + shown("disconnect", host))
