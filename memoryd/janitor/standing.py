@@ -62,9 +62,9 @@ def is_standing_heading(title: str) -> bool:
 def is_standing_block(text: str) -> bool:
     """Tell whether a list item or a paragraph is a rule, a preference or a fact of identity."""
     first_line = without_tags(text.partition("\n")[0])
-    if any(pattern.match(first_line) for pattern in (_STANDING_LINE, _OTHER_ORDER, _ORDER_AFTER_CONDITION)):
+    if _STANDING_LINE.match(first_line) or _OTHER_ORDER.match(first_line):
         return True
-    return bool(_SHOUTED_ORDER.search(text))
+    return bool(_ORDER_AFTER_CONDITION.match(first_line) or _SHOUTED_ORDER.search(text))
 
 
 def is_label(text: str) -> bool:

@@ -128,7 +128,8 @@ def slow_readers(folder, make):
     slow = []
     for name, reader in readers(folder).items():
         with contextlib.suppress(UnreadableNoteError), fuzzing.reporting_input(make(100)):
-            if fuzzing.is_superlinear(reader, written, 12_000, floor=0.015):
+            # A limit, such as that on frontmatter, can make one step costly. Then the next step is not.
+            if all(fuzzing.is_superlinear(reader, written, n, floor=0.015) for n in (12_000, 96_000)):
                 slow.append(name)
     return slow
 

@@ -31,6 +31,7 @@ BOUNDED = {
     "janitor.abstracts.subjects._SUBTITLE_START": 300,  # a title
     "writing.log_findings._EMPTY_VALUE": 300,
     "text.statement_patterns.WORD_BEFORE": 24,  # the characters before a number
+    "config.edit": 3000,  # the user's own config
     "workspace.patterns": 4096,
 }
 
