@@ -7,14 +7,13 @@ every subfolder and worktree. A command that stands in several files runs once, 
 
 import os
 from functools import partial
-from typing import Any
 
 from memoryd.api.protocol import Json
 from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.patches.command import memoryd_command
 from memoryd.integrations.hosts.patches.hooks import hook_command, hooks_note, update_event
 from memoryd.integrations.hosts.patches.instruction_block import instructions_patch
-from memoryd.integrations.hosts.patches.json_file import as_list, json_patch, update_at
+from memoryd.integrations.hosts.patches.json_file import json_patch, update_at, with_item
 from memoryd.integrations.hosts.patches.mcp_server import server_patch, stdio_server
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.integrations.targets import Advice
@@ -74,19 +73,9 @@ def _edit_own_settings(root: str | None, config: Json, connecting: bool) -> None
 
     update_at(config, _SERVER_WAIT, server_wait)
     # Every change that a tool makes can be undone, and none of them commits, pushes or erases.
-    update_at(config, ("permissions", "allow"), lambda old: _with_item(old, "mcp__memoryd", connecting))
+    update_at(config, ("permissions", "allow"), lambda old: with_item(old, "mcp__memoryd", connecting))
     if root:  # Claude Code asks before it starts a project's server.
-        update_at(config, ("enabledMcpjsonServers",), lambda old: _with_item(old, "memoryd", connecting))
-
-
-def _with_item(value: object, item: str, connecting: bool) -> list[Any]:
-    """Return the list `value` with `item` if `connecting`, and otherwise without it."""
-    items = as_list(value)
-    if not connecting:
-        return [other for other in items if other != item]
-    if item in items:
-        return items
-    return [*items, item]
+        update_at(config, ("enabledMcpjsonServers",), lambda old: with_item(old, "memoryd", connecting))
 
 
 def _apply_ignore_rule(text: str, connecting: bool) -> str:

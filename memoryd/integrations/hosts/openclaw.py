@@ -12,7 +12,14 @@ from memoryd.api.protocol import Json
 from memoryd.integrations.changes import read
 from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.patches.instruction_block import instructions_patch
-from memoryd.integrations.hosts.patches.json_file import as_list, json_patch, set_at, update_at, value_at
+from memoryd.integrations.hosts.patches.json_file import (
+    as_list,
+    json_patch,
+    set_at,
+    update_at,
+    value_at,
+    with_item,
+)
 from memoryd.integrations.hosts.patches.memory_slot import unless_taken
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.integrations.hosts.patches.plugin_file import plugin_command, plugin_file_patch
@@ -54,9 +61,9 @@ def _edit_config(root: str | None, plugin_folder: str, config: Json, connecting:
         # An allow list must name our plugin. Without a list every plugin is allowed, so none is created.
         if not allowed:
             return allowed
-        return _updated_list("memoryd", connecting, allowed)
+        return with_item(allowed, "memoryd", connecting)
 
-    update_at(config, _LOAD_PATHS, partial(_updated_list, plugin_folder, connecting))
+    update_at(config, _LOAD_PATHS, partial(with_item, item=plugin_folder, connecting=connecting))
     update_at(config, _ALLOW_LIST, update_allow_list)
     if connecting:
         set_at(config, _MEMORY_SLOT, "memoryd")
@@ -78,16 +85,6 @@ def _plugin_settings(root: str | None, previous_slot: object) -> dict[str, objec
         "previousSlot": previous_slot,
     }
     return {name: value for name, value in settings.items() if value}
-
-
-def _updated_list(item: str, connecting: bool, value: object) -> list[object]:
-    """Return the list `value` with `item` if `connecting`, and otherwise without it."""
-    items = as_list(value)
-    if not connecting:
-        return [other for other in items if other != item]
-    if item in items:
-        return items
-    return [*items, item]
 
 
 def _served_root(config_file: str, default: str | None) -> str | None:

@@ -96,3 +96,13 @@ def as_list(value: object) -> list[Any]:
     if not isinstance(value, list):
         raise UneditableFileError(f"{json.dumps(value)[:60]} should be a list")
     return value
+
+
+def with_item(value: object, item: str, connecting: bool) -> list[Any]:
+    """Return the list `value` with `item` if `connecting`, and otherwise without it."""
+    items = as_list(value)
+    if not connecting:
+        return [other for other in items if other != item]
+    if item in items:
+        return items
+    return [*items, item]
