@@ -283,6 +283,14 @@ def short_hash(text: str) -> str:
     return f"{value:016x}"
 
 
+def socket_path(wanted: str, owner: str) -> str:
+    """Return `wanted`, or if that is too long for a socket, a short path that is unique to `owner`."""
+    if len(os.fsencode(wanted)) <= _MAX_SOCKET_BYTES:
+        return wanted
+    # TMPDIR and XDG_RUNTIME_DIR are not used, because a service and a shell must get the same path.
+    return f"/tmp/memoryd-{os.getuid()}/{short_hash(owner)}"
+
+
 class State:
     """Names the files that memoryd keeps for one workspace. They are outside the workspace."""
 
@@ -300,10 +308,7 @@ class State:
         self.mount = self.file("mount")  # The root's mount point tells an unmounted root from a deleted one.
         self.inode = self.file("inode.json")  # The root's inode tells an emptied root from an unmounted one.
         self.version = self.file("version")  # the version of the daemon that started last
-        self.socket = self.file("socket")
-        if len(os.fsencode(self.socket)) > _MAX_SOCKET_BYTES:
-            # TMPDIR and XDG_RUNTIME_DIR are not used, because a service and a shell must get the same path.
-            self.socket = f"/tmp/memoryd-{os.getuid()}/{short_hash(self.folder)}"
+        self.socket = socket_path(self.file("socket"), owner=self.folder)
 
     def file(self, name: str) -> str:
         return os.path.join(self.folder, name)

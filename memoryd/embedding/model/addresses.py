@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from memoryd.api.errors import MemorydError
 from memoryd.system import writes
 from memoryd.system.locks import wait_for_lock
-from memoryd.system.paths import require_own_folder, short_hash, state_home
+from memoryd.system.paths import require_own_folder, socket_path, state_home
 
 _LOCK_SECONDS = 5
-_MAX_SOCKET_BYTES = 103  # the longest path that macOS allows for a socket
 
 
 def sockets_folder() -> str:
@@ -27,9 +26,7 @@ class Address:
         stem = os.path.join(sockets_folder(), name)
         self.pid_file = f"{stem}.pid"
         self.users_file = f"{stem}.users"
-        self.socket = f"{stem}.socket"
-        if len(os.fsencode(self.socket)) > _MAX_SOCKET_BYTES:
-            self.socket = f"/tmp/memoryd-{os.getuid()}/{short_hash(stem)}"  # as for a daemon's socket
+        self.socket = socket_path(f"{stem}.socket", owner=stem)
 
     def create_socket_folder(self) -> None:
         _create_private(os.path.dirname(self.socket))
