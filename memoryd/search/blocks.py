@@ -26,6 +26,10 @@ class Block:
         passage = self.stored.passage
         return passage.line + passage.text.count("\n", 0, self.start)
 
+    def has_line(self, number: int) -> bool:
+        """Whether a part of the note's line with this number is in the block."""
+        return self.line <= number <= self.line + self.text.rstrip().count("\n")
+
     @property
     def place(self) -> tuple[int, int]:
         """A key that sorts a note's blocks in reading order."""

@@ -79,9 +79,8 @@ class LaterNotes:
 
     def replacing(self, old: Block) -> Block | None:
         """Return the item that `remember --replaces` wrote for this line of a log, if there is one."""
-        last_line = old.line + old.text.rstrip().count("\n")
         for record, mark in self._snapshot.replacements_of(old.stored.record.path):
-            if old.line <= mark.old_line <= last_line:
+            if old.has_line(mark.old_line):
                 passages = self._snapshot.passages_of_note(record, self._filter, record.passages)
                 if block := self._block_of(mark, passages):
                     return block
@@ -92,6 +91,6 @@ class LaterNotes:
         for stored in passages:
             if stored.passage.line <= mark.line <= stored.passage.line + stored.passage.text.count("\n"):
                 for block in self._blocks.within(stored):
-                    if block.line <= mark.line <= block.line + block.text.rstrip().count("\n"):
+                    if block.has_line(mark.line):
                         return block
         return None
