@@ -24,6 +24,8 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("XDG_", "GIT_", "MEMORYD_", "CLAUDE_")) or name == "NO_COLOR":
             monkeypatch.delenv(name)
+    # Without cached bytecode, each of the many processes that the tests start would compile memoryd again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("MEMORYD_HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

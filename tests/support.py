@@ -7,6 +7,7 @@ import inspect
 import json
 import os
 import pickle
+import signal
 import socket
 import subprocess
 import sys
@@ -47,6 +48,28 @@ def eventually(check, seconds=30):
         assert time.monotonic() < deadline, f"still {outcome!r} after {seconds} s"
         time.sleep(0.02)
     return outcome
+
+
+def freeze(pid):
+    """Stop a process, and wait until it has stopped.
+
+    Linux stops each thread when it next runs, so a daemon can still answer just after the signal is sent.
+    """
+    os.kill(pid, signal.SIGSTOP)
+    eventually(lambda: _thread_states(pid) <= {"T", "Z"})
+
+
+def kill(pid):
+    """Kill a process that may not be our child, and wait until its sockets and locks are closed."""
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: _thread_states(pid) <= {"Z"})
+
+
+def _thread_states(pid):
+    """Return the state letters that `ps` gives for the threads of a process."""
+    threads = ["-L"] if sys.platform == "linux" else []
+    listed = subprocess.run(["ps", *threads, "-o", "state=", "-p", str(pid)], capture_output=True, text=True)
+    return {state[0] for state in listed.stdout.split()}
 
 
 def at_once(steps):

@@ -10,7 +10,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 from datetime import date
@@ -22,7 +21,7 @@ import memoryd
 from memoryd.client import calls
 
 from compat.declared import choices
-from support import MEMORYD, eventually
+from support import MEMORYD, eventually, freeze
 
 NOTES = Path(__file__).with_name("notes")
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
@@ -235,8 +234,7 @@ def busy_answers(space):
     status = space.status()
     yield from _shape("status at the start", {key: status[key] for key in ("ready", "progress", "semantic")})
     yield "MEMORYD_SEMANTIC=off is obeyed", "MEMORYD_SEMANTIC" in status["semantic"]["reason"]
-    daemon.send_signal(signal.SIGSTOP)
-    os.waitpid(daemon.pid, os.WUNTRACED)
+    freeze(daemon.pid)
     yield from _shape("a signal that times out", space.json("signal", "save", "--timeout", "0.1"))
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +16,7 @@ from memoryd.doctor.explain import explain
 from memoryd.index.indexer import Indexer
 from memoryd.system import writes
 
-from support import eventually, patched, replaced
+from support import eventually, freeze, patched, replaced
 
 
 def findings(space, status=0):
@@ -98,8 +97,7 @@ def test_a_watcher_at_its_limit_and_a_failed_nightly_run_are_faults(space):
 def test_a_frozen_daemon_is_a_fault_and_its_command_ends_it(space, monkeypatch):
     monkeypatch.setattr(examine, "_ANSWER_SECONDS", 0.2)
     daemon = space.serve()
-    daemon.send_signal(signal.SIGSTOP)
-    os.waitpid(daemon.pid, os.WUNTRACED)
+    freeze(daemon.pid)
     [fault] = [found for found in examine.examine(space.state, space.call) if found.severity == "fault"]
     run_fix(vars(fault))
     eventually(daemon.poll)

@@ -18,7 +18,7 @@ from memoryd.embedding.model.addresses import all_addresses, sockets_folder
 from memoryd.embedding.model.files import find_model
 from memoryd.embedding.runner import ModelRunner
 
-from support import Space, eventually
+from support import Space, eventually, freeze
 
 SMALL = "Xenova/all-MiniLM-L6-v2"
 
@@ -156,10 +156,10 @@ def test_a_process_that_ends_with_the_unit_of_its_parent_is_started_again(runner
 def test_a_stopped_process_is_woken_by_a_new_user_and_ended_by_the_last(runners):
     first = started(runners())
     pid = first.pid
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     second = runners()
     assert answers(second)
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     first.stop()
     assert is_running(pid)
     second.stop()
@@ -170,7 +170,7 @@ def test_a_process_that_hangs_is_ended_for_all_its_users(runners, monkeypatch):
     monkeypatch.setattr(embedder, "_NOTES_TIMEOUT_SECONDS", 0.05)
     first, second = started(runners()), started(runners())
     pid = first.pid
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     with pytest.raises(MemorydError, match="stopped answering"):
         second.embed_notes(second.model(), ["apples"])
     first.check_process()

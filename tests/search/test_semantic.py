@@ -7,7 +7,7 @@ import pytest
 
 from memoryd.config.schema import DEFAULT_MODEL
 
-from support import eventually
+from support import eventually, freeze, kill
 
 SMALL = "Xenova/all-MiniLM-L6-v2"
 NOTES = {
@@ -93,7 +93,7 @@ def test_a_rename_a_rebuild_and_a_restart_embed_nothing(ready):
 
 def test_neither_a_save_nor_a_search_waits_for_a_model_that_hangs(ready):
     pid = semantic(ready)["pid"]
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     try:
         assert ready.write({"b.md": "The piano is tuned."}).call("save")["added"] == 1
         answer = ready.call("search", query="piano")
@@ -103,7 +103,7 @@ def test_neither_a_save_nor_a_search_waits_for_a_model_that_hangs(ready):
 
 
 def test_search_outlives_a_killed_model_which_comes_back(ready):
-    os.kill(semantic(ready)["pid"], signal.SIGKILL)
+    kill(semantic(ready)["pid"])
     assert ready.paths("certificate") == ["docs/tls.md"]
     status = ready.status()
     assert status["semantic"]["state"] == "failed"

@@ -1,6 +1,5 @@
 """The workspace changes faster than file events can report, or it disappears for a while."""
 
-import os
 import signal
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ from memoryd.api.errors import MemorydError
 from memoryd.daemon.watch import follower
 
 from stress.corpus import Corpus
-from support import eventually, patched
+from support import eventually, freeze, patched
 
 
 def wait_for_pending(space, count):
@@ -56,8 +55,7 @@ def test_changes_whose_events_overflowed_are_still_counted(space, rng, report_co
     # Switch off the periodic scan, so that only the kernel's overflow notice can correct the count.
     daemon = space.serve(patched(follower, SWEEP_SECONDS=1e9))
     events = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1000
-    daemon.send_signal(signal.SIGSTOP)
-    os.waitpid(daemon.pid, os.WUNTRACED)
+    freeze(daemon.pid)
     with open(space.root / "a.bin", "wb", 0) as one, open(space.root / "b.bin", "wb", 0) as other:
         # Alternate between two files, because the kernel merges an event with an equal one before it.
         files = (one, other)

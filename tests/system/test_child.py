@@ -1,12 +1,12 @@
 """Each child here runs a method of Connection, which it can import: `recv` waits, and `send` answers."""
 
-import os
-import signal
 from multiprocessing.connection import Connection
 
 import pytest
 
 from memoryd.system.child import Child
+
+from support import freeze
 
 
 def test_a_child_ends_quietly_when_its_parent_has_gone(capfd):
@@ -22,8 +22,7 @@ def test_a_child_that_stalls_in_the_middle_of_a_message_times_out():
     child = Child(Connection.send, bytes(20_000_000), timeout=5)
     try:
         assert child.connections[0].poll(30)
-        child.process.send_signal(signal.SIGSTOP)
-        os.waitpid(child.process.pid, os.WUNTRACED)
+        freeze(child.process.pid)
         with pytest.raises(BlockingIOError):
             child.connections[0].recv()
     finally:

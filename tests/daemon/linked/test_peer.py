@@ -10,7 +10,7 @@ import pytest
 from memoryd.api.errors import UsageError
 from memoryd.daemon.linked.peer import NoAnswerError, Peer
 
-from support import eventually
+from support import eventually, freeze, kill
 
 
 def test_a_peer_starts_its_daemon_and_outlasts_a_stop_and_a_kill(space):
@@ -20,7 +20,7 @@ def test_a_peer_starts_its_daemon_and_outlasts_a_stop_and_a_kill(space):
         peer.send("search", {})()
     assert peer.write("remember", {"text": "The walrus is fed at noon"})["changedPaths"]
 
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     try:
         with pytest.raises(NoAnswerError, match="does not answer"):
             peer.send("status", {}, 0.1)()
@@ -33,7 +33,7 @@ def test_a_peer_starts_its_daemon_and_outlasts_a_stop_and_a_kill(space):
     eventually(lambda: not peer._why_unreachable())
     assert peer.send("search", {"query": "narwhal"})()["results"] == []
 
-    os.kill(pid, signal.SIGKILL)
+    kill(pid)
     assert peer.send("status", {}, 60)()["pid"] != pid
 
 

@@ -17,7 +17,7 @@ from memoryd.client.calls import call
 from memoryd.daemon.transport.router import Router
 from memoryd.system.paths import State
 
-from support import Space, eventually, replaced
+from support import Space, eventually, freeze, kill, replaced
 
 SECRET = "quokka"  # a word that only the personal workspace has
 
@@ -133,7 +133,7 @@ def test_a_stopped_killed_or_missing_link_gives_a_warning_and_the_rest(three):
 
     eventually(lambda: workspaces() == {None, "team", "personal"}, 120)  # they start on demand
     pid = team.status()["pid"]
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     try:
         assert workspaces() == {None, "personal"}
         started = time.monotonic()
@@ -145,7 +145,7 @@ def test_a_stopped_killed_or_missing_link_gives_a_warning_and_the_rest(three):
             assert "workspace team did not answer" in warning
         assert "The deploy of team" in results[1]["text"]  # a load needs no daemon
     finally:
-        os.kill(pid, signal.SIGKILL)
+        kill(pid)
     eventually(lambda: workspaces() == {None, "team", "personal"}, 120)
 
     shutil.rmtree(personal.root)
@@ -261,7 +261,7 @@ def test_a_stopped_link_does_not_cost_a_prompt_its_recall(three):
     client = start(three)
     assert "warnings" not in client.search("deploy")
     pid = Client(three.team.root).status()["pid"]
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     try:
         started = time.monotonic()
         params = {"event": "prompt", "text": "deploy the billing service"}

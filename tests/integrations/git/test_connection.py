@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 from memoryd.integrations.git import connection
 from memoryd.notes.formats.abstract import BEGIN, END, marked
 
-from support import Folder, Space, eventually
+from support import Folder, Space, eventually, freeze
 
 # The gate closes at once after a signal, so only a hook can bring a change into the index.
 NOTES = {"memoryd.toml": "watch.settle_seconds = 0", "MEMORY.md": "apple\n"}
@@ -113,7 +112,7 @@ def test_a_hook_needs_nothing_from_the_environment(origin, clone):
 def test_a_hook_is_silent_and_never_fails_git(clone, trouble):
     clone.run("connect", "git")
     if trouble == "a frozen daemon":
-        clone.serve().send_signal(signal.SIGSTOP)
+        freeze(clone.serve().pid)
     elif trouble == "uninstalled":
         uninstall_memoryd(clone)
     done = subprocess.run(["git", "switch", "-qc", "side"], cwd=clone.root, capture_output=True, timeout=50)

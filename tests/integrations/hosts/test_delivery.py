@@ -15,7 +15,7 @@ from memoryd.api.errors import MemorydError
 from memoryd.integrations.hosts import hook
 from memoryd.integrations.hosts.dialects.registry import DIALECTS
 
-from support import MEMORYD, eventually
+from support import MEMORYD, eventually, freeze
 
 NOTES = {"MEMORY.md": "- [P0] never on Friday\n", "memory/SESSION-STATE.md": "Migrating billing.\n"}
 
@@ -95,7 +95,7 @@ def test_without_a_record_the_transcript_says_whether_a_conversation_has_the_mem
 
 def test_a_start_that_ran_out_of_time_or_never_came_is_made_up_once(space, send, monkeypatch):
     daemon = space.write(NOTES).serve()
-    daemon.send_signal(signal.SIGSTOP)
+    freeze(daemon.pid)
     monkeypatch.setattr(hook, "_LOAD_SECONDS", 0.3)
     try:
         with pytest.raises(MemorydError, match="out of time"):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 
 from memoryd.integrations.service.manager import template
 
-from support import Folder, Space, eventually
+from support import Folder, Space, eventually, freeze, kill
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("PRIVATE_SYSTEMD"), reason="needs a private systemd --user: run .ci/systemd as root"
@@ -56,7 +55,7 @@ def test_the_service_answers_restarts_after_a_kill_and_uninstalls_cleanly(space)
     assert "NoNewPrivs:\t1" in Path(f"/proc/{unit['pid']}/status").read_text()
     subprocess.run(["systemd-analyze", "--user", "verify", "--recursive-errors=no", unit["file"]], check=True)
 
-    os.kill(unit["pid"], signal.SIGKILL)
+    kill(unit["pid"])
     eventually(lambda: restarted(space, unit["pid"]))
     assert space.paths("kiwi") == ["a.md"]
 
@@ -98,7 +97,7 @@ def test_the_watchdog_replaces_a_frozen_daemon(space):
     systemctl("daemon-reload")
     systemctl("restart", unit["name"])
     pid = space.status()["pid"]
-    os.kill(pid, signal.SIGSTOP)
+    freeze(pid)
     eventually(lambda: restarted(space, pid), 90)
 
 
