@@ -85,6 +85,7 @@ class LinkedSearchRequest:
     search: SearchRequest
     statistics: Statistics
     memory_only: bool = False
+    conversations: bool = False  # whether imported conversations are searched too
 
 
 class Said(TypedDict):

@@ -9,7 +9,20 @@ MAX_FILES = 200_000
 MAX_SNIPPET_CHARS = 700
 
 SIGNALS = ("save", "git-pull", "conversation-start", "conversation-end")
-ROLES = ("core", "rule", "decision", "spec", "lesson", "insight", "log", "plan", "note", "archive")
+ROLES = (
+    "core",
+    "rule",
+    "decision",
+    "spec",
+    "lesson",
+    "insight",
+    "log",
+    "plan",
+    "note",
+    "archive",
+    "conversation",
+)
+IMPORT_HOSTS = ("claude", "codex", "opencode", "hermes")  # whose past conversations can be imported
 LAYERS = ("L0", "L1", "L2")
 MODES = ("auto", "keyword", "semantic")
 

@@ -13,7 +13,7 @@ from memoryd.notes.formats.replaces import read_marks
 from memoryd.notes.items import Policy
 from memoryd.notes.note import Note, read_note
 from memoryd.text.terms import chunks_of, name_key, spellings, term_line, terms_of_chunks
-from memoryd.workspace.areas import is_archive_entry
+from memoryd.workspace.areas import is_archive_entry, is_conversation
 from memoryd.workspace.files import Contents, Fingerprint, UnreadableNoteError, read_file, text_of
 
 log = logging.getLogger(__name__)
@@ -57,6 +57,11 @@ def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tu
             f"memoryd failed to parse it ({type(error).__name__}). Please report this."
         ) from error
 
+    marks = tuple(read_marks(decoded.plain))
+    if is_conversation(record.path):  # Whatever it says, it names no note, links to none and replaces none.
+        note = Note(note.title, note.day, names=[], ids=[], passages=note.passages)
+        marks = ()
+
     problem = note.problem
     if decoded.doubt:
         problem = f"indexed, but {decoded.doubt}. Save it as UTF-8."
@@ -71,7 +76,7 @@ def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tu
         anchors=tuple(note.anchors),
         links=note.links,
         ids=tuple(note.ids),
-        replaces=tuple(read_marks(decoded.plain)),
+        replaces=marks,
     )
     return full_record, note
 

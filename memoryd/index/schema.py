@@ -18,11 +18,11 @@ from memoryd.notes.formats.replaces import Replacement
 from memoryd.notes.passages import Passage
 from memoryd.text.dates import date_in_words
 from memoryd.text.terms import ANALYSER
-from memoryd.workspace.areas import is_abstract
+from memoryd.workspace.areas import is_abstract, is_conversation
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever a change in the code makes the same note give different documents.
-FORMAT = f"10, {ANALYSER}"
+FORMAT = f"11, {ANALYSER}"
 
 # A passage's id has its position within the note in these low bits, and the note's number above them.
 PASSAGE_BITS = 24
@@ -171,6 +171,9 @@ def documents(extracted: ExtractedNote) -> Iterator[Document]:
     if is_abstract(record.path):
         kind = "abstract"
     note_document = _document("note", record.pack(), record.number)
+    if is_conversation(record.path):
+        kind = "conversation"
+        note_document.add_text("kind", "imported")
     for field, text in fields:
         note_document.add_text(field, text)
     for position, (stored, body, context, headings, day, hidden_from) in enumerate(rows):

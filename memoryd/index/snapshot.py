@@ -45,12 +45,15 @@ class PassageFilter:
     notes: frozenset[int] | None = None  # Show only the notes with these numbers.
     days: Period | None = None  # Show only passages with a date in this period.
     within: Collection[Period] = ()  # If there are periods here, the date must also be in one of them.
+    conversations: bool = False  # Show the passages of imported conversations instead of written notes.
 
     @property
     def kind(self) -> str:
         """The value of the `kind` field in the documents that this filter shows."""
         if self.abstracts:
             return "abstract"
+        if self.conversations:
+            return "conversation"
         return "passage"
 
 
@@ -107,6 +110,10 @@ class Snapshot(TermStatistics):
     @cached_property
     def _has_abstracts(self) -> bool:
         return self._frequency("kind", "abstract") > 0
+
+    @cached_property
+    def has_conversations(self) -> bool:
+        return self._frequency("kind", "conversation") > 0
 
     @cached_property
     def _dated_by_git(self) -> dict[date, list[int]]:
@@ -208,6 +215,10 @@ class Snapshot(TermStatistics):
     ) -> list[tuple[IndexRecord, float]]:
         """Return the best notes with their BM25 scores. This finds terms that are far apart in a note."""
         query = terms.in_notes
+        if passage_filter.conversations:
+            query = only_if(query, [term("kind", "imported")])
+        elif self.has_conversations:
+            query = only_if(query, [], unless=[term("kind", "imported")])
         if passage_filter.notes is not None:
             query = only_if(query, [among_notes(passage_filter.notes)])
         return self._notes(query, limit)
@@ -296,10 +307,13 @@ class Snapshot(TermStatistics):
         """Limit a query to the passages that pass the filter."""
         conditions = []
         exclusions = []
-        if passage_filter.abstracts:
-            conditions.append(term("kind", "abstract"))
-        elif self._has_abstracts:
-            exclusions.append(term("kind", "abstract"))
+        if passage_filter.kind != "passage":
+            conditions.append(term("kind", passage_filter.kind))
+        else:
+            if self._has_abstracts:
+                exclusions.append(term("kind", "abstract"))
+            if self.has_conversations:
+                exclusions.append(term("kind", "conversation"))
         hidden = self._hidden_query(passage_filter.today)
         if hidden is not None:
             exclusions.append(hidden)

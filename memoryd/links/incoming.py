@@ -11,7 +11,7 @@ from memoryd.notes.formats.frontmatter import read_frontmatter
 from memoryd.notes.links import Link, WrittenLink, written_links
 from memoryd.notes.note import read_note
 from memoryd.system.paths import CORE_FILES
-from memoryd.workspace.areas import is_abstract, is_archive_entry
+from memoryd.workspace.areas import is_abstract, is_archive_entry, is_conversation
 from memoryd.workspace.files import UnreadableNoteError
 from memoryd.workspace.inventory import files_on_disk
 from memoryd.workspace.selection import MARKDOWN
@@ -85,7 +85,7 @@ class IncomingLinks:
                 yield written
 
     def _open(self, path: str) -> OpenNote | None:
-        if is_abstract(path):
+        if is_abstract(path) or is_conversation(path):
             return None
         try:
             return OpenNote(self._workspace, path)

@@ -13,7 +13,7 @@ from memoryd.notes.outline import read_outline
 from memoryd.notes.passages import Passage
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import mask_secrets
-from memoryd.workspace.areas import is_abstract, is_archive_entry
+from memoryd.workspace.areas import is_abstract, is_archive_entry, is_conversation
 from memoryd.workspace.workspace import Workspace
 
 _cache: weakref.WeakKeyDictionary[Snapshot, tuple[date, dict[str, IndexRecord]]] = weakref.WeakKeyDictionary()
@@ -41,7 +41,7 @@ def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[s
     notes = {
         path: record
         for path, record in snapshot.records.items()
-        if record.digest and not is_abstract(path) and not is_archive_entry(path)
+        if record.digest and not (is_abstract(path) or is_archive_entry(path) or is_conversation(path))
     }
     for path in snapshot.notes_with_hidden_passages(today).intersection(notes):
         remainder = _without_expired(notes.pop(path), snapshot, today)

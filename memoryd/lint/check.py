@@ -19,7 +19,7 @@ from memoryd.notes.note import read_note
 from memoryd.notes.outline import Outline, read_outline
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.system.paths import CORE_FILES, from_root, is_within
-from memoryd.workspace.areas import is_abstract
+from memoryd.workspace.areas import is_abstract, is_conversation
 from memoryd.workspace.files import UnreadableNoteError, read_text
 from memoryd.workspace.inventory import files_on_disk
 from memoryd.workspace.workspace import Workspace
@@ -41,7 +41,7 @@ def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collectio
         return any(is_within(path, place) for place in wanted)
 
     scan = workspace.scope.scan()
-    notes = sorted(path for path in scan.files if is_wanted(path))
+    notes = sorted(path for path in scan.files if is_wanted(path) and not is_conversation(path))
     findings = set(_CheckRun(workspace, scan.files).findings(notes))
     for path, problem in scan.problems.items():
         if is_wanted(path):

@@ -1,16 +1,17 @@
 """Answer a search. The tiers run in order (anchor, title, then keyword and semantic) until it is full."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from memoryd.api.linked import MergeFacts, Statistics
-from memoryd.api.search import SearchHit, SearchRequest, SemanticGap
+from memoryd.api.search import SearchRequest, SemanticGap
 from memoryd.index.queries import Terms
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.search import weights
+from memoryd.search.answer import Answer, with_conversations
 from memoryd.search.blocks import Block, Blocks
 from memoryd.search.filters import filter_for
 from memoryd.search.fuzzy import find_replacements, with_fuzzy_terms
@@ -34,19 +35,6 @@ if TYPE_CHECKING:
 Compare = Callable[[str, bool], tuple["Similarity | None", SemanticGap | None]]
 
 
-@dataclass(frozen=True)
-class Answer:
-    """The hits of a search, and what it noticed on the way."""
-
-    results: list[SearchHit]
-    hidden: int  # how many hits were left out because they are archived or expired
-    changed: set[str]  # the files that were found to differ from the index
-    semantic: SemanticGap | None
-    # These two serve to merge it with the answers of other workspaces.
-    facts: list[MergeFacts]
-    best_note: float
-
-
 def search(
     request: SearchRequest,
     snapshot: Snapshot,
@@ -55,14 +43,23 @@ def search(
     compare: Compare | None = None,
     sums: Statistics | None = None,
     memory_only: bool = False,
+    conversations: bool = True,
 ) -> Answer:
     """Answer `request` from one snapshot. Without `compare`, the search goes by keyword alone.
 
     `sums` are the statistics of all workspaces, if this is one of several that are searched.
-    `memory_only` limits it to the core files and the memory folder.
+    `memory_only` limits it to the core files and the memory folder. Without `conversations`, imported
+    conversations are left out.
     """
     passage_filter = filter_for(request, snapshot, workspace, today, memory_only)
-    return _Search(request, snapshot, workspace, today, compare, passage_filter, sums).answer()
+    compare = compare and cache(compare)
+    answer = _Search(request, snapshot, workspace, today, compare, passage_filter, sums).answer()
+    if not (conversations and snapshot.has_conversations) or passage_filter.abstracts:
+        return answer
+    # Conversations are ranked apart, so that their bulk can't push written notes out of the candidates.
+    passage_filter = replace(passage_filter, conversations=True)
+    spoken = _Search(request, snapshot, workspace, today, compare, passage_filter, sums).answer()
+    return with_conversations(request, answer, spoken)
 
 
 def encodable(query: str) -> str:
@@ -124,7 +121,7 @@ class _Search:
 
     def _merge_facts(self, block: Block, place: int) -> MergeFacts:
         facts: MergeFacts = {"noteShare": 0, "subjectShare": 0, "writtenOn": None}
-        if self._ranker and self._updates:
+        if self._ranker and self._updates and not self._filter.conversations:
             subject = self._updates.subject
             facts["noteShare"] = self._ranker.note_share(block)
             facts["subjectShare"] = subject.share(block)
@@ -142,6 +139,8 @@ class _Search:
 
     def _count_hidden(self) -> int:
         """Count the archived and expired hits that `include_archive` would add to the answer."""
+        if self._filter.conversations:
+            return 0
         if self._request.include_archive or not self._snapshot.hides_any(self._terms, self._today):
             return 0
         choices = self._choose(replace(self._filter, today=None))
@@ -172,6 +171,8 @@ class _Search:
 
     def _newer(self, choice: Choice) -> Block | None:
         """Return the block that updates a hit, unless its snippet shows that too or its file is gone."""
+        if self._filter.conversations:
+            return None
         block = choice.hit.block
         snippet = choice.snippet
         newer = self._updates and self._updates.newer(block)
@@ -191,7 +192,7 @@ class _Search:
         terms = self._terms
         if self._request.mode == "semantic":
             terms = Terms({}, ())
-        elif not self._query.terms.exact and not self._by_date:
+        elif not self._query.terms.exact and not self._by_date and not passage_filter.conversations:
             yield from names.anchor_hits()
             yield from names.title_hits()
         query = replace(self._query, terms=terms)
@@ -230,6 +231,9 @@ class _Search:
                 updates.read(hits, at_least_newest=wanted)
                 yield from map(self._as_reported, by_date(hits, ranker, updates, self._snapshot))
                 return  # a wider ranking would add only weaker matches
+            if passage_filter.conversations:  # What was said in passing does not tell what is true now.
+                yield from map(self._as_reported, hits)
+                continue
             updates.read(hits)
             yield from map(self._as_reported, TenseOrder(ranker, updates, query.tense).apply(hits))
 

@@ -9,6 +9,7 @@ from datetime import date
 from memoryd.index.snapshot import Snapshot, StoredPassage
 from memoryd.links.graph import note_resolver, superseded
 from memoryd.search import weights
+from memoryd.workspace.areas import is_conversation
 from memoryd.workspace.workspace import Workspace
 
 
@@ -42,6 +43,8 @@ class StaticBoosts:
         factor = math.exp2(points / weights.PRIORITY_POINTS_TO_DOUBLE)
         if self.is_stale(path):
             factor *= weights.STALE_FACTOR
+        if is_conversation(path):
+            factor *= weights.CONVERSATION_FACTOR
         return factor
 
     def _link_factor(self, path: str) -> float:

@@ -82,6 +82,7 @@ DATE_FADE_DAYS = 3  # that gain falls to 1/e at this distance from the time
 NEUTRAL_PRIORITY = 50  # an area with this priority has the factor 1
 PRIORITY_POINTS_TO_DOUBLE = 90
 STALE_FACTOR = 0.8  # the note is in a stale area, or is superseded
+CONVERSATION_FACTOR = 0.8  # the note is an imported conversation; its low priority counts too
 LINK_GAIN = 0.06  # reached when this many other notes link to the note:
 MANY_LINKS = 15
 RECENCY_GAIN = 0.08  # for a note from today
@@ -116,6 +117,7 @@ REPEAT_FACTOR = 0.6  # for each hit above it that it repeats:
 REPEAT_OVERLAP = 0.7  # it is from another day, and they share this much of their words
 REPEATS_CHECKED = 10  # how many of the first hits it is compared with
 GOOD_MATCH_SCORE = 0.5  # `--sort date` shows the hits that have this share of the best score
+GOOD_DATED_SCORE = 0.8  # a conversation joins them if it has this share of the best reported score
 
 # ---- Reported scores, from 0 to 1. Each tier stays below the one before it.
 

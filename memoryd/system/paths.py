@@ -11,6 +11,7 @@ CORE_FILES = ("MEMORY.md", "memory.md", "memory/MEMORY.md")
 MEMORY_FOLDER = "memory"
 ARCHIVE_FOLDER = "memory/archive"
 IGNORED_ARCHIVE = "memory/archive/git-ignored"  # for the items of notes that git ignores
+CONVERSATIONS_FOLDER = "memory/conversations"  # for imported conversations; it ignores itself in git
 CORE_TOPICS = "memory/core"  # for sections moved out of a core file; they keep its rank and its privacy
 IGNORED_TOPICS = "memory/core/git-ignored"  # for sections of notes that git ignores
 OWN_FOLDER = ".memoryd"  # what memoryd must keep with the notes; it ignores itself in git

@@ -4,11 +4,13 @@ import functools
 import re
 from dataclasses import dataclass
 
+from memoryd.api.protocol import IMPORT_HOSTS
 from memoryd.config.schema import Config
 from memoryd.notes.items import Policy
 from memoryd.system.paths import (
     ABSTRACT_NAME,
     ARCHIVE_FOLDER,
+    CONVERSATIONS_FOLDER,
     CORE_FILES,
     CORE_TOPICS,
     IGNORED_ARCHIVE,
@@ -29,6 +31,7 @@ PRIORITIES = {
     "plan": 45,
     "log": 40,
     "archive": 20,
+    "conversation": 10,
 }
 _AUXILIARY_PRIORITY = 25  # the most that a draft, a backup, a skill or a template gets by default
 
@@ -48,6 +51,7 @@ _AUXILIARY_PATH = re.compile(
 )
 _RULE_FILES = frozenset({"agents.md", "claude.md", "gemini.md", "rules.md", "soul.md", "conventions.md"})
 _NUMBER_PREFIX = re.compile(r"^\d{1,3}[-_. ]+")
+_IMPORT_FOLDERS = tuple(f"{CONVERSATIONS_FOLDER}/{host}/" for host in IMPORT_HOSTS)
 ARCHIVE_ENTRY = re.compile(
     rf"(?P<folder>{ARCHIVE_FOLDER}|{IGNORED_ARCHIVE})/(?P<year>\d{{4}})-(?P<month>\d\d)/"
     r"(?P<id>[0-9a-f]{12})(?:\.md|/(?P<source>.+))"
@@ -69,6 +73,14 @@ def is_abstract(path: str) -> bool:
     return path.rpartition("/")[2] == ABSTRACT_NAME
 
 
+def is_conversation(path: str) -> bool:
+    """Tell whether this is an imported conversation. It holds text from anywhere, so it is only searched.
+
+    Other notes in `memory/conversations/` are the user's own, and are treated like any note.
+    """
+    return path.startswith(_IMPORT_FOLDERS)
+
+
 def is_archive_entry(path: str) -> bool:
     """Tell whether the janitor put this file in the archive. A file that people put there is only stale."""
     return ARCHIVE_ENTRY.fullmatch(path) is not None
@@ -87,8 +99,11 @@ class Areas:
         """Apply the first matching `[[area]]` table to the defaults. Any match can make a note private."""
         tables = [table for patterns, table in self._configured if patterns.match(path)]
         table = next(iter(tables), None)
-        if table and table.role:
-            role: str = table.role
+        if is_conversation(path):  # A broad pattern must not turn imported text into a log or a rule.
+            role = "conversation"
+            priority = PRIORITIES[role]
+        elif table and table.role:
+            role = table.role
             priority = PRIORITIES[role]
         else:
             role = _default_role(path)
@@ -108,7 +123,7 @@ class Areas:
 
     def policy(self, path: str) -> Policy | None:
         """Return how the janitor reads this note's tags, or None if it does not read the note."""
-        if is_within(path, ARCHIVE_FOLDER) or is_abstract(path):
+        if is_within(path, ARCHIVE_FOLDER) or is_abstract(path) or is_conversation(path):
             return None
         is_core = path in CORE_FILES
         if not is_core and not self._janitor_paths.match(path):
@@ -121,7 +136,7 @@ class Areas:
 def _layer(path: str, role: str) -> str:
     if is_abstract(path):
         return "L0"
-    if role in ("log", "archive"):
+    if role in ("log", "archive", "conversation"):
         return "L2"
     return "L1"
 

@@ -107,4 +107,4 @@ def is_personal(workspace: Workspace, team: Team, path: str) -> bool:
     # What is archived in memory/ came from the core file and the logs.
     if area.role == "archive" and MEMORY_FOLDER in path.split("/"):
         return True
-    return area.private or area.role in ("core", "log")
+    return area.private or area.role in ("core", "log", "conversation")

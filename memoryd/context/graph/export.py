@@ -23,6 +23,7 @@ COLOURS = {
     "note": "#6e7fd8",
     "log": "#a18072",
     "archive": "#9a9a9a",
+    "conversation": "#c2b6ae",
     "source": "#30a46c",
     "test": "#99c24d",
     "config": "#7c8a6e",

@@ -48,16 +48,25 @@ class SearchHandler:
         self._links = links
 
     def register(self, router: Router) -> None:
-        router.add(SEARCH, self.search)
+        router.add(SEARCH, self._search_on_request)
         router.add(COUNT, self._count)
         router.add(LINKED_SEARCH, self._search_for_link)
 
+    def _search_on_request(self, request: SearchRequest) -> SearchResult:
+        reach = self._links.reach(request.workspace, request.shared, READ_SECONDS)
+        return self.search_within(reach, request, conversations=True)
+
     def search(self, request: SearchRequest, link_seconds: float = READ_SECONDS) -> SearchResult:
-        """Answer a search. A link has `link_seconds` for each of its two rounds."""
+        """Search the written notes. A link has `link_seconds` for each of its two rounds."""
         return self.search_within(self._links.reach(request.workspace, request.shared, link_seconds), request)
 
-    def search_within(self, reach: Reach, request: SearchRequest) -> SearchResult:
-        """Search the workspaces of `reach`, which loses those that fail."""
+    def search_within(
+        self, reach: Reach, request: SearchRequest, conversations: bool = False
+    ) -> SearchResult:
+        """Search the workspaces of `reach`, which loses those that fail.
+
+        Imported conversations hold text from anywhere, so a search whose hits are injected leaves them out.
+        """
         if request.fresh:
             finish_saves = start_saves(reach)
             if reach.here:
@@ -65,13 +74,13 @@ class SearchHandler:
             finish_saves()
         answers: _Answers
         if reach.is_local:
-            answers = {None: self._search_here(request)}
+            answers = {None: self._search_here(request, conversations)}
             hits = answers[None]["results"]
         else:
             days_of(request, clock.today())  # a bad date is the caller's mistake, and no link's failure
             query = parse_query(encodable(request.query), clock.today())
             sums = sum_statistics(query, lambda wanted: self._count_all(reach, wanted))
-            answers = self._search_all(reach, request, sums)
+            answers = self._search_all(reach, request, sums, conversations)
             hits = merge(request, query.tense, answers)
         if self._settings.workspace.config.log.queries:
             log.info("search", extra={"query": request.query, "results": len(hits)})
@@ -93,16 +102,20 @@ class SearchHandler:
             counts.append(self._count(request))
         return [*counts, *collect().values()]
 
-    def _search_all(self, reach: Reach, request: SearchRequest, sums: Statistics) -> _Answers:
+    def _search_all(
+        self, reach: Reach, request: SearchRequest, sums: Statistics, conversations: bool
+    ) -> _Answers:
         seconds = None
         if request.mode == "semantic":  # A link that does not answer at all was dropped in the first round.
             seconds = _SEMANTIC_SECONDS
         collect = reach.send(
-            LINKED_SEARCH, lambda link: LinkedSearchRequest(request, sums, link.memory_only), seconds
+            LINKED_SEARCH,
+            lambda link: LinkedSearchRequest(request, sums, link.memory_only, conversations),
+            seconds,
         )
         answers: _Answers = {}
         if reach.here:
-            answers[None] = self._search_here(request, sums)
+            answers[None] = self._search_here(request, conversations, sums)
         answers.update(collect().items())
         return answers
 
@@ -110,16 +123,24 @@ class SearchHandler:
         return self._reader.read(lambda snapshot: count(request, snapshot))
 
     def _search_for_link(self, request: LinkedSearchRequest) -> LinkedSearchResult:
-        return self._search_here(request.search, request.statistics, request.memory_only)
+        return self._search_here(
+            request.search, request.conversations, request.statistics, request.memory_only
+        )
 
     def _search_here(
-        self, request: SearchRequest, sums: Statistics | None = None, memory_only: bool = False
+        self,
+        request: SearchRequest,
+        conversations: bool,
+        sums: Statistics | None = None,
+        memory_only: bool = False,
     ) -> LinkedSearchResult:
         workspace = self._settings.workspace
         today = clock.today()
         compare = self._semantic.similarity
         answer = self._reader.read(
-            lambda snapshot: search(request, snapshot, workspace, today, compare, sums, memory_only)
+            lambda snapshot: search(
+                request, snapshot, workspace, today, compare, sums, memory_only, conversations
+            )
         )
         freshness = self._reader.freshness(answer.changed, memory_only)
         result: LinkedSearchResult = {

@@ -25,7 +25,7 @@ from memoryd.system.paths import (
     SESSION_STATE,
     is_within,
 )
-from memoryd.workspace.areas import is_abstract
+from memoryd.workspace.areas import is_abstract, is_conversation
 from memoryd.workspace.files import UnreadableNoteError, read_text, text_of
 from memoryd.workspace.patterns import Patterns, to_nfc
 from memoryd.workspace.privacy import Privacy
@@ -42,7 +42,7 @@ def plan_abstracts(
     text around each generated block is archived under that date.
     """
     extra_folders = Patterns(workspace.config.abstract.paths)
-    paths = sorted(workspace.scope.scan().files, key=to_nfc)
+    paths = sorted((path for path in workspace.scope.scan().files if not is_conversation(path)), key=to_nfc)
     notes_by_folder: dict[str, list[str]] = defaultdict(list)
     subjects: dict[str, Subjects] = {}
     with segmenter() as segment:

@@ -25,7 +25,7 @@ from memoryd.notes.items import has_expired
 from memoryd.notes.tags import find_tags
 from memoryd.system.paths import CORE_FILES
 from memoryd.text.dates import find_date
-from memoryd.workspace.areas import is_abstract
+from memoryd.workspace.areas import is_abstract, is_conversation
 from memoryd.workspace.files import Fingerprint
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team
@@ -98,7 +98,9 @@ class Reviewer:
             self._basis = (workspace, today)
             self._notes = {}
             self._kept = None
-        files = workspace.scope.scan().files
+        files = {
+            path: seen for path, seen in workspace.scope.scan().files.items() if not is_conversation(path)
+        }
         team = Team(workspace)
         self._notes = {path: self._review_note(workspace, path, files[path], today) for path in files}
         replaced = {line for note in self._notes.values() for line in note.replaced}
