@@ -18,6 +18,7 @@ from memoryd.integrations.hosts.patches.mcp_server import server_patch, stdio_se
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.integrations.targets import Advice
 from memoryd.system.git import GitError, run_git
+from memoryd.system.host_homes import host_home
 from memoryd.system.paths import personal_root, work_tree
 from memoryd.system.writes import load_json
 
@@ -34,7 +35,7 @@ _SERVER_WAIT_MS = "30000"
 
 
 def _config_folder() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+    return host_home("claude")
 
 
 def _user_settings() -> str:

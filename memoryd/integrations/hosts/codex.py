@@ -13,6 +13,7 @@ from memoryd.integrations.hosts.patches.mcp_server import server_note, stdio_ser
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.integrations.hosts.patches.toml_file import with_table
 from memoryd.integrations.targets import Advice
+from memoryd.system.host_homes import host_home
 from memoryd.system.paths import relocation_variables
 
 # Each of these is written unless the user has given it a value.
@@ -24,7 +25,7 @@ _SERVER_DEFAULTS: dict[str, object] = {
 
 
 def _codex_home() -> str:
-    return os.path.realpath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex"))
+    return os.path.realpath(host_home("codex"))
 
 
 def _server_table(settings: dict[str, object]) -> str:

@@ -5,7 +5,6 @@ workspace around the folder in which Hermes runs.
 """
 
 import json
-import os
 from functools import partial
 from typing import TypedDict
 
@@ -20,6 +19,7 @@ from memoryd.integrations.hosts.patches.memory_slot import unless_taken
 from memoryd.integrations.hosts.patches.patch import Patch, UneditableFileError
 from memoryd.integrations.hosts.patches.plugin_file import plugin_command, plugin_file_patch
 from memoryd.integrations.targets import Advice
+from memoryd.system.host_homes import host_home
 from memoryd.system.paths import relocation_variables
 
 # These are paths of keys in Hermes's config.
@@ -41,7 +41,7 @@ class _Settings(TypedDict):
 
 
 def _hermes_home() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("HERMES_HOME") or "~/.hermes"))
+    return host_home("hermes")
 
 
 def _stored_settings(file: str) -> Json:

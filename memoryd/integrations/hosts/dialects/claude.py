@@ -1,6 +1,7 @@
 """The hooks of Claude Code."""
 
 from memoryd.integrations.hosts.dialects.dialect import Dialect, additional_context_reply
+from memoryd.text.wrappers import CLAUDE_WRAPPERS
 
 CLAUDE = Dialect(
     events={
@@ -18,18 +19,5 @@ CLAUDE = Dialect(
     reply=additional_context_reply,
     cause_fields=("source", "trigger", "agent_type"),
     turn_fields=("prompt_id", "turn_id"),
-    wrappers=(
-        "task-notification",
-        "persisted-output",
-        "system-reminder",
-        "teammate-message",
-        "command-message",
-        "local-command-caveat",
-        "local-command-stdout",
-        "local-command-stderr",
-        "bash-stdout",
-        "bash-stderr",
-        "ide_opened_file",
-        "ide_selection",
-    ),
+    wrappers=CLAUDE_WRAPPERS,
 )

@@ -1,6 +1,7 @@
 """The hooks of Codex. They follow Claude Code's, but the limit is in bytes."""
 
 from memoryd.integrations.hosts.dialects.dialect import Dialect, additional_context_reply
+from memoryd.text.wrappers import CODEX_WRAPPERS
 
 CODEX = Dialect(
     events={
@@ -17,12 +18,5 @@ CODEX = Dialect(
     reply=additional_context_reply,
     limit=9_900,  # Codex cuts at about 10,000
     unit="bytes",
-    wrappers=(
-        "environment_context",
-        "user_instructions",
-        "user_shell_command",
-        "turn_aborted",
-        "subagent_notification",
-        "hook_prompt",
-    ),
+    wrappers=CODEX_WRAPPERS,
 )

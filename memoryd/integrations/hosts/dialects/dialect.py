@@ -1,10 +1,10 @@
 """A dialect describes the hooks of one host, so that `memoryd hook` itself knows no host."""
 
-import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from memoryd.api.protocol import Json
+from memoryd.text.wrappers import without_wrappers
 
 Event = Literal["start", "resumed", "subagent", "prompt", "reply", "compacting", "compacted", "end"]
 
@@ -44,25 +44,7 @@ class Dialect(NamedTuple):
 
     def typed_text(self, payload: Json) -> str:
         """Return the prompt without the host's wrappers and what they hold."""
-        text = first_string(payload, self.prompt_fields)
-        if not self.wrappers or "<" not in text:
-            return text
-        # A tag that is never closed is a wrapper only at the start of a line: the user may just mention it.
-        opening = rf"<({'|'.join(self.wrappers)})(?:\s[^<>]*)?>"
-        kept = []
-        position = 0
-        for tag in re.finditer(opening, text):
-            if tag.start() < position:
-                continue
-            closing = f"</{tag[1]}>"
-            end = text.find(closing, tag.end())
-            if end >= 0:
-                kept.append(text[position : tag.start()])
-                position = end + len(closing)
-            elif tag.start() == 0 or text[tag.start() - 1] == "\n":
-                kept.append(text[position : tag.start()])
-                position = len(text)
-        return ("".join(kept) + text[position:]).strip()
+        return without_wrappers(first_string(payload, self.prompt_fields), self.wrappers)
 
 
 def first_string(payload: Json, fields: tuple[str, ...]) -> str:
