@@ -159,9 +159,11 @@ class _Tree:
         return "\n".join(lines), entries
 
     def _describe(self, node: _Node) -> MapEntry:
-        """Build a node's entry. A folder has the role of most of its notes, and is stale if all are."""
+        """Build a node's entry. A folder has the role of most of its live notes, and is stale if all are."""
         areas = [self._areas.of(path) for path in node.notes]
         roles = Counter(area.role for area in areas)
+        if len(roles) > 1:  # An archive inside a folder outgrows the rest, but is not what the folder is for.
+            del roles["archive"]
         freshness = "fresh"
         if node.path in self._superseded or {area.freshness for area in areas} == {"stale"}:
             freshness = "stale"

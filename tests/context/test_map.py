@@ -93,3 +93,11 @@ def test_the_map_shows_neither_what_has_expired_nor_a_secret(notes):
         "    b.md",
         "  ops/ (1 note) — Log in as root / [redacted] there.",
     ]
+
+
+def test_a_folder_is_no_archive_because_it_holds_a_large_one(space):
+    archived = {f"openspec/changes/archive/{n}/tasks.md": "done" for n in range(5)}
+    space.write(archived | {"openspec/specs/locks/spec.md": "locks", "a.md": "a"})
+    text = space.run("map").stdout
+    assert "openspec/ (6 notes, spec)" in text
+    assert "(5 notes, archive, stale)" in text
