@@ -37,6 +37,7 @@ def test_the_parts_come_in_order_without_what_has_expired(folder):
         "docs/a.md:3-3",
         "the answer",
         "migrate billing",
+        "home address",
         "plain fact",
         "- parent",
         "Topics:",
@@ -90,7 +91,7 @@ def test_an_oversized_core_gives_its_outline_and_rules_and_leaves_room_for_the_r
         "Topics:",
     ):
         assert wanted in result["text"]
-    assert result["text"].index("outline") < result["text"].index("short answers")
+    assert result["text"].index("short answers") < result["text"].index("outline")
     assert 1800 < result["tokens"] <= 2000
     assert result["text"].endswith(", ".join(result["omitted"]))
     assert {address.partition(":")[0] for address in result["omitted"]} == {
@@ -127,7 +128,7 @@ def test_a_shared_conversation_gets_nothing_personal(folder):
         for path in ("MEMORY.md", "USER.md", "hr/a.md", "memory/alice/a.md", "memory/2026-07-01.md")
     ]
     text = loaded(folder, [*hits, HIT], shared=True)["text"]
-    assert not re.search("secret|Friday|fact|entry|divorce|lawyer|USER|MEMORY", text)
+    assert not re.search("secret|Friday|fact|entry|divorce|lawyer|USER|address|MEMORY", text)
     assert all(wanted in text for wanted in ("the answer", "billing: lessons/a.md", "AGENTS.md"))
 
 

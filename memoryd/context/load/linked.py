@@ -11,7 +11,7 @@ from memoryd.context.load.sources import Sources
 _ORDER = ("p0", "passage", "state", "core", "abstract", "log", "entry")
 _CORE_KINDS = ("p0", "core")
 _SIDE_WEIGHT = 0.5  # another workspace's recent work matters less here than this one's
-_STATE_WEIGHT = 3
+_STATE_WEIGHT = 6
 
 
 class LinkedSources:
@@ -28,10 +28,10 @@ class LinkedSources:
         parts = [part for group in _with_equal_cores(groups) for part in group]
         return sorted(parts, key=lambda part: _ORDER.index(part.kind))
 
-    def outline(self, core: Part) -> Part:
-        """Return the outline for the part of a linked core file."""
+    def divide(self, core: Part, outlined: bool) -> list[Part]:
+        """Divide the part of a linked core file that does not fit."""
         link = next(link for link in self._sources if link.name == core.workspace)
-        return _as_linked(self._sources[link].outline(os.path.relpath(core.path, link.root)), link)
+        return self._sources[link].divide(core, os.path.relpath(core.path, link.root), outlined)
 
 
 def _parts_of(link: Link, sources: Sources) -> list[Part]:

@@ -19,6 +19,8 @@ _MAX_PASSAGES = 3
 _LEFT_OUT_SHARE = 0.4
 _LEFT_OUT_TOKENS = 120
 _MIN_BUDGET_FOR_REVIEW = 100
+_MIN_TOKENS_FOR_OUTLINE = 600  # A smaller file is cheap to read whole, and a smaller budget has no room.
+_LATEST_ENTRY_TOKENS = 120
 _MIN_MAP_TOKENS = 80
 _MAX_MAP_TOKENS = 300
 _LEFT_OUT_HEADER = "\n=== Left out; read with get ==="
@@ -54,8 +56,9 @@ def load(
     reserved = 0
     if sum(part.full_tokens for part in parts) > budget:
         reserved = min(int(budget * _LEFT_OUT_SHARE), _LEFT_OUT_TOKENS)
-        parts = _with_outlines(parts, sources, others, budget - reserved)
-    spare = fill_all(parts, budget - reserved) + reserved
+        parts = _with_cores_divided(parts, sources, others, budget - reserved)
+    room = _take_latest_entry(parts, budget - reserved)
+    spare = fill_all(parts, room) + reserved
     omitted = left_out(parts)
 
     if draw_map and not request.shared and not omitted and spare >= _MIN_MAP_TOKENS:
@@ -73,9 +76,18 @@ def load(
         "text": text,
         "tokens": count_tokens(text),
         "budget": request.budget,
-        "included": [_as_included(part) for part in parts if part.taken],
+        "included": _included(parts),
         "omitted": omitted,
     }
+
+
+def _included(parts: list[Part]) -> list[IncludedPart]:
+    """List the sources that are shown. A core file is listed once, even if it was divided."""
+    listed: list[IncludedPart] = []
+    for part in parts:
+        if part.taken and (part.kind != "core" or _as_included(part) not in listed):
+            listed.append(_as_included(part))
+    return listed
 
 
 def _as_included(part: Part) -> IncludedPart:
@@ -94,13 +106,14 @@ def _review_lines(findings: int, request: LoadRequest) -> list[str]:
 
 def _gather_parts(sources: Sources, results: list[SearchHit], state_first: bool, here: bool) -> list[Part]:
     """Return the parts that have any text, in the order in which they are shown."""
-    hits = [hit for hit in results if "workspace" in hit or sources.may_show(hit["path"])]
+    hits = [hit for hit in results if hit["role"] != "conversation"]
+    hits = [hit for hit in hits if "workspace" in hit or sources.may_show(hit["path"])]
     if not here:
         return sources.passages(hits[:_MAX_PASSAGES])
     permanent, core = sources.core()
-    state_weight = 3
+    state_weight = 6
     if state_first:
-        state_weight = 24
+        state_weight = 48
     parts = [
         *permanent,
         *sources.passages(hits[:_MAX_PASSAGES]),
@@ -113,17 +126,28 @@ def _gather_parts(sources: Sources, results: list[SearchHit], state_first: bool,
     return [part for part in parts if part.pieces]
 
 
-def _with_outlines(parts: list[Part], sources: Sources, others: LinkedSources, room: int) -> list[Part]:
-    """Put an outline before each core file that does not fit, so that the agent can ask for the rest."""
-    outlined = []
+def _with_cores_divided(parts: list[Part], sources: Sources, others: LinkedSources, room: int) -> list[Part]:
+    """Replace each core file that does not fit with its rules, its other text, and an outline."""
+    divided = []
     for part, allowance in zip(parts, allowances(parts, room), strict=True):
-        if part.kind == "core" and allowance < part.full_tokens:
-            if part.workspace:
-                outlined.append(others.outline(part))
-            else:
-                outlined.append(sources.outline(part.path))
-        outlined.append(part)
-    return outlined
+        outlined = min(room, part.full_tokens) >= _MIN_TOKENS_FOR_OUTLINE
+        if part.kind != "core" or allowance >= part.full_tokens:
+            divided.append(part)
+        elif part.workspace:
+            divided += others.divide(part, outlined)
+        else:
+            divided += sources.divide(part, part.path, outlined)
+    return divided
+
+
+def _take_latest_entry(parts: list[Part], room: int) -> int:
+    """Take the end of the latest log, whose share of a small budget holds no entry. Return the room left."""
+    log = next((part for part in parts if part.kind == "log"), None)
+    needed_first = sum(part.full_tokens for part in parts if part.kind in ("p0", "passage", "state"))
+    offer = min((room - needed_first) // 3, _LATEST_ENTRY_TOKENS)
+    if log is None or offer <= 0:
+        return room
+    return room - offer + log.fill(offer)
 
 
 def _left_out_lines(addresses: list[str], room: int) -> list[str]:

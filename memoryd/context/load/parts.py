@@ -4,13 +4,16 @@ A text never has more tokens than the sum of its lines, so counting line by line
 """
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from memoryd.notes.pieces import Piece
 from memoryd.text.terms import count_tokens
 
+LIST_ITEM = re.compile(r"\s*+(?:[-+*]|\d++[.)])(?:\s|$)")
 _MAX_RANGES_PER_FILE = 3
+_HUGE_TOKENS = 300
 
 
 def line_tokens(text: str) -> int:
@@ -29,7 +32,9 @@ class Part:
     label: str
     weight: float
     pieces: list[Piece]  # The most wanted piece comes first.
-    newest_first: bool = False
+    leads: dict[Piece, Piece] = field(default_factory=dict)  # what must be shown before a piece
+    order: list[Piece] | None = None  # in which the pieces are shown, if it is not that of the file
+    unbroken: bool = False  # whether to stop at a piece that does not fit, and not look for smaller ones
     taken: set[Piece] = field(default_factory=set)
     workspace: str | None = None  # the name of the link that it comes from
 
@@ -40,36 +45,75 @@ class Part:
     @property
     def full_tokens(self) -> int:
         """The tokens that this part needs to show all of its pieces."""
-        headings = {piece.heading for piece in self.pieces}
-        texts = [piece.text for piece in self.pieces]
-        return sum(map(line_tokens, [self.header, *headings, *texts]))
+        return line_tokens(self.header) + _tokens(self.pieces, set())
 
     def fill(self, room: int) -> int:
         """Take the pieces that fit in `room` tokens, and return the room that is left."""
-        headings = {piece.heading for piece in self.taken}
+        places = set(map(_place, self.taken))
+        leads = {self.leads.get(piece) for piece in self.pieces}
         for piece in self.pieces:
-            if piece in self.taken:
+            if piece in self.taken or piece in leads:
                 continue
-            tokens = line_tokens(piece.text)
-            if piece.heading not in headings:
-                tokens += line_tokens(piece.heading)
+            group = self._with_leads(piece)
+            tokens = _tokens(group, places)
             if not self.taken:
                 tokens += line_tokens(self.header)
             if tokens <= room:
                 room -= tokens
-                self.taken.add(piece)
-                headings.add(piece.heading)
+                self.taken.update(group)
+                places.update(map(_place, group))
+            elif self.unbroken and self.taken and tokens <= _HUGE_TOKENS:
+                break
         return room
+
+    def _with_leads(self, piece: Piece) -> list[Piece]:
+        """Return a piece and those of its leads that have not been taken."""
+        group = [piece]
+        while (lead := self.leads.get(group[-1])) and lead not in self.taken:
+            group.append(lead)
+        return group
 
     def lines(self) -> Iterator[str]:
         """Yield the header and then the taken pieces, grouped under their headings."""
-        texts_by_heading: dict[str, list[str]] = {}
-        for piece in sorted(self.taken, key=lambda piece: piece.first, reverse=self.newest_first):
-            texts_by_heading.setdefault(piece.heading, []).append(piece.text)
-        if texts_by_heading:
+        texts_by_place: dict[tuple[int, str], list[str]] = {}
+        for piece in self.order or sorted(self.taken, key=lambda piece: piece.first):
+            if piece in self.taken:
+                texts_by_place.setdefault(_place(piece), []).append(piece.text)
+        if texts_by_place:
             yield self.header
-        for heading, texts in texts_by_heading.items():
+        for (_, heading), texts in texts_by_place.items():
             yield from filter(None, [heading, *texts])
+
+
+def _place(piece: Piece) -> tuple[int, str]:
+    """Return what the pieces under one heading have in common. Two sections may have the same title."""
+    return piece.section, piece.heading
+
+
+def _tokens(pieces: list[Piece], shown_places: set[tuple[int, str]]) -> int:
+    """Count the tokens of some pieces, and of those of their headings that are not shown yet."""
+    headings = [heading for _, heading in set(map(_place, pieces)) - shown_places]
+    return sum(map(line_tokens, [*headings, *(piece.text for piece in pieces)]))
+
+
+def find_leads(pieces: list[Piece]) -> dict[Piece, Piece]:
+    """Map each row to the head of its table, and each block or list item to the line that introduces it."""
+    leads: dict[Piece, Piece] = {}
+    for before, piece in itertools.pairwise(pieces):
+        if before.section != piece.section:
+            continue
+        if before.text.startswith("|") and piece.text.startswith("|") and piece.first == before.last + 1:
+            is_head = "\n" in before.text  # It has the line of dashes too.
+            if is_head:
+                leads[piece] = before
+            elif before in leads:
+                leads[piece] = leads[before]
+        elif LIST_ITEM.match(before.text):
+            if before in leads and LIST_ITEM.match(piece.text):
+                leads[piece] = leads[before]
+        elif before.text.rstrip("*_ ").endswith((":", "：")):
+            leads[piece] = before
+    return leads
 
 
 def allowances(parts: list[Part], room: int) -> list[int]:

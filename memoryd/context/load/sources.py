@@ -1,38 +1,34 @@
 """Read the parts of a `load` from the disk as it is now."""
 
-import itertools
+import bisect
 import os
 import posixpath
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 
 from memoryd.api.search import SearchHit
-from memoryd.context.load.parts import Part
+from memoryd.context.load.logs import age_in_words, log_part, logs_by_day
+from memoryd.context.load.noise import without_conflict_markers, without_noise
+from memoryd.context.load.parts import Part, find_leads
 from memoryd.context.load.replaced import replaced_lines, unmarked, without_replaced
+from memoryd.context.load.rules import find_rules
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.abstract import parse_topic
-from memoryd.notes.items import has_expired
 from memoryd.notes.pieces import Piece, is_unfilled
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.system.paths import ABSTRACT_NAME, CORE_FILES, MEMORY_FOLDER, SESSION_STATE
-from memoryd.text.dates import find_date
-from memoryd.text.terms import count_tokens
 from memoryd.workspace.sharing import Sharing
 from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 _LESSONS_FOLDER = f"{MEMORY_FOLDER}/lessons"
-_ENTRY_POINTS = ("AGENTS.md", "CLAUDE.md", "SOUL.md", "USER.md", "README.md")
-# Words in a heading that mark its section as rules or preferences.
-_RULES = re.compile(
-    r"rule|prefer|principle|convention|polic|guideline|style|always|never|must|about (?:me|the user)"
-    r"|规则|规范|偏好|原则|约定|习惯|喜好|禁止|铁律|红线|准则|关于",
-    re.IGNORECASE,
-)
-_WHOLE_ENTRY_TOKENS = 150
+_ENTRY_POINTS = ("AGENTS.md", "CLAUDE.md", "SOUL.md", "README.md")
+_USER_FILE = "USER.md"
+_LOG_WEIGHTS = (3, 1.5)  # of the latest day that has a log, and of the one before it
+_MAX_DAYS_BETWEEN_LOGS = 14
+_MAX_EMPTY_DAYS = 30  # An editor may make a log from a template every day.
 
 
 class Sources:
@@ -48,7 +44,10 @@ class Sources:
         self._shared = shared
         self._masked = masked
         self._team = Team(workspace)
-        self._core_files = list(filter(None, map(self._read, self._one_path_per_file(CORE_FILES))))
+        self._conflicted: set[str] = set()
+        self._pieces_by_path: dict[str, list[Piece]] = {}
+        paths = (_USER_FILE, f"{self._team.log_folder}/{_USER_FILE}", *CORE_FILES)
+        self._core_files = list(filter(None, map(self._read, self._one_path_per_file(paths))))
 
     @cached_property
     def _sharing(self) -> Sharing:
@@ -56,35 +55,62 @@ class Sources:
 
     def may_show(self, path: str) -> bool:
         """Whether a note may be shown. If it is a symlink, its target must not be personal either."""
+        if self._workspace.areas.of(path).role == "conversation":  # It holds text from anywhere.
+            return False
         return not self._shared or self._sharing.allows(path)
 
     def core(self) -> tuple[list[Part], list[Part]]:
-        """Return the P0 items of each core file, and the rest of each with rules and preferences first."""
+        """Return the P0 items of USER.md and of each core file, and the rest of each."""
         permanent_parts = []
         other_parts = []
         for source in self._core_files:
             pieces = self._pieces(source)
             permanent = [piece for piece in pieces if piece.permanent]
             others = [piece for piece in pieces if not piece.permanent]
-            others.sort(key=lambda piece: not _RULES.search(" ".join(piece.titles)))
-            permanent_parts.append(Part("p0", source.path, f"{source.path}: P0, always true", 12, permanent))
-            other_parts.append(Part("core", source.path, source.path, 5, others))
+            label = self._label(source)
+            permanent_parts.append(
+                Part("p0", source.path, f"{label}: P0, always true", 24, permanent, find_leads(permanent))
+            )
+            other_parts.append(Part("core", source.path, label, 8, others, find_leads(others)))
         return permanent_parts, other_parts
 
-    def outline(self, path: str) -> Part:
-        """Return a core file's headings with their line ranges. The outermost are the most wanted."""
+    def divide(self, core: Part, path: str, outlined: bool) -> list[Part]:
+        """Divide the part of a core file that does not fit into its rules, its other text, and an outline.
+
+        `path` is the file's path in this workspace. The part may have another, if it comes from a link.
+        """
+        rules = find_rules(core.pieces, core.leads)
+        found = set(rules)
+        others = [piece for piece in core.pieces if piece not in found]
+        others.sort(key=lambda piece: piece.text.startswith("|"))  # A table is for looking things up.
+        other_weight = core.weight
+        if rules:
+            other_weight *= 0.4
+        parts = [
+            replace(core, label=f"{core.label}: rules and preferences", weight=core.weight * 2, pieces=rules),
+            replace(core, weight=other_weight, pieces=others),
+        ]
+        if outlined:
+            label = f"{core.label}: outline, with lines"
+            outline = self._outline(path, others)
+            parts.append(Part("outline", "", label, core.weight * 0.2, outline, workspace=core.workspace))
+        return [replace(part, taken=set()) for part in parts if part.pieces]
+
+    def _outline(self, path: str, pieces: list[Piece]) -> list[Piece]:
+        """Return the headings above these pieces, with their line ranges. The outermost come first."""
         source = next(core for core in self._core_files if core.path == path)
-        expired = [item for item in source.items if has_expired(item.expires, self._today)]
+        starts = sorted(piece.first for piece in pieces)
         sections = sorted(source.outline.sections(len(source.text)), key=lambda section: section[0].level)
-        pieces = []
+        headings = []
         for heading, end in sections:
-            if any(item.start <= heading.start < item.end for item in expired):
-                continue
             first = source.lines.number_at(heading.start) + 1
             last = source.lines.number_at(end - 1) + 1
-            line = f"{'#' * heading.level} {self._mask(heading.title)} :{first}-{last}"
-            pieces.append(Piece(line, first, last))
-        return Part("outline", "", f"{path}: outline, with lines", 3, pieces)
+            has_pieces = bisect.bisect_left(starts, first) < bisect.bisect_right(starts, last)
+            is_whole_file = first == 1 and end == len(source.text)
+            if has_pieces and not is_whole_file:
+                line = f"{'#' * heading.level} {self._mask(heading.title)} :{first}-{last}"
+                headings.append(Piece(line, first, last))
+        return headings
 
     def passages(self, hits: list[SearchHit]) -> list[Part]:
         """Return a part for the snippet of each search hit."""
@@ -96,7 +122,7 @@ class Sources:
                 label = f"[{linked}] {label}"
             if (newer := hit.get("newer")) and (linked or self.may_show(newer["path"])):
                 label += f", outdated by {newer['path']}:{newer['startLine']}"
-            parts.append(Part("passage", hit["path"], label, 2.5, [piece], workspace=linked))
+            parts.append(Part("passage", hit["path"], label, 5, [piece], workspace=linked))
         return parts
 
     def session_state(self, weight: float) -> Part:
@@ -105,7 +131,7 @@ class Sources:
         for source in filter(None, map(self._read, paths)):
             pieces = self._pieces(source)
             if not is_unfilled(pieces):
-                return Part("state", source.path, source.path, weight, pieces)
+                return Part("state", source.path, self._label(source), weight, pieces, find_leads(pieces))
         return Part("state", "", "", weight, [])
 
     def abstract(self) -> Part:
@@ -122,35 +148,38 @@ class Sources:
         return Part("abstract", path, path, 2.5, pieces)
 
     def logs(self) -> Iterator[Part]:
-        """Yield this user's logs of today and yesterday, newest entry first, without what was replaced."""
-        logs = list(self._recent_logs())
-        replaced = set()
-        if logs:
-            replaced = replaced_lines([*self._core_files, *self._lessons(), *(log for log, _, _ in logs)])
-        for log, label, weight in logs:
-            entries = list(_log_entries(without_replaced(self._pieces(log), log, replaced)))
-            entries.reverse()
-            title = f"{log.path}: {label}, newest first"
-            yield Part("log", log.path, title, weight, entries, newest_first=True)
+        """Yield this user's logs of the last two days that have any, without what was replaced."""
+        days = list(self._latest_logs())
+        if not days:
+            return
+        logs = [log for _, logs_of_day in days for log in logs_of_day]
+        replaced = replaced_lines([*self._core_files, *self._lessons(), *logs])
+        for (day, logs_of_day), weight in zip(days, _LOG_WEIGHTS, strict=False):
+            for log in logs_of_day:
+                pieces = list(without_replaced(self._pieces(log), log, replaced))
+                sections = log.outline.sections(len(log.text))
+                headings = {log.lines.number_at(heading.start) + 1: heading for heading, _ in sections}
+                label = f"{self._label(log)}: {age_in_words(day, self._today)}"
+                part = log_part(log.path, label, pieces, headings)
+                yield replace(part, weight=weight / len(logs_of_day))
 
     def _lessons(self) -> Iterator[OpenNote]:
         paths = self._workspace.scope.scan(_LESSONS_FOLDER).files
         return filter(None, map(self._read, paths))
 
-    def _recent_logs(self) -> Iterator[tuple[OpenNote, str, float]]:
-        """Yield each log of today and yesterday, with the name of its day and its weight."""
-        folder = self._team.log_folder
-        if not self._workspace.scope.trusts(folder):
+    def _latest_logs(self) -> Iterator[tuple[date, list[OpenNote]]]:
+        """Yield the latest day whose logs say something, and the one before it unless that is long before."""
+        if self._shared:
             return
-        try:
-            names = sorted(os.listdir(self._workspace.file(folder)), reverse=True)
-        except OSError:
-            return
-        yesterday = self._today - timedelta(days=1)
-        for day, label, weight in ((self._today, "today", 2.5), (yesterday, "yesterday", 1.5)):
-            paths = [f"{folder}/{name}" for name in names if find_date(name) == day]
-            for source in filter(None, map(self._read, paths)):
-                yield source, label, weight
+        latest = None
+        for day, paths in logs_by_day(self._workspace, self._team, self._today)[:_MAX_EMPTY_DAYS]:
+            if latest and (latest - day).days > _MAX_DAYS_BETWEEN_LOGS:
+                return
+            if logs := [log for log in map(self._read, paths) if log and self._pieces(log)]:
+                yield day, logs
+                if latest:
+                    return
+                latest = day
 
     def entry_points(self) -> Part:
         """Return one line that names the files to start from, such as AGENTS.md."""
@@ -183,7 +212,20 @@ class Sources:
     def _read(self, path: str) -> OpenNote | None:
         if not self.may_show(path):
             return None
-        return OpenNote.if_readable(self._workspace, path, self._masked)
+        note = OpenNote.if_readable(self._workspace, path, self._masked)
+        if note is None:
+            return None
+        # The markers go before the note is parsed, because "=======" makes a heading of the line above it.
+        text = without_conflict_markers(note.text)
+        if text == note.text:
+            return note
+        self._conflicted.add(path)
+        return OpenNote(self._workspace, path, opening=text)
+
+    def _label(self, source: OpenNote) -> str:
+        if source.path in self._conflicted:
+            return f"{source.path} (with both sides of an unresolved merge)"
+        return source.path
 
     def _mask(self, text: str) -> str:
         if self._masked:
@@ -191,22 +233,10 @@ class Sources:
         return text
 
     def _pieces(self, source: OpenNote) -> list[Piece]:
-        pieces = []
-        for piece in source.pieces(self._today):
-            text = self._mask(unmarked(piece.text.replace("\r", "")))
-            pieces.append(replace(piece, text=text, heading=self._mask(piece.heading)))
-        return pieces
-
-
-def _log_entries(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """Join the pieces of each short section, so that it is shown whole or not at all.
-
-    The pieces of a long section, and those directly under the log's title, stay separate.
-    """
-    for heading, group in itertools.groupby(pieces, key=lambda piece: piece.heading):
-        section = list(group)
-        text = "\n".join(piece.text for piece in section)
-        if heading.startswith("##") and count_tokens(text) <= _WHOLE_ENTRY_TOKENS:
-            yield Piece(text, section[0].first, section[-1].last, heading)
-        else:
-            yield from section
+        if source.path not in self._pieces_by_path:
+            pieces = []
+            for piece in source.pieces(self._today):
+                text = self._mask(unmarked(piece.text.replace("\r", "")))
+                pieces.append(replace(piece, text=text, heading=self._mask(piece.heading)))
+            self._pieces_by_path[source.path] = without_noise(pieces)
+        return self._pieces_by_path[source.path]

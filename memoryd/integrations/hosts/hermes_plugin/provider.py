@@ -24,6 +24,8 @@ _TIMEOUT_SECONDS = 10
 _PART_START = re.compile(r"^(?==== |</memoryd-context>)", re.MULTILINE)
 # Hermes starts a turn of its own with one of these, as when a background process ends.
 _NOTICES = ("[IMPORTANT: ", "[ASYNC DELEGATION ")
+# The files that Hermes gives the model itself, by the setting that switches each on.
+_OWN_FILES = {"memory_enabled": "MEMORY.md", "user_profile_enabled": "USER.md"}
 
 
 class MemorydProvider(MemoryProvider):  # type: ignore[misc]
@@ -35,7 +37,7 @@ class MemorydProvider(MemoryProvider):  # type: ignore[misc]
         self._settings = json.loads((_FOLDER / "settings.json").read_text(encoding="utf-8"))
         self._session = ""
         self._is_private = True
-        self._own_file: Path | None = None
+        self._own_files: list[Path] = []
         self._memory = ""
         self._is_compacting = False
         self._turn = 0
@@ -49,8 +51,9 @@ class MemorydProvider(MemoryProvider):  # type: ignore[misc]
     def initialize(self, session_id: str, **details: Any) -> None:
         self._session = session_id
         self._is_private = details.get("chat_type") in (None, "dm")
-        if (load_config().get("memory") or {}).get("memory_enabled"):
-            self._own_file = Path(details["hermes_home"], "memories", "MEMORY.md")
+        settings = load_config().get("memory") or {}
+        folder = Path(details["hermes_home"], "memories")
+        self._own_files = [folder / name for key, name in _OWN_FILES.items() if settings.get(key)]
 
     def system_prompt_block(self) -> str:
         """Return the memory. Hermes asks for it in a new conversation, and again after a compaction."""
@@ -110,10 +113,11 @@ class MemorydProvider(MemoryProvider):  # type: ignore[misc]
         return self._without_own_memory(context)
 
     def _without_own_memory(self, context: str) -> str:
-        """Drop the parts that mostly repeat Hermes's own MEMORY.md, which it gives the model itself."""
-        if not self._own_file or not os.access(self._own_file, os.R_OK):
-            return context
-        known = _content_lines(self._own_file.read_text(encoding="utf-8-sig", errors="replace"))
+        """Drop the parts that mostly repeat Hermes's own files, which it gives the model itself."""
+        known: set[str] = set()
+        for file in self._own_files:
+            if os.access(file, os.R_OK):
+                known |= _content_lines(file.read_text(encoding="utf-8-sig", errors="replace"))
         kept = []
         for part in _PART_START.split(context):
             lines = _content_lines(part)
