@@ -1,11 +1,13 @@
 """Find the anchors of a core file that lead nowhere, or that contradict each other."""
 
+import os
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
 from memoryd.links.resolver import Resolver, folder_of, join_path
 from memoryd.lint.findings import LintFinding
+from memoryd.lint.missing_files import MissingFiles
 from memoryd.lint.moved_files import Suggester
 from memoryd.lint.targets import is_placeholder, may_exist
 from memoryd.notes.anchors import find_anchors
@@ -24,11 +26,17 @@ class _ResolvedAnchor(NamedTuple):
 
 
 def check_anchors(
-    path: str, lines: Lines, workspace: Workspace, resolver: Resolver, suggester: Suggester
+    path: str,
+    lines: Lines,
+    workspace: Workspace,
+    resolver: Resolver,
+    suggester: Suggester,
+    missing_files: MissingFiles,
 ) -> Iterator[LintFinding]:
     """Check the anchors of one core file. As in a search, `resolver` must know the notes and nothing else."""
     rows = lines.text.split("\n")
     first_anchors: dict[str, _ResolvedAnchor] = {}
+    unknown_folders = []
     for words, target, offset in find_anchors(lines):
         if not target or is_placeholder(target):
             continue
@@ -49,9 +57,24 @@ def check_anchors(
         if not looks_like_path or is_markdown_link:
             continue
         candidates = [join_path("", file), join_path(folder_of(path), file)]
-        if not may_exist(workspace, file, candidates):
-            message = f"“{words[0]}” points to {file}, which does not exist.{suggester.hint(candidates)}"
-            yield LintFinding(path, line, "broken-anchor", message)
+        if may_exist(workspace, file, candidates):
+            continue
+        if missing_files.not_checked_out([path, candidates[0]]) == {candidates[0]}:
+            continue
+        message = f"“{words[0]}” points to {file}, which does not exist.{suggester.hint(candidates)}"
+        finding = LintFinding(path, line, "broken-anchor", message)
+        top = candidates[0].partition("/")[0]
+        if (
+            file.endswith("/")
+            and not os.path.lexists(workspace.file(top))
+            and not missing_files.was_removed(top)
+        ):
+            unknown_folders.append(finding)
+        else:
+            yield finding
+    # Several folders that were never here are the layout of another project, which the note describes.
+    if len(unknown_folders) == 1:
+        yield unknown_folders[0]
 
 
 def _line_of_target(rows: list[str], start: int, target: str) -> int:

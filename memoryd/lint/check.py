@@ -4,16 +4,19 @@ import os
 from collections.abc import Collection, Iterator
 
 from memoryd.api.errors import UsageError
+from memoryd.journal.open_note import spliced
 from memoryd.links.resolver import Resolver
 from memoryd.lint.anchors import check_anchors
 from memoryd.lint.findings import SEVERITIES, CheckResult, FindingJson, LintFinding
 from memoryd.lint.headings import Headings
 from memoryd.lint.links import LinkChecker
+from memoryd.lint.missing_files import MissingFiles
 from memoryd.lint.moved_files import Suggester
 from memoryd.lint.text import check_text
+from memoryd.notes.formats.comments import obsidian_comments
 from memoryd.notes.formats.frontmatter import Frontmatter, read_frontmatter
 from memoryd.notes.formats.jsonl import is_jsonl
-from memoryd.notes.lines import Lines
+from memoryd.notes.lines import Lines, blank_out
 from memoryd.notes.links import Link, find_links
 from memoryd.notes.note import read_note
 from memoryd.notes.outline import Outline, read_outline
@@ -63,6 +66,14 @@ def _to_json(finding: LintFinding) -> FindingJson:
     }
 
 
+def _without_obsidian_comments(lines: Lines) -> str:
+    """Return a note's text, at its full length, with each `%% comment %%` blanked."""
+    if "%%" not in lines.text:
+        return lines.text
+    spans = obsidian_comments(lines.without_code())
+    return spliced(lines.text, [(start, end, blank_out(lines.text[start:end])) for start, end in spans])
+
+
 class _CheckRun:
     """Holds what the checks of one run share. `notes` are all notes, including those that are not checked."""
 
@@ -73,6 +84,7 @@ class _CheckRun:
         self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, self._read_ids)
         self._note_resolver = Resolver(workspace.root, notes, self._read_ids)
         self._suggester = Suggester(self._resolver, workspace.git)
+        self._missing_files = MissingFiles(workspace)
 
     def findings(self, paths: list[str]) -> Iterator[LintFinding]:
         """Run every check on these notes."""
@@ -92,11 +104,17 @@ class _CheckRun:
             self._headings[path] = Headings(lines)
             # Archived text has left the folder that its links start from, and nobody needs to fix them.
             if self._workspace.areas.of(path).role != "archive":
-                links += [(path, link) for link in find_links(lines.text, lines.outline)]
+                links += [
+                    (path, link) for link in find_links(_without_obsidian_comments(lines), lines.outline)
+                ]
             if path in CORE_FILES:
-                yield from check_anchors(path, lines, self._workspace, self._note_resolver, self._suggester)
+                yield from check_anchors(
+                    path, lines, self._workspace, self._note_resolver, self._suggester, self._missing_files
+                )
         # Links come last, when the headings of all these notes are known, so that no note is parsed twice.
-        checker = LinkChecker(self._workspace, self._resolver, self._suggester, self._headings_of)
+        checker = LinkChecker(
+            self._workspace, self._resolver, self._suggester, self._missing_files, self._headings_of
+        )
         yield from checker.check(links)
 
     def _read(self, path: str) -> Lines:

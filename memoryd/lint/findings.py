@@ -7,6 +7,7 @@ Severity = Literal["error", "warning"]
 SEVERITIES: dict[str, Severity] = {
     "broken-link": "error",
     "missing-folder": "error",
+    "old-link": "warning",  # nobody corrects a log, a backup or a template
     "broken-wikilink": "warning",  # Obsidian's users link to notes that they have yet to write
     "broken-heading": "warning",  # each site generator makes slugs in its own way
     "broken-anchor": "error",

@@ -4,11 +4,13 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from memoryd.api.wording import counted
 from memoryd.links.resolver import Resolver, folder_of, folders_above, join_path
 from memoryd.lint.findings import LintFinding
 from memoryd.lint.headings import Headings
+from memoryd.lint.missing_files import MissingFiles
 from memoryd.lint.moved_files import Suggester
 from memoryd.lint.targets import is_placeholder, may_exist, names_a_file
 from memoryd.notes.links import DECLARED_KINDS, Link
@@ -18,6 +20,15 @@ from memoryd.workspace.workspace import Workspace
 _ID = re.compile(r"[A-Z]{2,8}-\d{1,5}")
 _LETTER = re.compile(r"[^\W\d]")
 _SHELL_SYNTAX = re.compile(r'^-|[":=]')
+_MAX_UNKEPT_PRIORITY = 25  # that of drafts, backups, skills and templates
+
+
+class _DeadEnd(NamedTuple):
+    """A link that leads to no file."""
+
+    source: str
+    link: Link
+    candidates: list[str]  # where the file would be, the likeliest first
 
 
 class LinkChecker:
@@ -28,12 +39,15 @@ class LinkChecker:
         workspace: Workspace,
         resolver: Resolver,
         suggester: Suggester,
+        missing_files: MissingFiles,
         headings_of: Callable[[str], Headings | None],
     ) -> None:
         self._workspace = workspace
         self._resolver = resolver
         self._suggester = suggester
         self._headings_of = headings_of
+        self._missing_files = missing_files
+        self._dead_ends: list[_DeadEnd] = []
         self._by_missing_folder: dict[str, list[LintFinding]] = defaultdict(list)
 
     def check(self, links: list[tuple[str, Link]]) -> Iterator[LintFinding]:
@@ -43,6 +57,12 @@ class LinkChecker:
             if link.kind in ("path", "id") or is_placeholder(link.target):
                 continue
             yield from self._check_link(path, link)
+        # Git is asked about all the missing files at once.
+        paths = {path for end in self._dead_ends for path in (end.source, *end.candidates)}
+        elsewhere = self._missing_files.not_checked_out(paths)
+        for end in self._dead_ends:
+            if elsewhere.isdisjoint(end.candidates) or end.source in elsewhere:
+                yield from self._report_dead_end(end)
         yield from self._report_missing_folders()
 
     def _check_link(self, path: str, link: Link) -> Iterator[LintFinding]:
@@ -51,11 +71,11 @@ class LinkChecker:
         if files:
             yield from self._check_heading(path, link, files[0])
         elif link.kind in DECLARED_KINDS and not is_related_wikilink:
-            yield from self._report_trace(path, link)
+            self._check_trace(path, link)
         elif link.wiki:
             yield from self._report_wikilink(path, link)
         else:
-            yield from self._report_markdown_link(path, link)
+            self._check_markdown_link(path, link)
 
     def _check_heading(self, path: str, link: Link, target_file: str) -> Iterator[LintFinding]:
         if not link.heading or not target_file.endswith(MARKDOWN) or is_placeholder(link.heading):
@@ -71,8 +91,8 @@ class LinkChecker:
             message += f" Did you mean “{closest}”?"
         yield LintFinding(path, link.line, "broken-heading", message)
 
-    def _report_trace(self, path: str, link: Link) -> Iterator[LintFinding]:
-        """Report a traceability field that did not resolve, if it was meant to name a file."""
+    def _check_trace(self, path: str, link: Link) -> None:
+        """Keep a traceability field that did not resolve, if it was meant to name a file."""
         if not _trace_names_a_file(link):
             return
         target = link.target
@@ -80,14 +100,8 @@ class LinkChecker:
         if target.startswith("."):
             bases = [folder_of(path), ""]
         candidates = [join_path(base, target) for base in bases]
-        if may_exist(self._workspace, target, candidates):
-            return
-        message = f"{link.kind}: {target} does not exist."
-        if link.wiki:
-            message += self._suggester.wikilink_hint(target)
-        else:
-            message += self._suggester.hint(candidates)
-        yield LintFinding(path, link.line, "broken-trace", message)
+        if not may_exist(self._workspace, target, candidates):
+            self._dead_ends.append(_DeadEnd(path, link, candidates))
 
     def _report_wikilink(self, path: str, link: Link) -> Iterator[LintFinding]:
         # [[1, 2]] is a matrix, and [[ -f x ]] or [[:alpha:]] is shell code.
@@ -96,8 +110,8 @@ class LinkChecker:
         hint = self._suggester.wikilink_hint(link.target) or " Write the note, or fix the link."
         yield LintFinding(path, link.line, "broken-wikilink", f"[[{link.target}]] matches no file.{hint}")
 
-    def _report_markdown_link(self, path: str, link: Link) -> Iterator[LintFinding]:
-        """Report a Markdown link that did not resolve. One into a missing folder is kept for later."""
+    def _check_markdown_link(self, path: str, link: Link) -> None:
+        """Keep a Markdown link that did not resolve, if it was meant to name a file."""
         target = link.target
         if not _markdown_link_names_a_file(target):
             return
@@ -107,15 +121,36 @@ class LinkChecker:
         if target.startswith("/"):
             # The likeliest root is the one under which most of the path exists.
             candidates.sort(key=lambda candidate: len(self._deepest_existing_folder(candidate)), reverse=True)
+        self._dead_ends.append(_DeadEnd(path, link, candidates))
+
+    def _report_dead_end(self, end: _DeadEnd) -> Iterator[LintFinding]:
+        """Report a link to a missing file. One into a missing folder is kept for later."""
+        # A log is often written with paths from the root.
+        paths = [*end.candidates, join_path("", end.link.target)]
+        area = self._workspace.areas.of(end.source)
+        if area.role == "log" and any(map(self._missing_files.was_removed, paths)):
+            return  # The link was right on its day.
+        finding = self._describe(end)
+        if area.role == "log" or area.freshness == "stale" or area.priority <= _MAX_UNKEPT_PRIORITY:
+            yield finding._replace(code="old-link")
+        elif finding.code == "broken-link" and (folder := self._first_missing_folder(end.candidates[0])):
+            self._by_missing_folder[folder].append(finding)
+        else:
+            yield finding
+
+    def _describe(self, end: _DeadEnd) -> LintFinding:
+        path, link, candidates = end
+        is_trace = link.kind in DECLARED_KINDS
+        if link.wiki:
+            hint = self._suggester.wikilink_hint(link.target)
+        elif is_trace or link.target.startswith("/"):
             hint = self._suggester.hint(candidates)
         else:
             hint = self._suggester.hint(candidates, source=path)
-        finding = LintFinding(path, link.line, "broken-link", f"{target} does not exist.{hint}")
-        missing_folder = self._first_missing_folder(candidates[0])
-        if missing_folder is None:
-            yield finding
-        else:
-            self._by_missing_folder[missing_folder].append(finding)
+        message = f"{link.target} does not exist.{hint}"
+        if is_trace:
+            return LintFinding(path, link.line, "broken-trace", f"{link.kind}: {message}")
+        return LintFinding(path, link.line, "broken-link", message)
 
     def _report_missing_folders(self) -> Iterator[LintFinding]:
         """Report several links into the same missing folder as one finding."""

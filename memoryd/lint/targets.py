@@ -14,7 +14,7 @@ _ATTACHMENT = re.compile(
 )
 _LIBRARY = re.compile(r"(?:node|vue|next|nuxt|react|express|three|d3|chart|nest|angular)\.js", re.I)
 _OUTSIDE = re.compile(r"\.\.(?:/|$)")
-_MACHINE_PATH = re.compile(r"/(?:home|Users|root|tmp|var|etc|opt|usr|mnt|Volumes|private)/")
+_MACHINE_PATH = re.compile(r"/(?:home|Users|root|tmp|var|etc|opt|usr|mnt|Volumes|private)/|[A-Za-z]:[/\\]")
 
 
 def is_placeholder(target: str) -> bool:

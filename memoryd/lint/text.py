@@ -1,5 +1,6 @@
 """The checks that need only one note: conflict markers, secrets, tags, and the size of a core file."""
 
+import re
 from collections.abc import Iterator
 
 from memoryd.lint.findings import LintFinding
@@ -10,17 +11,22 @@ from memoryd.redaction.secrets import reportable_secrets
 from memoryd.text.terms import count_tokens
 from memoryd.workspace.workspace import Workspace
 
+# The password that the documentation of a project gives to a test user.
+_SAMPLE_PASSWORD = re.compile(r"(?:test[_-]?)?password\d{0,4}!?", re.IGNORECASE)
+
 
 def check_text(path: str, lines: Lines, workspace: Workspace) -> Iterator[LintFinding]:
     """Run all checks that look at no other file than this note."""
     text = lines.text
+    policy = workspace.areas.policy(path)
     for offset in find_conflicts(text):
         message = "a merge left its markers here. Choose a side, and remove them."
         yield LintFinding(path, lines.number_at(offset) + 1, "conflict", message)
     for secret in reportable_secrets(text):
+        if not policy and _SAMPLE_PASSWORD.fullmatch(text, secret.start, secret.end):
+            continue
         message = f"{secret.name_in(text)} is in plain text. Move it out of the notes, and change it."
         yield LintFinding(path, lines.number_at(secret.start) + 1, "secret", message)
-    policy = workspace.areas.policy(path)
     if not policy:  # The janitor does not manage this note, so its tags mean nothing.
         return
     yield from _check_tags(path, lines, policy)

@@ -139,3 +139,54 @@ def test_check_and_the_janitor_agree_on_what_is_a_conflict(folder, text, is_conf
     folder.write({"MEMORY.md": f"- [P1|expire:2020-01-01] old\n\n{text}"})
     assert (codes(folder) == ["MEMORY.md:3: conflict"]) == is_conflict
     assert (folder.janitor()["archived"] == []) == is_conflict
+
+
+def test_a_log_is_history_and_never_makes_a_link_an_error(folder):
+    log = "[a](../docs/gone.md) [b](docs/gone.md) [c](../old/) [d](../unstaged.md)\n[e](../never.md)\n"
+    files = {"docs/gone.md": "a", "old/x.md": "b", "unstaged.md": "c", "memory/2026-06-01.md": log}
+    folder.write(files | {"templates/t.md": "[a](plan.md)"}).commit()
+    folder.git("rm", "docs/gone.md", "old/x.md")
+    folder.commit()
+    (folder.root / "unstaged.md").unlink()
+    assert codes(folder) == ["memory/2026-06-01.md:2: old-link", "templates/t.md:1: old-link"]
+    assert check(str(folder.root), [], [])["ok"]
+    folder.write({"README.md": "[a](docs/gone.md)"})
+    assert codes(folder)[0] == "README.md:1: broken-link"
+
+
+def test_a_file_that_a_clone_would_not_have_is_not_missing(folder):
+    readme = "[a](lib/README.md) [b](build/report.md)\n[c](gone.md)\n[d](linked/gone.md)\n"
+    core = "- report → build/report.md\n- library → lib/README.md\n"
+    folder.write({"README.md": readme, "MEMORY.md": core, ".gitignore": "build/\n", "real/a.md": ""}).commit()
+    folder.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    (folder.root / "lib").mkdir()
+    (folder.root / "linked").symlink_to("real")
+    assert codes(folder) == ["README.md:2: broken-link", "README.md:3: broken-link"]
+
+
+def test_the_layout_of_another_project_is_no_set_of_broken_anchors(folder):
+    table = "| Folder | Purpose |\n|---|---|\n| `plans/` | ideas |\n"
+    assert codes(folder.write({"MEMORY.md": table})) == ["MEMORY.md:3: broken-anchor"]
+    assert codes(folder.write({"MEMORY.md": table + "| `talks/` | minutes |\n"})) == []
+    folder.write({"plans/a.md": "a", "talks/a.md": "b"}).commit()
+    folder.git("rm", "-r", "plans", "talks")
+    assert codes(folder) == ["MEMORY.md:3: broken-anchor", "MEMORY.md:4: broken-anchor"]
+
+
+def test_a_sample_password_is_a_secret_only_in_the_memory(folder):
+    folder.write({"docs/tests.md": "password: testpassword123", "MEMORY.md": "password: password123"})
+    assert codes(folder) == ["MEMORY.md:1: secret"]
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("a %% [[gone]] %% b\n[x](gone.md)", [2]),
+        ("%%\n[x](gone.md)\n\n[[gone]]\n%%\n[x](gone.md)", [6]),
+        ("`%%` [x](gone.md) `%%`", [1]),
+        ("up 5%%\n\n[x](gone.md)\n\ndown 5%%", [3]),
+        ("```\n%% mermaid\n```\n[x](gone.md)\n```\n%% again\n```", [4]),
+    ],
+)
+def test_links_in_obsidian_comments_are_not_reported(folder, text, lines):
+    assert codes(folder.write({"a.md": text})) == [f"a.md:{line}: broken-link" for line in lines]

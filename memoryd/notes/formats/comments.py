@@ -1,10 +1,17 @@
-"""Find HTML comments in one pass, however many of them are never closed."""
+"""Find HTML and Obsidian comments in one pass, however many of them are never closed."""
 
 import re
 from collections.abc import Callable
 
 # A line end before a list item, a heading or a blank line.
 _NEXT_BLOCK = re.compile(r"\n[ \t]*[-*#\n\r]")
+# A code span, or else "%% a comment %%". One that opens in mid-line must close in its paragraph.
+_OBSIDIAN = re.compile(r"`[^`\n]*+`|(^%%(?:[^%]|%(?!%))*+%%|%%(?:[^%\n]|%(?!%)|\n(?!\n))*+%%)", re.MULTILINE)
+
+
+def obsidian_comments(text: str) -> list[tuple[int, int]]:
+    """Return the span of each Obsidian comment in a text that has no code blocks."""
+    return [match.span() for match in _OBSIDIAN.finditer(text) if match[1]]
 
 
 def replace_comments(text: str, replacement: Callable[[str], str]) -> str:
