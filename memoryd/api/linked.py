@@ -13,6 +13,7 @@ from memoryd.api.protocol import MAX_RESULTS
 from memoryd.api.search import Pointer, SearchHit, SearchRequest, SemanticGap
 from memoryd.api.signals import ConversationId, ConversationResult, RefreshResult
 from memoryd.api.status import NoParams
+from memoryd.api.timeline import TimelineEntry, TimelineRequest
 from memoryd.api.validate import between
 
 _MAX_COUNT = 2**53
@@ -146,6 +147,34 @@ class LinkedRelatedResult(RelatedPart, Freshness):
 
 
 @dataclass(frozen=True)
+class LinkedTimelineRequest:
+    """Find this workspace's entries for a timeline."""
+
+    timeline: TimelineRequest
+    memory_only: bool = False
+
+
+class TimelineCandidate(TypedDict):
+    """An entry, with what is needed to rank it among those of other workspaces."""
+
+    entry: TimelineEntry
+    score: float
+    match: float  # the share of the query's subject that it has
+
+
+class TimelinePart(TypedDict):
+    """One workspace's entries, with paths from its own root."""
+
+    candidates: list[TimelineCandidate]
+    days: list[str]  # every day that it has, also those with no candidate
+    more: int  # how many further entries it read
+
+
+class LinkedTimelineResult(TimelinePart, Freshness):
+    """The result of `linked-timeline`."""
+
+
+@dataclass(frozen=True)
 class PendingRequest:
     """Count the pending files, without waiting for an index."""
 
@@ -169,6 +198,7 @@ class LinkedConversationRequest:
 COUNT = Operation("linked-count", CountRequest, Counts)
 LINKED_SEARCH = Operation("linked-search", LinkedSearchRequest, LinkedSearchResult)
 LINKED_RELATED = Operation("linked-related", LinkedRelatedRequest, LinkedRelatedResult)
+LINKED_TIMELINE = Operation("linked-timeline", LinkedTimelineRequest, LinkedTimelineResult)
 PENDING = Operation("linked-pending", PendingRequest, PendingResult)
 LINKED_SAVE = Operation("linked-save", NoParams, RefreshResult)
 LINKED_CONVERSATION = Operation("linked-conversation", LinkedConversationRequest, ConversationResult)

@@ -29,6 +29,7 @@ DIRECTORY_OPTION: dict[str, Any] = {
 # The modules of `commands`, in the order in which the help lists their commands.
 _MODULES = (
     "search",
+    "timeline",
     "agents",
     "structure",
     "gate",

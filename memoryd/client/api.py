@@ -51,6 +51,7 @@ from memoryd.api.signals import (
     SignalResult,
 )
 from memoryd.api.status import STATUS, StatusResult
+from memoryd.api.timeline import TIMELINE, TimelineResult
 from memoryd.api.writing import DIGEST, REMEMBER, DigestResult, RememberResult
 from memoryd.client import calls
 from memoryd.system.paths import State, find_root
@@ -128,6 +129,19 @@ class Client:
     ) -> LoadResult:
         """Return what an agent should read first, in at most `budget` tokens."""
         return self._ask(LOAD, locals())
+
+    def timeline(
+        self,
+        query: str | None = None,
+        *,
+        since: Day = None,
+        until: Day = None,
+        budget: int = 1500,
+        workspace: str | None = None,
+        shared: bool = False,
+    ) -> TimelineResult:
+        """Return what happened, day by day. `query` may name a subject, a time, or both."""
+        return self._ask(TIMELINE, locals())
 
     def related(
         self,

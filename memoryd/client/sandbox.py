@@ -13,6 +13,7 @@ _METHODS_WITH_TOOLS = (
     "search",
     "get",
     "load",
+    "timeline",
     "related",
     "map",
     "review",

@@ -14,6 +14,7 @@ from memoryd.daemon.handlers.review import ReviewHandler
 from memoryd.daemon.handlers.search import SearchHandler
 from memoryd.daemon.handlers.signals import SignalHandlers
 from memoryd.daemon.handlers.status import StatusHandlers
+from memoryd.daemon.handlers.timeline import TimelineHandler
 from memoryd.daemon.handlers.writing import WritingHandlers
 from memoryd.daemon.health import current_problems
 from memoryd.daemon.linked.conversations import ConversationMirror
@@ -110,6 +111,7 @@ class Daemon:
         for handlers in (
             search,
             context,
+            TimelineHandler(settings, reader, links),
             review,
             self._signals,
             WritingHandlers(writer),

@@ -62,6 +62,15 @@ class Terms:
         return only_if(any_of(clauses), [any_of(needed)])
 
     @property
+    def or_any_passage(self) -> Query:
+        """The query that finds every passage, and scores those with the terms higher."""
+        return any_of([*self._clauses, Query.const_score_query(term("kind", "passage"), 0.01)])
+
+    def only_with(self, words: Iterable[str]) -> Query:
+        """Return `in_passages` for the passages whose body also has one of these words."""
+        return only_if(self.in_passages, [any_of(term("body", word) for word in words)])
+
+    @property
     def all_in_passages(self) -> Query:
         """The query for the passages that have every needed term, in their body or in their context."""
         if self.exact:

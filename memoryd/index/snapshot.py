@@ -65,6 +65,14 @@ class StoredPassage(NamedTuple):
     passage: Passage
 
 
+class DatedId(NamedTuple):
+    """Names a passage that was found but not loaded."""
+
+    id: int
+    day: int  # the ordinal of the date that its heading or its note states, or 0
+    score: float
+
+
 class Snapshot(TermStatistics):
     """Answers queries about one commit of the index. It never changes, so searches need no lock."""
 
@@ -300,6 +308,24 @@ class Snapshot(TermStatistics):
             hits = self._searcher.search(query, max(len(ids), 1), count=False).hits
             found = self._searcher.fast_field_values("id", [address for _, address in hits])
         return {int(passage_id or 0) for passage_id in found}
+
+    def dated_ids(self, query: Query, passage_filter: PassageFilter, days: Period | None) -> list[DatedId]:
+        """Return every passage that matches, best first. With `days`, it must state a date among them."""
+        if days:
+            query = only_if(query, [between("day", days[0].toordinal(), days[1].toordinal())])
+        with reading():
+            query = self._filtered(query, passage_filter)
+            hits = self._searcher.search(query, max(self.passage_count, 1), count=False).hits
+            addresses = [address for _, address in hits]
+            ids = self._searcher.fast_field_values("id", addresses)
+            ordinals = self._searcher.fast_field_values("day", addresses)
+        return [
+            DatedId(int(passage_id or 0), int(day or 0), score)
+            for passage_id, day, (score, _) in zip(ids, ordinals, hits, strict=True)
+        ]
+
+    def record_of(self, passage_id: int) -> IndexRecord:
+        return self._records_by_number[passage_id >> PASSAGE_BITS]
 
     # Building and running queries.
 

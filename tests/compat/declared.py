@@ -23,6 +23,7 @@ from memoryd.api.janitor import ArchiveRequest, ExpireRequest, JanitorRequest, R
 from memoryd.api.protocol import MAX_FILES
 from memoryd.api.search import SearchRequest
 from memoryd.api.signals import ConversationRequest, HookRequest, IndexRequest, SignalRequest
+from memoryd.api.timeline import TimelineRequest
 from memoryd.api.validate import fields_of
 from memoryd.api.writing import DigestRequest, RememberRequest
 from memoryd.cli.grammar import build_parser
@@ -53,6 +54,7 @@ REQUESTS = {
     "restore": RestoreRequest,
     "search": SearchRequest,
     "signal": SignalRequest,
+    "timeline": TimelineRequest,
 }
 # Programs compare these values, but an answer shows them only with a model, after a fault, or on some
 # machines. So we check that the source file still contains them. When that file moves, update its path here.

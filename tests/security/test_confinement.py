@@ -39,12 +39,13 @@ ADDRESS_PARAMS = {
     "inspect": "path",
     "restore": "id",
     "related": "changed",
+    "timeline": "query",
     "digest": "date",
     "conversation-start": "id",
     "conversation-end": "id",
 }
 WITHOUT_PATHS = {"save", "git-pull", "index", "signal", "janitor", "archive", "hook", "status", "stop"}
-WITHOUT_PATHS |= {"linked-count", "linked-pending", "linked-save"}
+WITHOUT_PATHS |= {"linked-count", "linked-pending", "linked-save", "linked-timeline"}
 BECAUSE = ("--because", "loss,reuse")
 COMMANDS = [
     ("init",),
@@ -53,6 +54,7 @@ COMMANDS = [
     ("search", "kiwi", "--include-archive"),
     ("search", "kiwi", "--layer", "L0"),
     ("load", "kiwi"),
+    ("timeline",),
     ("map",),
     ("graph", "--json"),
     ("check",),

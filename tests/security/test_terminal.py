@@ -27,6 +27,8 @@ COMMANDS = [
     ("get", NOTE, NOTE),
     ("load", "kiwi"),
     ("related", NOTE),
+    ("timeline",),
+    ("timeline", "--since", WORD),
     ("map",),
     ("graph", "--format", "mermaid"),
     ("graph", "--format", "dot"),

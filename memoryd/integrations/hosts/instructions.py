@@ -4,7 +4,8 @@ READING = """\
 1. Start with `memory_load`, or `memoryd load`, unless you were given a `<memoryd-context>`: it has the \
 core memory and, once that is written, `memory/.abstract`, which says what else is there.
 2. Before you answer about past work, decisions or preferences, search with two or three words: \
-`memory_search`, or `memoryd search WORDS`.
+`memory_search`, or `memoryd search WORDS`. For what happened when, use `memory_timeline`, or \
+`memoryd timeline last week`.
 3. Read only the lines that you need: `memory_get`, or `memoryd get PATH:FROM-TO`.
 """
 WRITING = """\

@@ -33,6 +33,7 @@ def add_tools(server: MCPServer[None], directory: str | None, read_only: bool) -
     server.add_tool(tools.memory_search, annotations=_READS)
     server.add_tool(tools.memory_get, annotations=_READS)
     server.add_tool(tools.memory_load, annotations=_READS)
+    server.add_tool(tools.memory_timeline, annotations=_READS)
     server.add_tool(tools.memory_related, annotations=_READS)
     server.add_tool(tools.memory_map, annotations=_READS)
     if read_only:
@@ -122,6 +123,18 @@ class _Tools:
     ) -> dict[str, Any]:
         """What to read first: permanent rules, session state, core memory and recent logs."""
         return self._call("load", locals())
+
+    def memory_timeline(
+        self,
+        query: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        budget: int = 1500,
+        workspace: str | None = None,
+        shared: bool = False,
+    ) -> dict[str, Any]:
+        """What happened, day by day. Query a time ("last week"), a subject, or both."""
+        return _without("entries", self._call("timeline", locals()))
 
     def memory_related(
         self,

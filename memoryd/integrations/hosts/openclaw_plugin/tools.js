@@ -34,6 +34,18 @@ export const TOOLS = [
     },
   },
   {
+    method: "timeline",
+    description: 'What happened, day by day. Query a time ("last week"), a subject, or both.',
+    properties: {
+      query: string(),
+      since: string(),
+      until: string(),
+      budget: integer("In tokens"),
+      shared: boolean("Others can read this conversation"),
+    },
+    omit: "entries", // `text` says the same
+  },
+  {
     method: "remember",
     description: "Write to today's log. It is searchable on return.",
     required: ["text"],
@@ -99,6 +111,7 @@ export function makeTool(definition, call) {
       // OpenClaw may report a thrown error as just "tool execution failed".
       const failure = (error) => ({ status: "error", error: error.message });
       const details = await call(method, cleaned(definition, given)).catch(failure);
+      if (definition.omit) delete details[definition.omit];
       return { content: [{ type: "text", text: JSON.stringify(details) }], details };
     },
   };

@@ -1,0 +1,1 @@
+"""`timeline`: what happened, day by day."""
