@@ -13,8 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from memoryd.api.errors import MemorydError, describe
-from memoryd.api.protocol import MAX_QUERY_CHARS
-from memoryd.api.search import SearchHit, SearchRequest
+from memoryd.api.search import SearchHit
 from memoryd.api.signals import HOOK, MAX_ID_CHARS, HookRequest, HookResult
 from memoryd.context.load.parts import left_out
 from memoryd.context.load.sources import Sources
@@ -30,17 +29,15 @@ from memoryd.daemon.transport.router import Router
 from memoryd.daemon.turns import TurnQueue
 from memoryd.journal.open_note import OpenNote
 from memoryd.redaction.secrets import mask_secrets
-from memoryd.search.query import parse_query
 from memoryd.system.paths import from_root
 from memoryd.writing.capture import quote_turn
 
 log = logging.getLogger(__name__)
 
 _MAX_CONVERSATIONS = 200
-_MAX_RECALLED_HITS = 3
 _REPEAT_SECONDS = 60  # With a user-level hook and a project's, the same event comes twice.
 _CAPTURE_TIMEOUT_SECONDS = 1
-_RECALL_LINK_SECONDS = 1.5  # The hook has 4 s for a prompt, and a search asks each link twice.
+_RECALL_LINK_SECONDS = 1.5  # The hook has 4 s for a prompt. A link that misses this is not asked again.
 _SAVE_WAIT_SECONDS = 0.4  # The hook has 1 s for an end.
 
 
@@ -157,16 +154,10 @@ class HookHandler:
 
     def _recall(self, prompt: str, min_score: float, conversation: _Conversation) -> list[str]:
         """Return the best passages for a prompt, except those that the conversation has mostly seen."""
-        prompt = prompt[:MAX_QUERY_CHARS]
-        # A score says how much of the query was found, so "yes" and 继续 score high wherever they occur.
-        words = [term for term in parse_query(prompt, clock.today()).terms.needed if len(term) > 1]
-        if len(words) < 2 or self._reader.snapshot_if_ready() is None:  # a hook never waits for the index
+        if self._reader.snapshot_if_ready() is None:  # a hook never waits for the index
             return []
         passages = []
-        hits = self._searches.search(SearchRequest(prompt, min_score=min_score), _RECALL_LINK_SECONDS)[
-            "results"
-        ]
-        for hit in hits[:_MAX_RECALLED_HITS]:
+        for hit in self._searches.recall(prompt, min_score, _RECALL_LINK_SECONDS):
             snippet = self._masked_snippet(hit)
             lines = _content_lines(snippet)
             new_lines = lines - conversation.shown

@@ -11,7 +11,8 @@ from memoryd.api.linked import (
     LinkedSearchResult,
     Statistics,
 )
-from memoryd.api.search import SEARCH, SearchRequest, SearchResult, SemanticGap
+from memoryd.api.protocol import MAX_QUERY_CHARS
+from memoryd.api.search import SEARCH, SearchHit, SearchRequest, SearchResult, SemanticGap
 from memoryd.config.links import Link
 from memoryd.daemon import clock
 from memoryd.daemon.linked.links import Links, Reach, named
@@ -25,6 +26,7 @@ from memoryd.daemon.transport.router import Router
 from memoryd.search.filters import days_of
 from memoryd.search.merge import merge
 from memoryd.search.query import parse_query
+from memoryd.search.recall import CANDIDATES, recall
 from memoryd.search.search import encodable, search
 from memoryd.search.statistics import count, sum_statistics
 
@@ -56,9 +58,20 @@ class SearchHandler:
         reach = self._links.reach(request.workspace, request.shared, READ_SECONDS)
         return self.search_within(reach, request, conversations=True)
 
-    def search(self, request: SearchRequest, link_seconds: float = READ_SECONDS) -> SearchResult:
-        """Search the written notes. A link has `link_seconds` for each of its two rounds."""
-        return self.search_within(self._links.reach(request.workspace, request.shared, link_seconds), request)
+    def search(self, request: SearchRequest) -> SearchResult:
+        """Search the written notes."""
+        return self.search_within(self._links.reach(request.workspace, request.shared), request)
+
+    def recall(self, prompt: str, min_share: float, link_seconds: float) -> list[SearchHit]:
+        """Return the hits that are worth injecting for a prompt. A link that is late is not asked again."""
+        reach = self._links.reach(seconds=link_seconds)
+
+        def candidates(query: str, layer: str | None) -> list[SearchHit]:
+            # Only words count as evidence, so the model would add nothing but delay.
+            request = SearchRequest(query[:MAX_QUERY_CHARS], CANDIDATES, layer=layer, mode="keyword")
+            return self.search_within(reach, request)["results"]
+
+        return recall(encodable(prompt), min_share, lambda wanted: self._count_all(reach, wanted), candidates)
 
     def search_within(
         self, reach: Reach, request: SearchRequest, conversations: bool = False
