@@ -25,7 +25,7 @@ _WINDOW_CHARS = 240  # Keywords that lie further apart than this are seldom in o
 
 _PRIOR_PASSAGES = 1000  # With these added, no word of a tiny workspace seems common.
 _RARE_IDF = 5.0  # A word that one passage in 150 has, or fewer, keeps its full weight.
-_RARE_PASSAGES = 3
+_RARE_PASSAGES = 3  # An identifier that so few passages have makes each of them worth reading.
 _LEAST_NAME_RARITY = 0.7  # A name that fills the notes is still the subject.
 
 # The amounts of evidence are in plain words: see the weights in `prompt`.
@@ -187,7 +187,7 @@ def _match(hit: SearchHit, topics: list[_Topic], weights: _Weights) -> _Match | 
 
 def _fullness(snippet: str) -> float:
     """Return a factor of at most 1, so that a title with one line below it loses to a section."""
-    return min(1, count_tokens(snippet) / _FULL_TOKENS) ** _FULLNESS_POWER
+    return math.pow(min(1, count_tokens(snippet) / _FULL_TOKENS), _FULLNESS_POWER)
 
 
 def _padded_terms(text: str) -> str:

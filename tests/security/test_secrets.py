@@ -9,7 +9,7 @@ def test_hooks_digests_and_abstracts_repeat_no_password(space):
     notes = {"MEMORY.md": LINES, "memory/SESSION-STATE.md": LINES, f"memory/{date.today()}.md": LINES}
     space.write(notes | {"memoryd.toml": "hooks.recall = true\nhooks.min_score = 0"}).serve()
     derived = [
-        space.call("hook", event="prompt", text="set password fix")["context"],
+        space.call("hook", event="prompt", text="set the DB_PASS password")["context"],
         space.call("hook", event="start")["context"],
         space.read(space.call("digest")["path"]),
     ]
