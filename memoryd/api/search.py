@@ -39,6 +39,7 @@ class SearchRequest:
     sort: Literal["score", "date"] = "score"
     workspace: str | None = None
     shared: bool = False
+    tag: str | None = None  # several are separated by commas, and a note must have them all
 
 
 class Explanation(TypedDict):

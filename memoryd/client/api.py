@@ -109,6 +109,7 @@ class Client:
         sort: Literal["score", "date"] = "score",
         workspace: str | None = None,
         shared: bool = False,
+        tag: str | None = None,
     ) -> SearchResult:
         """Find the passages that best match the query."""
         return self._ask(SEARCH, locals())

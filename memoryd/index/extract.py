@@ -72,6 +72,7 @@ def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tu
         title=note.title,
         day=note.day,
         tags=" ".join(note.tags),
+        tag_keys=note.tag_keys,
         passages=len(note.passages),
         anchors=tuple(note.anchors),
         links=note.links,

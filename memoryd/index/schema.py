@@ -22,7 +22,7 @@ from memoryd.workspace.areas import is_abstract, is_conversation
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever a change in the code makes the same note give different documents.
-FORMAT = f"11, {ANALYSER}"
+FORMAT = f"12, {ANALYSER}"
 
 # A passage's id has its position within the note in these low bits, and the note's number above them.
 PASSAGE_BITS = 24
@@ -74,6 +74,7 @@ class IndexRecord:
     links: str = ""  # packed by notes.links
     ids: tuple[str, ...] = ()  # ids and aliases, by which others link to it
     replaces: tuple[Replacement, ...] = ()  # the lines of logs that its items replace
+    tag_keys: tuple[str, ...] = ()  # what the `tag` of a search is compared with
 
     def pack(self) -> bytes:
         return _pack([getattr(self, name) for name in self.__slots__])
@@ -87,6 +88,7 @@ class IndexRecord:
             Anchor(tuple(words), to, tuple(keys), _day(end)) for words, to, keys, end in fields["anchors"]
         )
         fields["ids"] = tuple(fields["ids"])
+        fields["tag_keys"] = tuple(fields["tag_keys"])
         fields["replaces"] = tuple(Replacement(*mark) for mark in fields["replaces"])
         return cls(**fields)
 

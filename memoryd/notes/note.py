@@ -13,6 +13,7 @@ from memoryd.notes.items import Policy, read_items
 from memoryd.notes.links import pack_links
 from memoryd.notes.outline import Outline, read_outline
 from memoryd.notes.passages import Passage, jsonl_passages, markdown_passages
+from memoryd.notes.topic_tags import topic_tags
 from memoryd.text.dates import find_date
 
 _GENERIC_NAMES = frozenset({"readme", "index", "spec", "design", "proposal", "tasks", "skill", ".abstract"})
@@ -36,6 +37,7 @@ class Note:
     ids: list[str]  # ids, aliases and the date in its name, which mean this note
     passages: list[Passage]
     tags: list[str] = field(default_factory=list)
+    tag_keys: tuple[str, ...] = ()  # of the frontmatter's tags and of those in the text
     anchors: list[Anchor] = field(default_factory=list)
     problem: str | None = None
     links: str = ""  # packed by `pack_links`
@@ -68,6 +70,7 @@ def read_note(path: str, text: str, policy: Policy | None = None) -> Note:
         links=links,
         passages=markdown_passages(text, outline, items, year),
         tags=outline.frontmatter.every("tags", "tag", "keywords")[:_MAX_NAMES],
+        tag_keys=topic_tags(text, outline),
         anchors=anchors,
         cites=citations(path, links),
     )

@@ -2,7 +2,7 @@
 
 A block (a list item, a table row, a few sentences) is what a search ranks. A passage is a run of
 blocks from one section, and is what the index holds. Joined together, the passages are the note's text,
-except for the separators in a file of entries.
+except for encoded data and the separators in a file of entries.
 """
 
 import bisect
@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from memoryd.notes.formats.blobs import blob_spans
 from memoryd.notes.formats.entries import is_separator
 from memoryd.notes.formats.jsonl import read_records
 from memoryd.notes.items import Item, expiry_changes
@@ -114,6 +115,10 @@ def _passages(
     """Group blocks into passages. A passage never crosses the start of a section or a change of expiry."""
     if not text.strip():
         return
+    blobs = blob_spans(text)
+    blob_starts = {start for start, _ in blobs}
+    if blobs:
+        sections = _split_at_blobs(sections, blobs)
     section_starts = [section.start for section in sections]
     section_ends = [*section_starts[1:], len(text)]
     expiry_starts, expiries = expiry_changes(items, text)
@@ -121,6 +126,9 @@ def _passages(
     line = 1
     for start, end in itertools.pairwise(boundaries):
         number = bisect.bisect_right(section_starts, start) - 1
+        if number >= 0 and section_starts[number] in blob_starts:
+            line += text.count("\n", start, end)
+            continue
         if number >= 0:
             section = sections[number]
             section_end = section_ends[number]
@@ -156,6 +164,18 @@ def _passages(
             line += passage_text.count("\n")
             start = passage_end
             first_block = last_block + 1
+
+
+def _split_at_blobs(sections: list[Section], blobs: list[tuple[int, int]]) -> list[Section]:
+    """Make each blob a section of its own. It gets no passages, and no snippet grows across it."""
+    starts = [section.start for section in sections]
+    by_start = dict(zip(starts, sections, strict=True))
+    for offset in itertools.chain.from_iterable(blobs):
+        around = Section(offset)
+        if number := bisect.bisect_right(starts, offset):
+            around = sections[number - 1]
+        by_start.setdefault(offset, around._replace(start=offset, opens=()))
+    return [by_start[start] for start in sorted(by_start)]
 
 
 def _block_ends(text: str, start: int, end: int, block_starts: list[int]) -> list[int]:

@@ -1,11 +1,13 @@
 """Check the options of a search, and turn them into a filter for the index."""
 
+import re
 from datetime import date
 from weakref import WeakKeyDictionary
 
 from memoryd.api.errors import UsageError
 from memoryd.api.search import SearchRequest
 from memoryd.index.snapshot import PassageFilter, Snapshot
+from memoryd.notes.topic_tags import has_tag, tag_key
 from memoryd.system.paths import MEMORY_FOLDER, OutsideWorkspaceError, from_root, is_memory, personal_root
 from memoryd.text.dates import Period
 from memoryd.text.periods import read_period
@@ -13,6 +15,8 @@ from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.patterns import Patterns, to_nfc
 from memoryd.workspace.sharing import Sharing
 from memoryd.workspace.workspace import Workspace
+
+_PATTERN_SYNTAX = re.compile(r"[\[\]\\]|^[#!]")  # `*` and `?` match themselves anyway
 
 # Matching a filter against every path costs more than the search, and an agent tends to repeat its filter.
 # So each snapshot remembers the last options and the notes that they selected.
@@ -50,10 +54,19 @@ def _notes(
     request: SearchRequest, snapshot: Snapshot, workspace: Workspace, memory_only: bool
 ) -> frozenset[int] | None:
     """Return the numbers of the notes to search, or None for all of them."""
-    if not (request.path or request.user or request.role or request.layer or request.shared or memory_only):
+    filters = (
+        request.path,
+        request.tag,
+        request.user,
+        request.role,
+        request.layer,
+        request.shared,
+        memory_only,
+    )
+    if not any(filters):
         return None
     audience = request.shared and (personal_root(),)
-    options = request.path, request.user, request.role, request.layer, workspace, audience, memory_only
+    options = filters, workspace, audience
     last_options, notes = _last_selection.get(snapshot, (None, frozenset()))
     if options != last_options:
         notes = _select_notes(request, snapshot, workspace, memory_only)
@@ -70,7 +83,11 @@ def _select_notes(
         paths = [path for path in paths if to_nfc(path).casefold().startswith(folder)]
     pattern = _as_pattern(request.path or "", workspace.root)
     if pattern not in ("", ".", "./", "/"):  # these name the root, but as patterns they would match nothing
-        paths = list(filter(Patterns([pattern]).match, paths))
+        # "[2025] Trips" may be a pattern, or the name of a folder.
+        as_name = _PATTERN_SYNTAX.sub(r"\\\g<0>", pattern)
+        paths = list(filter(Patterns([pattern, as_name]).match, paths))
+    for tag in filter(None, map(tag_key, (request.tag or "").split(","))):
+        paths = [path for path in paths if has_tag(snapshot.records[path].tag_keys, tag)]
     if request.role:
         paths = [path for path in paths if workspace.areas.of(path).role == request.role]
     if request.layer:

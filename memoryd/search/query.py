@@ -13,8 +13,8 @@ from memoryd.search.tense import Tense, asks_status, split_cues, tense_of
 from memoryd.text.dates import Period
 from memoryd.text.hanzi import simplified
 from memoryd.text.irregular_forms import other_forms
-from memoryd.text.stopwords import ENGLISH, PARTICLES, QUESTION_WORDS
-from memoryd.text.terms import WORD, cjk_ngrams, fold, is_cjk, name_key, parts_of, stem, terms
+from memoryd.text.stopwords import ENGLISH, KOREAN_SHORT_NOUN, PARTICLES, QUESTION_WORDS
+from memoryd.text.terms import WORD, cjk_ngrams, fold, forms_of, is_cjk, name_key, stem, terms
 from memoryd.text.time_phrases import find_times
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」')
@@ -24,6 +24,8 @@ _ASKS_WHEN = re.compile(
 )
 _ASKS_WHAT_HAPPENED = re.compile(r"\bhappen(?:ed)?\b|发生|事情?|[做干]", re.ASCII | re.I)
 _VERB_MAY = re.compile(r"(?<=\w )(?<!\bthe )may(?= [a-z])")  # "this may fail", but not "the may lunch"
+_KANA = re.compile("[ぁ-ヿ]")
+_HIRAGANA_RUN = re.compile("[ぁ-ゖ]+")
 _MAX_TERMS = 128
 _MAX_PHRASE_TERMS = 16
 
@@ -155,6 +157,8 @@ def _weigh(text: str, drop_stopwords: bool) -> Iterator[_WeightedTerm]:
         if not is_cjk(word):
             yield from _weigh_word(word, drop_stopwords)
         elif drop_stopwords:
+            if noun := KOREAN_SHORT_NOUN.fullmatch(word):  # with another particle, it shares no pair
+                yield _WeightedTerm(noun[1], 1, True)
             for run in filter(None, QUESTION_WORDS.split(word)):
                 yield from _weigh_cjk_run(run, PARTICLES)
         else:
@@ -163,13 +167,10 @@ def _weigh(text: str, drop_stopwords: bool) -> Iterator[_WeightedTerm]:
 
 def _weigh_word(word: str, drop_stopwords: bool) -> Iterator[_WeightedTerm]:
     """A compound such as `maxResults` gives a term for the whole and one for each part."""
-    parts = parts_of(word)
-    if len(parts) > 1:
-        yield _WeightedTerm(stem("".join(parts)), 1, True)
-    for part in parts:
-        is_acronym = len(part) == 2 and part.isupper()  # `US` and `IT` are not `us` and `it`
-        if not drop_stopwords or is_acronym or fold(part) not in ENGLISH:
-            yield _WeightedTerm(stem(part), 1, True)
+    for form in forms_of(word):
+        is_acronym = len(form) == 2 and form.isupper()  # `US` and `IT` are not `us` and `it`
+        if (not drop_stopwords or is_acronym or fold(form) not in ENGLISH) and (term := stem(form)):
+            yield _WeightedTerm(term, 1, True)
 
 
 def _weigh_cjk_run(run: str, particles: frozenset[str]) -> Iterator[_WeightedTerm]:
@@ -185,7 +186,12 @@ def _weigh_cjk_run(run: str, particles: frozenset[str]) -> Iterator[_WeightedTer
             # A character is a word only between particles: 猫 in 我的猫呢 is one, but 优 in 优惠券 is not.
             place = number // 2  # characters and pairs alternate
             neighbours = run[max(place - 1, 0) : place] + run[place + 1 : place + 2]
-            if particles.issuperset(neighbours):
+            if particles.issuperset(neighbours) or _is_kanji_word(gram, neighbours):
                 yield _WeightedTerm(gram, 1, True)
             else:
                 yield _WeightedTerm(gram, weights.WEAK_TERM, False)
+
+
+def _is_kanji_word(char: str, neighbours: str) -> bool:
+    """Japanese writes its particles and endings in hiragana, so 車 in 車から is a word."""
+    return not _KANA.match(char) and _HIRAGANA_RUN.fullmatch(neighbours) is not None

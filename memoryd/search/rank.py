@@ -144,6 +144,7 @@ class Ranker:
         self._scored = {}
         likely = sorted(self._estimates, key=lambda block: -self._estimates[block].score)
         limit = max(weights.SCORED_BLOCKS, weights.SCORED_BLOCKS_PER_RESULT * wanted)
+        limit = max(2 * wanted, math.ceil(self._effort * limit))
         hits = [self.score(block) for block in likely[:limit]]
         hits.sort(key=lambda hit: (-hit.score, hit.block.stored.record.path, hit.block.place))
         if hits:

@@ -13,8 +13,9 @@ from memoryd.text.terms import chunks_of, is_cjk, term_line, terms_of_chunks
 # A character that needs the full analysis, such as "é", "の" or "Ａ". The usual characters are ASCII, the
 # common Chinese characters, and the punctuation, symbols and emoji that are never part of a word.
 _UNUSUAL = re.compile(
-    "[^\x00-\x7f\u4e00-\u9fff\xa0-\xa9\xab\xae\xb0\xb7\xbb\xd7\u2000-\u206f\u2190-\u245f\u2500-\u2775"
-    "\u3000-\u3004\u3008-\u3020\ufe00-\ufe0f\uff01-\uff0f\uff1a-\uff20\uff5b-\uff65\U0001f300-\U0001faff]"
+    "[^\x00-\x7f\u4e00-\u9fff\xa0-\xa9\xab\xae\xb0\xb7\xbb\xd7\u2000-\u206f\u2190-\u245f\u2500-\u266e"
+    "\u2670-\u2775\u3000-\u3004\u3008-\u3020\ufe00-\ufe0f\uff01\uff02\uff04-\uff0a\uff0c-\uff0f"
+    "\uff1a-\uff20\uff5b-\uff65\U0001f300-\U0001faff]"
 )
 
 

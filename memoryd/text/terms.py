@@ -3,7 +3,7 @@
 A word gives its folded stem. A compound (`maxResults`, `max_results`, `deploy-scf`) gives the joined
 whole and then its parts. Chinese, Japanese and Korean give each character and each neighbouring pair,
 in reading order, so that any piece of a run is a contiguous piece of its terms. Traditional
-characters give the terms of their Simplified forms.
+characters give the terms of their Simplified forms. Thai and the like are cut into words by dictionary.
 """
 
 import operator
@@ -15,25 +15,29 @@ from collections.abc import Iterable, Iterator
 import Stemmer
 
 from memoryd.text.hanzi import TABLES, simplified
+from memoryd.text.scripts import MARKS, UNSPACED, is_unspaced, plain_letters, split_unspaced
 
 # The ranges of Chinese, Japanese and Korean letters, for use in a character class.
 CJK = (
     "\u1100-\u11ff\u2e80-\u2fdf\u3005\u3007\u3041-\u309a\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u3131-\u318e"
     "\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f\U00020000-\U000323af"
 )
-_LETTER = rf"[^\W_{CJK}]"
-# Letters and digits, such as "café2". An accent that is a character of its own doesn't end the word.
-_SIMPLE_WORD = rf"{_LETTER}++(?:[\u0300-\u036f]++{_LETTER}*+)*+"  # a decomposed accent doesn't end a word
-# A word, a compound such as "max_results", or a run of CJK characters such as "倒计时".
-WORD = re.compile(rf"{_SIMPLE_WORD}(?:[-_]++{_SIMPLE_WORD})*+|[{CJK}]++")
+_LETTER = rf"[^\W_{CJK}{UNSPACED}]"
+# Letters and digits with their marks, such as "café2" or "दिल". An invisible joiner can follow a mark.
+_SIMPLE_WORD = rf"{_LETTER}++(?:[{MARKS}][{MARKS}\u200c\u200d]*+{_LETTER}*+)*+"
+_SIGNS = "+＋#＃♯"
+# The sign that ends a name such as "C++", "Disney+" or "F#", but not that of "a+b" or "PR#5".
+_SIGN = rf"(?<=[A-Za-zＡ-Ｚａ-ｚ])(?:[+＋]{{2}}|[+＋](?!{_LETTER})|(?<!{_LETTER}.)[#＃♯](?![A-Za-z]))"
+    rf"(?![{_SIGNS}])"
+# A word, a compound such as "max_results", or a run without spaces such as "倒计时".
+WORD = re.compile(rf"{_SIMPLE_WORD}(?:[-_]++{_SIMPLE_WORD})*+(?:{_SIGN})?|[{CJK}]++|[{UNSPACED}]++")
 _CJK_RUN = re.compile(f"[{CJK}]+")
 # Where a compound is split: at "_" or "-", and in utf8|Decoder, max|Results and HTTP|Server.
 _PART_BOUNDARY = re.compile(
     r"[-_]+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 )
-_ACCENT = re.compile("[\u0300-\u036f]")
 # A number, or letters with any "+" or "#" after them: "036", "adr" or "c++".
-_KEY_PIECE = re.compile(r"\d+|[^\W\d_]+[+#]*")
+_KEY_PIECE = re.compile(rf"\d+|(?:[^\W\d_]|[{MARKS}])++[+#]*")
 # The Latin, Greek and Cyrillic letters beyond ASCII.
 _ALPHABETS = "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0300-\u052f\u1e00-\u1fff"
 _ALPHABETIC = re.compile(f"[{_ALPHABETS}]")
@@ -45,7 +49,7 @@ _MAX_CACHED_CHARS = 100
 # Two tables for `bytes.translate`, which is much quicker than a regular expression.
 _ASCII_SEPARATORS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _NOT_ALPHANUMERIC = _ASCII_SEPARATORS + bytes(range(128, 256))
-_PUNCTUATION = _ASCII_SEPARATORS.translate(None, delete=b"-_")
+_PUNCTUATION = _ASCII_SEPARATORS.translate(None, delete=b"-_+#")
 _TO_LOWER_CASE_WORDS = bytes.maketrans(_NOT_ALPHANUMERIC, b" " * len(_NOT_ALPHANUMERIC)).lower()
 _PUNCTUATION_TO_SPACE = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
@@ -65,8 +69,7 @@ def fold(text: str) -> str:
     """Remove differences of case, width, accent and Unicode form."""
     if text.isascii():
         return text.lower()
-    without_accents = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", without_accents).casefold()
+    return plain_letters(text)
 
 
 def stem(part: str) -> str:
@@ -80,7 +83,24 @@ def stem(part: str) -> str:
         return str(_stemmer.stemWord(folded))
 
 
-def parts_of(word: str) -> list[str]:
+def forms_of(word: str) -> list[str]:
+    """Return the strings whose stems are the terms of a match of `WORD` that is not CJK."""
+    if is_unspaced(word):
+        return split_unspaced(word)
+    name = word.rstrip(_SIGNS)
+    forms = _parts_of(name)
+    if len(forms) > 1:
+        forms.insert(0, "".join(forms))
+    if sign := word[len(name) :]:
+        last = forms.pop()
+        forms.append(last + sign)
+        # Notepad++ is a kind of notepad, and "A+" may mean "A and", but C++ and C# are not C.
+        if len(last) > 1 or sign in "+＋":
+            forms.append(last)
+    return forms
+
+
+def _parts_of(word: str) -> list[str]:
     """Return the parts of a compound, as they are written. A simple word is its own only part."""
     if word.isascii() and word.islower():
         return word.replace("-", " ").replace("_", " ").split()
@@ -112,12 +132,8 @@ class _TermCache(dict[str, str]):
             line = " ".join(filter(None, map(self.__getitem__, words)))
         elif _CJK_RUN.match(chunk):
             line = " ".join(cjk_ngrams(chunk))
-        elif len(parts := parts_of(chunk)) > 1:
-            whole = stem("".join(parts))
-            terms_of_part = self.__getitem__ if chunk.isascii() else stem
-            line = " ".join(filter(None, [whole, *map(terms_of_part, parts)]))
         else:
-            line = "".join(map(stem, parts))
+            line = " ".join(filter(None, map(stem, forms_of(chunk))))
         # A long chunk seldom comes twice, so it is not cached.
         if len(chunk) <= _MAX_CACHED_CHARS and len(line) <= _MAX_CACHED_CHARS:
             if len(self) > self.limit:
@@ -177,6 +193,10 @@ def located_terms(text: str) -> Iterator[tuple[str, int, int]]:
             for index, term in enumerate(word_terms):
                 term_start = start + index // 2
                 yield term, term_start, term_start + len(term)
+        elif is_unspaced(word) and "".join(pieces := split_unspaced(word)) == word:
+            for piece in pieces:
+                yield stem(piece), start, start + len(piece)
+                start += len(piece)
         else:
             for term in word_terms:
                 yield term, start, end

@@ -8,7 +8,7 @@ from memoryd.text import term_counter
 from memoryd.text.term_counter import Phrase, TermCounter
 from memoryd.text.terms import is_cjk, term_line, terms
 
-PIECES = "倒 计 时 計 時 哈 哈哈 备份 の ｶ 한 lock Locks maxResults max_results max- ＡＢ é e\u0301 ① 07 ， 。 — 😀 _ - . \n".split(
+PIECES = "倒 计 时 計 時 哈 哈哈 备份 の ｶ 한 lock Locks maxResults max_results max- ＡＢ é e\u0301 ① 07 ， 。 — 😀 C + # ＋ ♯ ø दि ทะเล \u200d _ - . \n".split(
     " "
 )
 texts = st.lists(st.sampled_from([*PIECES, " "]), max_size=12).map("".join)

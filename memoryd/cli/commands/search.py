@@ -46,6 +46,9 @@ def declare(commands: Commands) -> None:
     search.add_argument("--min-score", type=float, metavar="X", help="leave out weaker results (0 to 1)")
     search.add_argument("--fresh", action="store_true", help="save first")
     search.add_argument("--path", metavar="GLOB", help="only notes that match, as in .gitignore")
+    search.add_argument(
+        "--tag", action="append", metavar="T", help="only notes with this tag; may be repeated"
+    )
     search.add_argument("--since", metavar="D", help="only from this day on: 2026-06-28, 2026-06, 7d, today")
     search.add_argument("--until", metavar="D", help="only up to and including this day")
     search.add_argument("--user", metavar="U", help="only notes in memory/U/")
@@ -74,7 +77,8 @@ def declare(commands: Commands) -> None:
 def _search(args: Args) -> None:
     query = " ".join(word.strip() for word in args.query)  # the parser puts a space before a word like -x
     highlights = not args.json and sys.stdout.isatty()
-    result: SearchResult = ask(args, "search", *_SEARCH_OPTIONS, query=query, highlights=highlights)
+    tag = ",".join(args.tag or ()) or None
+    result: SearchResult = ask(args, "search", *_SEARCH_OPTIONS, query=query, highlights=highlights, tag=tag)
     emit(args, result, _show_search)
 
 

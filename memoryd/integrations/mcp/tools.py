@@ -99,6 +99,7 @@ class _Tools:
         sort: Literal["score", "date"] = "score",
         workspace: str | None = None,
         shared: bool = False,
+        tag: str | None = None,
     ) -> dict[str, Any]:
         """Find passages in the notes, in any language. Two or three words work best. Follow `newer`."""
         if fresh and self._read_only:

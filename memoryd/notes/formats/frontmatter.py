@@ -9,8 +9,15 @@ import yaml
 _BLOCK = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 # A line such as "title: Deploy steps".
 _FIELD = re.compile(r"^([^\W\d][\w -]{0,40})[:：](.*)$", re.MULTILINE)
-# A first field such as "title:", after any blank lines and "# comments".
-_FIRST_FIELD = re.compile(r"(?:[ \t]*+(?:#.*+)?\r?\n)*+[\"']?[\w -]{1,40}[\"']?[:：]")
+# The first field, after any blank lines and "# comments". Its key is a few words, or one word of any kind
+# such as "dc.title", or it opens a JSON object.
+_FIRST_FIELD = re.compile(
+    r"(?:[ \t]*+(?:#.*+)?\r?\n)*+"
+    r"(?:[\"']?[\w -]{1,40}[\"']?[:：]|[^\s*>`\[]\S{0,100}:\s|\s*+\{\s*+\"[^\"\n]{1,100}+\"\s*+:)"
+)
+_LIST_FIELDS = frozenset({"aliases", "alias", "tags", "tag", "keywords"})  # people write these as "a, b"
+_LIST_SEPARATOR = re.compile("[,，、]")
+_NULLS = frozenset({"~", "null", "Null", "NULL"})
 _MAX_CHARS = 32_000
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -63,21 +70,36 @@ def _from_yaml(source: str) -> dict[str, list[str]]:
                 key = event.value.lower()
                 continue
             is_flat = open_collections[1:] in ([], [yaml.SequenceStartEvent])
-            if event.value and is_flat:
-                fields.setdefault(key, []).append(event.value)
+            if is_flat and (values := _values(key, event.value, is_quoted=bool(event.style))):
+                fields.setdefault(key, []).extend(values)
         if len(open_collections) == 1:
             key = None
     return fields
+
+
+def _values(key: str, scalar: str, is_quoted: bool) -> list[str]:
+    """Return the values that one scalar stands for. In quotes, it stands for just itself."""
+    values = [scalar]
+    if not is_quoted:
+        if scalar in _NULLS:
+            return []
+        if key in _LIST_FIELDS:
+            values = [value.strip() for value in _LIST_SEPARATOR.split(scalar)]
+    return [value for value in values if value]
 
 
 def _line_by_line(source: str) -> dict[str, list[str]]:
     """Read the fields of invalid YAML, one a line. `title: a: b` is a common mistake."""
     fields = {}
     for name, rest in _FIELD.findall(source):
+        key = name.strip().lower()
         written = rest.strip()
-        values = [written]
+        scalars = [written]
         if written.startswith("["):
-            values = written.strip("[]").split(",")
-        unquoted = [value.strip("\"' ") for value in values]
-        fields[name.strip().lower()] = [value for value in unquoted if value]
+            scalars = [scalar.strip() for scalar in written.strip("[]").split(",")]
+        fields[key] = [
+            value
+            for scalar in scalars
+            for value in _values(key, scalar.strip("\"' "), is_quoted=scalar.startswith(("'", '"')))
+        ]
     return fields

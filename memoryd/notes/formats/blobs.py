@@ -1,0 +1,34 @@
+"""Find encoded data in a note, such as a pasted image. Its letters would match short words by chance."""
+
+import re
+import string
+
+_DATA_URI = re.compile(r";base64,([A-Za-z0-9+/=%]{16,}+)")
+# The other forms are looked for in a copy of the text that has an "x" for each character of base64.
+_ALPHABET = (string.ascii_letters + string.digits + "+/=").encode()
+_TO_X = bytes.maketrans(_ALPHABET, b"x" * len(_ALPHABET))
+_SHORTEST_LINE = b"x" * 64
+# One long run, or three or more lines of the width that PEM or MIME has.
+_RUN = re.compile(rb"(?<!x)(?:x{200,}+|(?:x{64}(?:x{12})?\r?\n[ \t]{0,12}+){3,}+(?:x++(?=\r?\n|\Z))?)")
+
+
+def blob_spans(text: str) -> list[tuple[int, int]]:
+    """Return the start and the end of each piece of base64, in order."""
+    spans = [match.span(1) for match in _DATA_URI.finditer(text)]
+    masked = text.encode("ascii", "replace").translate(_TO_X)
+    if _SHORTEST_LINE in masked:
+        spans += [
+            match.span() for match in _RUN.finditer(masked) if _has_both_cases(text[slice(*match.span())])
+        ]
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _has_both_cases(run: str) -> bool:
+    """Hashes are in one case, and people do search for them."""
+    return run not in (run.lower(), run.upper())

@@ -1,0 +1,35 @@
+"""Read the tags that say what a note is about, such as `#travel`. `tags.py` reads those of the janitor."""
+
+import re
+import unicodedata
+
+from memoryd.notes.lines import Lines
+from memoryd.notes.outline import Outline
+from memoryd.text.hanzi import simplified
+from memoryd.text.scripts import MARKS
+
+_MAX_TAGS = 500
+# "#travel" or "#work/hiring", at the start of a word. The "#" comes first, so the engine skips through prose.
+_INLINE = re.compile(rf"#(?<![^\s，。；、：（]#)([\w{MARKS}/-]{{1,100}}+)")
+_CODE_SPAN = re.compile(r"`[^`\n]{1,1000}+`")
+
+
+def tag_key(tag: str) -> str:
+    """Return the form in which tags are compared."""
+    return simplified(unicodedata.normalize("NFKC", tag)).casefold().strip("#/ \t")
+
+
+def topic_tags(text: str, outline: Outline) -> tuple[str, ...]:
+    """Return the keys of the tags in a note's frontmatter and text. "#512" is a number, and no tag."""
+    tags = outline.frontmatter.every("tags", "tag", "keywords")
+    if len(tags) == 1:
+        tags += tags[0].split()  # Jekyll separates tags by spaces.
+    if _INLINE.search(text):
+        prose = _CODE_SPAN.sub(" ", Lines(text, outline).without_code())
+        tags += [tag for tag in _INLINE.findall(prose) if not tag.isdigit()]
+    return tuple(dict.fromkeys(filter(None, map(tag_key, tags))))[:_MAX_TAGS]
+
+
+def has_tag(keys: tuple[str, ...], wanted: str) -> bool:
+    """Return whether one of `keys` is the wanted one, or is nested in it as `work/hiring` is in `work`."""
+    return any(key == wanted or key.startswith(f"{wanted}/") for key in keys)
