@@ -27,8 +27,10 @@ _LETTER = rf"[^\W_{CJK}{UNSPACED}]"
 _SIMPLE_WORD = rf"{_LETTER}++(?:[{MARKS}][{MARKS}\u200c\u200d]*+{_LETTER}*+)*+"
 _SIGNS = "+＋#＃♯"
 # The sign that ends a name such as "C++", "Disney+" or "F#", but not that of "a+b" or "PR#5".
-_SIGN = rf"(?<=[A-Za-zＡ-Ｚａ-ｚ])(?:[+＋]{{2}}|[+＋](?!{_LETTER})|(?<!{_LETTER}.)[#＃♯](?![A-Za-z]))"
+_SIGN = (
+    rf"(?<=[A-Za-zＡ-Ｚａ-ｚ])(?:[+＋]{{2}}|[+＋](?!{_LETTER})|(?<!{_LETTER}.)[#＃♯](?![A-Za-z]))"
     rf"(?![{_SIGNS}])"
+)
 # A word, a compound such as "max_results", or a run without spaces such as "倒计时".
 WORD = re.compile(rf"{_SIMPLE_WORD}(?:[-_]++{_SIMPLE_WORD})*+(?:{_SIGN})?|[{CJK}]++|[{UNSPACED}]++")
 _CJK_RUN = re.compile(f"[{CJK}]+")
@@ -88,7 +90,7 @@ def forms_of(word: str) -> list[str]:
     if is_unspaced(word):
         return split_unspaced(word)
     name = word.rstrip(_SIGNS)
-    forms = _parts_of(name)
+    forms = parts_of(name)
     if len(forms) > 1:
         forms.insert(0, "".join(forms))
     if sign := word[len(name) :]:
@@ -100,7 +102,7 @@ def forms_of(word: str) -> list[str]:
     return forms
 
 
-def _parts_of(word: str) -> list[str]:
+def parts_of(word: str) -> list[str]:
     """Return the parts of a compound, as they are written. A simple word is its own only part."""
     if word.isascii() and word.islower():
         return word.replace("-", " ").replace("_", " ").split()

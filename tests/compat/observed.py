@@ -42,6 +42,7 @@ search release canary -n 100 --min-score 0 --fresh --path specs --role spec --la
 search 结算 --since 2025-06 --until 2025-06-30 --include-archive
 search qqqqzzzz --user alice
 search release --max-results 0
+search release --tag ops
 get MEMORY.md --from 1 --lines 2
 get gone.md
 load release --budget 100 --shared
