@@ -24,7 +24,7 @@ class Coverage(TypedDict):
 class Progress(Coverage):
     """The long task that the daemon is working on."""
 
-    task: Literal["index", "vectors"]
+    task: Literal["index", "vectors", "import"]
 
 
 class SemanticStatus(TypedDict):

@@ -71,7 +71,7 @@ def fields_of(cls: type, camel: bool = False) -> dict[str, FieldInfo]:
     annotations = typing.get_type_hints(cls, include_extras=True)
     fields = {}
     for field in dataclasses.fields(cls):
-        key = field.name
+        key = field.name.removesuffix("_")  # `import_` stands for a word that Python reserves
         if camel:
             key = camel_case(key)
         required = field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING

@@ -38,6 +38,7 @@ _MODULES = (
     "review",
     "forget",
     "setup",
+    "importing",
     "link",
     "model",
     "service",

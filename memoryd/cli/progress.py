@@ -18,6 +18,8 @@ _CLEAR_LINE = "\r\x1b[K"
 
 def describe_progress(progress: status.Progress) -> str:
     """Return a phrase such as "indexing: 10 of 200 files"."""
+    if progress.get("task") == "import":
+        return f"importing: {progress['done']:,} of {progress['total']:,} conversations"
     task = "indexing"
     if progress.get("task") == "vectors":
         task = "making vectors"

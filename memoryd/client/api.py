@@ -22,6 +22,7 @@ from memoryd.api.context import (
 )
 from memoryd.api.errors import MemorydError
 from memoryd.api.forget import FORGET, ForgetResult
+from memoryd.api.importing import IMPORT, ImportResult
 from memoryd.api.janitor import (
     ARCHIVE,
     EXPIRE,
@@ -301,6 +302,18 @@ class Client:
     def move(self, address: str, *, to: str | None = None, workspace: str | None = None) -> MoveResult:
         """Move a section to a topic file, and leave an anchor in its place."""
         return self._ask(MOVE, locals())
+
+    def import_(
+        self,
+        host: str,
+        *,
+        from_: str | None = None,
+        all: bool = False,
+        dry_run: bool = False,
+        workspace: str | None = None,
+    ) -> ImportResult:
+        """Turn a host's past conversations into notes. `from_` is the absolute path of its own folder."""
+        return self._ask(IMPORT, locals())
 
     def review(
         self, *, dismiss: str | None = None, max_results: int = 10, workspace: str | None = None

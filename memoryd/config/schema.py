@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import time
 from typing import Annotated, Literal
 
-from memoryd.api.protocol import ROLES
+from memoryd.api.protocol import IMPORT_HOSTS, ROLES
 from memoryd.api.validate import between, one_of
 
 # A workspace may come from a stranger's repository, so its memoryd.toml can't set these.
@@ -21,6 +21,7 @@ USER_ONLY = (
     "semantic.model",
     "save.before",
     "capture.enabled",
+    "import.nightly",
 )
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
@@ -164,6 +165,13 @@ class CaptureSettings:
 
 
 @dataclass(frozen=True)
+class ImportSettings:
+    """`[import]` names the hosts whose conversations the nightly job imports."""
+
+    nightly: tuple[Annotated[str, one_of(IMPORT_HOSTS)], ...] = ()
+
+
+@dataclass(frozen=True)
 class DaemonSettings:
     """`[daemon]` says when a daemon that a client started exits."""
 
@@ -207,6 +215,7 @@ class Config:
     worktrees: WorktreeSettings = WorktreeSettings()
     hooks: HookSettings = HookSettings()
     capture: CaptureSettings = CaptureSettings()
+    import_: ImportSettings = ImportSettings()
     daemon: DaemonSettings = DaemonSettings()
     log: LogSettings = LogSettings()
     area: tuple[AreaSettings, ...] = ()

@@ -7,6 +7,7 @@ from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.daemon.handlers.context import ContextHandlers
 from memoryd.daemon.handlers.forget import ForgetHandler
 from memoryd.daemon.handlers.hooks import HookHandler
+from memoryd.daemon.handlers.importing import ImportHandler
 from memoryd.daemon.handlers.inspection import InspectionHandler
 from memoryd.daemon.handlers.janitor import JanitorHandlers
 from memoryd.daemon.handlers.move import MoveHandler
@@ -83,7 +84,8 @@ class Daemon:
         history = JanitorHistory(state.file("janitor.json"))
         self._writer = writer = NoteWriter(settings, worker, journal, refresher, history)
         turns = TurnQueue(state.file("turns.json"), settings, worker, journal)
-        janitor = JanitorJob(settings, worker, writer, refresher, history)
+        imports = ImportHandler(settings, writer, refresher)
+        janitor = JanitorJob(settings, worker, writer, refresher, history, imports.night_steps)
         purger = Purger(state, settings, journal, indexer, refresher, builder, turns, history)
         refresher.before_refresh.append(purger.catch_up_steps)
         self.consent = Consent(state)
@@ -118,10 +120,22 @@ class Daemon:
             JanitorHandlers(settings, worker, writer, janitor),
             ForgetHandler(settings, writer, purger),
             MoveHandler(writer),
+            imports,
             HookHandler(settings, gate, reader, turns, context, search, save),
             InspectionHandler(settings, worker, indexer, reader, refresher, pending),
             StatusHandlers(
-                state, indexer, pending, events, gate, semantic, nightly, review.count, problems, stop, links
+                state,
+                indexer,
+                pending,
+                events,
+                gate,
+                semantic,
+                nightly,
+                review.count,
+                problems,
+                stop,
+                links,
+                imports.progress,
             ),
         ):
             handlers.register(self.router)

@@ -63,12 +63,15 @@ class Forgotten:
                     return build(cls, fields)
         return cls()
 
-    def without(self, text: str, replacement: str = "") -> str:
-        """Return the text with `replacement` in the place of each line that holds a forgotten phrase."""
+    def without(self, text: str, replacement: str = "", has: Callable[[str], bool] | None = None) -> str:
+        """Return the text with `replacement` in the place of each line that holds a forgotten phrase.
+
+        A caller with many texts passes a cached `self.has` as `has`.
+        """
         if not self.hashes:
             return text
         lines = text.splitlines(keepends=True)
-        has = functools.cache(self.has)  # The text is searched once for each kind of escape.
+        has = has or functools.cache(self.has)  # The text is searched once for each kind of escape.
         for number in matching_lines(lines, functools.partial(self._find, has)):
             lines[number] = replacement
         return "".join(lines)

@@ -26,13 +26,17 @@ _BLOCK_MARKUP = re.compile(
 _INLINE_MARKUP = re.compile(r"(?=<[!a-zA-Z/?]|%%|\[)|(?<=%)(?=%)")
 
 
-def as_text(said: str) -> str:
-    """Make a turn safe to store: drop injected context and code blocks, mask secrets, and escape markup."""
+def plain_text(said: str) -> str:
+    """Return a turn with LF line ends, and without control characters and what a hook injected."""
     text = said.encode(errors="replace").decode()  # a lone surrogate could not be written
     text = "\n".join(text.splitlines())
     text = _INJECTED_CONTEXT.sub("", text)
-    text = _CODE_BLOCK.sub("", text)
-    text = _CONTROL_CHAR.sub("", text)
+    return _CONTROL_CHAR.sub("", text)
+
+
+def as_text(said: str) -> str:
+    """Make a turn safe to store: drop injected context and code blocks, mask secrets, and escape markup."""
+    text = _CODE_BLOCK.sub("", plain_text(said))
     text = mask_secrets(text)
     text = re.sub(r"\n\s*\n", "\n\n", text).strip()
     if len(text) > _MAX_CHARS:

@@ -44,6 +44,8 @@ CHECKED_CHOICES = {"layer": set(LAYERS), "mode": set(MODES), "because": set(REAS
 
 
 def client_method(name):
+    if name == "import":
+        return Client.import_
     return getattr(Client, name.replace("-", "_"))
 
 

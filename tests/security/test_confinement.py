@@ -34,6 +34,7 @@ ADDRESS_PARAMS = {
     "map": "path",
     "forget": "target",
     "move": "address",
+    "import": "host",
     "review": "dismiss",
     "graph": "path",
     "inspect": "path",
@@ -68,6 +69,7 @@ COMMANDS = [
     ("remember", "mango", "--state"),
     ("remember", "mango", "--priority", "P0", *BECAUSE),
     ("digest",),
+    ("import", "claude", "--from", "."),
     ("forget", "mango", "--yes"),
 ]
 

@@ -36,6 +36,7 @@ COMMANDS = [
     ("review",),
     ("remember", WORD, "--priority", "P1", "--because", "loss,reuse"),
     ("digest",),
+    ("import", "claude", "--from", WORD),
     ("janitor", "--dry-run"),
     ("janitor", "--suggest"),
     ("janitor", "--stamp"),

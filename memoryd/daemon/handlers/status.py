@@ -37,6 +37,7 @@ class StatusHandlers:
         problems: Callable[[], list[Problem]],
         stop: Callable[[], None],
         links: Links,
+        import_progress: Callable[[], api.Progress | None],
     ) -> None:
         self._state = state
         self._indexer = indexer
@@ -48,6 +49,7 @@ class StatusHandlers:
         self._review_count = review_count
         self._problems = problems
         self._links = links
+        self._import_progress = import_progress
         self._request_stop = stop
         self._started = time.monotonic()
 
@@ -103,6 +105,8 @@ class StatusHandlers:
         }
 
     def _progress(self, semantic: api.SemanticStatus) -> api.Progress | None:
+        if importing := self._import_progress():
+            return importing
         if changes := self._indexer.progress:
             return {"task": "index", "done": changes.read, "total": changes.to_read}
         if self._semantic.is_awaited and "coverage" in semantic:

@@ -26,6 +26,7 @@ _TARGET_PARAMS = {
     "restore": None,
     "review": None,
     "digest": None,
+    "import": None,
     "janitor": None,
     "archive": None,
 }

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 
 from memoryd.api.errors import MemorydError, StoppingError, describe
@@ -31,12 +31,14 @@ class JanitorJob:
         writer: NoteWriter,
         refresher: Refresher,
         history: JanitorHistory,
+        import_steps: Callable[[], Steps[list[str]]],
     ) -> None:
         self._settings = settings
         self._worker = worker
         self._writer = writer
         self._refresher = refresher
         self._history = history
+        self._import_steps = import_steps
 
     @property
     def must_wait(self) -> bool:
@@ -59,8 +61,9 @@ class JanitorJob:
         return run
 
     def night_steps(self, last_night: date, today: date) -> Steps[None]:
-        """Do one night's work: write the digests, run the janitor, and compact the index."""
-        warnings = yield from self._digest_steps(last_night, today)
+        """Do one night's work: the imports, the digests, the janitor, and compacting the index."""
+        warnings = yield from self._import_steps()
+        warnings += yield from self._digest_steps(last_night, today)
         run = yield from self.run_steps(JanitorRequest(), today, warnings)
         if not run["errors"]:
             self._history.update(done=today.isoformat(), failed=None, waiting=None)

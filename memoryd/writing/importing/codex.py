@@ -103,7 +103,7 @@ def _typed(prompt: str) -> str:
 def _patched_files(item: Row, patches: dict[str, list[str]]) -> list[str]:
     """Return the files of a patch once its result says that it was applied.
 
-    Older versions have no other record of a change. `patches` has the files of each call that awaits its result.
+    Older versions have no other record of a change. `patches` has the files of the calls that await a result.
     """
     if item["type"] in ("function_call", "custom_tool_call"):
         patch = item.get("input") or ""
