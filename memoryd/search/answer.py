@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from memoryd.api.linked import MergeFacts
 from memoryd.api.search import SearchHit, SearchRequest, SemanticGap
 from memoryd.search import weights
+from memoryd.text.phrases import Phrases
+from memoryd.text.terms import count_tokens
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ def with_conversations(request: SearchRequest, written: Answer, spoken: Answer) 
         least = weights.GOOD_DATED_SCORE * hits[places[0]]["score"]
         places = [place for place in places if place < len(written.results) or hits[place]["score"] >= least]
         places.sort(key=lambda place: hits[place]["date"] or "", reverse=True)
+    else:
+        _promote_quoted(request.query, hits, places, len(written.results))
     places = places[: request.max_results]
     facts = written.facts + spoken.facts
     return replace(
@@ -36,3 +40,16 @@ def with_conversations(request: SearchRequest, written: Answer, spoken: Answer) 
         changed=written.changed | spoken.changed,
         facts=facts and [facts[place] for place in places],
     )
+
+
+def _promote_quoted(query: str, hits: list[SearchHit], places: list[int], first_spoken: int) -> None:
+    """Move the best conversation that has a long query word for word up to `QUOTED_PLACE`."""
+    if len(query.split()) < weights.QUOTED_WORDS and count_tokens(query) < 2 * weights.QUOTED_WORDS:
+        return
+    phrase = Phrases([query])
+    for rank, place in enumerate(places):
+        if place >= first_spoken and phrase.in_text(hits[place]["snippet"]):
+            if rank > weights.QUOTED_PLACE:
+                hits[place]["score"] = hits[places[weights.QUOTED_PLACE]]["score"]
+                places.insert(weights.QUOTED_PLACE, places.pop(rank))
+            return

@@ -110,6 +110,7 @@ _REQUESTS = [
     ("save", {}),
     ("search", {}),
     ("restore", {"id": "000000"}),
+    ("import", {"host": "claude", "from": "~/", "all": True, "dryRun": True}),
     ("no-such-method", {}),
 ]
 _TOOL_CALLS = {

@@ -11,13 +11,15 @@ import tempfile
 import time
 from pathlib import Path
 
+from writing.transcripts import claude_talk, write_claude
+
 from memoryd import __version__
 from memoryd.journal.journal import Journal
 from memoryd.system import writes
 
 from compat import declared, observed
 from compat.stored import pack
-from support import Space, eventually, replaced
+from support import Folder, Space, eventually, replaced
 
 HOSTS = ("git", "claude", "codex", "cursor", "opencode", "openclaw", "openspec")
 # What the user had in the files that `connect` changes.
@@ -59,6 +61,9 @@ def _use_every_feature(space, home):
     space.run("digest", "--month", "2025-06")
     digest = space.read("memory/insights/2025-06.md")
     space.write({"memory/insights/2025-06.md": digest.replace("<!-- /", "- Added by hand.\n<!-- /")})
+    with tempfile.TemporaryDirectory() as claude:
+        write_claude(Folder(claude), "chat", claude_talk("Do mangoes ripen?", "They do."), space.root)
+        space.run("import", "claude", "--from", claude)
     for host in HOSTS:
         space.run("connect", host)
     for platform in ("systemd", "launchd"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("hosts.agent", "hosts.conditions", "hosts.machine")
+pytest.register_assert_rewrite("hosts.agent", "hosts.conditions", "hosts.importing", "hosts.machine")
 
 from hosts.machine import Machine  # noqa: E402
 from hosts.network import Network, NoNamespaceError  # noqa: E402

@@ -1,14 +1,9 @@
 """Import the conversations that the real hosts wrote: resumed, compacted and forked."""
 
-import pytest
 from writing.transcripts import said
 
 from hosts.conditions import CORE_ITEMS, set_up_project
 from hosts.mock_model import SUMMARY, say
-from hosts.test_claude import Claude
-from hosts.test_codex import Codex
-from hosts.test_hermes import Hermes
-from hosts.test_opencode import OpenCode
 
 
 def fork_command(agent, prompt):
@@ -20,9 +15,9 @@ def fork_command(agent, prompt):
     return flag and [*agent.command(prompt, resume=True), flag]
 
 
-@pytest.mark.parametrize("host", [Claude, Codex, OpenCode, Hermes], ids=lambda host: host.name)
-def test_each_turn_is_imported_once_and_nothing_of_the_hosts_own(machine, host):
-    agent = host(machine)
+def assert_imported_once(agent):
+    """Check that each turn is imported once, and nothing of the host's own text."""
+    machine = agent.machine
     set_up_project(machine)
     agent.connect("--user")
     agent.approve()

@@ -8,6 +8,7 @@ import pytest
 
 from hosts.agent import Agent
 from hosts.conditions import CORE, CORE_ITEMS, Conditions, assert_core_once, captured, set_up_project
+from hosts.importing import assert_imported_once
 from hosts.mock_model import call, say
 from support import Folder, eventually
 
@@ -131,6 +132,10 @@ class TestUser(ClaudeConditions):
         request = connected.talk("Who am I?")[0]
         assert request.text.count("I sign as Feijoa.") == 1
         assert_core_once(request)
+
+
+def test_its_conversations_are_imported(agent):
+    assert_imported_once(agent)
 
 
 def test_a_forked_subagent_does_not_get_the_memory_again(agent):

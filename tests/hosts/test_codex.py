@@ -8,6 +8,7 @@ import pytest
 
 from hosts.agent import Agent
 from hosts.conditions import Conditions, assert_core_once, captured, set_up_project
+from hosts.importing import assert_imported_once
 from hosts.mock_model import SUMMARY, call, say
 
 _CONFIG = """\
@@ -116,6 +117,10 @@ def connected(agent):
     agent.connect()
     agent.approve()
     return agent
+
+
+def test_its_conversations_are_imported(agent):
+    assert_imported_once(agent)
 
 
 def test_doctor_warns_for_as_long_as_codex_skips_the_hooks(agent):

@@ -6,6 +6,7 @@ import pytest
 
 from hosts.agent import Agent
 from hosts.conditions import Conditions, assert_core_once, captured
+from hosts.importing import assert_imported_once
 from hosts.mock_model import SUMMARY, call, say
 from support import Folder
 
@@ -63,6 +64,10 @@ class TestProject(Conditions):
 
 class TestUser(Conditions):
     options = ("--user",)
+
+
+def test_its_conversations_are_imported(agent):
+    assert_imported_once(agent)
 
 
 def test_its_own_memory_as_the_workspace_arrives_once_and_stays_writable(agent):

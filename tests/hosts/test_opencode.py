@@ -6,6 +6,7 @@ import pytest
 
 from hosts.agent import Agent
 from hosts.conditions import CORE_ITEMS, Conditions, assert_core_once, captured, set_up_project
+from hosts.importing import assert_imported_once
 from hosts.mock_model import SUMMARY, call, say
 
 
@@ -60,6 +61,10 @@ class TestProject(Conditions):
 
 class TestUser(Conditions):
     options = ("--user",)
+
+
+def test_its_conversations_are_imported(agent):
+    assert_imported_once(agent)
 
 
 def test_with_both_connections_the_agent_and_its_subagent_get_everything_once(agent):

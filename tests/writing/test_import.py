@@ -80,9 +80,10 @@ def test_a_failure_between_the_note_and_the_ledger_doubles_no_turn(folder, host,
         raise OSError("No space left on device")
 
     import_talk(folder, host, TALK[:recorded])
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+    with monkeypatch.context() as patch:
         patch.setattr(Ledger, "record", fail)
-        import_talk(folder, host, TALK[:3])
+        with pytest.raises(OSError, match="No space"):
+            import_talk(folder, host, TALK[:3])
     import_talk(folder, host, TALK)
     assert said(folder) == SAID
 
@@ -129,6 +130,15 @@ def test_a_written_note_leads_over_many_conversations_and_is_not_outdated_by_the
     assert {hit["role"] for hit in notes.search("staging port", role="conversation")} == {"conversation"}
     assert {hit["role"] for hit in notes.search("staging port", sort="date")} <= {"conversation", "log"}
     assert notes.search("ferns", shared=True) == []
+
+
+def test_a_prompt_that_is_quoted_word_for_word_is_among_the_first_three(notes, host):
+    notes.write({f"adr/{n}.md": f"# Cache {n}\n\nWe warm the page cache {n} times.\n" for n in range(6)})
+    import_talk(notes, host, ["Should we warm the page cache?"])
+    notes.refresh()
+    hits = notes.search("should we warm the page cache")
+    assert [hit["role"] == "conversation" for hit in hits] == [False, False, True, False, False]
+    assert hits == sorted(hits, key=lambda hit: -hit["score"])
 
 
 def test_a_users_own_note_beside_the_imported_ones_is_an_ordinary_note(folder):

@@ -1,4 +1,4 @@
-"""Each host's files give the right turns, once each. `tests/hosts/test_import.py` has the real hosts."""
+"""Each host's files give the right turns, once each. `tests/hosts/importing.py` has the real hosts."""
 
 import json
 import os
