@@ -20,13 +20,17 @@ from memoryd.workspace.inventory import changed_files
 _MAX_STEPS = 3
 _STEP_FACTOR = 0.7  # This applies to each step after the first.
 _BEAM_WIDTH = 40  # Each further step is taken from this many of the best files.
-_MIN_SCORE = 0.02
+_MIN_SCORE = 0.02  # A weaker chain is not followed.
+_MIN_SHOWN_SCORE = 0.105  # A file that scores 0.10 or less would only pad the answer.
 _ORDINARY_DEGREE = 10  # With more edges than this, a file starts to count as a hub.
 _MAX_SUPPORT_GAIN = 0.25  # A file gains up to this share for being reached in several ways.
 _STALE_FACTOR = 0.6
 _ASSET_FACTOR = 0.3
 _SIBLING_FACTOR = 0.55  # Without it, a spec's other source files would push its decisions off the list.
-_LOG_FACTOR = 0.7  # This applies to each log after the first, or a busy file would list nothing but logs.
+# Each log scores lower than the one before, or a busy file would list nothing but logs. The factor halves its
+# distance to this limit each time, so a log that names the file itself is never too weak to be shown.
+_LEAST_LOG_FACTOR = 0.35
+_DIGEST_FACTOR = 0.9  # A digest scores at most this share of the logs that it repeats.
 _PRIORITY_TO_DOUBLE = 300  # So many points double a score. Priority thus only reorders near-equals.
 _MAX_BOOST = (1 + _MAX_SUPPORT_GAIN) * math.exp2(50 / _PRIORITY_TO_DOUBLE)
 
@@ -90,7 +94,23 @@ class Walk:
         for path, (score, chain) in _strongest(self._with_logs_demoted(best), MAX_RESULTS * 3):
             support = 1 + _MAX_SUPPORT_GAIN * (1 - best[path].score / totals[path])
             final[path] = Reached(score * support * self._static_boost(path, len(chain)) / _MAX_BOOST, chain)
-        return _strongest(final, count)
+        shown = {path: self._below_sources(path, final) for path in final}
+        return [pair for pair in _strongest(shown, count) if pair[1].score >= _MIN_SHOWN_SCORE]
+
+    def _below_sources(self, path: str, reached: Mapping[str, Reached]) -> Reached:
+        """Return a file's score. That of a digest is lowered below those of its logs that are as near."""
+        score, chain = reached[path]
+        for log in self._summarised_logs(path):
+            if log in reached and len(reached[log].chain) <= len(chain):
+                score = min(score, _DIGEST_FACTOR * reached[log].score)
+        return Reached(score, chain)
+
+    def _summarised_logs(self, path: str) -> list[str]:
+        """Return the logs that a digest links to. Any other file has none."""
+        graph = self._graph
+        if graph.role(path) != "insight":
+            return []
+        return [end for end in graph.outgoing.get(path, ()) if graph.role(end) == "log"]
 
     def _explore(self) -> tuple[dict[str, Reached], dict[str, float]]:
         """Return the best chain to each file in reach, and the sum of the scores of all chains to it."""
@@ -121,13 +141,16 @@ class Walk:
         demoted = dict(reached)
         for rank, path in enumerate(sorted(logs, key=strength, reverse=True)):
             score, chain = reached[path]
-            demoted[path] = Reached(score * _LOG_FACTOR**rank, chain)
+            factor = _LEAST_LOG_FACTOR + (1 - _LEAST_LOG_FACTOR) * 0.5**rank
+            demoted[path] = Reached(score * factor, chain)
         return demoted
 
     def _steps(self, path: str, reached: Reached) -> Iterator[tuple[float, Step]]:
         """Yield each step that can extend the chain to `path`, with the score of the longer chain."""
         score, chain = reached
         if chain:
+            if self._summarised_logs(path):  # The things in a digest have only their week in common.
+                return
             # Two files have little in common just because one hub links to both.
             score *= _STEP_FACTOR * self._hub_factor(path)
             if score < _MIN_SCORE:

@@ -22,6 +22,8 @@ def written_edges(note: IndexRecord, resolver: Resolver, notes: Container[str]) 
     folder = folder_of(note.path)
     is_readme = resolver.readme(folder) == note.path
     for link in unpack_links(note.links):
+        if link.kind == "mention":
+            link = link._replace(kind="path")
         if link.kind == "path" and link.target in anchor_targets:
             continue
         may_route = is_readme and link.kind in ("link", "path")

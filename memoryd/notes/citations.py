@@ -18,7 +18,7 @@ def citations(path: str, links: str) -> frozenset[str]:
             keys.add(_key(link.target))
         elif link.wiki:
             keys.add(link_key(link.target))
-        elif link.target.endswith(".md"):
+        elif link.target.endswith(".md") and link.kind != "mention":
             keys.add(_key(posixpath.join(folder, link.target)))
             if link.kind != "link":
                 keys.add(_key(link.target))

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from memoryd.notes import link_patterns as patterns
 from memoryd.notes.lines import Lines
+from memoryd.notes.mentions import mentioned_paths
 from memoryd.notes.outline import Outline
 
 # The kind of link that each traceability field declares. Frontmatter and dotdotgod spell the names
@@ -35,6 +36,7 @@ KINDS = (
     "embed",
     "path",
     "id",
+    "mention",
 )
 _LETTER_OF_KIND = {kind: chr(ord("a") + n) for n, kind in enumerate(KINDS)}
 _KIND_OF_LETTER = {letter: kind for kind, letter in _LETTER_OF_KIND.items()}
@@ -174,7 +176,7 @@ def pack_links(text: str, outline: Outline) -> str:
     Each line is a letter for the kind of link, in upper case for a wikilink, and then the target.
     """
     lines = set()
-    for link in find_links(text, outline):
+    for link in find_links(text, outline, mentions=True):
         if link.target or link.kind == "superseded_by":
             letter = _LETTER_OF_KIND[link.kind]
             if link.wiki:
@@ -194,8 +196,11 @@ def first_kind(packed: str) -> str | None:
     return _KIND_OF_LETTER.get(packed[:1].lower())
 
 
-def find_links(text: str, outline: Outline) -> Iterator[Link]:
-    """Yield each link to something that may be in the workspace, with its line."""
+def find_links(text: str, outline: Outline, mentions: bool = False) -> Iterator[Link]:
+    """Yield each link to something that may be in the workspace, with its line.
+
+    With `mentions`, also yield what looks like a path in plain text. That has no line, and is often no path.
+    """
     copied_to = outline.frontmatter.end
     if copied_to:
         yield from _frontmatter_links(text[:copied_to], outline)
@@ -212,7 +217,10 @@ def find_links(text: str, outline: Outline) -> Iterator[Link]:
                 counted_to = fence.end()
                 yield from _dotdotgod_links(text[fence.end() : node.end], line)
     prose.append(text[copied_to:])
-    yield from _prose_links("".join(prose))
+    whole = "".join(prose)
+    yield from _prose_links(whole)
+    if mentions:
+        yield from (Link("mention", path) for path in mentioned_paths(whole))
 
 
 def _prose_links(prose: str) -> Iterator[Link]:

@@ -83,7 +83,8 @@ PIECES = [*"[]()<>`|#\\\n a:", "[[", "]]", "---\n", "related: ", ".md", "%0A", "
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_packing_keeps_every_target(text):
     packed = unpack_links(pack_links(text, read_outline(text)))
-    expected = {(link.kind, link.target, link.wiki) for link in links(text) if link.target}
+    found = find_links(text, read_outline(text), mentions=True)
+    expected = {(link.kind, link.target, link.wiki) for link in found if link.target}
     assert {(link.kind, link.target, link.wiki) for link in packed} == expected
 
 
