@@ -26,7 +26,7 @@ DIRECTORY_OPTION: dict[str, Any] = {
     "metavar": "DIR",
     "help": "the workspace (default: $MEMORYD_WORKSPACE, or the one around this folder)",
 }
-# The modules of `commands`, in the order in which the help lists their commands.
+# The modules of `commands`. Each command also needs a place in `GROUPS` of grammar.py.
 _MODULES = (
     "search",
     "timeline",

@@ -8,6 +8,7 @@ _PLACES = {
     "codex": ("CODEX_HOME", "~/.codex", ""),
     "opencode": ("XDG_DATA_HOME", "~/.local/share", "opencode"),
     "hermes": ("HERMES_HOME", "~/.hermes", ""),
+    "openclaw": ("OPENCLAW_STATE_DIR", "~/.openclaw", ""),
 }
 
 

@@ -11,6 +11,7 @@ import textwrap
 import pytest
 
 from memoryd import __version__
+from memoryd.cli.declare import load_commands
 from memoryd.cli.grammar import build_parser
 from memoryd.cli.parser import parse
 from memoryd.index import extract
@@ -52,6 +53,16 @@ def test_every_help_has_an_example_that_parses():
         assert examples, command.prog
         for example in examples:
             assert parse(shlex.split(example)).run
+
+
+def test_the_help_lists_each_command_once_under_its_task():
+    text = build_parser().format_help()
+    listed = [
+        line.split()[0] for line in text.partition("\noptions:")[0].split("\n") if line.startswith("  ")
+    ]
+    assert sorted(listed) == sorted(load_commands()), "Give each command one place in GROUPS."
+    assert listed[:2] == ["init", "connect"]
+    assert text.count("find passages\n") == 2  # in its group and in an example
 
 
 def test_the_version_option_prints_the_version(space):

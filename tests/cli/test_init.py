@@ -1,9 +1,16 @@
 """`memoryd init` creates only what is missing, and `--team` changes only the team."""
 
+import json
+import re
+import shlex
+import shutil
 import subprocess
 import tomllib
 
-from support import MEMORYD
+from memoryd.cli.local.init import init
+from memoryd.cli.parser import parse
+
+from support import MEMORYD, Folder
 
 
 def test_init_lays_out_an_empty_folder_and_then_has_nothing_to_do(space):
@@ -64,3 +71,38 @@ def test_init_team_keeps_the_order_of_the_tables(space):
 def test_init_team_says_how_to_set_a_name_when_it_finds_none(space, home):
     (home / ".gitconfig").unlink()
     assert 'user = "NAME"' in space.run("init", "--team", status=1).stderr
+
+
+def test_a_new_workspace_has_no_search_hit(notes):
+    init(str(notes.root), team=False)
+    notes.refresh()
+    for query in ("deploy", "部署", "memory leak", "session state", "task context", "expire"):
+        assert notes.search(query) == []
+    notes.remember("Never deploy on a Friday.", priority="P0", because=("reuse", "loss"))
+    notes.refresh()
+    assert notes.paths("deploy") == ["MEMORY.md"]
+
+
+def test_init_finds_hosts_conversations_and_memories_and_its_commands_work(tmp_path, home, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda _program: None)  # whatever hosts this machine has
+    for variable in ("CODEX_HOME", "HERMES_HOME", "OPENCLAW_STATE_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    root = str(Folder(tmp_path / "my notes").root)
+    assert init(root, team=False)["found"] == []
+
+    message = {"role": "user", "content": "Plant the orchard"}
+    row = {"type": "user", "uuid": "u", "cwd": root, "timestamp": "2025-03-01T12:00:00Z", "message": message}
+    project = Folder(home / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", root))
+    project.write({"one.jsonl": json.dumps(row) + "\n", "memory/MEMORY.md": "- Likes figs\n"})
+    found = init(root, team=False)["found"]
+    assert [shlex.split(each["command"]) for each in found] == [
+        ["memoryd", "-C", root, "connect", "claude"],
+        ["memoryd", "-C", root, "import", "claude"],
+        ["memoryd", "-C", root, "link", str(project.root), "--name", "claude"],
+    ]
+    assert found[1]["message"] == "1 Claude Code conversation held here"
+    for each in (found[0], found[2]):
+        arguments = parse(shlex.split(each["command"])[1:])
+        assert not arguments.run(arguments)
+    assert [each["action"] for each in init(root, team=False)["found"]] == ["import"]
+    assert init(root, team=False, personal=True)["found"][-1]["command"].endswith("import claude --all")

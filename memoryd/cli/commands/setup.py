@@ -9,6 +9,7 @@ from memoryd.cli.declare import Args, Commands, emit
 from memoryd.cli.terminal import paint, safe, warn
 
 if TYPE_CHECKING:
+    from memoryd.cli.local.discover import Discovery
     from memoryd.cli.local.init import FirstNight, InitResult
 
 _MAX_FOLDERS = 15
@@ -41,6 +42,8 @@ def _show_init(result: InitResult) -> None:
         print(safe(f"Created {', '.join(result['created'])}."))
     else:
         print("Nothing was missing.")
+    if "MEMORY.md" in result["created"]:
+        print("MEMORY.md is read into every conversation, so keep it short.")
     if result["personal"]:
         print("This is your personal workspace. Every other workspace reads it.")
     if team := result["team"]:
@@ -52,9 +55,20 @@ def _show_init(result: InitResult) -> None:
         print("  " + safe("  ".join(result["hiddenFolders"])))
     print()
     _show_first_night(result["firstNight"])
-    print()
-    print("Next: memoryd search QUERY")
     warn(result["warnings"], limit=10)
+    print()
+    _show_found(result["found"])
+
+
+def _show_found(found: list[Discovery]) -> None:
+    """Print each command on a line of its own, so that it can be pasted."""
+    if not found:
+        print("Found no host to connect and no conversation to import. Next: memoryd search QUERY")
+        return
+    print(paint("Found on this machine", "bold"))
+    for discovery in found:
+        print(safe(f"  {discovery['message']}:"))
+        print("    " + paint(discovery["command"], "path"))
 
 
 def _show_scope(counts: dict[str, int]) -> None:

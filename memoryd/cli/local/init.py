@@ -10,6 +10,7 @@ import tomli_w
 from memoryd.api.errors import MemorydError
 from memoryd.api.janitor import ArchivedItem, JanitorRequest, KeptItem
 from memoryd.api.problems import as_warnings
+from memoryd.cli.local.discover import Discovery, discover
 from memoryd.cli.local.join_team import Membership, join_team
 from memoryd.cli.local.link import set_personal
 from memoryd.config.load import load_config
@@ -37,16 +38,6 @@ from memoryd.workspace.selection import MARKDOWN, is_installed
 from memoryd.workspace.workspace import Workspace
 
 _FOLDERS = ("memory", "memory/insights", "memory/lessons", ARCHIVE_FOLDER)
-_CORE = """# Memory
-
-<!-- Read into every conversation, so keep it short.
-Start an item with [P0] to keep it for ever, or with [P1|expire:YYYY-MM-DD] to have it archived.
-An anchor is a line such as: deploy / 部署 → docs/deploy.md -->
-"""
-_SESSION_STATE = """# Session state
-
-<!-- The task in hand, and what must survive when the agent's context is compacted. -->
-"""
 _CONFIG_HEAD = "# memoryd's settings, shared through git. Its config.example.toml explains every key.\n\n"
 _MAX_FOLDERS_SEARCHED = 2000  # below each hidden folder, when looking for Markdown
 
@@ -72,6 +63,7 @@ class InitResult(TypedDict):
     scope: dict[str, int]  # the number of notes in each top-level folder
     hiddenFolders: list[str]  # the hidden folders that hold Markdown, and are skipped
     firstNight: FirstNight
+    found: list[Discovery]  # what it could use on this machine
     warnings: list[str]
 
 
@@ -102,9 +94,13 @@ def init(directory: str | None, team: bool, personal: bool = False) -> InitResul
         notices.append(
             f"Your personal workspace was {previous}. Its notes stay there, and are no longer read."
         )
+    is_personal = personal or previous == root
+    program = ["memoryd"]
+    if directory or _root_here() != root:
+        program += ["-C", root]
     return {
         "root": root,
-        "personal": personal or previous == root,
+        "personal": is_personal,
         "created": created,
         "team": membership,
         "scope": _count_by_top_folder(scan),
@@ -117,6 +113,7 @@ def init(directory: str | None, team: bool, personal: bool = False) -> InitResul
             "kept": dry_run["kept"],
             "tags": dry_run["tags"],
         },
+        "found": discover(root, is_personal, program),
         "warnings": notices + as_warnings(problems) + dry_run["warnings"] + as_warnings(skipped),
     }
 
@@ -136,6 +133,11 @@ def _choose_root(directory: str | None) -> str:
     return root
 
 
+def _root_here() -> str | None:
+    """Return the workspace that a command without `-C` would use."""
+    return named_root(None) or guess_root(current_folder())
+
+
 def _create_state(root: str) -> None:
     """Create the state folder, and record the user's time zone and consent to the nightly janitor."""
     state = State(root)
@@ -153,9 +155,10 @@ def _create_missing(root: str) -> list[str]:
         "save": {"refuse_secrets": True},
         "worktrees": {"share": True},
     }
-    files = {CONFIG_NAME: _CONFIG_HEAD + tomli_w.dumps(settings), SESSION_STATE: _SESSION_STATE}
+    # The notes start empty, because any word of a template would be a search hit that answers nothing.
+    files = {CONFIG_NAME: _CONFIG_HEAD + tomli_w.dumps(settings), SESSION_STATE: ""}
     if not any(os.path.lexists(os.path.join(root, name)) for name in CORE_FILES):
-        files[CORE_FILES[0]] = _CORE
+        files[CORE_FILES[0]] = ""
     created = []
     for folder in _FOLDERS:
         path = os.path.join(root, folder)

@@ -52,7 +52,7 @@ class Host:
             return ConnectionState(False, str(error))
         if root and self.describe(None).connected:
             return _CONNECTED_FOR_USER
-        if self._is_detected(root):
+        if self.is_detected(root):
             return ConnectionState(False, "detected, not connected")
         return ConnectionState(False, "not detected")
 
@@ -62,7 +62,8 @@ class Host:
             return False
         return bool(self.disconnect(root, dry_run=True))
 
-    def _is_detected(self, root: str | None) -> bool:
+    def is_detected(self, root: str | None) -> bool:
+        """Return whether the host is installed, or has left its files here."""
         for marker in self.markers:
             path = os.path.join(root or "", os.path.expanduser(marker))
             if os.path.isabs(path) and os.path.exists(path):
