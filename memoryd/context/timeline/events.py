@@ -45,7 +45,11 @@ def read_events(stored: StoredPassage, workspace: Workspace) -> Iterator[Event]:
         is_document = False
     else:
         statements = read_statements(passage)
-    if is_document and section_day and section_day != record.day:
+    if role == "conversation":
+        # Only the turns, which are quotes, say what it was about. Its headings have only the host and times.
+        statements = [statement for statement in statements if statement.is_aside]
+        titles = ()
+    elif is_document and section_day and section_day != record.day:
         # A dated section of a longer note is about its own heading. Under a bare date, it is a small log.
         year = section_day.year
         below_date = itertools.dropwhile(lambda each: not find_date(each, year), passage.headings)

@@ -150,6 +150,8 @@ class Judge:
             score += 0.5 + min(math.log(self._sizes[self.group(event)]) / 3, 1)
         if event.role == "decision":
             score += 1
+        if event.role == "conversation" and not event.position:
+            score += 2  # This is the user's prompt, which names the task.
         if not event.position:
             score += 0.5
         if event.is_document:

@@ -19,6 +19,7 @@ from memoryd.workspace.workspace import Workspace
 
 _PASSAGES = 600  # shared among the days
 _MIN_PER_DAY = 4
+_PER_DOCUMENT = 3
 _MAX_WITH_YEAR = 400
 _EARLIER_DAYS = 7
 _PER_EARLIER_DAY = 8
@@ -97,7 +98,9 @@ def _take_turns(ids: list[int], snapshot: Snapshot, workspace: Workspace, has_su
             logs.append(own)
             continue
         if record.day and not has_subject:
-            own = sorted(own)[:2]  # A report or a conversation says at its start what it is about.
+            # A report or a conversation says early what it is about, but often opens with mere metadata.
+            opening, *following = sorted(own)[:_PER_DOCUMENT]
+            own = [*following, opening]
         if workspace.areas.of(record.path).role == "conversation":
             conversations.append(own)
         else:

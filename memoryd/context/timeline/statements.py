@@ -114,11 +114,11 @@ def _lone_heading(passage: Passage, lines: list[tuple[int, str]]) -> list[Statem
 def _prose_lines(passage: Passage) -> Iterator[tuple[int, str]]:
     """Yield each line with its number. Code and comments give empty lines."""
     lines = replace_comments(passage.text, lambda comment: "\n" * comment.count("\n")).split("\n")
-    fences = [line.strip() for line in lines if line.lstrip().startswith(_FENCES)]
+    fences = [line.strip(" \t>") for line in lines if line.lstrip(" \t>").startswith(_FENCES)]
     # A passage may start inside a code block, whose end is then its first fence.
     in_code = not passage.first and len(fences) % 2 == 1 and fences[0] in _FENCES
     for number, line in enumerate(lines, passage.line):
-        is_fence = line.lstrip().startswith(_FENCES)
+        is_fence = line.lstrip(" \t>").startswith(_FENCES)
         if is_fence:
             in_code = not in_code
         if in_code or is_fence:
