@@ -65,7 +65,7 @@ def _overview(commands: Commands) -> str:
     lines = ["Search and tidy an agent's Markdown memory."]
     for task, names in GROUPS.items():
         lines += ["", f"{task}:"]
-        lines += [f"  {name:13}{commands[name].summary}" for name in names.split() if name in commands]
+        lines += [f"  {name:13}{commands[name].summary}" for name in names.split()]
     return "\n".join(lines)
 
 

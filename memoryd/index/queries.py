@@ -64,7 +64,8 @@ class Terms:
     @property
     def or_any_passage(self) -> Query:
         """The query that finds every passage, and scores those with the terms higher."""
-        return any_of([*self._clauses, Query.const_score_query(term("kind", "passage"), 0.01)])
+        any_passage = any_of(term("kind", kind) for kind in ("passage", "conversation"))
+        return any_of([*self._clauses, Query.const_score_query(any_passage, 0.01)])
 
     def only_with(self, words: Iterable[str]) -> Query:
         """Return `in_passages` for the passages whose body also has one of these words."""

@@ -188,18 +188,18 @@ def test_a_decision_leads_its_day_wherever_it_stands(notes):
 
 
 def test_a_conversation_gives_its_prompt_and_ranks_below_a_written_note(notes):
-    files = {"memory/2026-06-08.md": "- Sold the tractor to a neighbour from the next valley\n"}
+    files = {"memory/2026-06-08.md": "- Sold the tractor to Omar\n"}
     for day in ("2026-06-08", "2026-06-09"):
-        files[f"memory/conversations/claude/{day}-a.md"] = (
+        files[f"memory/conversations/claude/{day}-1000-abcdef12.md"] = (
             f"# Claude Code, {day} 10:00\n\n- Id: abc-def\n- Folder: /home/me/farm\n\n"
             f"## {day} 10:00\n\n> **User:** hi\n\n> **Agent:** Hello.\n\n"
-            f"## {day} 10:01\n\n> **User:** Why does the barley importer drop rows?\n\n"
+            f"## {day} 10:01\n\n> **User:** Why does the barley importer drop rows of the harvest sheet?\n\n"
             "> **Agent:** Fixed the quoting bug in the CSV reader.\n\nChanged: `reader.py`\n"
         )
     notes.index(files)
-    written = ("2026-06-08", "Sold the tractor to a neighbour from the next valley")
-    asked = "User: Why does the barley importer drop rows?"
+    written = ("2026-06-08", "Sold the tractor to Omar")
+    asked = "User: Why does the barley importer drop rows of the harvest sheet?"
     assert lines(timeline(notes)) == [written, ("2026-06-08", asked), ("2026-06-09", asked)]
-    assert lines(timeline(notes, until="2026-06-08", budget=54)) == [written]
+    assert lines(timeline(notes, until="2026-06-08", budget=50)) == [written]
     assert "Agent: Fixed the quoting bug" in timeline(notes, "quoting")["text"]
     assert lines(timeline(notes, shared=True)) == []

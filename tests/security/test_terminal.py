@@ -5,6 +5,8 @@ import re
 import subprocess
 from datetime import date
 
+from memoryd.cli.declare import load_commands
+
 # These set the window's title, set a colour with a C1 code, and send a carriage return and DEL.
 # The last two are a bidi override and a bidi isolate, which change the direction of the text.
 ESCAPES = "\x1b]0;x\x07\x9b31m\r\x7f\u202e\u2066"
@@ -90,7 +92,7 @@ def test_no_command_prints_a_control_character(space, shown, tmp_path):
     assert json.loads(output["get", NOTE, "--json"])["path"] == NOTE
     assert "Pushed" in output["save", "--push"]
     # A new command must be added to COMMANDS or to NOT_TESTED_HERE.
-    all_commands = set(re.findall(r"^    (\w+)", shown("--help"), re.MULTILINE))
+    all_commands = set(load_commands())
     assert all_commands == {command[0] for command in output} | NOT_TESTED_HERE
 
 

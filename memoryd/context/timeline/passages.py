@@ -11,7 +11,7 @@ from memoryd.context.timeline.importance import EVENT_TERMS
 from memoryd.context.timeline.question import Question
 from memoryd.index.queries import Terms
 from memoryd.index.schema import PASSAGE_BITS, IndexRecord
-from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
+from memoryd.index.snapshot import DatedId, PassageFilter, Snapshot, StoredPassage
 from memoryd.janitor.abstracts.generic_words import is_generic
 from memoryd.text.dates import MONTHS, Period
 from memoryd.text.terms import terms
@@ -53,19 +53,19 @@ def choose_passages(
     Of too many days, the newest are read, or with a subject those that match best. Without a subject, a few
     passages from the week before come too. They show which lines are written every day.
     """
-    first, last = question.days
-    if question.subject:
-        hits = snapshot.dated_ids(question.subject.terms.in_passages, visible, question.days)
-        hits = [hit for hit in hits if hit.score >= _WEAKEST_MATCH * hits[0].score]
-    else:
-        earlier = date.fromordinal(max(first.toordinal() - _EARLIER_DAYS, 1))
-        hits = snapshot.dated_ids(_EVENTS.or_any_passage, visible, (earlier, last))
+    first, _ = question.days
+    filters = [visible]
+    if snapshot.has_conversations:
+        filters.append(replace(visible, conversations=True))
+    hits = [hit for each in filters for hit in _hits(question, snapshot, each)]
     by_day: dict[int, list[int]] = defaultdict(list)
     for hit in hits:
         by_day[hit.day].append(hit.id)
     days = [day for day in by_day if day >= first.toordinal()]
     if not question.subject:
         days.sort(reverse=True)
+    elif days:
+        days = list(dict.fromkeys([max(days), min(days), *days]))
 
     ids = []
     for day in by_day.keys() - days:
@@ -79,9 +79,19 @@ def choose_passages(
         remaining -= len(taken)
         ids += taken
     ids += _with_dated_items(question, snapshot, workspace, visible)
-    passages = snapshot.by_id(set(ids), replace(visible, notes=None))
+    passages = [stored for each in filters for stored in snapshot.by_id(set(ids), replace(each, notes=None))]
     passages.sort(key=lambda stored: (stored.record.path, stored.id))
     return Reading(passages, [date.fromordinal(day) for day in days[max_days:]])
+
+
+def _hits(question: Question, snapshot: Snapshot, visible: PassageFilter) -> list[DatedId]:
+    """Return the dated passages that match the subject, or else all of them, with likely events first."""
+    if question.subject:
+        hits = snapshot.dated_ids(question.subject.terms.in_passages, visible, question.days)
+        return [hit for hit in hits if hit.score >= _WEAKEST_MATCH * hits[0].score]
+    first, last = question.days
+    earlier = date.fromordinal(max(first.toordinal() - _EARLIER_DAYS, 1))
+    return snapshot.dated_ids(_EVENTS.or_any_passage, visible, (earlier, last))
 
 
 def _take_turns(ids: list[int], snapshot: Snapshot, workspace: Workspace, has_subject: bool) -> list[int]:
@@ -119,8 +129,7 @@ def _with_dated_items(
         query = question.subject.terms.only_with(wanted.needed)
     ids = []
     for hit in snapshot.dated_ids(query, visible, None):
-        record = snapshot.record_of(hit.id)
-        if workspace.areas.of(record.path).role != "conversation" and not is_log(record, workspace):
+        if not is_log(snapshot.record_of(hit.id), workspace):
             ids.append(hit.id)
             if len(ids) == _MAX_WITH_YEAR:
                 break
