@@ -35,6 +35,7 @@ def in_order(text, *wanted):
         "## Misc\n\n- Never deploy KIWI on a Friday\n",
         "## Misc\n\n- Mara prefers KIWI\n",
         "## Misc\n\n**Code style:**\n- Tabs in KIWI files\n",
+        "## Misc\n\nAvoid these:\n\n- KIWI\n",
         "## Conventions\n\n| What | How |\n|---|---|\n| KIWI | tabs |\n",
         "## Misc\n\n- Always lint\n- Never force\n- Do not guess\n- Small KIWI commits\n",
         "## 其他\n\n- 部署 KIWI 前必须先备份\n",

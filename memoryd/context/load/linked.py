@@ -28,10 +28,10 @@ class LinkedSources:
         parts = [part for group in _with_equal_cores(groups) for part in group]
         return sorted(parts, key=lambda part: _ORDER.index(part.kind))
 
-    def divide(self, core: Part, outlined: bool) -> list[Part]:
+    def divide(self, core: Part) -> list[Part]:
         """Divide the part of a linked core file that does not fit."""
         link = next(link for link in self._sources if link.name == core.workspace)
-        return self._sources[link].divide(core, os.path.relpath(core.path, link.root), outlined)
+        return self._sources[link].divide(core, os.path.relpath(core.path, link.root))
 
 
 def _parts_of(link: Link, sources: Sources) -> list[Part]:

@@ -19,7 +19,6 @@ _MAX_PASSAGES = 3
 _LEFT_OUT_SHARE = 0.4
 _LEFT_OUT_TOKENS = 120
 _MIN_BUDGET_FOR_REVIEW = 100
-_MIN_TOKENS_FOR_OUTLINE = 600  # A smaller file is cheap to read whole, and a smaller budget has no room.
 _LATEST_ENTRY_TOKENS = 120
 _MIN_MAP_TOKENS = 80
 _MAX_MAP_TOKENS = 300
@@ -127,16 +126,15 @@ def _gather_parts(sources: Sources, results: list[SearchHit], state_first: bool,
 
 
 def _with_cores_divided(parts: list[Part], sources: Sources, others: LinkedSources, room: int) -> list[Part]:
-    """Replace each core file that does not fit with its rules, its other text, and an outline."""
+    """Replace each core file that does not fit with its rules, an outline, and its other text."""
     divided = []
     for part, allowance in zip(parts, allowances(parts, room), strict=True):
-        outlined = min(room, part.full_tokens) >= _MIN_TOKENS_FOR_OUTLINE
         if part.kind != "core" or allowance >= part.full_tokens:
             divided.append(part)
         elif part.workspace:
-            divided += others.divide(part, outlined)
+            divided += others.divide(part)
         else:
-            divided += sources.divide(part, part.path, outlined)
+            divided += sources.divide(part, part.path)
     return divided
 
 

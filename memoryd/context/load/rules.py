@@ -62,6 +62,8 @@ def find_rules(pieces: list[Piece], leads: Mapping[Piece, Piece]) -> list[Piece]
         place_score = _heading_score(piece, leads.get(piece))
         if worded[piece.section] >= max(_MIN_RULES_IN_SECTION, sizes[piece.section] * _MIN_RULE_SHARE):
             place_score = max(place_score, _FAIR)
+        if lead := leads.get(piece):  # "Avoid these:" makes a rule of each item.
+            place_score = max(place_score, wording.get(lead, 0))
         scores[piece] = place_score + wording.get(piece, 0)
     for piece in reversed(pieces):
         if lead := leads.get(piece):

@@ -74,8 +74,8 @@ class Sources:
             other_parts.append(Part("core", source.path, label, 8, others, find_leads(others)))
         return permanent_parts, other_parts
 
-    def divide(self, core: Part, path: str, outlined: bool) -> list[Part]:
-        """Divide the part of a core file that does not fit into its rules, its other text, and an outline.
+    def divide(self, core: Part, path: str) -> list[Part]:
+        """Divide the part of a core file that does not fit into its rules, an outline, and its other text.
 
         `path` is the file's path in this workspace. The part may have another, if it comes from a link.
         """
@@ -86,14 +86,14 @@ class Sources:
         other_weight = core.weight
         if rules:
             other_weight *= 0.4
+        rules_label = f"{core.label}: rules and preferences"
+        outline_label = f"{core.label}: outline, with lines"
+        outline = self._outline(path, others)
         parts = [
-            replace(core, label=f"{core.label}: rules and preferences", weight=core.weight * 2, pieces=rules),
+            replace(core, label=rules_label, weight=core.weight * 2, pieces=rules),
+            Part("outline", "", outline_label, other_weight / 2, outline, workspace=core.workspace),
             replace(core, weight=other_weight, pieces=others),
         ]
-        if outlined:
-            label = f"{core.label}: outline, with lines"
-            outline = self._outline(path, others)
-            parts.append(Part("outline", "", label, core.weight * 0.2, outline, workspace=core.workspace))
         return [replace(part, taken=set()) for part in parts if part.pieces]
 
     def _outline(self, path: str, pieces: list[Piece]) -> list[Piece]:
