@@ -74,6 +74,7 @@ def test_its_own_memory_as_the_workspace_arrives_once_and_stays_writable(agent):
     memories = Folder(agent.machine.home.root / ".hermes/memories")
     entries = ["The user edits in Helix", "Deploys:\n- tag it\n- watch the canary", "Staging is on port 5433"]
     memories.write({"MEMORY.md": "\n§\n".join(entries), "memoryd.toml": "semantic.enabled = false\n"})
+    memories.write({"USER.md": "Lives in Ghent"})
     agent.machine.memoryd("connect", "hermes", cwd=memories.root)
     first, *_ = agent.talk(
         "Tidy up.",
@@ -85,6 +86,7 @@ def test_its_own_memory_as_the_workspace_arrives_once_and_stays_writable(agent):
         ),
     )
     assert first.text.count("The user edits in Helix") == 1
+    assert first.text.count("Lives in Ghent") == 1
     expected = ["The user edits in Zed", "Staging is on port 6000", "[P0] Answer in French"]
     assert memories.read("MEMORY.md") == "\n§\n".join(expected)
     assert list(memories.root.glob("*.bak.*")) == []

@@ -111,7 +111,7 @@ def test_beside_its_other_plugins_the_tools_are_ours_and_recall_arrives_once(age
     del config["plugins"]
     agent.machine.home.write({".openclaw/openclaw.json": json.dumps(config)})
     set_up_project(agent.machine)
-    agent.project.write({"memoryd.toml": "hooks.recall = true\n"})
+    agent.project.write({"memoryd.toml": "hooks.recall = true\n", "USER.md": "- Lives in Ghent\n"})
     agent.machine.memoryd("stop")
     agent.machine.memoryd("index")
     agent.connect()
@@ -119,4 +119,5 @@ def test_beside_its_other_plugins_the_tools_are_ours_and_recall_arrives_once(age
     first, second = agent.talk("countdown optimistic lock", search)
     assert_core_once(first)
     assert first.text.count("tamarind") == 1
+    assert first.text.count("Lives in Ghent") == 1
     assert '"tier":"keyword"' in second.text
