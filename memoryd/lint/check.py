@@ -49,19 +49,23 @@ def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collectio
     for path, problem in scan.problems.items():
         if is_wanted(path):
             findings.add(LintFinding(path, 1, "unreadable", problem.message))
-    shown = [_to_json(finding) for finding in sorted(findings) if finding.code not in disabled]
+    # A message quotes its note and may end up in the log of a CI run, so it must not show a secret.
+    masked = {message: mask_secrets(message) for message in {finding.message for finding in findings}}
+    shown = [
+        _to_json(finding, masked[finding.message])
+        for finding in sorted(findings)
+        if finding.code not in disabled
+    ]
     ok = all(finding["severity"] != "error" for finding in shown)
     return {"ok": ok, "files": len(notes), "findings": shown}
 
 
-def _to_json(finding: LintFinding) -> FindingJson:
-    # A message quotes its note and may end up in the log of a CI run, so it must not show a secret.
-    message = mask_secrets(finding.message).replace("\n", " ")
+def _to_json(finding: LintFinding, message: str) -> FindingJson:
     return {
         "path": finding.path,
         "line": finding.line,
         "code": finding.code,
-        "message": message,
+        "message": message.replace("\n", " "),
         "severity": SEVERITIES[finding.code],
     }
 

@@ -1,5 +1,6 @@
 """Find the links and the traceability fields that lead nowhere."""
 
+import functools
 import os
 import re
 from collections import defaultdict
@@ -47,6 +48,7 @@ class LinkChecker:
         self._suggester = suggester
         self._headings_of = headings_of
         self._missing_files = missing_files
+        self._is_folder = functools.cache(lambda path: os.path.isdir(workspace.file(path)))
         self._dead_ends: list[_DeadEnd] = []
         self._by_missing_folder: dict[str, list[LintFinding]] = defaultdict(list)
 
@@ -167,7 +169,7 @@ class LinkChecker:
 
     def _deepest_existing_folder(self, path: str) -> str:
         for folder in folders_above(path):
-            if os.path.isdir(self._workspace.file(folder)):
+            if self._is_folder(folder):
                 return folder
         return ""
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from memoryd.links.resolver import folders_above
 from memoryd.system.git import GitError
+from memoryd.system.paths import work_tree
 from memoryd.workspace.inventory import removals
 from memoryd.workspace.workspace import Workspace
 
@@ -24,6 +25,8 @@ class MissingFiles:
 
     def not_checked_out(self, paths: Collection[str]) -> set[str]:
         """Return the paths that a clone would not have: ignored ones, and those in an empty submodule."""
+        if not work_tree(self._workspace.root):
+            return set()
         absent = set()
         askable = []
         for path in paths:

@@ -12,7 +12,9 @@ from memoryd.workspace.git import Git
 from memoryd.workspace.inventory import renames
 
 _MAX_TYPO_CHARS = 2  # the characters that a typo adds and drops, counted together
-_MAX_COMPARISONS = 300_000  # One run stops here: comparing names is slow, and nobody reads so many hints.
+# One run stops looking for typos at either limit: comparing names is slow, and nobody reads so many hints.
+_MAX_COMPARISONS = 300_000
+_MAX_GUESSES = 1000
 
 
 class Suggester:
@@ -104,7 +106,7 @@ class Suggester:
 
     def _misspelled(self, missing: str, any_folder: bool) -> str | None:
         """Return the file whose name differs from the missing one only by a typo."""
-        if self._comparisons_left <= 0:
+        if self._comparisons_left <= 0 or len(self._guesses) >= _MAX_GUESSES:
             return None
         others = self._of_similar_length(missing, any_folder)
         self._comparisons_left -= len(others)
