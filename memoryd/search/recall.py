@@ -167,10 +167,11 @@ def _match(hit: SearchHit, topics: list[_Topic], weights: _Weights) -> _Match | 
         factor = _LOG_FACTOR
     matches = []
     for topic in topics:
-        identifiers = [keyword for keyword in topic.keywords if keyword.weight == IDENTIFIER]
-        stressed = _held(topic.keywords, labels) | _held(identifiers, terms, times=2)
+        present = _held(topic.keywords, heading + terms)  # A long paste has thousands of other keywords.
+        identifiers = [keyword for keyword in present if keyword.weight == IDENTIFIER]
+        stressed = _held(present, labels) | _held(identifiers, terms, times=2)
         for window in windows:
-            held = _held(topic.keywords, window)
+            held = _held(present, window)
             weight = weights.of(held)
             if weight < topic.min_weight or not _says_something(held):
                 continue
@@ -179,7 +180,7 @@ def _match(hit: SearchHit, topics: list[_Topic], weights: _Weights) -> _Match | 
             )
             evidence = weight - _MISSING_PENALTY * min(missing, weight)
             evidence += _STRESS_BONUS * weights.of(held & stressed)
-            evidence += _phrase_bonus(topic, window, weights)
+            evidence += _phrase_bonus(topic, held, window, weights)
             if evidence * factor >= topic.min_evidence:
                 matches.append(_Match(evidence * factor * _fullness(snippet), held, hit))
     return max(matches, key=lambda match: match.evidence, default=None)
@@ -194,18 +195,18 @@ def _padded_terms(text: str) -> str:
     return f" {term_line(text)} "
 
 
-def _held(keywords: list[Keyword], terms: str, times: int = 1) -> set[Keyword]:
+def _held(keywords: Iterable[Keyword], terms: str, times: int = 1) -> set[Keyword]:
     return {
         keyword for keyword in keywords if any(terms.count(f" {form} ") >= times for form in keyword.forms)
     }
 
 
-def _phrase_bonus(topic: _Topic, terms: str, weights: _Weights) -> float:
+def _phrase_bonus(topic: _Topic, held: set[Keyword], terms: str, weights: _Weights) -> float:
     """Return the bonus for the keywords that follow each other in the text as they do in the prompt."""
     lighter = [
         min(weights.of([first]), weights.of([second]))
         for first, second in set(pairwise(topic.keywords))
-        if f" {_phrase(first, second)} " in terms
+        if first in held and f" {_phrase(first, second)} " in terms
     ]
     return _PHRASE_BONUS * math.fsum(lighter)
 

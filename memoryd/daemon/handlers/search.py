@@ -58,10 +58,6 @@ class SearchHandler:
         reach = self._links.reach(request.workspace, request.shared, READ_SECONDS)
         return self.search_within(reach, request, conversations=True)
 
-    def search(self, request: SearchRequest) -> SearchResult:
-        """Search the written notes."""
-        return self.search_within(self._links.reach(request.workspace, request.shared), request)
-
     def recall(self, prompt: str, min_share: float, link_seconds: float) -> list[SearchHit]:
         """Return the hits that are worth injecting for a prompt. A link that is late is not asked again."""
         reach = self._links.reach(seconds=link_seconds)
