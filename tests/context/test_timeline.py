@@ -8,6 +8,7 @@ from memoryd.api.errors import UsageError
 from memoryd.api.timeline import TimelineRequest
 from memoryd.config.links import Link
 from memoryd.context.timeline.candidates import find_candidates
+from memoryd.context.timeline.importance import substance
 from memoryd.context.timeline.layout import lay_out
 from memoryd.context.timeline.question import read_question
 
@@ -203,3 +204,8 @@ def test_a_conversation_gives_its_prompt_and_ranks_below_a_written_note(notes):
     assert lines(timeline(notes, until="2026-06-08", budget=50)) == [written]
     assert "Agent: Fixed the quoting bug" in timeline(notes, "quoting")["text"]
     assert lines(timeline(notes, shared=True)) == []
+
+
+@pytest.mark.parametrize("path", ["docs/orchard/plum-notes.md", "D:\\farm\\果园\\李子品种比较.md"])
+def test_a_path_alone_says_little(path):
+    assert substance(path) < 2

@@ -39,7 +39,7 @@ _CHORE = re.compile(r"heartbeat|health ?check|\b(?:cron|routine)\b|心跳|巡检
 _PLAN = re.compile(
     r"\W{0,3}(?:\[ \]|to-?do|next\b|tomorrow|follow-?up|pending|待办|待继续|下一步|明[日天]|后续)"
 )
-_FILE_OR_URL = re.compile(r"(?<!\S)[^\s/]{0,80}/[!-~]{1,300}")
+_FILE_OR_URL = re.compile(r"(?<!\S)[^\s/]{0,80}/[!-~]{1,300}|[A-Z]:\\\S{1,300}")
 _HASH = re.compile(r"[0-9a-f]{7,40}")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LABEL = re.compile(r"[^:：]{1,30}(?=[:：])")
