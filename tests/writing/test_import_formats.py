@@ -111,6 +111,7 @@ def test_codex_is_read_in_its_present_and_its_older_form(folder, host):
     new = [
         ("response_item", {"type": "message", "role": "user", "content": [{"text": "New."}]}),
         item("UserMessage", content=[{"type": "text", "text": "New."}]),
+        ("event_msg", {"type": "user_message", "message": "New."}),
         item("FileChange", status="completed", changes={f"{cwd}/new.py": {}}),
         ("compacted", {"message": "A summary."}),
         item("AgentMessage", content=[{"type": "Text", "text": "Done."}]),

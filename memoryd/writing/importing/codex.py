@@ -10,6 +10,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 
 from memoryd.text.wrappers import CODEX_WRAPPERS, without_wrappers
 from memoryd.writing.importing.json_lines import files_in, read_rows
@@ -26,6 +27,7 @@ from memoryd.writing.importing.transcript import (
 )
 
 _BOOKKEEPING = ("compacted", "session_meta", "token_usage_record", "turn_context", "world_state")
+_SAME_MOMENT = timedelta(seconds=1)
 _IDE_CONTEXT = "# Context from my IDE setup:"
 _IDE_REQUEST = "## My request for Codex:"
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
@@ -71,7 +73,13 @@ def _own_turns(file: str, origin: str, parent: str | None, skipped: Skipped) -> 
 
 def _turns(file: str, origin: str, skipped: Skipped) -> Iterator[Turn]:
     patches: dict[str, list[str]] = {}
-    return turns_of(read_rows(file, skipped), functools.partial(_read_row, origin, patches), skipped)
+    turns = turns_of(read_rows(file, skipped), functools.partial(_read_row, origin, patches), skipped)
+    # One turn may have a row in the present form and another in the older form, written in the same moment.
+    previous = None
+    for turn in turns:
+        if not previous or turn != previous._replace(at=turn.at) or turn.at - previous.at > _SAME_MOMENT:
+            yield turn
+        previous = turn
 
 
 def _read_row(origin: str, patches: dict[str, list[str]], row: Row) -> Iterator[Turn]:
