@@ -18,7 +18,8 @@ _OPENERS = r"(?:[ \t>]|[-+*] |\d{1,9}[.)] )*+"  # a block may start inside a quo
 _CODE_BLOCK = re.compile(
     rf"^{_OPENERS}(`{{3,}}(?!.*`)|~{{3,}})(?s:.*?)(?:^[ \t>]*\1[`~]*[ \t]*$|\Z)", re.MULTILINE
 )
-_CONTROL_CHAR = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+# A colour code goes as a whole, or its digits would stick to the word or the secret after it.
+_CONTROL_CHAR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 # These two match the places where a backslash keeps the text from opening a block, a comment or a link.
 _BLOCK_MARKUP = re.compile(
     r"^(?:[ \t]*(?=[-=_*]{2,}[ \t]*$)|(?:[ \t]|[-+*] |\d{1,9}[.)] )*+(?=[#|>]))", re.MULTILINE

@@ -101,6 +101,12 @@ def test_a_long_conversation_is_split_and_a_pasted_blob_keeps_its_ends(folder, h
     assert result["skipped"]["shortened"] == 1
 
 
+def test_pasted_terminal_output_loses_its_colours_and_its_secrets(folder, host):
+    import_talk(folder, host, [f"\x1b[31mfailed\x1b[0m\r\n\x1b[1m{TOKEN}\0"])
+    assert said(folder)[0] == "User: failed"
+    assert TOKEN not in str(said(folder))
+
+
 def test_forgotten_text_is_not_imported(folder, host):
     forgotten.record(str(folder.root), ["the door code is tangerine"])
     import_talk(folder, host, ["Keep this.\nThe door code\nis Tangerine.\nAnd this."])
