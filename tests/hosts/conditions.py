@@ -15,7 +15,7 @@ import re
 
 import pytest
 
-from hosts.mock_model import say
+from hosts.mock_model import SUMMARY, say
 from support import eventually
 
 TOOLS = ("memory_search", "memory_get", "memory_load", "memory_remember", "memory_save")
@@ -40,6 +40,19 @@ def captured(workspace):
         lines += log.read_text().splitlines()
     quoted = [line.removeprefix(">").strip() for line in lines if line.startswith(">")]
     return [re.sub(r"^\*\*(\w+):\*\*", r"\1:", line) for line in quoted if line]
+
+
+def assert_captured(workspace, expected):
+    """Check the captured turns. A hook waits only a moment for its turn to be written."""
+    eventually(lambda: len(captured(workspace)) >= len(expected))
+    assert captured(workspace) == expected
+
+
+def assert_compacted(request, workspace):
+    """Check that the model was given the summary and the core memory, and that no summary was captured."""
+    assert SUMMARY in request.text
+    assert_core_once(request)
+    assert not any(SUMMARY in line for line in captured(workspace))
 
 
 def set_up_project(machine):
@@ -103,8 +116,7 @@ class Conditions:
     def test_capture_holds_only_what_was_said(self, connected):
         search = connected.tool("memory_search", query="countdown")
         connected.talk("Which lock do we use?", search, say("An optimistic one."))
-        eventually(lambda: len(captured(connected.project)) >= 2)
-        assert captured(connected.project) == ["User: Which lock do we use?", "Assistant: An optimistic one."]
+        assert_captured(connected.project, ["User: Which lock do we use?", "Assistant: An optimistic one."])
 
     def test_the_next_conversation_finds_what_this_one_wrote(self, connected):
         project = connected.project

@@ -29,6 +29,13 @@ def program_folder(host):
     return INSTALLED / host / "node_modules/.bin"
 
 
+def end_group(process):
+    """Kill a process that `Machine.start` has started, and the children in its group."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
 class Machine:
     """Runs programs in a network namespace, with no environment but `env`.
 
@@ -89,8 +96,7 @@ class Machine:
             try:
                 process.communicate(input.encode(), timeout=TIMEOUT_SECONDS)
             except BaseException as error:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+                end_group(process)
                 error.add_note(_written(stdout) + _written(stderr))
                 raise
             done = subprocess.CompletedProcess(

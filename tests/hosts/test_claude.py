@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 from hosts.agent import Agent
-from hosts.conditions import CORE, CORE_ITEMS, Conditions, assert_core_once, captured, set_up_project
+from hosts.conditions import (
+    CORE,
+    CORE_ITEMS,
+    Conditions,
+    assert_captured,
+    assert_core_once,
+    captured,
+    set_up_project,
+)
 from hosts.importing import assert_imported_once
 from hosts.mock_model import call, say
 from support import Folder, eventually
@@ -80,6 +88,7 @@ class ClaudeConditions(Conditions):
         assert_core_once(subagent)
         assert "<task-notification>" in json.dumps(turns[-1].body["messages"])
         assert_core_once(turns[-1])
+        eventually(lambda: captured(connected.project))
         prompts = [line for line in captured(connected.project) if line != "Assistant: Done."]
         assert prompts == ["User: Delegate the count."]
 
@@ -155,7 +164,7 @@ def test_the_same_words_typed_twice_are_captured_twice(agent):
     agent.connect("--user")
     agent.talk("Yes.")
     agent.talk("Yes.", resume=True)
-    assert captured(agent.project) == ["User: Yes.", "Assistant: Done."] * 2
+    assert_captured(agent.project, ["User: Yes.", "Assistant: Done."] * 2)
 
 
 def test_a_memory_above_the_hosts_limit_is_cut_by_us_and_not_by_the_host(agent):
@@ -198,7 +207,7 @@ def test_a_user_and_a_project_connection_run_each_hook_and_the_server_once(agent
     assert_connected_once(agent)
     # The four events are the start, the prompt, the reply and the end.
     assert sorted(log.read_text().split()) == ["hook"] * 4 + ["mcp"]
-    assert captured(agent.project) == ["User: Which lock?", "Assistant: Done."]
+    assert_captured(agent.project, ["User: Which lock?", "Assistant: Done."])
 
 
 def test_automatic_compaction_brings_back_the_memory_and_the_state(agent):
@@ -226,7 +235,8 @@ def test_the_plugin_installs_from_a_git_url_and_adds_nothing_to_a_connection(age
     machine.run("claude", "plugin", "marketplace", "add", url)
     machine.run("claude", "plugin", "install", "memoryd@memoryd")
 
-    # A plugin can't grant permissions, so its user does.
+    # A plugin can't grant permissions or make the host wait longer, so its user does.
+    machine.env |= {"MCP_CONNECT_TIMEOUT_MS": "30000", "CLAUDE_CODE_SESSIONEND_HOOKS_TIMEOUT_MS": "10000"}
     agent.flags = ("--allowedTools", "mcp__plugin_memoryd_memoryd")
     assert_connected_once(agent)
     eventually(lambda: agent.project.status()["gate"] != "conversation")
@@ -236,4 +246,4 @@ def test_the_plugin_installs_from_a_git_url_and_adds_nothing_to_a_connection(age
     first = agent.talk("Hello there.")[0]
     assert_core_once(first)
     assert len([tool for tool in first.tools if tool.name.endswith("memory_search")]) == 1
-    assert captured(agent.project).count("User: Hello there.") == 1
+    assert eventually(lambda: captured(agent.project).count("User: Hello there.")) == 1

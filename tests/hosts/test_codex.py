@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from hosts.agent import Agent
-from hosts.conditions import Conditions, assert_core_once, captured, set_up_project
+from hosts.conditions import Conditions, assert_captured, assert_core_once, set_up_project
 from hosts.importing import assert_imported_once
+from hosts.machine import TIMEOUT_SECONDS, end_group
 from hosts.mock_model import SUMMARY, call, say
 
 _CONFIG = """\
@@ -60,27 +61,24 @@ class Codex(Agent):
 
     def approve(self):
         """Have Codex record that every hook is trusted, through the server behind its /hooks screen."""
-        with self.machine.start(
-            "codex", "app-server", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        ) as server:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
-            def ask(method, **params):
-                print(
-                    json.dumps({"id": method, "method": method, "params": params}),
-                    file=server.stdin,
-                    flush=True,
-                )
-                return next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == method)[
-                    "result"
-                ]
+        def ask(method, **params):
+            request = {"id": method, "method": method, "params": params}
+            print(json.dumps(request), file=server.stdin, flush=True)
+            replies = map(json.loads, server.stdout)
+            return next(reply["result"] for reply in replies if reply.get("id") == method)
 
+        server = self.machine.start("codex", "app-server", **pipes)
+        try:
             ask("initialize", clientInfo={"name": "test", "version": "1"})
             hooks = ask("hooks/list", cwds=[str(self.project.root)])["data"][0]["hooks"]
             records = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
-            ask(
-                "config/batchWrite",
-                edits=[{"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": records}],
-            )
+            edit = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": records}
+            ask("config/batchWrite", edits=[edit])
+            server.communicate(timeout=TIMEOUT_SECONDS)
+        finally:
+            end_group(server)
 
     def tool(self, name, /, **arguments):
         return _script(f"mcp__memoryd__{name}", arguments)
@@ -91,7 +89,9 @@ class Codex(Agent):
 
 def _script(tool, arguments):
     """Return a step that calls a tool from JavaScript, which is how Codex's default model reaches it."""
-    return call("^exec$", input=f"text(await tools.{tool}({json.dumps(arguments)}))")
+    # Without this line, Codex goes on without the result after 10 s.
+    pragma = '// @exec: {"yield_time_ms": 120000}'
+    return call("^exec$", input=f"{pragma}\ntext(await tools.{tool}({json.dumps(arguments)}))")
 
 
 def _shell(command):
@@ -138,7 +138,7 @@ def test_both_connections_together_give_everything_once_in_a_subfolder(agent):
     agent.connect("--user")
     agent.approve()
     assert_core_once(agent.talk("Hello there.", cwd=agent.project.root / "src")[0])
-    assert captured(agent.project) == ["User: Hello there.", "Assistant: Done."]
+    assert_captured(agent.project, ["User: Hello there.", "Assistant: Done."])
 
 
 def test_a_full_budget_of_russian_is_not_cut_by_codex(connected):

@@ -5,11 +5,9 @@ import json
 import pytest
 
 from hosts.agent import Agent
-from hosts.conditions import Conditions, assert_core_once, captured, set_up_project
-from hosts.machine import TIMEOUT_SECONDS
+from hosts.conditions import Conditions, assert_captured, assert_core_once, set_up_project
 from hosts.mock_model import SUMMARY, say
 from hosts.terminal import Terminal
-from support import eventually
 
 _SETTINGS = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
@@ -43,15 +41,14 @@ class Gemini(Agent):
         """Type /compress in the terminal interface. The host tells of no other compaction."""
         self.model.script(say("This fills the context.", tokens=200_000))
         with Terminal(self.machine, "gemini", "--resume", "latest") as terminal:
-            terminal.wait_for("Type your message")
-            terminal.enter("Go on.")
-            terminal.wait_for("This fills the context.")
-            eventually(lambda: "Assistant: This fills the context." in captured(self.project))
-            self.model.script()
-            terminal.enter("/compress")
-            terminal.wait_for("history compressed")
-            terminal.enter("Carry on.")
-            (request,) = eventually(lambda: self.model.turns, TIMEOUT_SECONDS)
+            # The first prompt that it shows goes away again, and takes no keys, while it loads the history.
+            terminal.wait_for("Start the work.")
+            terminal.enter("Go on.", until="Working")
+            terminal.wait_for("Ready")  # It drops a command that comes during a turn.
+            self.model.script(say("The summary will do."))
+            terminal.enter("/compress", until="history compressed")
+            terminal.enter("Carry on.", until="The summary will do.")
+        (request,) = self.model.turns
         assert SUMMARY in request.text
         return request
 
@@ -76,7 +73,7 @@ def test_both_connections_together_give_everything_once(agent):
     request = agent.talk("Hello there.")[0]
     assert_core_once(request)
     assert len([tool for tool in request.tools if tool.name.endswith("memory_search")]) == 1
-    assert captured(agent.project) == ["User: Hello there.", "Assistant: Done."]
+    assert_captured(agent.project, ["User: Hello there.", "Assistant: Done."])
 
 
 def test_the_users_connection_works_in_a_subfolder(agent):

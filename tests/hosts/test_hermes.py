@@ -5,9 +5,9 @@ import dataclasses
 import pytest
 
 from hosts.agent import Agent
-from hosts.conditions import Conditions, assert_core_once, captured
+from hosts.conditions import Conditions, assert_compacted
 from hosts.importing import assert_imported_once
-from hosts.mock_model import SUMMARY, call, say
+from hosts.mock_model import call, say
 from support import Folder
 
 CONFIG = """\
@@ -47,9 +47,7 @@ class Hermes(Agent):
         steps[-1] = dataclasses.replace(steps[-1], tokens=190_000)
         *_, before, after = self.talk("Go on.", *steps, say("Going on."), resume=True)
         assert "quince" not in before.text
-        assert SUMMARY in after.text
-        assert_core_once(after)
-        assert not any(SUMMARY in line for line in captured(self.project))
+        assert_compacted(after, self.project)
         return after
 
 

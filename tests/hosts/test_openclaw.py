@@ -2,16 +2,13 @@
 
 import contextlib
 import json
-import os
-import signal
 import subprocess
 
 import pytest
 
 from hosts.agent import Agent
-from hosts.conditions import Conditions, assert_core_once, captured, set_up_project
-from hosts.machine import TIMEOUT_SECONDS
-from hosts.mock_model import SUMMARY
+from hosts.conditions import Conditions, assert_compacted, assert_core_once, captured, set_up_project
+from hosts.machine import TIMEOUT_SECONDS, end_group
 from support import eventually
 
 
@@ -68,8 +65,7 @@ class OpenClaw(Agent):
             self.machine.run("openclaw", "sessions", "compact", self.session)
             after = self.talk("And on.", resume=True)[0]
             eventually(lambda: captured(self.project)[-2:] == ["User: And on.", "Assistant: Done."])
-        assert SUMMARY in after.text
-        assert_core_once(after)
+        assert_compacted(after, self.project)
         eventually(lambda: self.project.status()["gate"] != "conversation")
         return after
 
@@ -89,8 +85,7 @@ class OpenClaw(Agent):
             process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(60)
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            end_group(process)
 
 
 @pytest.fixture

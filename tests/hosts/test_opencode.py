@@ -5,9 +5,16 @@ import json
 import pytest
 
 from hosts.agent import Agent
-from hosts.conditions import CORE_ITEMS, Conditions, assert_core_once, captured, set_up_project
+from hosts.conditions import (
+    CORE_ITEMS,
+    Conditions,
+    assert_captured,
+    assert_compacted,
+    assert_core_once,
+    set_up_project,
+)
 from hosts.importing import assert_imported_once
-from hosts.mock_model import SUMMARY, call, say
+from hosts.mock_model import call, say
 
 
 class OpenCode(Agent):
@@ -44,9 +51,7 @@ class OpenCode(Agent):
         self.project.write({"memory/SESSION-STATE.md": ""})
         before, after = self.talk("Go on.", change_the_state, say("Going on."), resume=True)
         assert state.strip() not in before.text
-        assert SUMMARY in after.text
-        assert_core_once(after)
-        assert not any(SUMMARY in line for line in captured(self.project))
+        assert_compacted(after, self.project)
         return after
 
 
@@ -81,4 +86,4 @@ def test_with_both_connections_the_agent_and_its_subagent_get_everything_once(ag
         assert_core_once(request)
     assert first.text.count("tamarind") == 1
     assert not any(CORE_ITEMS[0] in request.text for request in agent.model.side_requests)
-    assert captured(agent.project) == ["User: countdown optimistic lock", "Assistant: All done."]
+    assert_captured(agent.project, ["User: countdown optimistic lock", "Assistant: All done."])
