@@ -39,7 +39,7 @@ def read_ahead(tasks: Sequence[ReadTask]) -> Generator[ExtractedNote | None]:
         # A long send waits for its child to start, so all of them are started first.
         for position, child in enumerate(children):
             with _giving_up_on_failure(child):
-                child.connections[0].send(tasks[position :: len(children)])
+                child.connection.send(tasks[position :: len(children)])
         for position in range(len(tasks)):
             if children:
                 yield _receive(children[position % len(children)])
@@ -60,9 +60,9 @@ def _children_needed(tasks: Sequence[ReadTask]) -> int:
 def _receive(child: Child) -> ExtractedNote | None:
     """Return the child's next note, or None if the child has failed or could not read the note."""
     extracted: ExtractedNote | None = None
-    if not child.connections[0].closed:
+    if not child.connection.closed:
         with _giving_up_on_failure(child):
-            extracted = child.connections[0].recv()
+            extracted = child.connection.recv()
     return extracted
 
 
@@ -73,7 +73,7 @@ def _giving_up_on_failure(child: Child) -> Iterator[None]:
         yield
     except Exception as error:  # Unpickling can raise anything.
         log.warning("a reader failed; reading its notes in the daemon", extra={"error": repr(error)})
-        child.connections[0].close()
+        child.connection.close()
         child.end()
 
 

@@ -13,7 +13,7 @@ def test_a_child_ends_quietly_when_its_parent_has_gone(capfd):
     reading = Child(Connection.recv)
     writing = Child(Connection.send, bytes(20_000_000))
     for child in (reading, writing):
-        child.connections[0].close()
+        child.connection.close()
         assert child.process.wait(30) == 0
     assert capfd.readouterr().err == ""
 
@@ -21,10 +21,10 @@ def test_a_child_ends_quietly_when_its_parent_has_gone(capfd):
 def test_a_child_that_stalls_in_the_middle_of_a_message_times_out():
     child = Child(Connection.send, bytes(20_000_000), timeout=5)
     try:
-        assert child.connections[0].poll(30)
+        assert child.connection.poll(30)
         freeze(child.process.pid)
         with pytest.raises(BlockingIOError):
-            child.connections[0].recv()
+            child.connection.recv()
     finally:
         child.end()
 
@@ -33,5 +33,5 @@ def test_a_child_imports_nothing_from_the_working_folder(tmp_path, monkeypatch):
     (tmp_path / "socket.py").write_text("raise SystemExit(1)")
     monkeypatch.chdir(tmp_path)
     child = Child(Connection.send, "kiwi")
-    assert child.connections[0].recv() == "kiwi"
+    assert child.connection.recv() == "kiwi"
     assert child.process.wait(30) == 0

@@ -26,8 +26,8 @@ def segmenter() -> Iterator[Segment]:
         if child is None:
             child = Child(_serve)
         try:
-            child.connections[0].send(runs)
-            tagged: list[TaggedWords] = child.connections[0].recv()
+            child.connection.send(runs)
+            tagged: list[TaggedWords] = child.connection.recv()
         except (EOFError, OSError) as error:
             raise MemorydError(
                 "The Chinese segmenter stopped. Run the janitor again, or reinstall memoryd."
