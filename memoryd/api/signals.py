@@ -78,7 +78,7 @@ class HookRequest:
     """An event of an agent host, in words that fit every host.
 
     A prompt can name an earlier event as `missed`, to get the injection that never reached the agent.
-    The context is never longer than `limit`.
+    The context is never longer than `limit`. Without `recall` it has no passages, whatever the config says.
     """
 
     event: Literal["start", "resumed", "subagent", "prompt", "reply", "compacting", "compacted", "end"]
@@ -88,6 +88,7 @@ class HookRequest:
     missed: Literal["start", "compacting", "compacted"] | None = None
     limit: Annotated[int, between(500, 1_000_000)] = 10_000
     unit: SizeUnit = "chars"
+    recall: bool = True
 
 
 class HookResult(TypedDict):

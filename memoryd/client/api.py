@@ -261,6 +261,7 @@ class Client:
         missed: str | None = None,
         limit: int = 10_000,
         unit: str = "chars",
+        recall: bool = True,
     ) -> HookResult:
         """Pass on an event of a host that `connect` doesn't know. Inject the result's `context`."""
         return self._ask(HOOK, locals())

@@ -109,7 +109,8 @@ class Daemon:
         self._signals = SignalHandlers(indexer, refresher, gate, writer, semantic, problems, links)
         self.router = Router(worker.stopping)
         save = functools.partial(self.router.dispatch, "save", {})
-        self.router.forward = Forwarder(settings, gate).forward
+        hooks = HookHandler(settings, gate, reader, turns, context, search, save)
+        self.router.forward = Forwarder(settings, gate, hooks.with_recall).forward
         for handlers in (
             search,
             context,
@@ -121,7 +122,7 @@ class Daemon:
             ForgetHandler(settings, writer, purger),
             MoveHandler(writer),
             imports,
-            HookHandler(settings, gate, reader, turns, context, search, save),
+            hooks,
             InspectionHandler(settings, worker, indexer, reader, refresher, pending),
             StatusHandlers(
                 state,

@@ -103,6 +103,7 @@ _REQUESTS = [
     ("archive", {}),
     ("expire", {"address": "MEMORY.md#Old office 2020-01-15"}),
     ("hook", {"event": "start", "id": "chat"}),
+    ("hook", {"event": "prompt", "id": "chat", "recall": False}),
     ("conversation-start", {}),
     ("conversation-end", {}),
     ("signal", {"name": "conversation-start", "id": "other"}),

@@ -134,6 +134,30 @@ def test_a_worktree_reads_and_writes_the_memory_of_the_main_checkout(main, add_w
     assert worktree.git("status", "--porcelain", "--ignored") == " M docs/plan.md\n"
 
 
+def test_recall_in_a_worktree_reads_its_own_notes_and_the_shared_memory(main, add_worktree):
+    notes = {
+        "memoryd.toml": SHARE + "hooks.recall = true\n",
+        "docs/rollback.md": "# Rollback alias\n\nA rollback points the alias at the previous version.\n",
+        "memory/locks.md": "# Countdown lock\n\nThe countdown uses an optimistic lock.\n",
+    }
+    main.write(notes).commit()
+    worktree = add_worktree()
+    worktree.write({"docs/rollback.md": notes["docs/rollback.md"].replace("previous", "pinned")})
+    Client(main.root).save()
+    client = Client(worktree.root)
+    client.save()
+
+    def recalled(prompt):
+        return client.hook("prompt", text=prompt)["context"]
+
+    assert "kiwis" in client.hook("start")["context"]
+    assert "the pinned version" in recalled("rollback alias")
+    assert recalled("rollback alias") == ""
+    assert "optimistic lock" in eventually(lambda: recalled("countdown lock"))
+    client.hook("compacted")
+    assert "the pinned version" in recalled("rollback alias")
+
+
 @pytest.mark.parametrize("config", [SHARE, ""])
 def test_a_worktree_of_the_personal_workspace_has_nothing_to_share(main, add_worktree, home, config):
     main.write({"memoryd.toml": config})

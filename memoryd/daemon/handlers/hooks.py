@@ -125,8 +125,23 @@ class HookHandler:
             # Some hosts send no start after a compaction, so the state comes with the next prompt.
             injection.add_within(config.budget // 2, self._session_state)
             conversation.lost_state = False
+        self._add_recall(request, conversation, injection)
+
+    def with_recall(self, request: HookRequest, given: str) -> str:
+        """Return the context for a worktree: the text that its main checkout has `given`, and recall's."""
+        injection = Injection(request.limit, request.unit)
+        injection.add(given)
+        conversation = self._conversation(request.id[:MAX_ID_CHARS])
+        if (request.missed or request.event) in ("start", "compacting", "compacted"):
+            conversation.shown = set()
+        if request.event != "subagent":
+            self._add_recall(request, conversation, injection)
+        return injection.text()
+
+    def _add_recall(self, request: HookRequest, conversation: _Conversation, injection: Injection) -> None:
+        config = self._settings.workspace.config.hooks
         conversation.shown |= _content_lines(injection.text())
-        if request.event == "prompt" and config.recall:
+        if request.event == "prompt" and config.recall and request.recall:
             for passage in self._recall(request.text, config.min_score, conversation):
                 if injection.add(passage):
                     conversation.shown |= _content_lines(passage)
