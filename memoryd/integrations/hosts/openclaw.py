@@ -12,6 +12,7 @@ from memoryd.api.protocol import Json
 from memoryd.integrations.changes import read
 from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.patches.instruction_block import instructions_patch
+from memoryd.integrations.hosts.patches.json_comments import keeping_comments, plain_json
 from memoryd.integrations.hosts.patches.json_file import (
     as_list,
     json_patch,
@@ -91,7 +92,7 @@ def _served_root(config_file: str, default: str | None) -> str | None:
     """Return the workspace that the plugin is set up for, None for `--user`, or else `default`."""
     text = read(config_file) or ""
     try:
-        config = json.loads(text.removeprefix("\ufeff"))
+        config = json.loads(plain_json(text.removeprefix("\ufeff")))
         command = as_list(value_at(config, *_OUR_ENTRY, "config", "command"))
     except (ValueError, RecursionError):
         return default
@@ -109,7 +110,8 @@ def _slot_patches(root: str | None = None) -> list[Patch]:
         plugin_file_patch(f"{plugin_folder}/{name}", f"openclaw_plugin/{name}") for name in _PLUGIN_FILES
     ]
     note = "takes the memory slot, and lets the plugin read conversations; restart OpenClaw's gateway"
-    patches.append(json_patch(config_file, note, partial(_edit_config, root, plugin_folder)))
+    edit = partial(_edit_config, root, plugin_folder)
+    patches.append(keeping_comments(json_patch(config_file, note, edit)))
     return unless_taken(patches, root, _served_root(config_file, default=root))
 
 

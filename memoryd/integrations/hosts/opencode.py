@@ -7,6 +7,7 @@ from memoryd.api.protocol import Json
 from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.patches.command import memoryd_command, with_sharing_warning
 from memoryd.integrations.hosts.patches.instruction_block import instructions_patch
+from memoryd.integrations.hosts.patches.json_comments import keeping_comments
 from memoryd.integrations.hosts.patches.json_file import json_patch
 from memoryd.integrations.hosts.patches.mcp_server import server_patch
 from memoryd.integrations.hosts.patches.patch import Patch
@@ -42,7 +43,7 @@ def _config_patch(root: str | None, file: str) -> Patch:
             return text
         return schema.apply(without_server, connecting)
 
-    return server._replace(apply=apply)
+    return keeping_comments(server._replace(apply=apply))
 
 
 def _plugin_patch(root: str | None, folder: str) -> Patch:

@@ -33,8 +33,10 @@ def json_patch(file: str, note: str, edit: Callable[[Json, bool], None]) -> Patc
 
 
 def _parse(text: str) -> Json:
+    if not text.strip():
+        return {}
     try:
-        config = json.loads(text.strip() or "{}")
+        config = json.loads(text)
     except ValueError as error:
         raise UneditableFileError(f"it is not plain JSON ({error})") from None
     if not isinstance(config, dict):
