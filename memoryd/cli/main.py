@@ -22,7 +22,9 @@ def main(argv: list[str] | None = None) -> int:
     except SystemExit:
         pass
     except Exception as error:
-        print_error(f"The hook's input was not understood: {describe(error)}.")
+        print_error(
+            f"The hook failed, and left the conversation alone: {describe(error)}. See `memoryd doctor`."
+        )
     return 0
 
 

@@ -83,7 +83,13 @@ def _disconnect(args: Args) -> None:
         changes = _load_host(args.target).disconnect(None, args.dry_run)
     else:
         changes = _load_target(args.target).disconnect(_workspace(args), args.dry_run)
-    emit(args, _changes_result(args, changes, []), lambda result: _show_changes(result, "disconnected"))
+    advice = []
+    if args.target in HOSTS and not args.user and _load_host(args.target).describe(None).connected:
+        from memoryd.integrations.targets import Advice
+
+        message = f"{args.target} still uses memoryd here, because it is connected for every folder."
+        advice.append(Advice(message, f"memoryd disconnect {args.target} --user"))
+    emit(args, _changes_result(args, changes, advice), lambda result: _show_changes(result, "disconnected"))
 
 
 def _describe_targets(args: Args) -> TargetsResult:

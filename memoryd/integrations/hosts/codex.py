@@ -4,11 +4,13 @@ import json
 import os
 import tomllib
 
+from memoryd.api.protocol import Json
 from memoryd.integrations.hosts.codex_trust import trusts_hooks
 from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.patches.command import memoryd_command
-from memoryd.integrations.hosts.patches.hooks import claude_style_hooks_patch, hook_command
+from memoryd.integrations.hosts.patches.hooks import hook_command, hooks_note, update_event
 from memoryd.integrations.hosts.patches.instruction_block import instructions_patch
+from memoryd.integrations.hosts.patches.json_file import json_patch
 from memoryd.integrations.hosts.patches.mcp_server import server_note, stdio_server
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.integrations.hosts.patches.toml_file import with_table
@@ -16,6 +18,8 @@ from memoryd.integrations.targets import Advice
 from memoryd.system.host_homes import host_home
 from memoryd.system.paths import relocation_variables
 
+# These are the seconds that each hook may take. For an end, Codex allows 1 by default, and 3 at most.
+_HOOK_TIMEOUTS = {"SessionStart": 10, "UserPromptSubmit": 10, "Stop": 10, "PreCompact": 10, "SessionEnd": 3}
 # Each of these is written unless the user has given it a value.
 _SERVER_DEFAULTS: dict[str, object] = {
     "required": True,  # Otherwise Codex does not wait for the server, and goes on without the tools.
@@ -44,13 +48,19 @@ def _with_server(text: str, root: str | None) -> str:
 
 
 def _settings_patches(root: str | None, folder: str) -> list[Patch]:
+    def edit_hooks(config: Json, connecting: bool) -> None:
+        command = hook_command(root, "codex")
+        for event, timeout in _HOOK_TIMEOUTS.items():
+            hook = {"type": "command", "command": command, "timeout": timeout}
+            update_event(config, event, {"hooks": [hook]}, connecting)
+
     def apply_server(text: str, connecting: bool) -> str:
         if connecting:
             return _with_server(text, root)
         return with_table(text, None)
 
     return [
-        claude_style_hooks_patch(root, f"{folder}/hooks.json", "codex"),
+        json_patch(f"{folder}/hooks.json", hooks_note(root), edit_hooks),
         Patch(f"{folder}/config.toml", apply_server, server_note(root)),
     ]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memoryd.api.protocol import Json
 
-# Codex hashes a hook with its defaults filled in. Only our hook for the end has no timeout of its own.
+# Codex hashes a hook with its defaults filled in. Only 0.1's hook for the end has no timeout of its own.
 _HOOK_DEFAULTS = {"async": False, "timeout": 1}
 
 

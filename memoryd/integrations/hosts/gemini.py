@@ -27,7 +27,10 @@ def _settings_patch(root: str | None, file: str) -> Patch:
 
     def edit(config: Json, connecting: bool) -> None:
         for event in _EVENTS:
-            update_event(config, event, {"hooks": [hook]}, connecting)
+            group: Json = {"hooks": [hook]}
+            if event == "PreCompress":
+                group["matcher"] = "manual"  # Otherwise the hook would run before every request.
+            update_event(config, event, group, connecting)
         if connecting:
             # Otherwise each call asks for approval.
             config["mcpServers"]["memoryd"].setdefault("trust", True)

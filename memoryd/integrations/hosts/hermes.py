@@ -14,7 +14,7 @@ from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.instructions import READING, WRITING
 from memoryd.integrations.hosts.patches import yaml_file
 from memoryd.integrations.hosts.patches.json_file import value_at
-from memoryd.integrations.hosts.patches.mcp_server import stdio_server
+from memoryd.integrations.hosts.patches.mcp_server import OUR_VARIABLES, stdio_server
 from memoryd.integrations.hosts.patches.memory_slot import unless_taken
 from memoryd.integrations.hosts.patches.patch import Patch, UneditableFileError
 from memoryd.integrations.hosts.patches.plugin_file import plugin_command, plugin_file_patch
@@ -81,7 +81,7 @@ def _edited_config(settings: _Settings, text: str, connecting: bool) -> str:
         server = stdio_server(settings["command"])
         values[*_SERVER, "command"] = server["command"]
         values[*_SERVER, "args"] = [*server["args"], "--client", "hermes"]
-        for name in ("MEMORYD_HOME", "XDG_STATE_HOME"):
+        for name in OUR_VARIABLES:
             values[*_SERVER, "env", name] = settings["env"].get(name)
         if not isinstance(wait, int | float) or wait < _WAIT_SECONDS:
             values[_WAIT] = _WAIT_SECONDS

@@ -28,7 +28,7 @@ def run_hook(host: str, directory: str | None) -> None:
     signal.signal(signal.SIGALRM, _raise_timeout)
     _limit_time(started, _OTHER_SECONDS)
     try:
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
+        payload = _read_payload()
         dialect = dialect_for(host, payload)
         if not dialect or not (event := dialect.event(payload)):
             return
@@ -38,6 +38,19 @@ def run_hook(host: str, directory: str | None) -> None:
             _Hook(dialect, payload, root, started, is_fallback=not own_root).handle(event)
     finally:
         signal.alarm(0)
+
+
+def _read_payload() -> Json:
+    try:
+        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        payload = None
+    if not isinstance(payload, dict):
+        raise MemorydError(
+            "The hook did nothing, because its standard input is not a JSON object. "
+            'Send it one event, such as {"event": "start", "id": "chat-1"}.'
+        )
+    return payload
 
 
 def _limit_time(started: float, seconds: float) -> None:
@@ -50,7 +63,9 @@ def _raise_timeout(*_: object) -> None:
 
 
 def _workspace_around_agent(payload: Json) -> str | None:
-    given = [payload.get("cwd"), *(payload.get("workspace_roots") or ())]
+    given = [payload.get("cwd")]
+    if isinstance(roots := payload.get("workspace_roots"), list):
+        given += roots
     folders = [folder for folder in given if isinstance(folder, str) and os.path.isdir(folder)]
     if not folders:
         folders.append(os.curdir)

@@ -58,3 +58,4 @@ def test_connect_and_doctor_give_a_hosts_advice_once(space):
     } in space.json("connect")["targets"]
     space.run("connect", "cursor")
     assert space.run("doctor").stdout.count("not been tried") == 1
+    assert "memoryd disconnect cursor --user" in space.run("disconnect", "cursor").stdout

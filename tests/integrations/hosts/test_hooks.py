@@ -94,8 +94,6 @@ def test_recall_injects_only_strong_hits_that_the_agent_has_not_seen(space):
     ("arguments", "stdin"),
     [
         (["claude"], b'{"hook_event_name": "SessionStart", "cwd": "/"}'),
-        (["claude"], b"not json"),
-        (["claude"], b"[]"),
         (["cursor"], b'{"hook_event_name": "sessionStart", "workspace_roots": 7}'),
         (["claude", "--no-such-flag"], b""),
         ([], b""),
@@ -104,6 +102,15 @@ def test_recall_injects_only_strong_hits_that_the_agent_has_not_seen(space):
 def test_a_hook_exits_0_and_prints_nothing_whatever_it_is_given(home, arguments, stdin):
     assert run_hook(*arguments, stdin=stdin) is None
     assert not (home / "workspaces").exists()
+
+
+@pytest.mark.parametrize("stdin", ["not json", "[]"])
+def test_a_hook_says_what_input_it_expects(stdin):
+    done = subprocess.run(
+        [*MEMORYD, "hook", "claude"], input=stdin, capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "standard input is not a JSON object. Send it one event" in done.stderr
 
 
 def test_a_broken_config_does_not_block_the_prompt(space):

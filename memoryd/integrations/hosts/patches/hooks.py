@@ -7,13 +7,10 @@ from typing import Any
 
 from memoryd.api.protocol import Json
 from memoryd.integrations.hosts.patches.command import memoryd_command, with_sharing_warning
-from memoryd.integrations.hosts.patches.json_file import as_list, json_patch, update_at
-from memoryd.integrations.hosts.patches.patch import Patch
+from memoryd.integrations.hosts.patches.json_file import as_list, update_at
 from memoryd.integrations.hosts.registry import HOSTS
 
 _OUR_COMMAND = re.compile(rf"memoryd\b.{{0,4200}} hook (?:{'|'.join(HOSTS)})$")
-_CLAUDE_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
-_TIMEOUT_SECONDS = 10
 
 
 def hook_command(root: str | None, host: str) -> str:
@@ -21,23 +18,9 @@ def hook_command(root: str | None, host: str) -> str:
     return shlex.join([*memoryd_command(root), "hook", host])
 
 
-def hooks_note(root: str | None, note: str = "hooks") -> str:
+def hooks_note(root: str | None) -> str:
     """Return the note for a file that holds the hook command."""
-    return with_sharing_warning(note, root, {})
-
-
-def claude_style_hooks_patch(root: str | None, file: str, host: str, note: str = "hooks") -> Patch:
-    """Return a patch that registers the hooks with Claude Code's events and format, which Codex shares."""
-    command = hook_command(root, host)
-
-    def edit(config: Json, connecting: bool) -> None:
-        for event in _CLAUDE_EVENTS:
-            hook: Json = {"type": "command", "command": command}
-            if event != "SessionEnd":  # hosts have a lower limit for that event
-                hook["timeout"] = _TIMEOUT_SECONDS
-            update_event(config, event, {"hooks": [hook]}, connecting)
-
-    return json_patch(file, hooks_note(root, note), edit)
+    return with_sharing_warning("hooks", root, {})
 
 
 def update_event(config: Json, event: str, entry: Json, connecting: bool) -> None:

@@ -9,7 +9,7 @@ from memoryd.integrations.hosts.patches.json_file import json_patch, set_at, upd
 from memoryd.integrations.hosts.patches.patch import Patch
 from memoryd.system.paths import relocation_variables
 
-_OUR_VARIABLES = ("MEMORYD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
+OUR_VARIABLES = ("MEMORYD_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
 
 class StdioServer(TypedDict):
@@ -44,7 +44,7 @@ def server_patch(
         return {**_as_object(old), **entry}
 
     def with_our_variables(old: object) -> Json:
-        kept = {name: value for name, value in _as_object(old).items() if name not in _OUR_VARIABLES}
+        kept = {name: value for name, value in _as_object(old).items() if name not in OUR_VARIABLES}
         return kept | variables
 
     def edit(config: Json, connecting: bool) -> None:
