@@ -98,6 +98,28 @@ def test_the_hook_command_runs_and_every_host_gets_the_same_mcp_command(space):
     assert {"name": "openspec", "connected": False, "message": "detected, not connected"} in targets
 
 
+BLOCK_OF_0_1 = """\
+<!-- memoryd:begin codex -->
+## Memory
+
+1. Start with `memory_load`, or `memoryd load`, unless you were given a `<memoryd-context>`: it has the core memory and, once that is written, `memory/.abstract`, which says what else is there.
+2. Before you answer about past work, decisions or preferences, search with two or three words: `memory_search`, or `memoryd search WORDS`.
+3. Read only the lines that you need: `memory_get`, or `memoryd get PATH:FROM-TO`.
+4. Write only when asked to save or remember: `memory_remember`, or `memoryd remember TEXT`. After you edit a note yourself, call `memory_save`, or run `memoryd save`.
+<!-- memoryd:end -->
+"""
+
+
+@pytest.mark.parametrize("is_updated", [False, True])
+def test_no_line_that_an_earlier_release_wrote_is_taken_for_the_users(folder, is_updated):
+    root = str(folder.write({"AGENTS.md": f"mine\n\n{BLOCK_OF_0_1}"}).root)
+    if is_updated:
+        CODEX.connect(root, dry_run=False)
+        assert folder.read("AGENTS.md").count("\n2. ") == 1
+    CODEX.disconnect(root, dry_run=False)
+    assert folder.tree() == {"AGENTS.md": b"mine\n"}
+
+
 def test_hosts_that_share_their_instructions_share_one_block(folder):
     root = str(folder.write({"AGENTS.md": "mine\n"}).root)
     (folder.root / "CLAUDE.md").symlink_to("AGENTS.md")

@@ -13,9 +13,13 @@ _BLOCK = re.compile(
     r"<!-- memoryd:end -->\n?",
     re.DOTALL,
 )
-# If this text changes, its old lines must still be recognised as ours, or they would be kept as the user's.
 _INSTRUCTIONS = f"## Memory\n\n{READING}{WRITING}"
 _OUR_LINES = frozenset(line for line in _INSTRUCTIONS.splitlines(keepends=True) if line.strip())
+# A line that a release has written goes here when its wording changes, or it would be kept as the user's.
+_FORMER_LINES = {
+    "2. Before you answer about past work, decisions or preferences, search with two or three words: "
+    "`memory_search`, or `memoryd search WORDS`.\n"
+}
 
 
 def instructions_patch(file: str, host: str) -> Patch:
@@ -62,7 +66,8 @@ def _render_block(hosts: set[str], content: str) -> str:
 
 def _user_text(content: str) -> str:
     """Return the lines of the block that memoryd did not write, without empty lines at either end."""
-    text = "".join(line for line in content.splitlines(keepends=True) if line not in _OUR_LINES)
+    ours = _OUR_LINES | _FORMER_LINES
+    text = "".join(line for line in content.splitlines(keepends=True) if line not in ours)
     if not text.strip():
         return ""
     return text.strip("\n") + "\n"
