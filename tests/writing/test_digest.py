@@ -120,12 +120,74 @@ def test_the_nightly_job_digests_what_it_missed(space):
         ("## Redis\n### TODO\n- ~~old~~\n- new\n", ["Redis done ~~old~~", "Redis next new"]),
         (f"## {'重构登录' * 6}\n- 根因：慢\n", [f"{'重构登录' * 6} cause 慢"]),
         ("## Staging\n- Moved it\n- Outcome: ok\n", ["Staging outcome ok — Moved it"]),
+        ("## Queue\n**Decision:** use SQS\nReason: cheap\n", ["Queue decision use SQS", "Queue why cheap"]),
+        ("## Queue\n- **Action: stop polling.**\n- Why: unrelated\n", ["Queue action stop polling."]),
+        (
+            "## 队列\n- **决策：改用消息队列**\n- 最后决定先不扩容\n",
+            ["队列 decision 改用消息队列", "队列 decision 最后决定先不扩容"],
+        ),
+        ("## Queue\n- TTL design decision: a day\n", ["Queue decision TTL: a day"]),
+        ("## Queue\n### ✅ Decision: keep\n", ["Queue decision keep"]),
+        (
+            "## Queue\n### Key design decisions\n- **No retries** — too slow\n",
+            ["Queue decision No retries — too slow"],
+        ),
+        ("## 关键技术决策\n### 存储\n1. **单文件**: 简单\n", ["存储 decision 单文件: 简单"]),
+        (
+            "## Queue\n- 14:05 UTC — Decision (Dana): wait\n- [P0] Decision: go\n",
+            ["Queue decision wait", "Queue decision go"],
+        ),
+        (
+            "## Queue\n- We decided to wait.\n- It ran. Decision: ship\n",
+            ["Queue decision We decided to wait.", "Queue decision ship"],
+        ),
+        ("## Queue\n- Decision fatigue is real\n- Routine decisions: 10%\n- Nobody has decided\n", []),
+        (
+            "## Queue\n| # | Decision | Why |\n|---|---|---|\n| 1 | SQS | cheap |\n\n| a | b |\n|---|---|\n| c | d |\n",
+            ["Queue decision SQS — cheap"],
+        ),
+        (
+            "## Queue\n- Fix: _pool skips `a**b**c` and src/**/x/**\n",
+            ["Queue fix _pool skips `a**b**c` and src/**/x/**"],
+        ),
+        (
+            "## Queue\nFix: two steps:\n- drain\n- --force it\n",
+            ["Queue fix two steps", "Queue fix drain", "Queue fix --force it"],
+        ),
+        (
+            "## Queue\n**Slow start**\n- Cause: DNS\n\n**Lost jobs**\n- Cause: OOM\n",
+            ["Slow start cause DNS", "Lost jobs cause OOM"],
+        ),
+        ("## Queue\n### Next steps\n- drain\n\n---\n\nWritten by cron\n", ["Queue next drain"]),
     ],
 )
 def test_findings_are_read_as_people_write_them(folder, log, findings):
     folder.write({LOG: log})
     found = read_findings(OpenNote(folder.workspace, LOG), TODAY, TODAY)
     assert [f"{finding.subject} {finding.field} {finding.value}" for finding in found] == findings
+
+
+def test_decisions_lead_and_each_fix_stays_with_its_cause(folder):
+    log = (
+        "## Pool\n- Cause: a1\n- Fix: b1\n- Cause: a2\n- Fix: b2\n## Queue\n- Fix: c1\n- Decision: use SQS\n"
+    )
+    text = folder.read(folder.write({LOG: log}).digest()["path"])
+    places = [text.index(f": {value} (") for value in ("use SQS", "c1", "a1", "b1", "a2", "b2")]
+    assert places == sorted(places)
+
+
+def test_a_date_in_a_subject_does_not_date_its_findings(folder):
+    folder.write({LOG: "## Frozen until July 20\n- Cause: audit\n## 2026-07-02 Pool\n- Cause: leak\n"})
+    found = read_findings(OpenNote(folder.workspace, LOG), TODAY, TODAY)
+    assert [(finding.subject, finding.day.day) for finding in found] == [
+        ("Frozen until July 20", 1),
+        ("Pool", 2),
+    ]
+
+
+def test_a_conversation_never_feeds_a_digest(folder):
+    folder.write({"memory/conversations/claude/2026-07-01-ab12.md": "## Queue\n- Decision: use SQS\n"})
+    assert folder.digest()["path"] is None
 
 
 @pytest.mark.parametrize("left", [None, "", "Moved to the NAS.\n"])

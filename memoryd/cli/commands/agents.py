@@ -207,7 +207,7 @@ def _show_digest(result: DigestResult) -> None:
         print(f"Nothing to summarize in {logs}.")
     if not result["entries"]:
         print_notice(
-            "A digest gathers lines such as `Cause: …`, `根因：…` and `Next: …`; see `remember --help`."
+            "A digest gathers lines such as `Decision: …`, `根因：…` and `Next: …`; see `remember --help`."
         )
     warn(result["warnings"])
 

@@ -16,6 +16,9 @@ note open outcome overview parameter pending plan prerequisite problem progress 
 reference reflection related report request requirement resource response result review root see session
 solution state status step summary syntax task thought today todo tomorrow topic type untitled update
 argument heartbeat check encountered
+achievement approach assessment baseline build checklist conclusion enhancement final focus future impact
+implementation improvement medium notable observation part phase potential priority rationale research round
+api json project system verified warn warning stat statistic takeaway target term test verification
 usage value week weekly work yesterday monday tuesday wednesday thursday friday saturday sunday utc pm
 """
 # Everyday words that can stand after "the" or "my".
@@ -28,6 +31,7 @@ need new nice nothing number oh ok old one own part people perfect person photo 
 pretty real really reason right same second sense set share shot side similar small someone something
 sort sound special specified start stuff super sure take tell thank thing think time ton top try two
 use using want way well whole world wow third fourth safe process break
+already also always done must never pass fail still via vs
 year yeah yes true false null none http https www com md html
 """
 # No word here may be a sequence of other words here. If one were, `_CHINESE_RUN` could match a long
@@ -42,6 +46,8 @@ _CHINESE_WORDS = """
 情况 事情 东西 地方 方面 方式 部分 过程 感觉 感谢 大家 个人 基本 核心 整体 具体 建议 信息 消息 短信 日程
 通话 照片 推送 提醒 通知 安排 活动 分钟 小时 有点 效果 意见 想法 收获 机会 能力 基础 功能 用户 先生 女士
 老师 您好 辛苦 文档 本文 操作 类型 名称 周一 周二 周三
+短期 中期 长期 未来 当前 最终 全部 通过 改动 变更 修改 新增 实现 分析 验证 测试 统计 成果 阶段 方向 层面
+对话 文件 清单 资源 优先级 确认 成功 失败 周 个 次 轮
 周四 周五 周六 周日 周末 星期 年 月 日 时 分 点 与 和 及 的 待 已 第
 """
 _SHORT_MONTHS = [month[:3] for month in MONTHS]
