@@ -103,7 +103,9 @@ class Daemon:
             current_problems, settings, refresher, pending, history, semantic, indexer
         )
         search = SearchHandler(settings, reader, refresher, semantic, links)
-        review = ReviewHandler(state.file("review.json"), settings, snapshot, worker.stopping)
+        review = ReviewHandler(
+            state.file("review.json"), settings, snapshot, worker.stopping, lambda: writer.is_busy
+        )
         refresher.on_new_snapshot.append(review.recount_soon)
         context = ContextHandlers(settings, reader, search, review.count, links)
         self._signals = SignalHandlers(indexer, refresher, gate, writer, semantic, problems, links)

@@ -25,6 +25,7 @@ _MAX_WAIT_SECONDS = 1  # A client that waits 2 s for `status` reports that the d
 _DELAY_SECONDS = 2
 _REST_PER_SECOND_OF_WORK = 2
 _MIN_WORK_SECONDS = 0.01
+_POLL_SECONDS = 0.2
 # A changed core file is compared with all the logs again. So that a run of saves can't keep a core busy,
 # a costly count puts off the next one.
 _PAUSE_PER_CPU_SECOND = 10
@@ -40,8 +41,10 @@ class ReviewHandler:
         settings: Settings,
         snapshot: Callable[[], Snapshot | None],
         stopping: threading.Event,
+        is_changing: Callable[[], bool],
     ) -> None:
-        """`file` keeps the dismissed findings."""
+        """`file` keeps the dismissed findings. `is_changing` tells whether a job is changing many notes."""
+        self._is_changing = is_changing
         self._settings = settings
         self._snapshot = snapshot
         self._stopping = stopping
@@ -129,10 +132,14 @@ class ReviewHandler:
         if worked < _MIN_WORK_SECONDS:
             return
         with self._changed:
-            self._changed.wait_for(
-                lambda: self._requests or self._is_small, worked * _REST_PER_SECOND_OF_WORK
-            )
+            self._changed.wait_for(self._is_awaited, worked * _REST_PER_SECOND_OF_WORK)
+            # Counting beside the janitor would slow it, and its changes call for a new count anyway.
+            while self._is_changing() and not self._is_awaited() and not self._stopping.is_set():
+                self._changed.wait(_POLL_SECONDS)
         self._rested_at = time.monotonic()
+
+    def _is_awaited(self) -> bool:
+        return bool(self._requests) or self._is_small
 
 
 def _is_small(snapshot: Snapshot) -> bool:
