@@ -77,6 +77,12 @@ def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: d
     return plan
 
 
+def first_busy_day(source: OpenNote) -> date:
+    """Return a day before which a note with an empty plan is sure to keep that plan."""
+    expiries = [item.expires for item in source.items if item.expires]
+    return min(expiries, default=date.max) - SOON
+
+
 def _plan_entries(plan: Plan, source: OpenNote, archive: Archive, expired: list[Item]) -> list[ArchiveCopy]:
     """Add the expired items to the plan's report, and return the archive files that will hold them."""
     copies = []

@@ -12,7 +12,8 @@ from memoryd.janitor.abstracts.folders import plan_abstracts
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.commit import Committer
 from memoryd.janitor.exposure import audit_archive
-from memoryd.janitor.plan import Plan, Planner, plan_note
+from memoryd.janitor.plan import Plan, Planner, first_busy_day, plan_note
+from memoryd.janitor.settled import Settled
 from memoryd.journal.journal import Journal
 from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import ChangedMeanwhileError, Rewrite
@@ -54,6 +55,10 @@ class _Run:
         self._team = Team(workspace)
         self._archive = Archive(workspace)
         self._rewrites: list[Rewrite] = []
+        record = None
+        if journal and not request.stamp and not request.adopt:
+            record = journal.state.file("settled.json")
+        self._settled = Settled(workspace, record)
         self._result: JanitorRun = {
             "today": today.isoformat(),
             "dryRun": journal is None,
@@ -76,9 +81,13 @@ class _Run:
             committer = Committer(self._workspace, paths)
 
         for path in self._notes_to_tidy(paths):
-            self._tidy(path, functools.partial(self._plan_note, path))
+            if plan := self._settled.plan_of(path, self._today):
+                self._result["tags"] += plan.tags
+            else:
+                self._tidy(path, functools.partial(self._plan_note, path))
             yield None
         yield from self._regenerate_abstracts()
+        self._settled.save()
 
         self._result["changedPaths"] = changed_paths(self._rewrites)
         if self._journal:
@@ -97,12 +106,19 @@ class _Run:
         adopt_on = None
         if self._request.adopt:
             adopt_on = self._today
-        for abstract in plan_abstracts(self._workspace, self._team, planned, adopt_on):
+        problems = self._count_problems()
+        is_settled = self._settled.has_abstracts
+        for abstract in plan_abstracts(self._workspace, self._team, planned, adopt_on, is_settled):
             if abstract:
                 path, planner = abstract
                 if self._tidy(path, planner):
                     self._result["abstracts"].append(path)
             yield None
+        if self._count_problems() == problems:  # An abstract that was not written must be reported again.
+            self._settled.add_abstracts()
+
+    def _count_problems(self) -> int:
+        return len(self._result["errors"]) + len(self._result["kept"])
 
     def _settle_and_audit(self, journal: Journal) -> Steps[None]:
         """Let the journal finish this run's changes, and then check what git can see of the archive."""
@@ -133,12 +149,15 @@ class _Run:
     def _plan_note(self, path: str, archive: Archive) -> Plan:
         try:
             source = OpenNote(self._workspace, path)
-            return plan_note(self._workspace, source, archive, self._today, self._request.stamp)
+            plan = plan_note(self._workspace, source, archive, self._today, self._request.stamp)
         except FileNotFoundError:
             return Plan()
         except (UnreadableNoteError, PermissionError) as error:
             self._result["warnings"].append(f"{path} was not read: {describe(error).rstrip('.')}.")
             return Plan()
+        if plan == Plan(tags=plan.tags):
+            self._settled.add_note(path, source.data or b"", plan.tags, first_busy_day(source))
+        return plan
 
     def _tidy(self, path: str, planner: Planner) -> bool:
         """Plan, write and report one file, and return whether it changed. A failure does not stop the run."""

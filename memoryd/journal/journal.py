@@ -43,6 +43,7 @@ class Journal:
     """Writes the notes for one daemon. Only the daemon's worker thread may use it."""
 
     def __init__(self, state: State) -> None:
+        self.state = state
         self._root = state.root
         self._folder = state.journal
         self._purge_stamp = PurgeStamp(state)

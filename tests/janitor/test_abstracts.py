@@ -2,6 +2,9 @@
 
 import pytest
 
+from memoryd.janitor import run
+from memoryd.janitor.abstracts import folders
+from memoryd.janitor.abstracts.titles import subject_of, topics_of
 from memoryd.notes.formats.abstract import outside_block, parse_abstract
 from memoryd.text.terms import count_tokens
 
@@ -43,6 +46,115 @@ def test_an_abstract_names_real_subjects_and_their_files(folder):
         assert unwanted not in abstract
 
 
+@pytest.mark.parametrize(
+    ("title", "subject"),
+    [
+        ("Billing outage (2:30 PM ET)", "Billing outage"),
+        ("14:05 UTC — Billing outage", "Billing outage"),
+        ("[09:15] Billing outage at 9am", "Billing outage"),
+        ("Billing outage (03:00 - 12:00 UTC)", "Billing outage"),
+        ("Billing outage (Dana, 14:02)", "Billing outage (Dana)"),
+        ("Billing outage — March 3, 2026", "Billing outage"),
+        ("支付超时（21:15~21:45）", "支付超时"),
+        ("2. 🔥 **Billing** `retry()` bug ✅", "Billing retry() bug"),
+        ("Step 2: Notes — [Billing](b.md)", "Billing"),
+        ("Standup moved to 10:30 ET", "Standup moved to 10:30 ET"),
+        ("3.11 upgrade", "3.11 upgrade"),
+        ("Proxy on 10.0.0.1:80", "Proxy on 10.0.0.1:80"),
+        ("Heartbeat ~14:00 UTC (quiet)", None),
+        ("2026-06-28 (compacted)", None),
+        ("短期（1-2 周）", None),
+    ],
+)
+def test_a_heading_loses_its_time_and_markup_and_stays_whole(title, subject):
+    assert subject_of(title) == subject
+
+
+def test_a_long_heading_gives_its_parts():
+    title = "Focus: Redis tuning — cache eviction + warm restarts (second try, with Dana)"
+    assert topics_of(title) == ["Redis tuning", "cache eviction", "warm restarts"]
+
+
+def test_stressed_words_and_chance_pairs_are_no_keywords(folder):
+    log = "We SHIP it when the Kafka broken flag is off. Then we ship. See Kafka broken again in Visual Studio.\n"
+    folder.write({f"memory/{n}.md": log + "Open Visual Studio now." for n in range(4)}).janitor()
+    abstract = folder.read("memory/.abstract")
+    assert "Visual Studio" in abstract
+    assert "Kafka" in abstract
+    assert "SHIP" not in abstract
+    assert "broken" not in abstract
+
+
+def test_the_end_of_a_long_log_counts_and_its_subjects_share_a_line(folder):
+    log = "## Pager rotation\n" + "- it is as it was before, and so on\n" * 2000 + "## Kafka upgrade\n"
+    folder.write({"memory/2026-06-01.md": log}).janitor()
+    (topic,) = parse_abstract(folder.read("memory/.abstract")).summary.topics
+    assert sorted(topic.name.split("; ")) == ["Kafka upgrade", "Pager rotation"]
+
+
+OUTSIDE = {
+    "memory/2026-06-01.md": "## Pager rotation\n",
+    "docs/billing.md": "# Invoices\n",
+    "docs/queue.md": "# Kafka upgrade\n",
+    "hr/pay.md": "# Salaries\n",
+    "ignored/plan.md": "# Takeover\n",
+    "USER.md": "# Allergies\n",
+    "memory/conversations/claude/2026-06-01-ab12.md": "# Gossip\n",
+    ".gitignore": "ignored/\n",
+    "memoryd.toml": '[[area]]\npaths = ["hr/"]\nprivate = true\n',
+}
+
+
+def test_a_memory_folder_with_few_notes_describes_the_public_notes_outside_it(folder):
+    assert folder.write(OUTSIDE).commit().janitor()["abstracts"] == ["memory/.abstract"]
+    summary = parse_abstract(folder.read("memory/.abstract")).summary
+    assert summary.notes == 3
+    assert [(subfolder.name, subfolder.notes) for subfolder in summary.subfolders] == [("../docs", 2)]
+    assert {topic.name: topic.paths("memory") for topic in summary.topics} == {
+        "Pager rotation": ["memory/2026-06-01.md"],
+        "Invoices": ["docs/billing.md"],
+        "Kafka upgrade": ["docs/queue.md"],
+    }
+    assert summary.keywords == ()
+
+
+def test_an_outside_note_that_is_made_private_or_forgotten_leaves_no_topic(space):
+    space.write(OUTSIDE).run("janitor")
+    assert "Invoices" in space.call("load", shared=True)["text"]
+    space.write({"memoryd.toml": '[[area]]\npaths = ["docs/billing.md"]\nprivate = true\n'})
+    space.call("save")
+    assert "Invoices" not in space.call("load", shared=True)["text"]
+    space.run("forget", "Kafka upgrade", "--yes")
+    assert "kafka" not in space.read("memory/.abstract").lower()
+
+
+def test_a_run_with_nothing_to_do_parses_no_note(folder, monkeypatch):
+    folder.write(LOGS | {"MEMORY.md": "- [P1|expire:2026-08-01] Pay the invoice\n"})
+    folder.state.create()
+    first = folder.janitor()
+    with monkeypatch.context() as patch:
+        patch.delattr(run, "plan_note")
+        patch.delattr(folders, "read_subjects")
+        assert folder.janitor() == first | {"abstracts": [], "changedPaths": []}
+    assert len(folder.janitor(today="2026-07-26")["soon"]) == 1
+    assert len(folder.janitor(today="2026-08-02")["archived"]) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"memory/ops/runbook.md": "# Pager handover\n"},
+        {"memory/new.md": "# Kafka upgrade\n"},
+        {"memory/.abstract": ""},
+        {".gitignore": "runbook.md\n"},
+    ],
+)
+def test_any_change_after_a_settled_run_renews_the_abstract(folder, change):
+    folder.commit().state.create()
+    folder.write(LOGS).janitor()
+    assert "memory/.abstract" in folder.write(change).janitor()["abstracts"]
+
+
 def test_keywords_are_whole_words_that_tell_a_folder_from_the_others(folder):
     for n in range(6):
         folder.write(
@@ -58,7 +170,7 @@ def test_keywords_are_whole_words_that_tell_a_folder_from_the_others(folder):
 
 
 def test_recent_and_much_linked_subjects_are_preferred(folder):
-    names = [f"Project {a}{b}{a}{b}" for a in "bcdfghjk" for b in "aiou"]
+    names = [f"Project {(a + b) * 8}" for a in "bcdfghjk" for b in "aiou"]
     folder.write(
         {f"memory/2026-{n // 4 + 1:02}-{n % 4 * 7 + 1:02}.md": f"## {name}\n" for n, name in enumerate(names)}
     )

@@ -26,9 +26,7 @@ BOUNDED = {
     "notes.tags._EXPIRY": 300,  # a tag
     "notes.tags._FIELD": 300,
     "context.descriptions._MARKUP": 4000,  # a note's opening
-    "janitor.abstracts.subjects._EMPTY_BRACKETS_OR_COMMENT_MARK": 300,  # a title
-    "janitor.abstracts.subjects._OUTER_PUNCTUATION": 300,  # a title
-    "janitor.abstracts.subjects._SUBTITLE_START": 300,  # a title
+    "janitor.abstracts.titles._EDGE_WHEN": 300,  # a title
     "writing.log_findings._EMPTY_VALUE": 300,
     "text.statement_patterns.WORD_BEFORE": 24,  # the characters before a number
     "config.edit": 3000,  # the user's own config

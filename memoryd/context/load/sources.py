@@ -201,7 +201,7 @@ class Sources:
         topic = parse_topic(line)
         if topic is None:
             return False
-        paths = [f"{MEMORY_FOLDER}/{file}" for file in topic.files]
+        paths = topic.paths(MEMORY_FOLDER)
         return all(os.path.isfile(self._workspace.file(path)) and self.may_show(path) for path in paths)
 
     def _one_path_per_file(self, paths: tuple[str, ...]) -> list[str]:

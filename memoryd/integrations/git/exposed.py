@@ -39,7 +39,6 @@ def _quoted_notes(workspace: Workspace, path: str) -> list[str]:
     summary = parse_abstract(text).summary
     if summary is None:
         return []
-    named = {file for topic in summary.topics for file in topic.files}
-    folder = posixpath.dirname(path)
-    notes = filter(workspace.scope.trusts, (posixpath.join(folder, name) for name in sorted(named)))
+    named = {note for topic in summary.topics for note in topic.paths(posixpath.dirname(path))}
+    notes = filter(workspace.scope.trusts, sorted(named))
     return [note for note in notes if os.path.lexists(workspace.file(note))]

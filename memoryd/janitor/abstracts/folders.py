@@ -1,10 +1,11 @@
 """Decide which folders get an abstract, and plan the change to each one."""
 
 import functools
+import hashlib
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 
 from memoryd.api.errors import MemorydError
@@ -14,6 +15,7 @@ from memoryd.janitor.abstracts.segmenter import segmenter
 from memoryd.janitor.abstracts.subjects import Subjects, read_subjects
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.plan import Plan, Planner
+from memoryd.janitor.settled import checksum, checksum_of
 from memoryd.journal.open_note import OpenNote
 from memoryd.journal.rewrite import Rewrite
 from memoryd.notes.formats.abstract import format_block, outside_block, with_block
@@ -29,48 +31,67 @@ from memoryd.workspace.areas import is_abstract, is_conversation
 from memoryd.workspace.files import UnreadableNoteError, read_text, text_of
 from memoryd.workspace.patterns import Patterns, to_nfc
 from memoryd.workspace.privacy import Privacy
-from memoryd.workspace.team import Team
+from memoryd.workspace.team import Team, is_personal
 from memoryd.workspace.workspace import Workspace
+
+# With fewer notes than this, the memory folder's abstract has room for the notes outside that folder.
+_FEW_NOTES = 10
+_MAX_OUTSIDE_NOTES = 100  # Further ones are only counted, so that a large repository does not slow the night.
 
 
 def plan_abstracts(
-    workspace: Workspace, team: Team, planned: Mapping[str, bytes | None], adopt_on: date | None
+    workspace: Workspace,
+    team: Team,
+    planned: Mapping[str, bytes | None],
+    adopt_on: date | None,
+    is_settled: Callable[[str, list[str]], bool],
 ) -> Iterator[tuple[str, Planner] | None]:
     """Yield each abstract's path with its planner. None is yielded in between, so that other work can run.
 
     In a dry run, `planned` has the bytes of the notes that would have been rewritten. With `adopt_on`, the
-    text around each generated block is archived under that date.
+    text around each generated block is archived under that date. `is_settled` gets a checksum of all that
+    the abstracts are made from, and their paths. It tells whether they are up to date already.
     """
     extra_folders = Patterns(workspace.config.abstract.paths)
-    paths = sorted((path for path in workspace.scope.scan().files if not is_conversation(path)), key=to_nfc)
+    paths = sorted(workspace.scope.scan().files, key=to_nfc)
+    has_memory_folder = os.path.isdir(workspace.file(MEMORY_FOLDER))
+    folders_of = _folders_of_notes(workspace, team, paths, extra_folders, has_memory_folder)
     notes_by_folder: dict[str, list[str]] = defaultdict(list)
-    subjects: dict[str, Subjects] = {}
-    with segmenter() as segment:
-        for path in paths:
-            if is_abstract(path) or path == SESSION_STATE or is_within(path, ARCHIVE_FOLDER):
-                continue
-            folders = [folder for folder in _folders_above(path) if _gets_abstract(folder, extra_folders)]
-            if not folders and path not in CORE_FILES:
-                continue
-            text = _planned_text(workspace, path, planned)
-            if text is None:
-                continue
-            subjects[path] = read_subjects(to_nfc(path), text, segment)
-            if path not in CORE_FILES:
-                for folder in folders:
-                    notes_by_folder[folder].append(path)
-            yield None
+    for path, folders in folders_of.items():
+        for folder in folders:
+            notes_by_folder[folder].append(path)
 
     all_folders = set(notes_by_folder)
     # A folder that has lost its notes must not go on describing them.
     for folder in map(posixpath.dirname, filter(is_abstract, paths)):
         if _gets_abstract(folder, extra_folders):
             all_folders.add(folder)
-    has_memory_folder = os.path.isdir(workspace.file(MEMORY_FOLDER))
     if has_memory_folder:
         all_folders.add(MEMORY_FOLDER)
     abstracts = {f"{folder}/{ABSTRACT_NAME}": folder for folder in sorted(all_folders)}
-    privacy = Privacy(workspace, [*subjects, *abstracts])
+    privacy = Privacy(workspace, [*folders_of, *abstracts])
+
+    only_counted = _only_counted(folders_of)
+    inputs = hashlib.sha256()
+    for path in [*folders_of, *abstracts]:
+        inputs.update(
+            repr((path, folders_of.get(path), privacy.repository(path), team.may_tidy(path))).encode()
+        )
+        if path in folders_of and path not in only_counted:
+            inputs.update(checksum_of(workspace, path).encode())
+        yield None
+    if is_settled(inputs.hexdigest(), list(abstracts)):
+        return
+
+    subjects = {path: Subjects(to_nfc(path)) for path in only_counted}
+    with segmenter() as segment:
+        for path in folders_of:
+            if path in only_counted:
+                continue
+            text = _planned_text(workspace, path, planned)
+            if text is not None:
+                subjects[path] = read_subjects(to_nfc(path), text, segment)
+            yield None
 
     @functools.cache
     def sources(repository: str | None) -> tuple[set[str], CorpusCounts]:
@@ -91,6 +112,62 @@ def plan_abstracts(
         is_wanted = notes or is_required or os.path.lexists(workspace.file(path))
         if is_wanted and team.may_tidy(path):
             yield path, functools.partial(_plan_abstract, workspace, path, notes, corpus, adopt_on)
+
+
+def _folders_of_notes(
+    workspace: Workspace, team: Team, paths: list[str], extra_folders: Patterns, has_memory_folder: bool
+) -> dict[str, list[str]]:
+    """Map each note that abstracts use to the folders whose abstracts describe it.
+
+    A core file is described nowhere, and is used only for its links.
+    """
+    gets_abstract = functools.cache(functools.partial(_gets_abstract, extra_folders=extra_folders))
+    folders_of: dict[str, list[str]] = {}
+    outside = []
+    for path in paths:
+        if (
+            is_abstract(path)
+            or path == SESSION_STATE
+            or is_within(path, ARCHIVE_FOLDER)
+            or is_conversation(path)
+        ):
+            continue
+        if path in CORE_FILES:
+            folders_of[path] = []
+            continue
+        if folders := list(filter(gets_abstract, _folders_above(path))):
+            folders_of[path] = folders
+        if not is_within(path, MEMORY_FOLDER):
+            outside.append(path)
+
+    inside = sum(MEMORY_FOLDER in folders for folders in folders_of.values())
+    if has_memory_folder and inside < _FEW_NOTES:
+        outside = [path for path in outside if _is_shared_knowledge(workspace, team, path)]
+        if len(outside) > inside:
+            for path in outside:
+                folders_of.setdefault(path, []).append(MEMORY_FOLDER)
+    return folders_of
+
+
+def _only_counted(folders_of: Mapping[str, list[str]]) -> set[str]:
+    """Return the notes outside the memory folder that are not read. Those nearest the root are read first."""
+    outside = [
+        path
+        for path, folders in folders_of.items()
+        if folders == [MEMORY_FOLDER] and not is_within(path, MEMORY_FOLDER)
+    ]
+    # The checksum spreads the choice over the folders, and is the same on every machine.
+    outside.sort(key=lambda path: (path.count("/"), checksum(to_nfc(path), b"")))
+    return set(outside[_MAX_OUTSIDE_NOTES:])
+
+
+def _is_shared_knowledge(workspace: Workspace, team: Team, path: str) -> bool:
+    """Tell whether a note outside the memory folder may be named in that folder's abstract."""
+    area = workspace.areas.of(path)
+    is_instructions = area.role == "rule" and "/" not in path  # A host gives these to its agent anyway.
+    if area.private or area.role == "archive" or is_instructions:
+        return False
+    return area.role == "log" or not is_personal(workspace, team, path)  # Logs are what abstracts are for.
 
 
 def _gets_abstract(folder: str, extra_folders: Patterns) -> bool:

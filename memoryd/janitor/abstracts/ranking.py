@@ -1,30 +1,36 @@
 """Rank the headings and phrases of a folder's notes as topics and keywords for its abstract."""
 
+import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
 from memoryd.janitor.abstracts.subjects import Subjects
 from memoryd.notes.citations import link_key
-from memoryd.text.terms import name_key
+from memoryd.text.terms import WORD, is_cjk, name_key
 
-_HALF_LIFE_DAYS = 30
-_MIN_RECENCY = 0.03
+_HALF_WEIGHT_DAYS = 30
 _UNDATED_RECENCY = 0.5
-_LEVEL_WEIGHTS = {1: 1.5, 2: 1.0, 3: 0.5}
-_PAIR_BOOST = 1.8
-_MAX_HEADINGS = 100
-_MAX_PHRASES = 200
+_WEIGHT_POWER = 0.4  # Old notes are asked about too, so a note's weight only tips the balance.
+_LEVEL_WEIGHTS = {1: 1.5, 2: 1.0, 3: 0.7}
+_HEADING_BOOST = 2.0  # A person chose these words to name a section.
+_PAIR_BOOST = 1.5
+_COMMON_NOUN_FACTOR = 0.5
+_REACH_POWER = 0.4
+_MIN_TOPIC_USES = 3
+_MAX_CANDIDATES = 400
 
 
 class Candidate(NamedTuple):
-    """A possible topic or keyword, with the notes that have it, best first."""
+    """A heading or a phrase that could stand for one note, and how well it would."""
 
     name: str
-    paths: list[str]
+    path: str
+    score: float
+    is_heading: bool
 
 
 @dataclass(frozen=True)
@@ -56,101 +62,96 @@ def note_weight(note: Subjects, newest: date | None, corpus: CorpusCounts) -> fl
     """Weigh a note by how many notes link to it, and by its age relative to the folder's newest note."""
     recency = _UNDATED_RECENCY
     if newest and note.day:
-        recency = 0.5 ** ((newest - note.day).days / _HALF_LIFE_DAYS)
+        recency = 1 / (1 + (newest - note.day).days / _HALF_WEIGHT_DAYS)
     linked = math.log1p(corpus.links.get(link_key(note.path), 0))
-    return max(recency, _MIN_RECENCY) * (1 + linked) + linked / 4
+    return recency * (1 + linked) + linked / 4
 
 
-def heading_topics(notes: list[Subjects], weights: Mapping[str, float]) -> list[Candidate]:
-    """Rank the notes' headings as topics, best first."""
-    note_scores: dict[str, dict[str, float]] = defaultdict(dict)  # By heading, then by path.
-    first_spellings: dict[str, str] = {}
-    for note in notes:
-        for heading, level in note.headings.items():
-            name = first_spellings.setdefault(name_key(heading), heading)
-            score = weights[note.path] * _LEVEL_WEIGHTS[level]
-            if level != 1:
-                # A note's many headings share its weight, so that one note does not fill the abstract.
-                score /= len(note.headings) ** 0.5
-            note_scores[name][note.path] = score
-
+def topic_candidates(
+    notes: list[Subjects], weights: Mapping[str, float], corpus: CorpusCounts
+) -> list[Candidate]:
+    """Return the best headings and phrases, each with the note that says the most about it."""
+    notes_with = Counter(key for note in notes for key in set(map(name_key, note.headings)))
     # A heading that many notes have comes from their template, and names no subject.
-    max_notes = max(4, len(notes) / 3)
+    max_notes = max(4, len(notes) / 8)
+    best: dict[str, Candidate] = {}
+    for note in notes:
+        values = {phrase: _value(phrase, count, corpus) for phrase, count in note.phrases.items()}
+        weight = weights[note.path] ** _WEIGHT_POWER
+        candidates = [
+            Candidate(phrase, note.path, values[phrase] * weight, False)
+            for phrase, count in note.phrases.items()
+            if count >= _MIN_TOPIC_USES and (_is_name(phrase) or _is_pair(phrase))
+        ]
+        for heading, level in note.headings.items():
+            if notes_with[name_key(heading)] <= max_notes:
+                score = _heading_value(heading, values) * _LEVEL_WEIGHTS[level] * weight
+                candidates.append(Candidate(heading, note.path, score, True))
+        for candidate in candidates:
+            key = name_key(candidate.name)
+            if key not in best or round(candidate.score, 6) > round(best[key].score, 6):
+                best[key] = candidate
+    scores = {key: candidate.score for key, candidate in best.items()}
+    return [best[key] for key in best_first(scores)[:_MAX_CANDIDATES]]
+
+
+def keywords(notes: list[Subjects], weights: Mapping[str, float], corpus: CorpusCounts) -> list[str]:
+    """Rank the phrases that recur in this folder and are rare in the others, each in its usual spelling."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    spread: dict[str, float] = defaultdict(float)
+    paths: dict[str, set[str]] = defaultdict(set)
+    for note in notes:
+        for phrase, count in note.phrases.items():
+            key = _phrase_key(phrase)
+            spellings[key][phrase] += count
+            spread[key] += math.log1p(count) * weights[note.path] ** _WEIGHT_POWER
+            paths[key].add(note.path)
+    # A phrase that occurs only once is probably chance, but a very small folder has little else.
+    min_uses = 2
+    if len(notes) <= 3:
+        min_uses = 1
     scores = {}
-    for name, by_path in note_scores.items():
-        if len(by_path) <= max_notes:
-            scores[name] = max(by_path.values()) * (1 + math.log(len(by_path)) / 4)
-
-    # Headings are listed before phrases, so drop very old ones, or they would displace recent phrases.
-    min_score = max(weights.values(), default=0) / 20
-    names = best_first(scores)[:_MAX_HEADINGS]
-    return [Candidate(name, best_first(note_scores[name])) for name in names if scores[name] > min_score]
+    for key, counts in spellings.items():
+        if counts.total() >= min_uses:
+            phrase = best_first(counts)[0]
+            share = len(paths[key]) / corpus.phrases[key]
+            scores[phrase] = spread[key] ** 0.7 * _specificity(phrase, corpus) * share
+    return best_first(scores)[:_MAX_CANDIDATES]
 
 
-class PhraseRanker:
-    """Ranks the phrases of one folder's notes, as topics and as keywords."""
+def _heading_value(heading: str, values: Mapping[str, float]) -> float:
+    """Value a heading by what its note says about the phrases in it."""
+    words = set(WORD.findall(heading))
+    pairs = map(" ".join, itertools.pairwise(heading.split()))
+    inside = [max(values.get(phrase, 0), values.get(phrase.lower(), 0)) for phrase in {*words, *pairs}]
+    for run in filter(is_cjk, words):
+        pieces = {run[start : start + size] for size in (2, 3) for start in range(len(run))} - {run}
+        inside += [values[piece] for piece in pieces if piece in values]
+    inside.sort(reverse=True)
+    return _HEADING_BOOST * (0.5 + sum(value / rank for rank, value in enumerate(inside, 1)))
 
-    def __init__(self, notes: list[Subjects], weights: Mapping[str, float], corpus: CorpusCounts) -> None:
-        self._weights = weights
-        self._corpus = corpus
-        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
-        counts: dict[str, Counter[str]] = defaultdict(Counter)  # By phrase key, then by path.
-        for note in notes:
-            for phrase, count in note.phrases.items():
-                key = _phrase_key(phrase)
-                counts[key][note.path] += count
-                self._spellings[key][phrase] += count
 
-        # A phrase that occurs only once is probably chance. A very small folder has little else, so
-        # there a single word may occur once.
-        is_small = len(notes) <= 3
-        self._counts: dict[str, Counter[str]] = {}
-        for key, by_path in counts.items():
-            if by_path.total() >= 2 or (is_small and not _is_pair(key)):
-                self._counts[key] = by_path
+def _value(phrase: str, count: int, corpus: CorpusCounts) -> float:
+    """Return the TF-IDF of a phrase in a note. A subject that many notes take up is asked about more."""
+    reach = math.pow(corpus.phrases[_phrase_key(phrase)], _REACH_POWER)
+    return math.log1p(count) * _specificity(phrase, corpus) * reach
 
-    def topics(self) -> Iterator[Candidate]:
-        """Rank the phrases that a few notes use often."""
-        scores = {}
-        for key, by_path in self._counts.items():
-            # A pair of words counts from its first use in a note. A single word has to be repeated there.
-            min_count = 2
-            if _is_pair(key):
-                min_count = 1
-            note_scores = [
-                math.log1p(count) * self._weights[path] ** 0.7
-                for path, count in by_path.items()
-                if count >= min_count
-            ]
-            if note_scores and by_path.total() >= 2 * min_count:
-                note_scores.sort(reverse=True)
-                scores[key] = sum(note_scores[:3]) * self._boosted_idf(key)
-        return self._ranked(scores)
 
-    def keywords(self) -> Iterator[Candidate]:
-        """Rank the phrases that are common in this folder and rare in the others."""
-        scores = {}
-        for key, by_path in self._counts.items():
-            spread = sum(math.log1p(count) * self._weights[path] ** 0.5 for path, count in by_path.items())
-            scores[key] = spread**0.7 * self._boosted_idf(key) * len(by_path) / self._corpus.phrases[key]
-        return self._ranked(scores)
-
-    def _boosted_idf(self, key: str) -> float:
-        """Return the inverse document frequency of a phrase, with a boost for a pair of words."""
-        idf = math.log(1 + self._corpus.notes / self._corpus.phrases[key])
-        if _is_pair(key):
-            return idf * _PAIR_BOOST
+def _specificity(phrase: str, corpus: CorpusCounts) -> float:
+    """Return a phrase's inverse document frequency, raised for a pair of words and cut for a common noun."""
+    idf = math.log(1 + corpus.notes / corpus.phrases[_phrase_key(phrase)])
+    if _is_pair(phrase):
+        return idf * _PAIR_BOOST
+    if _is_name(phrase):
         return idf
+    return idf * _COMMON_NOUN_FACTOR
 
-    def _ranked(self, scores: Mapping[str, float]) -> Iterator[Candidate]:
-        """Yield the best phrases, each in its most frequent spelling."""
-        for key in best_first(scores)[:_MAX_PHRASES]:
-            note_scores = {
-                path: math.log1p(count) ** 2 * self._weights[path] ** 0.5
-                for path, count in self._counts[key].items()
-            }
-            spelling = best_first(self._spellings[key])[0]
-            yield Candidate(spelling, best_first(note_scores))
+
+def _is_name(word: str) -> bool:
+    """Whether a word looks like a name or an identifier. Chinese common nouns mostly have two characters."""
+    if is_cjk(word):
+        return len(word) > 2
+    return not word.islower() or "_" in word or word.count("-") > 1
 
 
 def _phrase_key(phrase: str) -> str:
@@ -160,4 +161,4 @@ def _phrase_key(phrase: str) -> str:
 
 def _is_pair(key: str) -> bool:
     """Whether a phrase has two words. Chinese has no spaces, so four characters count as two words."""
-    return " " in key or (not key.isascii() and len(key) >= 4)
+    return " " in key or (is_cjk(key) and len(key) >= 4)

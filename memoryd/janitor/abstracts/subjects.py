@@ -1,5 +1,6 @@
 """Find what one note is about: the headings that name a subject, its key phrases, and its links."""
 
+import itertools
 import posixpath
 import re
 from collections import Counter
@@ -7,8 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
-from memoryd.janitor.abstracts.generic_words import is_generic, is_generic_word
+from memoryd.janitor.abstracts.generic_words import is_generic_word
 from memoryd.janitor.abstracts.segmenter import Segment, TaggedWords
+from memoryd.janitor.abstracts.titles import topics_of
 from memoryd.notes.citations import link_key
 from memoryd.notes.formats.jsonl import is_jsonl, read_records
 from memoryd.notes.lines import Lines
@@ -19,28 +21,23 @@ from memoryd.notes.pieces import read_pieces
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import is_secret_label, mask_distant_values, without_secret_lines
 from memoryd.text.dates import find_date
-from memoryd.text.terms import WORD, count_tokens, is_cjk
+from memoryd.text.terms import WORD, is_cjk
 
 _SAMPLE_CHARS = 12_000
-_MAX_TOPIC_TOKENS = 18
-_MAX_TITLE_CHARS = 300
+_MAX_READ_CHARS = 200_000
+_MAX_HEADINGS = 200
+_MIN_PAIR_SHARE = 0.4  # of the uses of its rarer word
 # URLs, HTML tags, bracketed fields and e-mail addresses.
 _NOISE = re.compile(r"\w{2,8}://\S+|<[^<>\n]{1,200}>|\[[^\[\]\n]{1,20}:[^\[\]\n]*\]|\S{1,64}@\S+")
 # A speaker's name or a label at the start of a line, such as `笔记：` or `Cause:`.
 _LINE_LABEL = re.compile(r"^[^\w\n]*(?:\w{1,12}[:：]){1,2}", re.MULTILINE)
-# Dates, times of day, and the number at the start of a heading.
-_DATE_OR_NUMBER = re.compile(
-    r"\d{4}[-/.年]\d{1,2}[-/.月]\d{1,2}日?|\d{1,2}月\d{1,2}日"
-    r"|\d{1,2}[:：]\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?|^\W*(?:\d{1,2}[.、)])+\d?"
-)
-_EMPTY_BRACKETS_OR_COMMENT_MARK = re.compile(r"[(（]\W*[)）]|<!--|-->")
-_OUTER_PUNCTUATION = re.compile(r"^[^\w.(（\[【]+|[^\w)）\]】+#]+$")
-_SUBTITLE_START = re.compile(r"[:：，,(（—|]| - ")
 _HAN = re.compile("[\u4e00-\u9fff]{2,}")
 _CLAUSE = re.compile(r"[^\n.,;:!?()\[\]\"|*`，。；：！？、（）]+")
-_IDENTIFIER = re.compile(r"[a-z][A-Z]|[A-Z]{2}|_|[A-Za-z]\d")
+_IDENTIFIER = re.compile(r"[a-z][A-Z]|[A-Z]{2}|_|[A-Za-z]\d|-\w+-")
 # Letters and digits mix in an id (ADR-036, EC2). In any other shape they may be a password.
 _PLAIN_WORD = re.compile(r"\D{1,30}|[A-Za-z]{1,12}-\d{1,4}|[A-Z]{1,4}\d{1,2}")
+_TITLE_CASE = re.compile(r"\b[A-Z][a-z]+\b")
+_PARTICIPLE = re.compile(r"(?:[^e]ed|[ko]en|ly)$", re.IGNORECASE)  # "API broken" names no subject
 _BEFORE_NOUN = frozenset({"a", "an", "the", "my", "your", "our", "their", "his", "her", "of", "for", "about"})
 # The segmenter's tags for common nouns, names, verbal nouns and abbreviations.
 _NOUN_TAGS = frozenset({"n", "nr", "nrt", "nrfg", "ns", "nt", "nz", "vn", "j"})
@@ -64,29 +61,25 @@ def read_subjects(path: str, text: str, segment: Segment) -> Subjects:
     if is_jsonl(path):
         subjects.day, prose = _read_jsonl(path, text)
     else:
-        text = mask_distant_values(text[: 4 * _SAMPLE_CHARS])
+        text = mask_distant_values(text[:_MAX_READ_CHARS])
         outline = read_outline(text)
         subjects.day = note_date(path, outline.frontmatter)
         subjects.headings = _headings(path, outline, is_dated=subjects.day is not None)
-        prose = "\n".join(_prose_lines(Lines(text, outline)))
-    subjects.phrases = _count_phrases(prose[:_SAMPLE_CHARS], segment)
+        prose = _sample(list(_prose_lines(Lines(text, outline))))
+    # A heading's words count as nouns, but their capitals don't make them names.
+    titles = "".join(f"the {_TITLE_CASE.sub(_lowered, heading)}\n" for heading in subjects.headings)
+    subjects.phrases = _count_phrases(titles + prose[:_SAMPLE_CHARS], segment)
     return subjects
 
 
-def topic_of(title: str) -> str | None:
-    """Strip a heading of its date, time, number and generic label. Return None if no subject is left."""
-    title = without_tags(without_secret_lines(title))
-    title = _DATE_OR_NUMBER.sub(" ", title)[:_MAX_TITLE_CHARS]
-    label, colon, rest = title.replace("：", ":").partition(":")
-    if colon and is_generic(label):
-        title = rest
-    title = _EMPTY_BRACKETS_OR_COMMENT_MARK.sub(" ", title)
-    title = _OUTER_PUNCTUATION.sub("", " ".join(title.split()))
-    if count_tokens(title) > _MAX_TOPIC_TOKENS:
-        title = _SUBTITLE_START.split(title)[0].strip()
-    if is_generic(title) or count_tokens(title) > _MAX_TOPIC_TOKENS:
-        return None
-    return title
+def _lowered(word: re.Match[str]) -> str:
+    return word[0].lower()
+
+
+def _sample(lines: list[str]) -> str:
+    """Join lines taken evenly from the whole note, so that the end of a long log counts too."""
+    step = sum(map(len, lines)) // _SAMPLE_CHARS + 1
+    return "\n".join(lines[::step])
 
 
 def _read_jsonl(path: str, text: str) -> tuple[date | None, str]:
@@ -117,8 +110,8 @@ def _headings(path: str, outline: Outline, is_dated: bool) -> dict[str, int]:
         file_name, _ = posixpath.splitext(posixpath.basename(path))
         titles.append((file_name, 1))
     headings: dict[str, int] = {}
-    for title, level in titles:
-        if topic := topic_of(title):
+    for title, level in list(dict.fromkeys(titles))[:_MAX_HEADINGS]:
+        for topic in topics_of(title):
             headings.setdefault(topic, level)
     return headings
 
@@ -146,12 +139,49 @@ def _count_phrases(prose: str, segment: Segment) -> Counter[str]:
     prose = replace_links(prose, _bracketed_label)
     prose = _NOISE.sub(" . ", prose)
     prose = _LINE_LABEL.sub(" ", prose)
-    phrases: Counter[str] = Counter()
+    return _count_english(prose) + _count_chinese(prose, segment)
+
+
+def _count_english(prose: str) -> Counter[str]:
+    """Count the English phrases. A word that is a noun in one place counts wherever it stands."""
+    found: Counter[str] = Counter()
     for clause in _CLAUSE.findall(prose):
-        phrases.update(_english_phrases(clause))
+        found.update(_english_phrases(clause))
+    words = Counter(WORD.findall(prose))
+    phrases: Counter[str] = Counter()
+    for phrase, count in found.items():
+        first, _, second = phrase.partition(" ")
+        if second:
+            uses = max(count, prose.count(phrase))
+            if _is_set_phrase(uses, words[first], words[second]):
+                phrases[phrase] = uses
+        elif phrase.islower() or words[phrase] > words[phrase.lower()]:  # or else its capitals only stress it
+            phrases[phrase] = max(count, words[phrase])
+    # A word's uses in a pair belong to the pair: "Visual Studio" says nothing about a studio.
+    for pair in [phrase for phrase in phrases if " " in phrase]:
+        for word in pair.split():
+            phrases[word] -= phrases[pair]
+    return +phrases
+
+
+def _count_chinese(prose: str, segment: Segment) -> Counter[str]:
+    """Count nouns and pairs of nouns: the dictionary has 股权 and 激励, but the note means 股权激励."""
+    nouns: Counter[str] = Counter()
+    pairs: Counter[tuple[str, str]] = Counter()
     for words in segment(_HAN.findall(prose)):
-        phrases.update(_chinese_phrases(words))
+        run = _chinese_nouns(words)
+        nouns.update(filter(None, run))
+        pairs.update(filter(all, itertools.pairwise(run)))
+    phrases = nouns.copy()
+    for (first, second), count in pairs.items():
+        if _is_set_phrase(count, nouns[first], nouns[second]):
+            phrases[first + second] += count
     return phrases
+
+
+def _is_set_phrase(together: int, first: int, second: int) -> bool:
+    """Tell from their counts whether two words belong together, or only happened to meet."""
+    return together >= max(2, _MIN_PAIR_SHARE * min(first, second))
 
 
 def _bracketed_label(link: InlineLink) -> str | None:
@@ -182,7 +212,9 @@ def _english_phrases(clause: str) -> Iterator[str]:
             continue
         yield noun
         following = index + 1
-        if following < len(words) and is_specific[following] and f"{word} {words[following]}" in clause:
+        if following == len(words) or not is_specific[following] or _PARTICIPLE.search(words[following]):
+            continue
+        if f"{word} {words[following]}" in clause:
             yield f"{noun} {words[following]}"
 
 
@@ -191,18 +223,17 @@ def _is_specific(word: str) -> bool:
     return bool(_PLAIN_WORD.fullmatch(word)) and not is_cjk(word) and not is_generic_word(word)
 
 
-def _chinese_phrases(words: TaggedWords) -> Iterator[str]:
-    """Yield nouns and pairs of nouns: the dictionary has 股权 and 激励, but the note means 股权激励."""
-    is_noun = [tag in _NOUN_TAGS and len(word) > 1 and not is_generic_word(word) for word, tag in words]
-    for index, (word, _) in enumerate(words):
-        if not is_noun[index]:
-            continue
-        if index > 0 and _is_surname(*words[index - 1]):
-            continue  # This is only the rest of a name, which the dictionary has cut in two.
-        yield word
-        if index + 1 < len(words) and is_noun[index + 1]:
-            next_word, _ = words[index + 1]
-            yield word + next_word
+def _chinese_nouns(words: TaggedWords) -> list[str]:
+    """Return a run's words, with an empty string in place of each that is no specific noun."""
+    nouns = []
+    for index, (word, tag) in enumerate(words):
+        # After a surname comes only the rest of a name, which the dictionary has cut in two.
+        is_cut = index > 0 and _is_surname(*words[index - 1])
+        if tag in _NOUN_TAGS and len(word) > 1 and not is_generic_word(word) and not is_cut:
+            nouns.append(word)
+        else:
+            nouns.append("")
+    return nouns
 
 
 def _is_surname(word: str, tag: str) -> bool:

@@ -5,7 +5,8 @@
     3 notes, newest 2026-06-28
     Subfolders: lessons/ (1)
     Topics:
-    - Redis connection pool: 2026-06-28.md, lessons/redis.md
+    - Redis connection pool; PgBouncer: 2026-06-28.md
+    - Failover drill: lessons/redis.md, 2026-06-27.md
     Keywords: ADR-036, canary
     <!-- /memoryd:abstract -->
 
@@ -15,6 +16,7 @@ files, so the same summary must give the same bytes in every release.
 Nothing is escaped. A file name that holds `: ` or `, ` is therefore not read back as it was written.
 """
 
+import posixpath
 import re
 from dataclasses import dataclass, replace
 from datetime import date
@@ -28,16 +30,17 @@ _SUBFOLDERS_LABEL = "Subfolders: "
 _TOPICS_LABEL = "Topics:"
 _TOPIC_BULLET = "- "
 KEYWORDS_LABEL = "Keywords: "
+SUBJECT_SEPARATOR = "; "
 
 _BLOCK = re.compile(rf"^{BEGIN}(?:(?!^{BEGIN}).)*?^{END}[ \t]*(?:\r?\n|\Z)", re.MULTILINE | re.DOTALL)
 _COUNT_LINE = re.compile(r"(?P<notes>\d{1,9}) notes?(?:, newest (?P<newest>\S+))?")
 _BLOCK_START = re.compile(rf"^{BEGIN}\s+{_COUNT_LINE.pattern}\r?$", re.MULTILINE)
-_SUBFOLDER = re.compile(r"(?P<name>[^/]+)/ \((?P<notes>\d{1,9})\)(?:, |$)")
+_SUBFOLDER = re.compile(r"(?P<name>(?:\.\./)?[^/]+)/ \((?P<notes>\d{1,9})\)(?:, |$)")
 
 
 @dataclass(frozen=True)
 class Subfolder:
-    """A direct subfolder, with the number of notes anywhere below it."""
+    """A direct subfolder, or a neighbour such as `../docs`, with the number of notes anywhere below it."""
 
     name: str
     notes: int
@@ -45,10 +48,14 @@ class Subfolder:
 
 @dataclass(frozen=True)
 class Topic:
-    """A subject and the notes that cover it. Their paths are relative to the abstract's folder."""
+    """Some subjects and the notes that cover them. Their paths are relative to the abstract's folder."""
 
     name: str
     files: tuple[str, ...]
+
+    def paths(self, folder: str) -> list[str]:
+        """Return the files' paths in the workspace, given the abstract's folder."""
+        return [posixpath.normpath(posixpath.join(folder, file)) for file in self.files]
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from memoryd.janitor.archive import HEADER, header_line
-from memoryd.notes.formats.abstract import BEGIN, END, KEYWORDS_LABEL, parse_topic
+from memoryd.notes.formats.abstract import BEGIN, END, KEYWORDS_LABEL, SUBJECT_SEPARATOR, parse_topic
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import MASK
-from memoryd.system.paths import is_within
+from memoryd.system.paths import MEMORY_FOLDER, is_within
 from memoryd.text.phrases import Phrases, comparable
 from memoryd.text.terms import terms
 from memoryd.writing.digest import (
@@ -70,17 +70,25 @@ def has_generated_text(data: bytes) -> bool:
 def cut_abstract(document: Document, copies: Copies) -> None:
     """Cut the topics and keywords that are copies out of the generated block."""
     folder = posixpath.dirname(document.path)
+    # The abstract of the memory folder may also describe the notes outside it.
+    sources = {folder}
+    if folder == MEMORY_FOLDER and any("../" in text for text in document.texts):
+        sources.add("")
+
+    def is_copy(text: str) -> bool:
+        return any(copies.is_copy(text, source) for source in sources)
+
     in_block = False
     for number, text in enumerate(document.texts):
         line = text.rstrip()
         if line in (BEGIN, END):
             in_block = line == BEGIN
         elif in_block and (topic := parse_topic(line)):
-            if copies.is_copy(topic.name, folder):
+            if any(map(is_copy, [topic.name, *topic.name.split(SUBJECT_SEPARATOR)])):
                 document.add(Cut(number, number + 1, kind="copy"))
         elif in_block and line.startswith(KEYWORDS_LABEL):
             keywords = line.removeprefix(KEYWORDS_LABEL).split(", ")
-            kept = [keyword for keyword in keywords if not copies.is_copy(keyword, folder)]
+            kept = [keyword for keyword in keywords if not is_copy(keyword)]
             if not kept:
                 document.add(Cut(number, number + 1, kind="copy"))
             elif kept != keywords:
