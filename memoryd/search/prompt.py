@@ -12,6 +12,7 @@ from memoryd.text.everyday_words import (
     WELL_KNOWN_NAMES,
 )
 from memoryd.text.hanzi import simplified
+from memoryd.text.scripts import is_unspaced, split_unspaced
 from memoryd.text.stopwords import ENGLISH, PARTICLES, QUESTION_WORDS
 from memoryd.text.terms import CJK, WORD, fold, is_cjk, parts_of, stem, term_line
 
@@ -64,6 +65,8 @@ def _keywords(clause: str) -> Iterator[Keyword]:
     for place, word in enumerate(_DOTTED_WORD.findall(clause)):
         if is_cjk(word):
             yield from _cjk_keywords(word)
+        elif is_unspaced(word):
+            yield from (Keyword(piece, (stem(piece),), PLAIN) for piece in split_unspaced(word))
         elif "." in word:
             yield Keyword(word, (term_line(word),), IDENTIFIER)
         elif fold(word) not in ENGLISH and len(word) > 1:
