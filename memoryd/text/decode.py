@@ -1,7 +1,6 @@
 """Decode a file's bytes. chardet names the encoding, and a round trip tells if it may be rewritten."""
 
 import codecs
-import contextlib
 from dataclasses import dataclass
 
 import chardet
@@ -62,11 +61,6 @@ def decode(data: bytes) -> Decoded:
 
 
 def _guess_encoding(data: bytes) -> str:
-    if b"\0" not in data:  # Nearly every note is UTF-8, which is far quicker to confirm than to detect.
-        with contextlib.suppress(UnicodeDecodeError):
-            if data.decode().startswith("\ufeff"):
-                return "utf-8-sig"
-            return _DEFAULT
     detected = chardet.detect(
         data,
         max_bytes=len(data) + 1,
