@@ -26,6 +26,7 @@ from memoryd.system.paths import State, work_tree
 from memoryd.system.steps import Steps
 from memoryd.system.writes import read_if_exists
 from memoryd.text.decode import NotTextError, decode
+from memoryd.text.line_ends import with_line_ends
 from memoryd.workspace.files import MAX_FILE_BYTES
 from memoryd.workspace.git import Git, GitBusyError
 from memoryd.workspace.privacy import Privacy
@@ -211,14 +212,20 @@ class Journal:
         if encoding.startswith(("utf-16", "utf-32")):
             errors = "replace"
         versions = (base, late, swap.read("ours"), current or b"")
-        base_text, late_text, our_text, current_text = (data.decode(encoding, errors) for data in versions)
+        texts = [data.decode(encoding, errors) for data in versions]
+        line_end = "\n"
+        if decode(base).ends_in_cr:
+            line_end = "\r"
+            texts = [with_line_ends(text, "\n") for text in texts]
+        base_text, late_text, our_text, current_text = texts
         if not confirm and not late_text.endswith("\n"):
             return True  # the writer may be in the middle of a line
         whole = late
         if forgotten := self._purge_stamp.due():  # the displaced file may be older than the erasure
             late_text = forgotten.without(late_text)
-            whole = late_text.encode(encoding, errors)
-        merged = carry_over(base_text, late_text, our_text, current_text).encode(encoding, errors)
+            whole = late_text.replace("\n", line_end).encode(encoding, errors)
+        merged_text = carry_over(base_text, late_text, our_text, current_text)
+        merged = merged_text.replace("\n", line_end).encode(encoding, errors)
         if merged != (current or b""):
             self._write_merged(record, current, merged, whole)
             return True

@@ -66,9 +66,9 @@ def _encode_merged(text: str, base: Decoded, ours: Decoded, theirs: Decoded) -> 
     return model.encode(text)
 
 
-def _file_format(file: Decoded) -> tuple[str, bytes, bool]:
-    """Return the file's encoding, its byte order mark, and whether it has CRLF line ends."""
-    return file.encoding, file.bom, "\r\n" in file.text
+def _file_format(file: Decoded) -> tuple[str, bytes, bool, bool]:
+    """Return the file's encoding, its byte order mark, and whether its lines end in CRLF or CR."""
+    return file.encoding, file.bom, "\r\n" in file.text, file.ends_in_cr
 
 
 def _merge_digest(texts: Versions, marker_size: str, path: str) -> _Merged | None:

@@ -1,9 +1,11 @@
 """Decode a file's bytes. chardet names the encoding, and a round trip tells if it may be rewritten."""
 
 import codecs
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import chardet
+
+from memoryd.text.line_ends import with_line_ends
 
 _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
@@ -29,12 +31,13 @@ class NotTextError(ValueError):
 
 @dataclass(frozen=True)
 class Decoded:
-    """A file's text with its own line ends. If it has no `doubt`, `encode(text)` gives the file's bytes."""
+    """A file's text, with LF or CRLF line ends. If it has no `doubt`, `encode(text)` gives its bytes."""
 
     text: str
     encoding: str = "utf-8"
     bom: bytes = b""
     doubt: str | None = None  # why the file must not be rewritten
+    ends_in_cr: bool = False  # The file's lines end in CR alone, where `text` has LF.
 
     @property
     def plain(self) -> str:
@@ -42,6 +45,8 @@ class Decoded:
         return self.text.replace("\r\n", "\n")
 
     def encode(self, text: str) -> bytes:
+        if self.ends_in_cr:
+            text = with_line_ends(text, "\r")
         return self.bom + text.encode(self.encoding)
 
 
@@ -49,9 +54,14 @@ def decode(data: bytes) -> Decoded:
     """Decode a file, and note any doubt that it could be written back. Raise NotTextError if it is binary."""
     guess = _guess_encoding(data)
     text = data.decode(guess, errors="replace")
-    if "\n" not in text and "\r" in text.rstrip():
+    decoded = _as_read(data, text, guess)
+    if "\n" not in text and "\r" in text:
         # If the file were read as one line, a tag in it would govern all of it.
-        return Decoded(text.replace("\r", "\n"), guess, doubt="its lines end in CR, not LF")
+        return replace(decoded, text=with_line_ends(text, "\n"), ends_in_cr=True)
+    return decoded
+
+
+def _as_read(data: bytes, text: str, guess: str) -> Decoded:
     for encoding, bom in _WRITABLE:
         if bom + text.encode(encoding) == data:
             return Decoded(text, encoding, bom)

@@ -15,3 +15,8 @@ def line_end(text: str) -> str:
     if "\r\n" in text:
         return "\r\n"
     return "\n"
+
+
+def with_line_ends(text: str, end: str) -> str:
+    """Return `text` with each CRLF, CR and LF replaced by `end`."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", end)
