@@ -167,6 +167,13 @@ def test_the_openspec_rule_joins_the_users_own(folder, text, mine):
     assert folder.read("openspec/config.yaml") == text
 
 
+def test_the_openspec_rule_goes_into_a_config_that_ends_in_yml(folder):
+    folder.write({"openspec/config.yml": "schema: spec-driven\n"})
+    OPENSPEC.connect(str(folder.root), dry_run=False)
+    assert list(folder.tree()) == ["openspec/config.yml"]
+    assert yaml.safe_load(folder.read("openspec/config.yml"))["rules"]["proposal"] == [RULE]
+
+
 @pytest.mark.parametrize("action", [CODEX.connect, CODEX.disconnect])
 def test_what_codex_adds_to_its_config_is_kept_or_the_edit_is_refused(folder, action):
     file = ".codex/config.toml"
