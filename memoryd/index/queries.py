@@ -26,6 +26,8 @@ class Terms:
     synonyms: Mapping[str, float] = field(default_factory=dict)
     # Factors for the terms' scores in whole notes. They make scores compare with those of other indexes.
     note_boosts: Mapping[str, float] = field(default_factory=dict)
+    # Some of the needed terms only stand in for another one, as `bought` does for `buy`.
+    forms: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def _clauses(self) -> list[Query]:
@@ -76,8 +78,12 @@ class Terms:
         """The query for the passages that have every needed term, in their body or in their context."""
         if self.exact:
             return phrase_query(self.phrase)
-        clauses = [any_of([term("body", word), term("context", word)]) for word in self.needed]
-        return all_of(*clauses)
+        choices: dict[str, list[Query]] = {}
+        for word in self.needed:
+            choices.setdefault(self.forms.get(word, word), []).extend(
+                [term("body", word), term("context", word)]
+            )
+        return all_of(*map(any_of, choices.values()))
 
     @cached_property
     def in_notes(self) -> Query:

@@ -16,16 +16,18 @@ from memoryd.notes.anchors import Anchor
 from memoryd.notes.formats.jsonl import is_jsonl, unescape
 from memoryd.notes.formats.replaces import Replacement
 from memoryd.notes.passages import Passage
+from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.text.dates import date_in_words
 from memoryd.text.terms import ANALYSER
 from memoryd.workspace.areas import is_abstract, is_conversation
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever a change in the code makes the same note give different documents.
-FORMAT = f"12, {ANALYSER}"
+FORMAT = f"13, {ANALYSER}"
 
 # A passage's id has its position within the note in these low bits, and the note's number above them.
 PASSAGE_BITS = 24
+_CONTEXT_FOLDERS = 3  # how many of the folders above a note say what it is about
 
 
 def _schema() -> tantivy.Schema:
@@ -156,10 +158,12 @@ def searched_text(path: str, text: str) -> str:
 
 
 def context_of(record: IndexRecord, passage: Passage) -> str:
-    """Return the words that say what a passage is about: the file name, title, headings, tags and date."""
-    file_name = record.path.rpartition("/")[2]
+    """Return the words that say what a passage is about: its path, title, headings, tags and date."""
+    *folders, file_name = record.path.removeprefix(f"{MEMORY_FOLDER}/").split("/")
     stem = file_name.rpartition(".")[0]
-    distinct_labels = dict.fromkeys([stem, record.title, *passage.headings, record.tags])
+    distinct_labels = dict.fromkeys(
+        [*folders[-_CONTEXT_FOLDERS:], stem, record.title, *passage.headings, record.tags]
+    )
     context = " ".join(distinct_labels)
     if day := passage.day or record.day:
         context += " " + date_in_words(day)

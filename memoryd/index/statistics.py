@@ -31,6 +31,14 @@ class TermStatistics(ABC):
     def has_term(self, word: str) -> bool:
         return self._frequency("body", word) > 0 or self._frequency("context", word) > 0
 
+    def is_topic(self, word: str) -> bool:
+        """Whether a heading, a title, a tag or a path has the term."""
+        return self._frequency("context", word) > 0
+
+    def is_usual_for(self, word: str, other: str, share: float) -> bool:
+        """Whether `word` is in more than `share` times as many passages as `other`."""
+        return self._frequency("body", word) > share * self._frequency("body", other)
+
     def idf(self, word: str) -> float:
         """Return BM25's inverse document frequency of a term, counted over passages."""
         return self.idf_for_count(self._frequency("body", word) or self._frequency("context", word))

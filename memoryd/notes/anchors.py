@@ -28,6 +28,14 @@ _WORD_SEPARATOR = re.compile(r"[/／、,，;；:：]|<br ?/?>")
 # A "|" between table cells. An escaped one is none, and neither is the one in [[note|label]].
 _CELL_SEPARATOR = re.compile(r"(?<!\\)\|(?![^\[\]]{0,80}\]\])")
 _ABOUT_ANCHORS = re.compile("anchor|锚点|錨點", re.IGNORECASE)
+_HEADER_RULE = re.compile(r"[\s>|:]*+-[-\s|:]*+")  # the "|---|---|" below a table's header
+_WORDS_HEADER = re.compile(
+    "word|alias|anchor|trigger|topic|subject|term|tag|[词詞]|[别別]名|[锚錨]点|錨點|主[题題]", re.I
+)
+_PROPERTY_HEADER = re.compile(
+    "status|state|done|date|when|updated|owner|priority|状态|狀態|日期|时间|時間|负责人|負責人|优先级|優先級",
+    re.I,
+)
 _GENERIC_WORDS = """
 here link this notes note details detail more see source doc docs file readme
 详情 详见 详细 这里 链接 笔记 文档 查看 来源 参考
@@ -80,6 +88,7 @@ def find_anchors(lines: Lines) -> list[FoundAnchor]:
     anchors: list[FoundAnchor] = []
     links_by_label: dict[str, list[FoundAnchor]] = defaultdict(list)
     in_anchor_list = False
+    headers: list[str] = []  # of the table that the line is in
     for number in range(len(lines)):
         start, end = lines.span(number)
         node = lines.node_at(start)
@@ -98,7 +107,10 @@ def find_anchors(lines: Lines) -> list[FoundAnchor]:
             if start == node.start:
                 anchors += _heading_anchors(node, prose[node.end : lines.section_end(node)].strip())
         elif node.kind == "row":
-            anchors += _row_anchors(line, start)
+            if _is_header(lines, number):
+                headers = _cells(line)
+            else:
+                anchors += _row_anchors(line, start, headers)
         else:
             anchors += _line_anchors(line, start, in_anchor_list)
         for label, anchor in _link_anchors(line, start):
@@ -120,18 +132,35 @@ def _heading_anchors(heading: Node, body: str) -> Iterator[FoundAnchor]:
         yield FoundAnchor(words, targets.pop(), heading.start)
 
 
-def _row_anchors(line: str, offset: int) -> Iterator[FoundAnchor]:
-    """Yield an anchor for each path in a table row, with the words of the row's other cells."""
-    cells = _CELL_SEPARATOR.split(line)
+def _is_header(lines: Lines, number: int) -> bool:
+    return number + 1 < len(lines) and _HEADER_RULE.fullmatch(lines.line(number + 1)) is not None
+
+
+def _cells(row: str) -> list[str]:
+    return _CELL_SEPARATOR.split(row.strip().removeprefix("|"))
+
+
+def _row_anchors(line: str, offset: int, headers: list[str]) -> Iterator[FoundAnchor]:
+    """Yield an anchor for each path in a table row.
+
+    Its words are the row's subject, which is its first cell with words, and the cells under a header
+    such as "Keywords". The other cells only describe the subject, as "done" and "weekly" do.
+    """
+    cells = _cells(line)
     targets = [(column, target) for column, cell in enumerate(cells) for target in _targets(cell)]
     if not targets:
         return
-    words_by_column = [_subject_words(cell) for cell in cells]
-    # `部署/发布` looks like a path too, so each cell that may be one is tried against all the others.
-    for column, target in targets[:_MAX_ROW_TARGETS]:
-        other_cells = words_by_column[:column] + words_by_column[column + 1 :]
-        words = tuple(word for cell in other_cells for word in cell)
-        if words:
+    words_by_column = {
+        column: words
+        for column, (header, cell) in enumerate(zip(headers, cells, strict=False))
+        if not _PROPERTY_HEADER.fullmatch(header.strip(" *_")) and (words := _subject_words(cell))
+    }
+    # `部署/发布` looks like a path too, so each cell that may be one is tried against the others.
+    for target_column, target in targets[:_MAX_ROW_TARGETS]:
+        others = [column for column in words_by_column if column != target_column]
+        columns = others[:1] + [column for column in others[1:] if _WORDS_HEADER.search(headers[column])]
+        if columns:
+            words = tuple(word for column in columns for word in words_by_column[column])
             yield FoundAnchor(words, target, offset)
 
 

@@ -2,8 +2,16 @@
 
 from collections.abc import Iterable
 
+from memoryd.index.schema import PASSAGE_BITS
 from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
 from memoryd.notes.formats.jsonl import is_jsonl, unescape
+from memoryd.notes.passages import Passage
+
+_MAX_SIBLINGS = 12  # how many blocks back the parent of a list item is looked for
+
+
+def _indentation(text: str) -> int:
+    return len(text) - len(text.lstrip(" \t"))
 
 
 class Block:
@@ -35,6 +43,17 @@ class Block:
         """A key that sorts a note's blocks in reading order."""
         return self.stored.id, self.start
 
+    def parent(self) -> "Block | None":
+        """Return the start of the list item that this block is nested in, if it is near."""
+        depth = _indentation(self.text)
+        if not depth:
+            return None
+        for distance, block in self.around(_MAX_SIBLINGS):
+            starts_line = not block.before or block.before.text.endswith("\n")
+            if distance < 0 and starts_line and _indentation(block.text) < depth:
+                return block
+        return None
+
     def around(self, reach: int) -> list[tuple[int, "Block"]]:
         """Return up to `reach` neighbours on each side, nearest first, each with its signed distance."""
         neighbours = []
@@ -48,6 +67,13 @@ class Block:
                 neighbours.append((distance, after))
                 after = after.after
         return neighbours
+
+
+def _adjoins(earlier: Passage, later: Passage) -> bool:
+    """Whether the later passage opens a section right below the section of the earlier, on the same day."""
+    end_line = earlier.line + earlier.text.count("\n")
+    has_no_gap = earlier.text.endswith("\n") and end_line == later.line
+    return bool(earlier.headings and later.opens) and has_no_gap and earlier.day == later.day
 
 
 class Blocks:
@@ -76,6 +102,25 @@ class Blocks:
         """Return the blocks of one passage."""
         [(_, blocks)] = self.of([stored])
         return blocks
+
+    def across_heading(self, block: Block, side: int) -> list[Block]:
+        """Return the blocks of the passage beyond the start (-1) or the end (1) of this block's section.
+
+        There are none if something that a snippet must not show stands between the two.
+        """
+        stored = block.stored
+        if not 0 <= stored.id % (1 << PASSAGE_BITS) + side < stored.record.passages:
+            return []
+        wanted = stored.id + side
+        if wanted not in self._by_passage:
+            for fetched in self._snapshot.by_id([wanted], self._filter):
+                self._add(fetched)
+        if wanted not in self._by_passage:  # the filter hides it
+            return []
+        other = self._by_passage[wanted][0].stored
+        if not _adjoins(*[stored.passage, other.passage][::side]):
+            return []
+        return self._by_passage[wanted]
 
     def _add(self, stored: StoredPassage) -> None:
         passage = stored.passage

@@ -61,9 +61,18 @@ def find_candidates(
 
     if len(best) == limit:
         # There may be more matches. Tantivy ignores dates, and of equal passages it keeps the first indexed.
-        newest = snapshot.newest_passages(terms, passage_filter, boosts.recent, wanted)
-        passages += newest
-        notes += score_notes(snapshot, terms, passage_filter, newest, [record.number for record, _ in notes])
+        extra = snapshot.newest_passages(terms, passage_filter, boosts.recent, wanted)
+        # A standing file says a thing once and briefly, so logs that repeat its words take all the places.
+        standing = boosts.standing_notes
+        if passage_filter.notes is not None:
+            standing &= passage_filter.notes
+        if standing and not passage_filter.conversations:
+            in_standing = replace(passage_filter, notes=standing)
+            extra += snapshot.best_passages(terms, in_standing, weights.STANDING_CANDIDATES)
+        passages += extra
+        notes += score_notes(
+            snapshot, boosts, terms, passage_filter, extra, [record.number for record, _ in notes]
+        )
 
     # In a good note the terms may be spread over many passages, none of which was good enough alone.
     fetched = Counter(stored.record.number for stored in passages)
@@ -77,13 +86,17 @@ def find_candidates(
 
 def score_notes(
     snapshot: Snapshot,
+    boosts: StaticBoosts,
     terms: Terms,
     passage_filter: PassageFilter,
     passages: list[StoredPassage],
     scored: Collection[int],
 ) -> list[tuple[IndexRecord, float]]:
-    """Return the notes of these passages with their BM25 scores, except for those that are `scored`."""
-    unscored = frozenset(stored.record.number for stored in passages).difference(scored)
+    """Return the notes of these passages with their BM25 scores, except collections and the `scored`."""
+    records = (stored.record for stored in passages)
+    unscored = frozenset(record.number for record in records if not boosts.is_collection(record)).difference(
+        scored
+    )
     if not unscored:
         return []
     return snapshot.best_notes(terms, replace(passage_filter, notes=unscored), len(unscored))
@@ -95,4 +108,4 @@ def _leading_notes(
     boosted = {record.number: score * boosts.area_factor(record.path) for record, score in notes}
     records = [record for record, _ in notes]
     records.sort(key=lambda record: -boosted[record.number])
-    return records[:limit]
+    return [record for record in records[:limit] if not boosts.is_collection(record)]

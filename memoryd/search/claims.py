@@ -25,6 +25,11 @@ _ASKS_FOR = {
     "<version>": r"\bversion\b|版本",
 }
 
+# These ask for a method or a reason, so the numbers in the hits are not the answer.
+_ASKS_HOW_OR_WHY = re.compile(
+    r"\bwhy\b|\bhow (?:to|do|did|can|should)\b|为什么|为何|怎么(?!样)|如何(?![?\s]*+$)"
+)
+
 
 class Claim(NamedTuple):
     """A block's value for one measure. Its `strength` is the share of the subject that stands near it."""
@@ -68,6 +73,8 @@ class Claims:
 
         There can be two names for it, because the 10 of "size is 10 workers" goes with both words.
         """
+        if _ASKS_HOW_OR_WHY.search(self._subject.text) and not self._subject.asks_amount:
+            return []
         votes: dict[str, float] = {}
         for hit in self._voters:
             for measure, claim in self._of(hit.block).items():
@@ -80,7 +87,7 @@ class Claims:
         kinds = [
             kind for kind in votes if kind in _ASKS_FOR and re.search(_ASKS_FOR[kind], self._subject.text)
         ]
-        named = self._subject.terms.intersection(votes)
+        named = self._subject.terms.union(self._subject.forms).intersection(votes)
         chosen = max(sorted(kinds or named or votes), key=votes.__getitem__, default=None)
         if chosen is None:
             return []

@@ -11,6 +11,7 @@ from memoryd.search import weights
 from memoryd.search.blocks import Block
 from memoryd.search.keyword_match import KeywordMatcher
 from memoryd.search.query import Query
+from memoryd.text.terms import terms
 
 # "yesterday", "last week", "2024", "three months", 5月, 昨天, 上周
 _NAMES_A_TIME = re.compile(
@@ -43,6 +44,14 @@ class QueryFactors:
         if self._query.asks_when and _NAMES_A_TIME.search(block.text):
             factors["when"] = weights.WHEN_FACTOR
         return factors
+
+    def names(self, path: str) -> bool:
+        """Whether the query has the whole name of this note, or of a folder above it."""
+        for name in path.rpartition(".")[0].split("/"):
+            parts = terms(name.replace("-", " ").replace("_", " "))
+            if parts and all(part in self._query.terms.weights for part in parts):
+                return True
+        return False
 
     def timeliness(self, day: date | None) -> float:
         """Return 1 for a day within a time that the query names. It fades toward 0 outside that time."""

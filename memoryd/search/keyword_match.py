@@ -43,6 +43,10 @@ class KeywordMatcher:
             for form, term in query.forms.items()
             if term in asked.weights and statistics.has_term(form)
         }
+        for english, term in query.translations.items():
+            if term in asked.weights and statistics.is_usual_for(english, term, weights.TRANSLATION_SHARE):
+                forms[english] = term
+        self.forms: Mapping[str, str] = forms  # other terms that count as one of the query's
         # Only the terms that some note has, in any form, are searched for.
         term_weights = {
             term: weight
@@ -53,19 +57,24 @@ class KeywordMatcher:
             term_weights[term] *= weights.TIME_TERM
         needed = [term for term in asked.needed if term in term_weights]
 
-        # A term's value is its weight times its idf. Of several forms, the most common one decides.
-        self._values = {term: weight * statistics.idf(term) for term, weight in term_weights.items()}
+        # Of several forms of a term, the most common one gives its idf.
+        idfs = {term: statistics.idf(term) for term in term_weights}
         for form, term in forms.items():
-            self._values[term] = min(self._values[term], term_weights[term] * statistics.idf(form))
-        self.summed_idf: float = sum(self._values.values())
+            idfs[term] = min(idfs[term], statistics.idf(form))
+        self.summed_idf: float = sum(weight * idfs[term] for term, weight in term_weights.items())
+        for term in filter(statistics.is_topic, term_weights):
+            term_weights[term] *= weights.TOPIC_TERM
+        self._values = {
+            term: weight * idfs[term] ** weights.IDF_POWER for term, weight in term_weights.items()
+        }
 
         # Every measure is a share of this. A word that no note has raises it, and so lowers all scores.
         absent = [term for term in asked.needed if term not in term_weights and term not in time_terms]
         penalty = (1 + len(absent) / max(len(needed), 1)) ** weights.ABSENT_TERM_POWER
-        self._perfect: float = self.summed_idf * penalty or 1
+        self._perfect: float = sum(self._values.values()) * penalty or 1
         for synonym, weight in asked.synonyms.items():
-            idf = statistics.idf_for_count(snapshot.count_phrase(synonym)) * len(synonym.split())
-            self._values[synonym] = weight * min(self._perfect, idf)
+            idf = statistics.idf_for_count(snapshot.count_phrase(synonym)) ** weights.IDF_POWER
+            self._values[synonym] = weight * min(self._perfect, idf * len(synonym.split()))
 
         counted_as = {term: term for term in term_weights} | forms
         phrases = query.phrases
@@ -79,7 +88,9 @@ class KeywordMatcher:
         ]
 
         term_weights |= {form: term_weights[term] for form, term in forms.items()}
-        self.terms = replace(asked, weights=term_weights, needed=[*needed, *forms], phrase=whole_phrase)
+        self.terms = replace(
+            asked, weights=term_weights, needed=[*needed, *forms], phrase=whole_phrase, forms=forms
+        )
         self._sufficient = frozenset([*needed, *asked.synonyms])  # any one of these makes a match
         self.count = _with_synonyms(TermCounter(counted_as), asked.synonyms)
         self._context_counts: dict[int, Counts] = {}
@@ -126,6 +137,8 @@ class KeywordMatcher:
         near = self.found[block].copy()
         for term, count in self.context(block.stored).items():
             near[term] = near.get(term, 0) + count
+        if parent := block.parent():
+            near = self.found[parent] | near  # it names the subject, as a heading does
         closeness = sum(map(self._values.__getitem__, near))
         near_chars = len(block.text)
         for distance, neighbour in block.around(weights.NEIGHBOUR_REACH):

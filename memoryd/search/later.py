@@ -52,7 +52,9 @@ class LaterNotes:
         if not terms:
             return []
         days = (self._subject.written_on(block) or date.min, self._today)
-        wanted = Terms(dict.fromkeys(terms, 1), terms)
+        forms = {form: term for form, term in self._subject.forms.items() if term in terms}
+        terms += forms
+        wanted = Terms(dict.fromkeys(terms, 1), terms, forms=forms)
         return self._snapshot.newest_passages(wanted, self._filter, days, limit)
 
     def retiring(self, old: Block) -> Block | None:

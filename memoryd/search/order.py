@@ -11,6 +11,7 @@ from memoryd.index.snapshot import Snapshot
 from memoryd.search import weights
 from memoryd.search.blocks import Block
 from memoryd.search.rank import Ranker, ScoredBlock
+from memoryd.search.static_boosts import StaticBoosts
 from memoryd.search.tense import Tense
 from memoryd.search.updates import Updates
 from memoryd.text.statements import overlap
@@ -40,7 +41,8 @@ def by_date(
 class TenseOrder:
     """Orders the hits of one ranking for the tense of its query."""
 
-    def __init__(self, ranker: Ranker, updates: Updates, tense: Tense | None) -> None:
+    def __init__(self, ranker: Ranker, updates: Updates, boosts: StaticBoosts, tense: Tense | None) -> None:
+        self._areas = boosts.areas
         self._ranker = ranker
         self._updates = updates
         self._subject = updates.subject
@@ -57,7 +59,24 @@ class TenseOrder:
         if leader := self._leader(hits[0].block):
             others = [hit for hit in ranked if hit.block is not leader]
             ranked = [self._promoted(leader, ranked[0]), *others]
-        return self._with_demotions(ranked)
+        return self._with_demotions(self._with_variety(ranked))
+
+    def _with_variety(self, ranked: list[ScoredBlock]) -> list[ScoredBlock]:
+        """Raise the best hit of each source that the first hit is not from, to the second place at most.
+
+        A third log line seldom adds to two, but the core file or a manual may put the matter differently.
+        """
+        first, *others = ranked
+        seen = {self._areas.of(first.block.stored.record.path).source}
+        varied: list[ScoredBlock] = []
+        for hit in others:
+            source = self._areas.of(hit.block.stored.record.path).source
+            if source not in seen and varied:
+                ceiling = min(weights.LEAD_MARGIN * others[0].raw_score, first.raw_score)
+                hit = hit.with_factor("variety", min(weights.VARIETY_FACTOR[source], ceiling / hit.raw_score))
+            seen.add(source)
+            varied.append(hit)
+        return [first, *sorted(varied, key=lambda hit: -hit.score)]
 
     def _leader(self, best: Block) -> Block | None:
         """Return the block that must come first, or None to leave the order as it is."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memoryd.text.everyday_words import (
     EVERYDAY_CHARACTERS,
     EVERYDAY_CHINESE,
-    EVERYDAY_ENGLISH,
+    EVERYDAY_TERMS,
     WELL_KNOWN_NAMES,
 )
 from memoryd.text.hanzi import simplified
@@ -24,7 +24,6 @@ IDENTIFIER = 2.0  # "maxRetries", "E_LOCKED", "ship.py"
 
 _END_CHARS = 3000  # Of a long paste only the ends are read, where people put their own words.
 _CLAUSE_END = re.compile(r"[.,;:!?](?=\s|$)|[\n。]|(?<=[" + CJK + r"])[,;:!?]|[,;:!?](?=[" + CJK + "])")
-_EVERYDAY_TERMS = frozenset(map(stem, EVERYDAY_ENGLISH))
 _CHINESE_FILLER = re.compile(
     "|".join([*sorted(EVERYDAY_CHINESE, key=lambda word: (-len(word), word)), QUESTION_WORDS.pattern])
 )
@@ -82,7 +81,7 @@ def _weight(word: str, parts: list[str], is_first: bool, in_cjk_text: bool) -> f
         return PLAIN
     if len(parts) > 1 and "-" not in word:
         return IDENTIFIER
-    if stem(word) in _EVERYDAY_TERMS or (word.isdigit() and len(word) < 3):
+    if stem(word) in EVERYDAY_TERMS or (word.isdigit() and len(word) < 3):
         return EVERYDAY
     is_capitalised = not word[1:].islower() or (word[0].isupper() and not is_first)
     if in_cjk_text or len(parts) > 1 or is_capitalised:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from memoryd.index.queries import Terms
 from memoryd.search import weights
 from memoryd.search.tense import Tense, asks_status, split_cues, tense_of
+from memoryd.search.vocabulary import emphasise, translations_of
 from memoryd.text.dates import Period
 from memoryd.text.hanzi import simplified
 from memoryd.text.irregular_forms import other_forms
@@ -41,6 +42,7 @@ class Query:
     phrases: tuple[str, ...]  # each is terms joined by spaces; a block that has one scores higher
     is_keyword_list: bool  # it is not a sentence, so every word is meant
     forms: Mapping[str, str]  # irregular forms that count as one of its terms, such as `bought` for `buy`
+    translations: Mapping[str, str]  # English terms that may count as one of its Chinese terms
     periods: tuple[Period, ...]  # the times that it names
     time_terms: frozenset[str]  # the terms that only name those times
     time_alone: bool  # it only asks what happened at those times
@@ -93,6 +95,7 @@ def parse_query(text: str, today: date) -> Query:
         phrases=_phrases(text, query_terms.phrase),
         is_keyword_list=not has_grammar,
         forms=_irregular_forms(query_terms.weights, exact),
+        translations=translations_of(without_times, query_terms),
         periods=tuple(period for time in times for period in time.periods),
         time_terms=time_terms,
         time_alone=time_alone,
@@ -122,6 +125,8 @@ def _query_terms(text: str, without_times: str, exact: bool) -> Terms:
             term_weights[term] = max(weight, term_weights.get(term, 0))
             if matches_alone:
                 needed[term] = None
+    if not exact:
+        term_weights = emphasise(term_weights, searched)
 
     phrase = terms(text)
     if not exact and len(phrase) > _MAX_PHRASE_TERMS:

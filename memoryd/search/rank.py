@@ -166,7 +166,7 @@ class Ranker:
 
     def note_share(self, block: Block) -> float:
         """Return the share of a block's raw score that the match of its whole note gives."""
-        if block not in self._estimates:
+        if block not in self._estimates or self._boosts.is_collection(block.stored.record):
             return 0
         _, shared, factors = self._estimates[block]
         evidence = weights.EVIDENCE["note"] * shared.note * math.pow(shared.coverage, self._coverage_power)
@@ -175,7 +175,8 @@ class Ranker:
     def add_candidates(self, passages: list[StoredPassage], passage_filter: PassageFilter) -> None:
         """Add the matching blocks of more passages to `matching_blocks`."""
         terms = self.matcher.terms
-        for record, score in score_notes(self._snapshot, terms, passage_filter, passages, self._note_scores):
+        notes = score_notes(self._snapshot, self._boosts, terms, passage_filter, passages, self._note_scores)
+        for record, score in notes:
             self._note_scores[record.number] = score
         for block, estimate in self._estimate_passages(passages).items():
             self._estimates.setdefault(block, estimate)
@@ -196,9 +197,9 @@ class Ranker:
     def _estimate_passages(self, passages: list[StoredPassage]) -> dict[Block, _Estimate]:
         matcher = self.matcher
         candidates = self._blocks.of(passages)
-        terms_by_note: dict[int, set[str]] = {}
+        terms_by_scope: dict[tuple[int, int | None], set[str]] = {}
         for stored, blocks in candidates:
-            terms = terms_by_note.setdefault(stored.record.number, set())
+            terms = terms_by_scope.setdefault(self._scope(stored), set())
             terms.update(matcher.context(stored))
             for block in blocks:
                 terms.update(matcher.found[block])
@@ -206,15 +207,26 @@ class Ranker:
         estimates = {}
         for stored, blocks in candidates:
             number = stored.record.number
-            coverage = matcher.share(terms_by_note[number])
+            coverage = matcher.share(terms_by_scope[self._scope(stored)])
             timeliness = self._factors.timeliness(self._snapshot.date_of(stored.record, stored.passage))
             note = self._note_scores.get(number, 0) / self._best_note_score
+            if self._boosts.is_collection(stored.record):
+                note = weights.COLLECTION_NOTE_SCORE
             shared = _PassageEvidence(note * coverage, coverage, timeliness)
             static_factors = self._boosts.factors(stored)
+            path = stored.record.path
+            if self._boosts.areas.of(path).source == "document" and self._factors.names(path):
+                static_factors["named"] = weights.NAMED_FACTOR
             for block in blocks:
                 if self._matches_words(block, timeliness) or (self._meaning and self._meaning.matches(block)):
                     estimates[block] = self._estimate(block, shared, static_factors)
         return estimates
+
+    def _scope(self, stored: StoredPassage) -> tuple[int, int | None]:
+        """Return a key for the text whose terms count together: a note, or one passage of a collection."""
+        if self._boosts.is_collection(stored.record):
+            return stored.record.number, stored.id
+        return stored.record.number, None
 
     def _matches_words(self, block: Block, timeliness: float) -> bool:
         if self.matcher.matches(block):

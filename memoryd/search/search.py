@@ -109,6 +109,8 @@ class _Search:
     def answer(self) -> Answer:
         choices = self._choose(self._filter)
         highlighted = {*self._terms.needed, *self._query.forms, *" ".join(self._terms.synonyms).split()}
+        if self._ranker:
+            highlighted.update(self._ranker.matcher.forms)
         results = [self._writer.write(choice, self._newer(choice), highlighted) for choice in choices]
         facts = []
         best_note = 0.0
@@ -150,14 +152,15 @@ class _Search:
         """Take the best hits and give each a snippet. Copies and deleted files are left out."""
         choices: list[Choice] = []
         shown = ShownText()
-        for hit in self._hits(passage_filter):
+        blocks = Blocks(self._snapshot, passage_filter)
+        for hit in self._hits(passage_filter, blocks):
             if hit.score < self._request.min_score:
                 if self._by_date:
                     continue
                 break
             record = hit.block.stored.record
             taken = [choice.snippet for choice in choices if choice.hit.block.stored.record is record]
-            snippet = grow(hit.block, taken, self._relevance)
+            snippet = grow(hit.block, blocks, taken, self._relevance)
             if not snippet or shown.repeats(hit.block, snippet) or self._writer.is_deleted(record):
                 continue
             shown.add(snippet)
@@ -185,9 +188,8 @@ class _Search:
             return None
         return newer
 
-    def _hits(self, passage_filter: PassageFilter) -> Iterator[ScoredBlock]:
+    def _hits(self, passage_filter: PassageFilter, blocks: Blocks) -> Iterator[ScoredBlock]:
         """Yield the hits of each tier. A later tier costs nothing unless it is reached."""
-        blocks = Blocks(self._snapshot, passage_filter)
         names = NameMatcher(self._snapshot, self._boosts, passage_filter, blocks, self._query)
         terms = self._terms
         if self._request.mode == "semantic":
@@ -235,7 +237,9 @@ class _Search:
                 yield from map(self._as_reported, hits)
                 continue
             updates.read(hits)
-            yield from map(self._as_reported, TenseOrder(ranker, updates, query.tense).apply(hits))
+            yield from map(
+                self._as_reported, TenseOrder(ranker, updates, self._boosts, query.tense).apply(hits)
+            )
 
     def _as_reported(self, hit: ScoredBlock) -> ScoredBlock:
         return hit._replace(score=hit.score * weights.KEYWORD_CEILING, tier=self._tier(hit))

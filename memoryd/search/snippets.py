@@ -1,5 +1,6 @@
 """Grow a block into a snippet: a verbatim piece of its note that shares no line with another snippet."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Collection
 from itertools import pairwise
@@ -8,13 +9,16 @@ from typing import NamedTuple
 from memoryd.api.protocol import MAX_SNIPPET_CHARS
 from memoryd.notes.passages import SENTENCE_END
 from memoryd.search import weights
-from memoryd.search.blocks import Block
+from memoryd.search.blocks import Block, Blocks
 from memoryd.text.terms import count_tokens, located_terms
+from memoryd.workspace.areas import STANDING_FILES
 
 _BEFORE = -1
 _AFTER = 1
 _MIN_COPY_TOKENS = 16  # a shorter block, such as "tests pass", can mean something new in another note
 _MIN_FILL = MAX_SNIPPET_CHARS // 2  # a snippet shorter than this may take part of a further line
+_MIN_SECTION_CHARS = 80  # with less room than this, a further section is not fetched
+_ONLY_HEADINGS = re.compile(r"(?:#.*+\s*+)++")
 
 Relevance = Callable[[Block], float]  # from 0 to 1: how well a block matches, compared with the best one
 
@@ -60,7 +64,7 @@ class _Piece(NamedTuple):
     blocks: list[Block]
 
 
-def grow(block: Block, taken: Collection[Snippet], relevance: Relevance) -> Snippet | None:
+def grow(block: Block, blocks: Blocks, taken: Collection[Snippet], relevance: Relevance) -> Snippet | None:
     """Widen `block` toward the more relevant side while it fits. Return None if its lines are `taken`.
 
     It grows by sentences to the ends of its own lines, and then by whole lines. Snippets never share a
@@ -81,7 +85,49 @@ def grow(block: Block, taken: Collection[Snippet], relevance: Relevance) -> Snip
         # The next line is too long, so take some of its sentences.
         next_line = {side: lines[side][-len(left)] for side, left in whole_lines.items() if left}
         draft.extend(next_line)
+
+    # A problem's solution often has a heading of its own, so any room that is left goes to further sections.
+    for side in (_AFTER, _BEFORE):
+        if side in whole_lines and not whole_lines[side]:
+            _grow_across_headings(draft, block, blocks, side, relevance)
     return draft.snippet
+
+
+def _grow_across_headings(
+    draft: "_Draft", block: Block, blocks: Blocks, side: int, relevance: Relevance
+) -> None:
+    """Add the sections on one side of the block's own, while they fit and belong with it."""
+    edge = block
+    while draft.has_room:
+        while neighbour := _neighbour(edge, side):
+            edge = neighbour
+        section = blocks.across_heading(edge, side)
+        if not section or not (_share_subject(block, section[0]) or any(map(relevance, section))):
+            return
+        edge = section[::side][0]
+        if _ONLY_HEADINGS.fullmatch(edge.text):  # what stood below it is hidden or has an expiry of its own
+            return
+        rest_of_line, *lines = _lines_outward(edge, side)
+        rest_of_line.appendleft(_Piece(edge.text, [edge]))
+        pieces = deque(_joined(line, side) for line in [rest_of_line, *lines])
+        draft.extend({side: pieces})
+        if pieces:
+            return
+
+
+def _share_subject(block: Block, other: Block) -> bool:
+    """Whether two blocks stand under one heading. The title of a log or a standing file names no subject."""
+    record = block.stored.record
+    shared = set(block.stored.passage.headings).intersection(other.stored.passage.headings)
+    if record.day or record.path in STANDING_FILES:
+        shared.discard(record.title)
+    return bool(shared)
+
+
+def _neighbour(block: Block, side: int) -> Block | None:
+    if side == _AFTER:
+        return block.after
+    return block.before
 
 
 class _Draft:
@@ -94,6 +140,10 @@ class _Draft:
         self._line = block.line
         self._grown_chars = {_BEFORE: 0, _AFTER: 0}
         self.snippet = self._if_it_fits(self._text, self._line)
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._text) < MAX_SNIPPET_CHARS - _MIN_SECTION_CHARS
 
     def extend(self, pieces_by_side: dict[int, deque[_Piece]]) -> None:
         """Take pieces from the front of either side's queue, until neither side's next piece fits."""
@@ -155,7 +205,7 @@ def _lines_outward(block: Block, side: int) -> list[deque[_Piece]]:
     previous = block.text
     length = len(block.text.strip())
     while length <= MAX_SNIPPET_CHARS:
-        neighbour = block.after if side == _AFTER else block.before
+        neighbour = _neighbour(block, side)
         if not neighbour:
             break
         for sentence in _sentences(neighbour.text)[::side]:

@@ -6,10 +6,11 @@ Each factor is near 1, so it reorders near-equals and never hides the one note t
 import math
 from datetime import date
 
+from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot, StoredPassage
 from memoryd.links.graph import note_resolver, superseded
 from memoryd.search import weights
-from memoryd.workspace.areas import is_conversation
+from memoryd.workspace.areas import STANDING_FILES, is_conversation
 from memoryd.workspace.workspace import Workspace
 
 
@@ -29,6 +30,18 @@ class StaticBoosts:
         """Whether the note is in a stale area, or another note supersedes it."""
         return self.areas.of(path).freshness == "stale" or path in self._superseded
 
+    @property
+    def standing_notes(self) -> frozenset[int]:
+        """The numbers of the standing files."""
+        records = map(self._snapshot.records.get, STANDING_FILES)
+        return frozenset(record.number for record in records if record)
+
+    def is_collection(self, record: IndexRecord) -> bool:
+        """Whether the note is a long log or the like. It has most words somewhere, whatever the query."""
+        return (
+            record.passages > weights.COLLECTION_PASSAGES and self.areas.of(record.path).source != "document"
+        )
+
     def factors(self, stored: StoredPassage) -> dict[str, float]:
         """Return the passage's factors, by the names that `--explain` shows."""
         _, record, passage = stored
@@ -39,8 +52,9 @@ class StaticBoosts:
         }
 
     def area_factor(self, path: str) -> float:
-        points = self.areas.of(path).priority - weights.NEUTRAL_PRIORITY
-        factor = math.exp2(points / weights.PRIORITY_POINTS_TO_DOUBLE)
+        area = self.areas.of(path)
+        points = area.priority - weights.NEUTRAL_PRIORITY
+        factor = math.exp2(points / weights.PRIORITY_POINTS_TO_DOUBLE) * weights.SOURCE_FACTOR[area.source]
         if self.is_stale(path):
             factor *= weights.STALE_FACTOR
         if is_conversation(path):

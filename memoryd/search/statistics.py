@@ -42,7 +42,9 @@ def count(request: CountRequest, snapshot: Snapshot) -> Counts:
 
 def sum_statistics(query: Query, count_all: CountAll) -> Statistics:
     """Gather the statistics for a query. That takes one round of requests, unless a word is unknown."""
-    terms = tuple(dict.fromkeys([*query.terms.weights, *query.forms, *map(stem, query.words)]))
+    terms = tuple(
+        dict.fromkeys([*query.terms.weights, *query.forms, *query.translations, *map(stem, query.words)])
+    )
     days = tuple(day.toordinal() for period in query.periods for day in period)
     counts = count_all(CountRequest(terms, query.words, days=days))
     replacements = find_replacements(query, _SummedVocabulary(query.words, terms, counts, count_all))

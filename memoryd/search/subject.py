@@ -40,6 +40,7 @@ class Subject:
         state_words = " ".join(asked.text[state.start : state.end] for state in asked.states)
         needed = frozenset(matcher.terms.needed).intersection(query.terms.needed) - query.time_terms
         self.terms = needed - content_terms(state_words) or needed
+        self.forms = {form: term for form, term in matcher.forms.items() if term in self.terms}
         self._weights = {term: matcher.statistics.smoothed_idf(term) for term in self.terms}
         self._total_weight = sum(sorted(self._weights.values())) or 1
         self._can_be_implied = not self.terms.isdisjoint(_IMPLIABLE_TERMS)

@@ -14,6 +14,13 @@ WEAK_TERM = 0.5  # a Chinese character inside a longer word, or a pair that incl
 TIME_TERM = 0.5  # a word that names a time, when some notes are from that time
 CUE_TERM = 0.25  # a word that asks for the present or the origin, such as "latest" or 最初
 FUZZY_TERM = 0.7  # a near spelling that replaces a word which no note has
+EVERYDAY_TERM = 0.8  # a word that people say whatever the subject, such as "thing" or 大概
+LATIN_TERM = 2  # a word in another script, in a query that has Chinese, Japanese or Korean
+TOPIC_TERM = 1.2  # a word that some heading, title, tag or path has
+STRADDLING_TERM = 0.4  # a pair of Chinese characters that belong to two different words
+IDF_POWER = 0.8  # below 1, so that one rare word of a question does not outweigh all the others
+# An English word stands in for a Chinese one if it is in this many times as many passages.
+TRANSLATION_SHARE = 0.5
 SYNONYM = 0.4  # another word of an anchor that the query names
 # A synonym is left out when it is in more than this share of the passages, and in more than this many.
 COMMON_SYNONYM_SHARE = 0.03
@@ -25,6 +32,7 @@ ABSENT_TERM_POWER = 0.8
 
 KEYWORD_CANDIDATES = 16
 KEYWORD_CANDIDATES_PER_RESULT = 3
+STANDING_CANDIDATES = 6  # from the core file and the other standing files
 DATED_CANDIDATES = 12  # from the time that the query names
 SEMANTIC_CANDIDATES = 16
 SEMANTIC_CANDIDATES_PER_RESULT = 2
@@ -49,11 +57,14 @@ EVIDENCE = {
     "meaning": 1.0,  # the block's similarity to the query
     "nearby": 0.3,  # the mean similarity of the blocks around it
 }
+# A note of the memory with more passages than this is a collection: its whole text says nothing of a block.
+COLLECTION_PASSAGES = 20
+COLLECTION_NOTE_SCORE = 0.8  # what each of its passages gets in place of the note's BM25
 PERIOD_EVIDENCE = 0.15  # for a note from the time that the query names
 PERIOD_ONLY_EVIDENCE = 1  # the same, when the query asks for nothing but that time
 
-BM25_K1 = 1.2  # how slowly repeats of a term stop adding to the score
-BM25_B = 0.3  # how much a long block is marked down
+BM25_K1 = 0.7  # how slowly repeats of a term stop adding to the score
+BM25_B = 0.15  # how much a long block is marked down
 USUAL_BLOCK_CHARS = 180
 NEIGHBOUR_REACH = 3  # how many blocks on each side are a block's neighbourhood
 # What a term counts for in `closeness`, by its distance in blocks. Earlier blocks count for more,
@@ -74,6 +85,7 @@ PHRASE_FACTOR = 1.3  # the query's words stand in a row
 LABEL_FACTOR = 1.2  # the block starts with a query word and a colon, as in "Root cause: …"
 OPENING_FACTOR = 1.08  # the block is the first of its section
 WHEN_FACTOR = 1.15  # the query asks when, and the block names a time
+NAMED_FACTOR = 1.25  # the query names a document or its folder; this undoes its SOURCE_FACTOR
 DATE_GAIN = 0.7  # the note is from the time that the query names
 DATE_FADE_DAYS = 3  # that gain falls to 1/e at this distance from the time
 
@@ -81,6 +93,7 @@ DATE_FADE_DAYS = 3  # that gain falls to 1/e at this distance from the time
 
 NEUTRAL_PRIORITY = 50  # an area with this priority has the factor 1
 PRIORITY_POINTS_TO_DOUBLE = 90
+SOURCE_FACTOR = {"standing": 1.15, "memory": 1, "document": 0.8}
 STALE_FACTOR = 0.8  # the note is in a stale area, or is superseded
 CONVERSATION_FACTOR = 0.65  # the note is an imported conversation; its low priority counts too
 QUOTED_WORDS = 4  # a conversation that has a query of so many words, word for word,
@@ -114,6 +127,8 @@ CLAIM_NAMED_SHARE = 0.45  # or if it announces none and names this much.
 
 LEAD_MARGIN = 1.01  # the hit that the query's tense asks for is put this far above the best
 CHANGE_FACTOR = 1.8  # the block gives a new value
+# At most this, for the best hit of a source that the first hit is not from.
+VARIETY_FACTOR = {"standing": 1.7, "memory": 1.7, "document": 1.3}
 OUTDATED_FACTOR = 0.9  # a later block updates it
 REPEAT_FACTOR = 0.6  # for each hit above it that it repeats:
 REPEAT_OVERLAP = 0.7  # it is from another day, and they share this much of their words

@@ -3,6 +3,10 @@
 The notes can't tell which these are. "Thanks" is rare in notes, so by its idf it looks like a name.
 """
 
+import re
+
+from memoryd.text.terms import stem, terms
+
 _ENGLISH = """
 able above absolutely actually add agree ago ahead almost alone along already alright always amazing another
 answer anybody anymore anyone anything anyway anywhere apply appreciate approach approve around ask away
@@ -32,6 +36,7 @@ way week well went weren whatever whether whole within without won wonder word w
 written wrong wrote yeah year yep yes yesterday yet yup
 """
 EVERYDAY_ENGLISH = frozenset(_ENGLISH.split())
+EVERYDAY_TERMS = frozenset(map(stem, EVERYDAY_ENGLISH))
 
 _CHINESE = """
 好的 好了 好吧 很好 不错 可以 没问题 没事 没错 没有 谢谢 多谢 感谢 辛苦 麻烦 抱歉 对不起 不好意思 你好
@@ -63,3 +68,10 @@ mac macos markdown node npm pdf php python react ruby rust sql typescript ui url
 monday tuesday wednesday thursday friday saturday sunday english chinese
 """
 WELL_KNOWN_NAMES = frozenset(_WELL_KNOWN.split())
+
+_CHINESE_WORD = re.compile("|".join(sorted(EVERYDAY_CHINESE, key=lambda word: (-len(word), word))))
+
+
+def everyday_terms(text: str) -> frozenset[str]:
+    """Return the terms of the everyday words in `text`, which is in Simplified characters."""
+    return EVERYDAY_TERMS.intersection(terms(text)).union(terms(" ".join(_CHINESE_WORD.findall(text))))

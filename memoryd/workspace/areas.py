@@ -3,6 +3,7 @@
 import functools
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from memoryd.api.protocol import IMPORT_HOSTS
 from memoryd.config.schema import Config
@@ -57,6 +58,15 @@ ARCHIVE_ENTRY = re.compile(
     r"(?P<id>[0-9a-f]{12})(?:\.md|/(?P<source>.+))"
 )
 
+# The files that hosts give an agent at each start. Their owners keep them short and up to date.
+STANDING_FILES = (
+    *CORE_FILES,
+    *("USER.md", "TOOLS.md", "IDENTITY.md", "SOUL.md", "HEARTBEAT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+)
+
+# A "document" only lies beside the memory, as a skill, a project's README or a vendored manual does.
+Source = Literal["standing", "memory", "document"]
+
 
 @dataclass(frozen=True)
 class Area:
@@ -67,6 +77,7 @@ class Area:
     priority: int
     layer: str
     private: bool = False
+    source: Source = "memory"
 
 
 def is_abstract(path: str) -> bool:
@@ -119,7 +130,8 @@ class Areas:
         elif role == "archive":
             freshness = "stale"
         private = any(table.private for table in tables)
-        return Area(role, freshness, priority, _layer(path, role), private)
+        is_ranked = table is not None and (table.role is not None or table.priority is not None)
+        return Area(role, freshness, priority, _layer(path, role), private, _source(path, role, is_ranked))
 
     def policy(self, path: str) -> Policy | None:
         """Return how the janitor reads this note's tags, or None if it does not read the note."""
@@ -139,6 +151,17 @@ def _layer(path: str, role: str) -> str:
     if role in ("log", "archive", "conversation"):
         return "L2"
     return "L1"
+
+
+def _source(path: str, role: str, is_ranked: bool) -> Source:
+    """A note is memory if its place says so, or if the config gives it a role or a priority."""
+    if role == "core" or path in STANDING_FILES:
+        return "standing"
+    if is_ranked or is_within(path, MEMORY_FOLDER):
+        return "memory"
+    if role == "note" or _AUXILIARY_PATH.search(path.lower()):
+        return "document"
+    return "memory"
 
 
 def _default_role(path: str) -> str:

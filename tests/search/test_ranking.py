@@ -88,7 +88,7 @@ ANCHORED = FILLER | {
     "a.md": "Run deploy-scf twice.",
     "b.md": "周末别部署。",
     "c.md": "地图已更新。",
-    "d.md": "We deploy by hand, with no scf.",
+    "d.md": "We ship by hand, with no scf.",
 }
 
 
