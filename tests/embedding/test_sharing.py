@@ -66,7 +66,7 @@ def test_two_daemons_share_a_process_through_a_forget_and_a_crash(space, use_mod
         assert saw_the_text == model_pid(other) is not None
 
         space.call("forget", target="Zebraquux", yes=True)
-        assert not is_running(saw_the_text)
+        eventually(lambda: not is_running(saw_the_text))
         assert space.paths("hungry kitten", mode="semantic") == ["a.md"]
         assert other.paths("musical instrument", mode="semantic") == ["b.md"]
         assert space.log("model failed") == other.log("model failed") == []
@@ -77,7 +77,7 @@ def test_two_daemons_share_a_process_through_a_forget_and_a_crash(space, use_mod
         assert other.paths("musical instrument", mode="semantic") == ["b.md"]
         assert model_pid(other) == pid
         other.run("stop")
-        assert not is_running(pid)
+        eventually(lambda: not is_running(pid))
         assert os.listdir(sockets_folder()) == []
     finally:
         other.close()
@@ -100,7 +100,7 @@ def test_users_that_start_at_once_get_one_private_process(runners):
         assert stat.S_IMODE(os.stat(sockets_folder()).st_mode) == 0o700
         assert os.getsid(pid) == pid
         list(pool.map(ModelRunner.stop, users))
-    assert not is_running(pid)
+    eventually(lambda: not is_running(pid))
 
 
 def test_another_model_or_version_gets_another_process_and_forget_ends_them_all(runners, monkeypatch):
@@ -163,7 +163,7 @@ def test_a_stopped_process_is_woken_by_a_new_user_and_ended_by_the_last(runners)
     first.stop()
     assert is_running(pid)
     second.stop()
-    assert not is_running(pid)
+    eventually(lambda: not is_running(pid))  # Its parent may not have reaped it yet.
 
 
 def test_a_process_that_hangs_is_ended_for_all_its_users(runners, monkeypatch):
