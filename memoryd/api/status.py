@@ -32,6 +32,7 @@ class SemanticStatus(TypedDict):
 
     state: Literal["off", "failed", "building", "ready"]
     model: NotRequired[str]
+    endpoint: NotRequired[str]  # the URL that is sent the notes and the queries
     coverage: NotRequired[Coverage]
     embedded: NotRequired[int]
     pid: NotRequired[int | None]

@@ -54,7 +54,12 @@ def load_config(root: str, shared: bool = True) -> tuple[Config, list[Problem]]:
     problems = _validate(user_table, user_file, trusted=True)
     problems += _validate(shared_table, shared_file, trusted=False)
     problems += _validate(overrides, user_file, trusted=True)
-    return build(Config, _merge(user_table, shared_table, overrides)), problems
+    config = build(Config, _merge(user_table, shared_table, overrides))
+    try:
+        config.semantic.check()
+    except InvalidError as error:
+        raise ConfigError(f"{user_file}: {error}", fix=edit_command(user_file)) from None
+    return config, problems
 
 
 def _validate(table: Table, file: str, trusted: bool) -> list[Problem]:

@@ -10,7 +10,7 @@ from datetime import time
 from typing import Annotated, Literal
 
 from memoryd.api.protocol import IMPORT_HOSTS, ROLES
-from memoryd.api.validate import between, one_of
+from memoryd.api.validate import InvalidError, between, one_of
 
 # A workspace may come from a stranger's repository, so its memoryd.toml can't set these.
 USER_ONLY = (
@@ -19,11 +19,15 @@ USER_ONLY = (
     "janitor.commit",
     "log.queries",
     "semantic.model",
+    "semantic.endpoint",
+    "semantic.api_key_env",
     "save.before",
     "capture.enabled",
     "import.nightly",
 )
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+_MODEL_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?|~?/[^\0]*")
+_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./:@~%+=-]*)?", re.ASCII)
 
 
 def parse_time_of_day(text: str) -> time:
@@ -43,13 +47,6 @@ def _check_pattern(pattern: str) -> None:
 def _check_absolute_path(path: str) -> None:
     if not os.path.isabs(os.path.expanduser(path)) or "\0" in path:
         raise ValueError("must be an absolute path, or start with ~/")
-
-
-def _check_model_name(name: str) -> None:
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@\w[\w.-]*)?|~?/[^\0]*", name):
-        raise ValueError(
-            "must be a model on Hugging Face, as owner/name, or a folder that starts with / or ~/"
-        )
 
 
 def check_member_name(name: str) -> None:
@@ -85,8 +82,23 @@ class SemanticSettings:
     """`[semantic]` chooses the model for search by meaning."""
 
     enabled: bool = True
-    model: Annotated[str, _check_model_name] = DEFAULT_MODEL
+    model: str = DEFAULT_MODEL
+    endpoint: str = ""
+    api_key_env: str = ""
     idle_minutes: Minutes = 15
+
+    def check(self) -> None:
+        """Raise InvalidError unless the settings fit together. It quotes no value, as one may hold a key."""
+        if self.endpoint and not _URL.fullmatch(self.endpoint):
+            example = "such as http://localhost:11434/v1, with no password and no query"
+            raise InvalidError("semantic.endpoint", f"must be an http or https URL, {example}.")
+        if not re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)?", self.api_key_env):
+            raise InvalidError(
+                "semantic.api_key_env", "must be the name of a variable, and not the key itself."
+            )
+        if not self.endpoint and not _MODEL_NAME.fullmatch(self.model):
+            local = "a model on Hugging Face, as owner/name, or a folder that starts with / or ~/"
+            raise InvalidError("semantic.model", f"must be {local}, unless semantic.endpoint is set.")
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from memoryd.api.problems import Problem
 from memoryd.api.search import SemanticGap
 from memoryd.api.status import SemanticStatus
 from memoryd.daemon.vector_builder import POLL_SECONDS, VectorBuilder
-from memoryd.embedding.model.files import Model, NoModelError
+from memoryd.embedding.model.files import Endpoint, Model, ModelChangedError, NoModelError
 from memoryd.index.snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from memoryd.embedding.model.embedder import Rows
     from memoryd.embedding.similarity import Similarity, VectorTable
 
 _FIRST_TABLE_SECONDS = 60  # how long `--mode semantic` waits for the first vectors
@@ -51,6 +52,8 @@ class Semantic:
             "embedded": self._builder.embedded,
             "pid": self._runner.pid,
         }
+        if isinstance(model, Endpoint):
+            status["endpoint"] = model.url
         # Read this before the coverage, so that "ready" never comes with an older, smaller count.
         is_ready = self._is_ready(model)
         if self._builder.model == model and (vectors := self._builder.vectors):
@@ -105,23 +108,34 @@ class Semantic:
         self.is_awaited = True
         try:
             self._wait_while_building(math.inf)
+            if self.status()["state"] == "ready":
+                with contextlib.suppress(MemorydError):  # `status` reports the failure.
+                    model = self._runner.model()
+                    self._embed_query(model, "warm up", True, self._table_of(model))
+                self._wait_while_building(math.inf)  # That query may have shown a changed model.
         finally:
             self.is_awaited = False
-        if self.status()["state"] == "ready":
-            with contextlib.suppress(MemorydError):  # `status` reports the failure.
-                self._runner.embed_query(self._runner.model(), "warm up", wait_for_model=True)
 
-    def _compare(self, model: Model, text: str, required: bool) -> Similarity | None:
+    def _compare(self, model: Model | Endpoint, text: str, required: bool) -> Similarity | None:
         """Compare `text` with the published vectors. Return None if the notes have nothing to embed."""
         if self._runner.in_backoff:
             raise MemorydError(str(self._runner.failure))
         if required:
             self._wait_while_building(_FIRST_TABLE_SECONDS, until=lambda: self._table_of(model) is not None)
         if table := self._table_of(model):
-            return table.compare(self._runner.embed_query(model, text, required))
+            return table.compare(self._embed_query(model, text, required, table))
         if not self._is_ready(model):
             raise MemorydError("The notes' vectors aren't ready yet. `memoryd index` waits for them.")
         return None
+
+    def _embed_query(self, model: Model | Endpoint, text: str, wait: bool, table: VectorTable | None) -> Rows:
+        if table is None:
+            return self._runner.embed_query(model, text, wait)
+        try:
+            return self._runner.embed_query(model, text, wait, table.probe)
+        except ModelChangedError:
+            self._builder.start_over(table)
+            raise
 
     def _partial_notice(self) -> SemanticGap:
         vectors = self._builder.vectors
@@ -130,14 +144,16 @@ class Semantic:
             share = f"{vectors.covered:,} of {vectors.total:,}"
         return {"state": "partial", "reason": f"{share} notes have their vectors."}
 
-    def _is_ready(self, model: Model) -> bool:
+    def _is_ready(self, model: Model | Endpoint) -> bool:
         """Return whether every note of the current snapshot has published vectors from `model`."""
+        if self._builder.is_outdated:
+            return False
         published = self._builder.published
         if published is None:
             return False
         return published.complete and published.model == model and published.snapshot is self._snapshot()
 
-    def _table_of(self, model: Model) -> VectorTable | None:
+    def _table_of(self, model: Model | Endpoint) -> VectorTable | None:
         published = self._builder.published
         if published and published.model == model:
             return published.table

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memoryd.api.errors import MemorydError, StoppingError
 from memoryd.config.schema import SemanticSettings
-from memoryd.embedding.model.files import Model
+from memoryd.daemon.process import runtime
+from memoryd.embedding.model.files import Endpoint, Model, ModelChangedError
 from memoryd.embedding.purge import purge_vectors
 from memoryd.embedding.runner import ModelRunner
 from memoryd.index.snapshot import Snapshot
@@ -40,7 +41,7 @@ _PUBLISH_COST_FACTOR = 20
 class PublishedTable(NamedTuple):
     """The vectors that searches use, and what they were made from."""
 
-    model: Model
+    model: Model | Endpoint
     snapshot: Snapshot
     table: VectorTable | None
     complete: bool
@@ -63,11 +64,13 @@ class VectorBuilder:
         self._purges: queue.SimpleQueue[Future[None]] = queue.SimpleQueue()
         self.progressed = threading.Condition()  # It is notified after each step.
         self.runner = ModelRunner(settings, self.wake)
-        self.model: Model | None = None
+        self.model: Model | Endpoint | None = None
         self.vectors: Vectors | None = None
         self.published: PublishedTable | None = None
         self.embedded = 0  # how many texts have been embedded since the daemon started
         self.is_paused = False  # whether work is waiting for a conversation to end
+        self.is_outdated = False  # whether the endpoint's model has changed since the vectors were made
+        self._is_starting_over = False  # whether the vectors were dropped, and are not complete again yet
         self._needs_publishing = False
         self._publish_at = 0.0
         self._thread = threading.Thread(target=self._run, name="vectors", daemon=True)
@@ -81,8 +84,16 @@ class VectorBuilder:
         """Have the thread remove the vectors that the snapshot does not need, and clear the model."""
         done: Future[None] = Future()
         self._purges.put(done)
+        self.runner.cancel_requests()
         self.wake()
         return done
+
+    def start_over(self, table: VectorTable) -> None:
+        """Have the thread make all vectors again, because the endpoint no longer agrees with `table`."""
+        published = self.published
+        if published and published.table is table:
+            self.is_outdated = True
+            self.wake()
 
     def stop(self) -> None:
         self.runner.stop()
@@ -103,6 +114,9 @@ class VectorBuilder:
                 runner.check_process()
             except StoppingError:
                 continue
+            except ModelChangedError as error:
+                self._discard_vectors(error)
+                continue
             except MemorydError as error:
                 runner.fail(error)
             except Exception as error:
@@ -113,6 +127,15 @@ class VectorBuilder:
             self._announce_progress()
             self._wait_for_work()
         self._switch_model(None)
+
+    def _discard_vectors(self, error: ModelChangedError) -> None:
+        log.info("model changed")
+        if self.vectors:
+            self.vectors.discard()
+        self._switch_model(None)
+        if self._is_starting_over:  # A server that keeps changing must not be sent the notes without a pause.
+            self.runner.fail(error)
+        self._is_starting_over = True
 
     def _purge(self, done: Future[None]) -> None:
         try:
@@ -135,12 +158,13 @@ class VectorBuilder:
         with self.progressed:
             self.progressed.notify_all()
 
-    def _switch_model(self, model: Model | None) -> None:
+    def _switch_model(self, model: Model | Endpoint | None) -> None:
         """Drop the vectors of the current model, and use `model` from now on."""
         if self.vectors:
             self.vectors.close()
         self.vectors = None
         self.published = None
+        self.is_outdated = False
         self.model = model
 
     def _step(self) -> bool:
@@ -150,6 +174,8 @@ class VectorBuilder:
         if not (model and snapshot):
             self.is_paused = False
             return False
+        if self.is_outdated:
+            raise ModelChangedError("The endpoint's model keeps changing. Check semantic.model.")
         vectors = self._vectors_for(model, snapshot)
         if vectors.load_next_note():
             self._needs_publishing = True
@@ -158,14 +184,16 @@ class VectorBuilder:
         if self._needs_publishing and (is_idle or time.monotonic() >= self._publish_at):
             self._publish(model, snapshot, vectors)
         self.is_paused = is_idle and not vectors.complete
+        if vectors.complete:
+            self._is_starting_over = False
         if is_idle:
             return False
-        vectors.embed_next_batch(lambda texts: self._embed(model, texts))
+        vectors.embed_next_batch(lambda texts: self._embed(model, texts, vectors.probe))
         self.runner.reset_backoff()
         self._needs_publishing = True
         return True
 
-    def _current_model(self) -> Model | None:
+    def _current_model(self) -> Model | Endpoint | None:
         """Switch to the model that the settings name, if it has changed, and return it."""
         try:
             model = self.runner.model()
@@ -175,12 +203,13 @@ class VectorBuilder:
             self._switch_model(model)
         return model
 
-    def _vectors_for(self, model: Model, snapshot: Snapshot) -> Vectors:
+    def _vectors_for(self, model: Model | Endpoint, snapshot: Snapshot) -> Vectors:
         """Return the vectors of `model`, once they are open and know which notes `snapshot` holds."""
         if not self.vectors:
             from memoryd.embedding.vectors import Vectors
 
-            self.vectors = Vectors(os.path.join(self._folder, f"{model.id}.sqlite"), snapshot)
+            file = os.path.join(self._folder, f"{model.id}.sqlite")
+            self.vectors = Vectors(file, snapshot, masked=isinstance(model, Endpoint))
             self._needs_publishing = True
         if self.vectors.snapshot is not snapshot:
             self.vectors.follow(snapshot)
@@ -188,15 +217,17 @@ class VectorBuilder:
             self._publish_at = 0
         return self.vectors
 
-    def _publish(self, model: Model, snapshot: Snapshot, vectors: Vectors) -> None:
+    def _publish(self, model: Model | Endpoint, snapshot: Snapshot, vectors: Vectors) -> None:
         """Build a table of the vectors that exist so far, and give it to searches."""
         started = time.monotonic()
         self.published = PublishedTable(model, snapshot, vectors.table(), vectors.complete)
         self._needs_publishing = False
+        if vectors.complete:
+            runtime.release_memory()  # The last table, and the texts of the notes, have been freed.
         duration = time.monotonic() - started
         self._publish_at = started + max(_MIN_PUBLISH_SECONDS, _PUBLISH_COST_FACTOR * duration)
 
-    def _embed(self, model: Model, texts: Sequence[str]) -> Rows:
-        rows = self.runner.embed_notes(model, texts)
+    def _embed(self, model: Model | Endpoint, texts: Sequence[str], probe: Rows | None) -> Rows:
+        rows = self.runner.embed_notes(model, texts, probe)
         self.embedded += len(texts)
         return rows

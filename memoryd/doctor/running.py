@@ -89,6 +89,8 @@ def _semantic(semantic: SemanticStatus, model: str) -> Diagnosis:
     state = semantic["state"]
     reason = semantic.get("reason", "")
     fix = semantic.get("fix")
+    if "endpoint" in semantic:
+        return _endpoint(semantic)
     if state == "failed":
         return _model_failed(reason, fix)
     if state == "off":
@@ -101,6 +103,15 @@ def _semantic(semantic: SemanticStatus, model: str) -> Diagnosis:
     except MemorydError as error:
         return _model_failed(str(error), error.fix)
     return Diagnosis("semantic", "ok", state)
+
+
+def _endpoint(semantic: SemanticStatus) -> Diagnosis:
+    sent = (
+        f"Notes and queries are sent to {semantic['model']} at {semantic['endpoint']}, with secrets masked."
+    )
+    if semantic["state"] == "failed":
+        return Diagnosis("semantic", "fault", f"{sent} {semantic['reason']}", "memoryd index")
+    return Diagnosis("semantic", "ok", f"{semantic['state']}. {sent}")
 
 
 def _model_failed(reason: str, fix: str | None) -> Diagnosis:

@@ -1,4 +1,4 @@
-"""Choose the model, and use its process: join it on demand, leave it when idle, retry after a failure."""
+"""Choose the model, and use its process or endpoint: join on demand, leave when idle, retry a failure."""
 
 from __future__ import annotations
 
@@ -12,11 +12,22 @@ from typing import TYPE_CHECKING
 
 from memoryd.api.errors import MemorydError, StoppingError, describe
 from memoryd.config.schema import SemanticSettings
-from memoryd.embedding.model.files import Model, NoModelError, find_model, require_libraries
+from memoryd.embedding.model.files import (
+    MODEL_LIBRARIES,
+    Endpoint,
+    EndpointError,
+    Model,
+    ModelChangedError,
+    NoModelError,
+    find_endpoint,
+    find_model,
+    require_libraries,
+)
 from memoryd.embedding.model.process import ProcessGoneError, end_all_processes
 
 # NumPy is imported only once there is a model.
 if TYPE_CHECKING:
+    from memoryd.embedding.endpoint import EndpointClient
     from memoryd.embedding.model.embedder import Embedder, Rows
 
 log = logging.getLogger(__name__)
@@ -29,10 +40,12 @@ _LONG_WAIT_SECONDS = 60  # if the search can't do without the vector
 _RESTARTS = 2  # how often one request follows a process that has gone to a new one
 _FIRST_RETRY_SECONDS = 5
 _MAX_RETRY_SECONDS = 1800
+_MAX_ENDPOINT_RETRY_SECONDS = 60  # A try costs little, and a server may be back at any time.
+_MAX_RETRY_AFTER_SECONDS = 86_400
 
 
 class ModelRunner:
-    """Runs the configured model in a process that other daemons share. Any thread may call it.
+    """Runs the model in a process that other daemons share, or asks its endpoint. Any thread may call it.
 
     `on_change` is called when a different model comes into use, and when a process has been joined.
     """
@@ -41,14 +54,15 @@ class ModelRunner:
         self._settings = settings
         self._on_change = on_change
         self._lock = threading.RLock()
-        self._model: Model | None = None
+        self._model: Model | Endpoint | None = None
+        self._client: EndpointClient | None = None
         self._embedder: Embedder | None = None
         self._retry_at = 0.0
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self.failure: MemorydError | None = None
         self.stopping = False
 
-    def model(self) -> Model:
+    def model(self) -> Model | Endpoint:
         """Return the model to use now, or raise a MemorydError that says why there is none.
 
         Each call looks it up again, so a pull or a new setting needs no restart.
@@ -62,22 +76,26 @@ class ModelRunner:
             self._switch_to(model)
             return model
 
-    def _switch_to(self, model: Model | None) -> None:
+    def _switch_to(self, model: Model | Endpoint | None) -> None:
         if model == self._model:
             return
         self._model = model
         self._leave_process()
+        self.cancel_requests()
         self.reset_backoff()
         self._on_change()
 
-    def _find(self) -> Model:
+    def _find(self) -> Model | Endpoint:
         settings = self._settings()
         if os.environ.get("MEMORYD_SEMANTIC", "").lower() == "off":
             raise NoModelError("MEMORYD_SEMANTIC was off when the daemon started.")
         if not settings.enabled:
             raise NoModelError("semantic.enabled is false.")
-        if not self._model:
-            require_libraries()
+        if settings.endpoint:
+            require_libraries("numpy")
+            return find_endpoint(settings)
+        if not isinstance(self._model, Model):
+            require_libraries(*MODEL_LIBRARIES)
         return find_model(settings.model)
 
     @property
@@ -92,8 +110,17 @@ class ModelRunner:
         """Whether it is too soon after a failure to try again."""
         return time.monotonic() < self._retry_at
 
-    def embed_query(self, model: Model, text: str, wait_for_model: bool) -> Rows:
-        """Return the vector of a query. With `wait_for_model`, wait up to a minute for it."""
+    def embed_query(
+        self, model: Model | Endpoint, text: str, wait_for_model: bool, probe: Rows | None = None
+    ) -> Rows:
+        """Return the vector of a query. With `wait_for_model`, wait up to a minute for it.
+
+        `probe` serves to notice that an endpoint's model has changed: see `EndpointClient.embed`.
+        """
+        if isinstance(model, Endpoint):
+            timeout = _LONG_WAIT_SECONDS if wait_for_model else _WARM_SECONDS
+            vector: Rows = self._ask_endpoint(model, [text], probe, timeout)[0]
+            return vector
 
         def request(embedder: Embedder) -> Rows:
             if wait_for_model:
@@ -111,9 +138,37 @@ class ModelRunner:
 
         return self._run_request(model, request)
 
-    def embed_notes(self, model: Model, texts: Sequence[str]) -> Rows:
+    def embed_notes(self, model: Model | Endpoint, texts: Sequence[str], probe: Rows | None = None) -> Rows:
         """Return a vector for each of these texts from notes."""
+        if isinstance(model, Endpoint):
+            return self._ask_endpoint(model, texts, probe, None)
         return self._run_request(model, lambda embedder: embedder.embed_notes(texts))
+
+    def _ask_endpoint(
+        self, endpoint: Endpoint, texts: Sequence[str], probe: Rows | None, timeout: float | None
+    ) -> Rows:
+        from memoryd.embedding.endpoint import EndpointClient
+
+        try:
+            with self._lock:
+                if self.stopping or endpoint != self._model:
+                    raise StoppingError
+                client = self._client = self._client or EndpointClient(endpoint)
+            return client.embed(texts, probe, timeout)
+        except TimeoutError:
+            raise MemorydError(f"The endpoint {endpoint.url} is too slow.") from None
+        except (StoppingError, ModelChangedError):
+            raise
+        except MemorydError as error:
+            self.fail(error)
+            raise
+
+    def cancel_requests(self) -> None:
+        """Stop waiting for the endpoint, and don't repeat what it has been asked."""
+        with self._lock:
+            if self._client:
+                self._client.stop()
+                self._client = None
 
     def _run_request(
         self, model: Model, request: Callable[[Embedder], Rows], restarts: int = _RESTARTS
@@ -155,8 +210,10 @@ class ModelRunner:
             self._embedder.used_at = time.monotonic()
             return self._embedder
 
-    def start(self, model: Model) -> None:
+    def start(self, model: Model | Endpoint) -> None:
         """Start the process, if it isn't running, and don't wait for it."""
+        if isinstance(model, Endpoint):
+            return
         with contextlib.suppress(MemorydError, OSError):  # The first request will report the error.
             self._running_embedder(model)
 
@@ -199,8 +256,14 @@ class ModelRunner:
         with self._lock:
             if not self.in_backoff:
                 self.failure = MemorydError(describe(error), fix=getattr(error, "fix", None))
-                log.warning("model failed", extra={"error": describe(error)})
-                self._retry_at = time.monotonic() + self._retry_seconds
+                cause = describe(error)
+                seconds: float = self._retry_seconds
+                if isinstance(error, EndpointError):
+                    cause = error.summary
+                    asked = min(error.retry_after, _MAX_RETRY_AFTER_SECONDS)
+                    seconds = max(asked, min(seconds, _MAX_ENDPOINT_RETRY_SECONDS))
+                log.warning("model failed", extra={"error": cause})
+                self._retry_at = time.monotonic() + seconds
                 self._retry_seconds = min(4 * self._retry_seconds, _MAX_RETRY_SECONDS)
             self._leave_process()
 
@@ -214,6 +277,7 @@ class ModelRunner:
     def stop(self) -> None:
         with self._lock:
             self.stopping = True
+            self.cancel_requests()
             self._leave_process()
 
     def _leave_process(self) -> None:

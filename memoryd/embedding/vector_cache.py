@@ -4,9 +4,11 @@ import contextlib
 import hashlib
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date
+from pathlib import Path
 
 from memoryd.api.errors import MemorydError
 from memoryd.system import writes
@@ -61,9 +63,16 @@ class VectorCache:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
 
     def prune(self) -> None:
-        """Delete the vectors that have long been unused. Call this only after reading all that are in use."""
+        """Delete the vectors that have long been unused. Call this only after reading all that are in use.
+
+        The caches of other models that have not been used for as long are deleted too.
+        """
         with self._transaction() as database:
             database.execute("DELETE FROM vectors WHERE used < ?", [date.today().toordinal() - _KEPT_DAYS])
+        with contextlib.suppress(OSError):
+            for file in Path(self._file).parent.glob("*.sqlite"):
+                if str(file) != self._file and file.stat().st_mtime < time.time() - _KEPT_DAYS * 86_400:
+                    VectorCache(str(file)).remove()
 
     def keep_only(self, keys: Collection[bytes]) -> None:
         """Delete all other vectors, leave no byte of them in the file, and close it."""
@@ -90,7 +99,7 @@ class VectorCache:
         except (sqlite3.Error, OSError) as error:
             self.close()
             if _is_damage(error):
-                self._remove()
+                self.remove()
             raise MemorydError(
                 f"Can't use the vectors in {self._file}: {error}. "
                 "Check the disk's free space and permissions, then run `memoryd index`.",
@@ -107,7 +116,7 @@ class VectorCache:
         except sqlite3.Error as error:
             if not _is_damage(error):
                 raise
-            self._remove()
+            self.remove()
             return self._connect()
 
     def _connect(self) -> sqlite3.Connection:
@@ -119,7 +128,7 @@ class VectorCache:
         )
         return self._database
 
-    def _remove(self) -> None:
+    def remove(self) -> None:
         self.close()
         for suffix in ("", "-wal", "-shm"):
             with contextlib.suppress(OSError):

@@ -8,12 +8,14 @@ import numpy as np
 from memoryd.embedding.model.background import GIBBERISH, SENTENCES
 from memoryd.embedding.model.embedder import Rows
 from memoryd.embedding.note_inputs import note_inputs
-from memoryd.embedding.similarity import NoteVectors, Quantized, VectorTable
+from memoryd.embedding.similarity import LOCATION, NoteVectors, Quantized, VectorTable, normalized
 from memoryd.embedding.vector_cache import VectorCache, key_of
-from memoryd.index.schema import IndexRecord
+from memoryd.index.schema import PASSAGE_BITS, IndexRecord
 from memoryd.index.snapshot import Snapshot
+from memoryd.redaction.secrets import MASK
 
-_BATCH_SIZE = 32  # A conversation that starts has to wait for at most this many texts.
+# So many texts are embedded in one step. They are sorted by length, so more of them need less padding.
+_BATCH_SIZE = 124
 _BACKGROUND_TEXTS = {key_of(text): text for text in (*SENTENCES, *GIBBERISH)}
 _EPOCH = date(1970, 1, 1).toordinal()
 _DAY_NS = 86_400 * 10**9
@@ -31,9 +33,11 @@ class Vectors:
     """Collects the vectors for the notes of a snapshot, from the cache or else from the model.
 
     Only one thread may call it. Searches see only the tables that it returns.
+    With `masked`, the model is given no secret.
     """
 
-    def __init__(self, file: str, snapshot: Snapshot) -> None:
+    def __init__(self, file: str, snapshot: Snapshot, masked: bool = False) -> None:
+        self._masked = masked
         self._cache = VectorCache(file)
         self._background = self._cache.get(_BACKGROUND_TEXTS)
         self._notes: dict[int, NoteVectors] = {}
@@ -82,6 +86,13 @@ class Vectors:
     def _has_background(self) -> bool:
         return len(self._background) == len(_BACKGROUND_TEXTS)
 
+    @property
+    def probe(self) -> Rows | None:
+        """The vector that the model has given to the first of the background sentences."""
+        if key_of(SENTENCES[0]) not in self._background:
+            return None
+        return normalized(self._background_rows(SENTENCES[:1])[0])
+
     def load_next_note(self) -> bool:
         """Load one note's vectors from the cache. Return False if no note is left to load."""
         if self._unread:
@@ -113,7 +124,13 @@ class Vectors:
         """Take the newest incomplete notes, until their missing texts fill a batch."""
         for record in sorted(self._incomplete.values(), key=self._recency, reverse=True):
             self._current_notes.append(record)
-            self._missing_texts |= self._load(record)
+            missing = self._load(record)
+            if self._masked:
+                plain = note_inputs(self.snapshot, record)
+                masked = note_inputs(self.snapshot, record, masked=True)
+                shown = {text: hidden or MASK for (text, _), (hidden, _) in zip(plain, masked, strict=True)}
+                missing = {key: shown[text] for key, text in missing.items()}
+            self._missing_texts |= missing
             if len(self._missing_texts) >= _BATCH_SIZE:
                 break
 
@@ -127,17 +144,15 @@ class Vectors:
         """Load the cached vectors of a note. Return the texts that have no vector, by their keys."""
         texts: dict[bytes, str] = {}
         inputs = []
-        for text, location in note_inputs(self.snapshot, record):
+        for text, (passage_id, block, blocks) in note_inputs(self.snapshot, record):
             key = key_of(text)
             texts[key] = text
-            inputs.append((key, location))
+            inputs.append((key, (passage_id % 2**PASSAGE_BITS, block, blocks)))
 
         cached = self._cache.get(texts)
         locations = [location for key, location in inputs if key in cached]
         components = b"".join(cached[key] for key, _ in inputs if key in cached)
-        self._notes[record.number] = NoteVectors(
-            record, np.array(locations, np.int64).reshape(-1, 3), np.frombuffer(components, np.int8)
-        )
+        self._notes[record.number] = NoteVectors(record, np.array(locations, LOCATION).tobytes(), components)
 
         missing = {key: text for key, text in texts.items() if key not in cached}
         if missing:
@@ -148,14 +163,17 @@ class Vectors:
 
     def table(self) -> VectorTable | None:
         """Return a table of the vectors that are loaded so far, or None if there is nothing to search yet."""
-        notes = [self._notes[number] for number in sorted(self._notes)]
-        notes = [note for note in notes if len(note.locations)]
+        notes = [note for note in self._notes.values() if note.components]
         if not notes or not self._has_background:
             return None
         return VectorTable(notes, self._background_rows(SENTENCES), self._background_rows(GIBBERISH))
 
     def _background_rows(self, texts: Sequence[str]) -> Quantized:
         return np.array([np.frombuffer(self._background[key_of(text)], np.int8) for text in texts])
+
+    def discard(self) -> None:
+        """Delete the cache, because its vectors are those of another model."""
+        self._cache.remove()
 
     def close(self) -> None:
         self._cache.close()

@@ -1,6 +1,7 @@
-"""Make the texts that the embedding model reads: each block, or a run of short ones, under its headings.
+"""Make the texts that the embedding model reads: each block, or a run of short ones.
 
-Nothing here comes from the note's path, so a renamed or copied note has the same inputs.
+The model reads each byte once: a heading is part of the block below it, and of no other. So a text stays the
+same when its note is renamed or copied, or when it is moved to another section.
 """
 
 import re
@@ -11,7 +12,6 @@ from memoryd.notes.passages import Passage
 from memoryd.text.terms import count_tokens
 
 _MIN_TOKENS = 24
-_MAX_HEADING_CHARS = 80
 # Markup that has no meaning for the model: "<br>", the "(a.md)" of a link, the backslash of an escape,
 # "**", backticks, "----", and the "## " of a heading.
 _MARKUP = re.compile(
@@ -28,21 +28,21 @@ class EmbeddingInput(NamedTuple):
     text: str
 
 
-def embedding_inputs(passage: Passage) -> Iterator[EmbeddingInput]:
-    """Yield the model's inputs for a passage. Each starts with the outermost and the innermost heading."""
-    # A date or an hour says nothing of the subject, and would make all of a day's lines alike.
-    named = [heading[:_MAX_HEADING_CHARS] for heading in passage.headings if _WORD.search(heading)]
-    headings = list(dict.fromkeys(named[:1] + named[-1:]))
+def embedding_inputs(passage: Passage, shown: str) -> Iterator[EmbeddingInput]:
+    """Yield the model's inputs for a passage. They are cut from `shown`: its text, perhaps with blanks."""
     first_block = 0
     start = 0
     for blocks_read, end in enumerate(passage.ends, 1):
-        text = " ".join(_MARKUP.sub("", passage.text[start:end]).split())
+        text = _plain(passage.text[start:end])
         if count_tokens(text) < _MIN_TOKENS and end != len(passage.text):
             continue
         if _WORD.search(text):
-            prefix = headings
-            if start == 0:  # the text already holds the headings that open the passage
-                prefix = [heading for heading in headings if heading not in passage.opens]
-            yield EmbeddingInput(first_block, blocks_read - first_block, "\n".join([*prefix, text]))
+            if shown != passage.text:
+                text = _plain(shown[start:end])
+            yield EmbeddingInput(first_block, blocks_read - first_block, text)
         first_block = blocks_read
         start = end
+
+
+def _plain(text: str) -> str:
+    return " ".join(_MARKUP.sub("", text).split())

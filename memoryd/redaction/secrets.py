@@ -86,6 +86,14 @@ def mask_secrets(text: str, start: int = 0, end: int | None = None) -> str:
     return _mask(text, secrets, start, end)
 
 
+def blank_secrets(text: str, filler: str) -> str:
+    """Put `filler` in the place of each character that `mask_secrets` hides, so that offsets still hold."""
+    characters = list(text)
+    for secret in [*find_likely(text), *find_doubtful(text), *find_doubtful_placed(text)]:
+        characters[secret.start : secret.end] = filler * (secret.end - secret.start)
+    return "".join(characters)
+
+
 def mask_distant_values(text: str) -> str:
     """Mask the values with a distant label. Call it before a cut that could separate label and value."""
     return _mask(text, find_doubtful_placed(text), 0, len(text))

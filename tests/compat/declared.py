@@ -61,6 +61,7 @@ REQUESTS = {
 _RARE_WORDS = {
     "tier": ("search/rank.py", "semantic"),
     "semantic.state": ("daemon/semantic.py", "building,ready,failed,missing,partial"),
+    "semantic's fields": ("daemon/semantic.py", "endpoint"),
     "progress.task": ("api/status.py", "vectors"),
     "get's status": ("context/get.py", "error"),
     "included[].kind": ("context/load", "p0,passage,state,outline,core,abstract,log,entry,map"),

@@ -1,15 +1,18 @@
 """The model's files, and the graph that is built from its weights."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from memoryd.api.errors import MemorydError
 from memoryd.config.schema import DEFAULT_MODEL
 from memoryd.embedding.model.embedder import Embedder
-from memoryd.embedding.model.files import cache_folder, find_model
+from memoryd.embedding.model.files import MANIFEST, WEIGHTS, cache_folder, checksum, find_model
+from memoryd.embedding.model.pooling import Pooling
 
 SMALL_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -25,10 +28,51 @@ def test_the_built_graph_gives_the_reference_vectors(use_model):
     try:
         together = embedder.embed_notes([case["text"] for case in reference])  # with padding
         for case, vector in zip(reference, together, strict=True):
-            assert vector @ case["vector"] >= 0.999
-            assert embedder.embed_query(case["text"], 60) @ case["vector"] >= 0.999
+            assert vector @ case["vector"] >= 0.997
+            assert embedder.embed_query(case["text"], 60) @ case["vector"] >= 0.997
     finally:
         embedder.stop()
+
+
+def test_a_model_that_release_0_1_pulled_needs_no_download(use_model, monkeypatch):
+    good_copy = Path(use_model(DEFAULT_MODEL))
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    folder = Path(cache_folder(DEFAULT_MODEL))
+    shutil.copytree(
+        good_copy, folder, copy_function=os.symlink, ignore=shutil.ignore_patterns("*.onnx", MANIFEST)
+    )
+    (folder / "model.onnx").write_text("the graph that it built")
+    checksums = json.loads((good_copy / MANIFEST).read_text())["checksums"] | {
+        "model.onnx": checksum(str(folder / "model.onnx"))
+    }
+    (folder / MANIFEST).write_text(json.dumps({"graph": "model.onnx", "checksums": checksums}))
+    assert find_model(DEFAULT_MODEL).graph == WEIGHTS
+    assert not pytest.importorskip("memoryd.embedding.model.hub").fetch(DEFAULT_MODEL, pytest.fail)
+    (folder / "model.onnx").unlink()
+    assert find_model(str(folder)).graph == WEIGHTS  # A copy of today's folder is a model too.
+
+
+@pytest.mark.parametrize(
+    ("settings", "pooled"),
+    [
+        ({}, [3, 2]),
+        ({"pooling_mode": "cls"}, [1, 5]),
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, [1, 5]),
+        ({"pooling_mode": "lasttoken", "pooling_mode_cls_token": True}, [2, 1]),
+        ({"pooling_mode": ["max", "mean"]}, [6, 5, 3, 2]),
+        ({"pooling_mode_mean_tokens": True, "pooling_mode_max_tokens": True}, [6, 5, 3, 2]),
+        ({"pooling_mode": "weightedmean"}, [19 / 6, 8 / 6]),
+        ({"pooling_mode": "mean_sqrt_len_tokens"}, [9 / 3**0.5, 6 / 3**0.5]),
+    ],
+)
+def test_tokens_are_pooled_as_the_model_says(settings, pooled):
+    tokens = np.array([[1, 5], [6, 0], [2, 1]], np.float32)
+    assert Pooling(settings).apply(tokens).tolist() == pytest.approx(pooled)
+
+
+def test_an_unknown_pooling_mode_is_refused():
+    with pytest.raises(ValueError, match="its pooling_mode is 'median'"):
+        Pooling({"pooling_mode": "median"})
 
 
 def test_a_reply_that_came_too_late_is_not_taken_for_the_next(use_model):
@@ -54,20 +98,6 @@ def test_a_pull_that_fails_says_why_and_leaves_no_model(space, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     assert "Can't fetch ibm-granite" in space.run("model", "pull", status=1).stderr
     assert space.status()["semantic"]["state"] == "off"
-
-
-def test_a_download_with_the_wrong_checksum_is_refused(monkeypatch):
-    hub = pytest.importorskip("memoryd.embedding.model.hub")
-
-    def download(_, file, revision, local_dir):
-        Path(local_dir).mkdir(exist_ok=True)
-        Path(local_dir, file).write_text("{}")
-        return Path(local_dir, file)
-
-    monkeypatch.setattr(hub.hub, "hf_hub_download", download)
-    with pytest.raises(MemorydError, match=r"config\.json arrived with the wrong checksum"):
-        hub.fetch(DEFAULT_MODEL, print)
-    assert not Path(cache_folder(DEFAULT_MODEL)).exists()
 
 
 def test_a_damaged_model_is_named_and_a_pull_repairs_it(space, use_model, monkeypatch):

@@ -1,5 +1,6 @@
 """Which vectors are made, in what order, and which are kept. The model here only counts its work."""
 
+import os
 import sqlite3
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 np = pytest.importorskip("numpy")
 
 from memoryd.embedding.vectors import Vectors  # noqa: E402
+from memoryd.index.snapshot import PassageFilter  # noqa: E402
 
 
 def make_vectors(notes, file):
@@ -67,3 +69,44 @@ def test_only_vectors_long_out_of_use_are_dropped(notes, tmp_path):
     database.close()
     assert make_vectors(notes.index({"b.md": ""}), tmp_path / "v") == []
     assert make_vectors(notes.index({"b.md": "kiwi dropped"}), tmp_path / "v") == ["kiwi dropped"]
+
+
+def test_each_byte_is_embedded_once(notes, tmp_path):
+    items = [f"- kiwi {number} " + "and so on " * 11 + "end" for number in range(3)]
+    notes.index({"a.md": "# Fruit\n\n## Green\n\n" + "\n".join(items)})
+    assert make_vectors(notes, tmp_path / "v") == [f"Fruit Green {items[0]}", *items[1:]]
+
+
+def test_the_cache_of_a_model_long_out_of_use_is_deleted(notes, tmp_path):
+    for name in ("old", "recent"):
+        (tmp_path / f"{name}.sqlite").touch()
+    os.utime(tmp_path / "old.sqlite", (0, 0))
+    make_vectors(notes.index({"a.md": "kiwi"}), tmp_path / "new.sqlite")
+    assert sorted(file.stem for file in tmp_path.glob("*.sqlite")) == ["new", "recent"]
+
+
+def test_a_scan_finds_the_nearest_and_reads_on_when_a_filter_rejects_them(notes, tmp_path, monkeypatch):
+    monkeypatch.setattr("memoryd.embedding.similarity._SHORTLIST_ROWS", 8)
+    random = np.random.default_rng(1)
+    query = random.standard_normal(300)  # The signs of 300 numbers don't fill whole words.
+
+    def embed(texts):
+        closeness = [4 * ("kiwi" in text) + 8 * ("best" in text) + ("lime" in text) for text in texts]
+        return random.standard_normal((len(texts), 300)) + np.outer(closeness, query)
+
+    files = {f"{word}{number}.md": f"{word} {number}" for word in ("kiwi", "other") for number in range(20)}
+    files |= {f"plain{number}.md": f"plain {number}" for number in range(200)}
+    snapshot = notes.index(files | {"best.md": "best", "lime.md": "lime"}).indexer.snapshot
+    vectors = Vectors(str(tmp_path / "v"), snapshot)
+    while vectors.load_next_note() or not vectors.complete:
+        if not vectors.load_next_note():
+            vectors.embed_next_batch(embed)
+    similarity = vectors.table().compare(query)
+    vectors.close()
+
+    (best,) = similarity.nearest(snapshot, PassageFilter(), 1)
+    assert best.record.path == "best.md"
+    assert similarity.of(best)[0] > 0.95
+    only_lime = PassageFilter(notes=frozenset([snapshot.records["lime.md"].number]))
+    assert [stored.record.path for stored in similarity.nearest(snapshot, only_lime, 5)] == ["lime.md"]
+    assert len(similarity.nearest(snapshot, PassageFilter(), 100)) == 22

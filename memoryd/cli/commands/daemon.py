@@ -170,6 +170,8 @@ def _describe_semantic(semantic: SemanticStatus) -> str:
     text: str = semantic["state"]
     if coverage := semantic.get("coverage"):
         text += f", {coverage['done']:,} of {coverage['total']:,} files"
+    if endpoint := semantic.get("endpoint"):
+        text += f"; notes and queries are sent to {endpoint}, with secrets masked"
     # The reason for a failure is left out here, because a warning gives it.
     if semantic["state"] == "building" and "reason" in semantic:
         text += f". {semantic['reason']}"

@@ -20,10 +20,13 @@ def _pull(args: Args) -> None:
     result = pull(root or os.sep, print_notice)
     if root:
         call_if_running(State(root), "status", {})  # a status request makes the daemon look for the model
-    outcome = "was here already, and is intact"
-    if result["fetched"]:
-        outcome = "is ready"
-    emit(args, result, lambda _: print(safe(f"{result['model']} {outcome}: {result['folder']}")))
+    if "endpoint" in result:
+        outcome = f"answers at {result['endpoint']}, so there is nothing to fetch"
+    elif result["fetched"]:
+        outcome = f"is ready: {result['folder']}"
+    else:
+        outcome = f"was here already, and is intact: {result['folder']}"
+    emit(args, result, lambda _: print(safe(f"{result['model']} {outcome}")))
     if not args.json:
         print_notice("Vectors are made in the background; `memoryd index` waits for them.")
 

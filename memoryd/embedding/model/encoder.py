@@ -1,5 +1,6 @@
 """Turn texts into unit vectors, with any sentence-embedding model that has an ONNX file."""
 
+import functools
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,31 +11,39 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-_MAX_TOKENS = 512
-_BATCH_TOKENS = 512  # Larger batches take more memory, and are no faster.
+from memoryd.embedding.model.files import MAX_TOKENS, WEIGHTS
+from memoryd.embedding.model.pooling import Pooling
+
+_BATCH_TOKENS = 384  # Larger batches take more memory, and are no faster.
 
 
 class Encoder:
     """Loads a model from its folder, and runs it in this process."""
 
     def __init__(self, folder: str, graph: str) -> None:
-        self._pooled_token = _pooled_token(folder)
+        self._pooling = Pooling(_read_settings(folder, "1_Pooling/config.json"))
         prompts = _read_settings(folder, "config_sentence_transformers.json").get("prompts") or {}
         self._prompts = {
             "query": prompts.get("query") or "",
             "note": prompts.get("document") or prompts.get("passage") or "",
         }
-        limit = _read_settings(folder, "sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS
-        self._truncation = Truncation(min(limit, _MAX_TOKENS))
+        limit = _read_settings(folder, "sentence_bert_config.json").get("max_seq_length") or MAX_TOKENS
+        self._truncation = Truncation(min(limit, MAX_TOKENS))
         self._tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json")).compile()
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Run on the caller's thread, so that its priority applies.
         options.log_severity_level = 4  # Errors need not be logged, because they are also raised.
-        self._session = onnxruntime.InferenceSession(
-            os.path.join(folder, graph), options, providers=["CPUExecutionProvider"]
-        )
+        source: str | bytes = os.path.join(folder, graph)
+        if graph == WEIGHTS:
+            from memoryd.embedding.model.modernbert import build_graph
+
+            if not self._pooling.is_first_token:
+                raise ValueError("it must be exported to ONNX")
+            source = build_graph(folder)
+            options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
+        self._session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = outputs[0]
         if "sentence_embedding" in outputs:
@@ -56,8 +65,9 @@ class Encoder:
         for batch in batches:
             token_batches.append([tokens[position] for position in batch])
 
+        run = functools.partial(self._run, skipped=self._unpooled_tokens(self._prompts[kind]))
         by_position: dict[int, NDArray[np.float32]] = {}
-        for batch, rows in zip(batches, map_batches(self._run, token_batches), strict=True):
+        for batch, rows in zip(batches, map_batches(run, token_batches), strict=True):
             by_position.update(zip(batch, rows, strict=True))
         vectors = np.array([by_position[position] for position in range(len(texts))], np.float32)
         if not np.isfinite(vectors).all():
@@ -69,7 +79,13 @@ class Encoder:
         ids: list[int] = self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids
         return ids
 
-    def _run(self, tokens: Sequence[Sequence[int]]) -> list[NDArray[np.float32]]:
+    def _unpooled_tokens(self, prompt: str) -> int:
+        """Return how many tokens at the start of each text are left out of the pooling."""
+        if self._pooling.includes_prompt or not prompt:
+            return 0
+        return len(self._tokenize(prompt)) - 1  # The last token only ends the text.
+
+    def _run(self, tokens: Sequence[Sequence[int]], skipped: int) -> list[NDArray[np.float32]]:
         """Pad one batch of tokenized texts, run the model on it, and return a vector for each text."""
         longest = max(map(len, tokens))
         ids = np.zeros((len(tokens), longest), np.int64)
@@ -87,15 +103,8 @@ class Encoder:
         (output,) = self._session.run([self._output], inputs)
         if output.ndim == 2:  # The graph has already pooled the tokens.
             return list(output)
-
-        vectors = []
-        for position, row in enumerate(tokens):
-            token_vectors = output[position, : len(row)]
-            if self._pooled_token is None:
-                vectors.append(token_vectors.mean(axis=0))
-            else:
-                vectors.append(token_vectors[self._pooled_token])
-        return vectors
+        texts = zip(output, map(len, tokens), strict=True)
+        return [self._pooling.apply(rows[min(skipped, length - 1) : length]) for rows, length in texts]
 
 
 def _read_settings(folder: str, name: str) -> dict[str, Any]:
@@ -107,16 +116,6 @@ def _read_settings(folder: str, name: str) -> dict[str, Any]:
         return {}
 
 
-def _pooled_token(folder: str) -> int | None:
-    """Return the index of the token whose vector stands for the text, or None if the mean of all does."""
-    pooling = _read_settings(folder, "1_Pooling/config.json")
-    if pooling.get("pooling_mode_cls_token"):
-        return 0
-    if pooling.get("pooling_mode_lasttoken"):
-        return -1
-    return None
-
-
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
     """Group the positions of texts of similar length, so that little work is spent on padding."""
     batch: list[int] = []
@@ -124,7 +123,7 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
         if batch:
             length = lengths[position]
             is_full = length * (len(batch) + 1) > _BATCH_TOKENS
-            is_much_longer = length > 1.2 * lengths[batch[0]] + 4
+            is_much_longer = length > 1.1 * lengths[batch[0]] + 4
             if is_full or is_much_longer:
                 yield batch
                 batch = []

@@ -1,4 +1,4 @@
-"""Find a model's files, and verify them. Nothing here uses the network."""
+"""Find a model's files or its endpoint, and verify the files. Nothing here uses the network."""
 
 import contextlib
 import hashlib
@@ -6,22 +6,60 @@ import importlib.util
 import os
 import sys
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from memoryd.api.errors import MemorydError, describe
+from memoryd.config.schema import SemanticSettings
 from memoryd.system.writes import load_json
 
 MANIFEST = "memoryd.json"  # `model pull` writes it last
 GRAPHS = ("onnx/model.onnx", "model.onnx")
+WEIGHTS = "model.safetensors"  # The default model has this in place of a graph: see `modernbert`.
+MAX_TOKENS = 512  # The rest of a longer text is not read.
 TOKENIZER = "tokenizer.json"
 _SETTINGS = ("1_Pooling/config.json", "config_sentence_transformers.json", "sentence_bert_config.json")
 PULL_COMMAND = "memoryd model pull"
 PULL_ADVICE = f"Run `{PULL_COMMAND}`."
 
-_LIBRARIES = ("numpy", "onnxruntime", "tokenizers")
+MODEL_LIBRARIES = ("numpy", "onnx", "onnxruntime", "tokenizers")
+_FORMAT = 2  # Raise this when the same files give other vectors.
 
 
 class NoModelError(MemorydError):
     """No model is set up, which is not a failure. There is no `fix` if the user switched the model off."""
+
+
+class EndpointError(MemorydError):
+    """An endpoint gave no vectors."""
+
+    retry_after = 0.0  # the seconds that the server asked us to wait
+    quote = ""  # what the server said; it is not logged, because it may repeat a note
+
+    @property
+    def summary(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        if self.quote:
+            return f"{self.summary} It said: {self.quote}"
+        return self.summary
+
+
+class ModelChangedError(MemorydError):
+    """An endpoint's vectors can't be compared with those that it gave before."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Identifies a model on an OpenAI-compatible server."""
+
+    name: str
+    url: str
+    key_variable: str  # the environment variable that holds the key; empty if none is needed
+
+    @property
+    def id(self) -> str:
+        return _id((self.url, self.name))
 
 
 @dataclass(frozen=True)
@@ -80,9 +118,9 @@ def _cache_home() -> str:
     return os.path.expanduser("~/.cache")
 
 
-def require_libraries(*extra: str) -> None:
-    """Raise NoModelError unless the libraries that run a model, and the `extra` ones, are installed."""
-    missing = [name for name in (*_LIBRARIES, *extra) if not importlib.util.find_spec(name)]
+def require_libraries(*names: str) -> None:
+    """Raise NoModelError unless these libraries are installed."""
+    missing = [name for name in names if not importlib.util.find_spec(name)]
     if missing:
         raise NoModelError(
             f"The model's libraries are not installed ({', '.join(missing)}). "
@@ -90,6 +128,14 @@ def require_libraries(*extra: str) -> None:
             f"Then: {PULL_ADVICE}",
             fix=PULL_COMMAND,
         )
+
+
+def find_endpoint(settings: SemanticSettings) -> Endpoint:
+    """Return the endpoint. The settings may name a server, the base of its API, or the full URL."""
+    url = settings.endpoint.rstrip("/")
+    if not urlsplit(url).path:
+        url += "/v1"
+    return Endpoint(settings.model, url.removesuffix("/embeddings") + "/embeddings", settings.api_key_env)
 
 
 def find_model(name: str) -> Model:
@@ -104,7 +150,9 @@ def find_model(name: str) -> Model:
         manifest = load_json(file)
         checksums = dict(manifest["checksums"])
         graph = manifest["graph"]
-        if graph in GRAPHS and graph in checksums and TOKENIZER in checksums:
+        if WEIGHTS in checksums:  # Release 0.1 also stored a slower graph.
+            graph = WEIGHTS
+        if graph in (*GRAPHS, WEIGHTS) and graph in checksums and TOKENIZER in checksums:
             pulled_at = os.stat(file).st_mtime_ns
             return Model(name, folder, graph, _id(checksums), pulled_at, checksums)
     raise MemorydError(f"The model's {MANIFEST} is damaged. {PULL_ADVICE}", fix=PULL_COMMAND)
@@ -117,7 +165,7 @@ def _in_folder(name: str) -> Model:
     def exists(file: str) -> bool:
         return os.path.isfile(os.path.join(folder, file))
 
-    graph = next(filter(exists, GRAPHS), GRAPHS[0])
+    graph = next(filter(exists, (*GRAPHS, WEIGHTS)), GRAPHS[0])
     required = [graph, TOKENIZER]
     optional = [file for file in files_of(graph) if file not in required and exists(file)]
     try:
@@ -132,4 +180,4 @@ def _in_folder(name: str) -> Model:
 
 
 def _id(facts: object) -> str:
-    return hashlib.blake2b(repr(facts).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(repr((_FORMAT, facts)).encode(), digest_size=8).hexdigest()

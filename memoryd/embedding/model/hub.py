@@ -1,28 +1,34 @@
-"""Fetch a model from Hugging Face. This is memoryd's only use of the network."""
+"""Fetch a model from Hugging Face. A pull that was cut off goes on where it stopped."""
 
 import hashlib
 import os
 import re
 import shutil
 from collections.abc import Callable
+from http import HTTPStatus
+from typing import Literal
 
 import huggingface_hub as hub
+from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.file_download import http_get
 
+from memoryd import __version__
 from memoryd.api.errors import MemorydError
 from memoryd.config.schema import DEFAULT_MODEL
 from memoryd.embedding.model.files import (
     GRAPHS,
     MANIFEST,
     TOKENIZER,
+    WEIGHTS,
     cache_folder,
     checksum,
     files_of,
     find_model,
 )
-from memoryd.embedding.model.modernbert import WEIGHTS, build_graph
 from memoryd.system.locks import locked
 from memoryd.system.writes import save_json
 
+_HUB = "https://huggingface.co"
 _DEFAULT_REVISION = "d0638e6c9b1f30388df3fd3187951b547c422883"
 _DEFAULT_FILES = {
     "config.json": "de948b0bdc6f356afad7a84b276d8dd7e7fe10fb9add1bb5e610621c28e41ebc",
@@ -51,7 +57,6 @@ def fetch(name: str, report: Callable[[str], None]) -> bool:
                 f"Can't fetch {name}: {cause}. Check the name, the network and the disk's free space. "
                 "HF_ENDPOINT names a mirror."
             ) from error
-        shutil.rmtree(os.path.join(partial, ".cache"), ignore_errors=True)
         save_json(os.path.join(partial, MANIFEST), {"graph": graph, "checksums": checksums})
         shutil.rmtree(folder, ignore_errors=True)
         os.rename(partial, folder)
@@ -75,26 +80,68 @@ def _download(name: str, folder: str, report: Callable[[str], None]) -> tuple[st
     repository, _, wanted_revision = name.partition("@")
     if name == DEFAULT_MODEL:
         revision = _DEFAULT_REVISION
-        # Its graph is always built here: mirrors may lack the published one, which is twice the size.
-        graph = GRAPHS[1]
+        graph = WEIGHTS  # The published graph is slower, and twice the size.
         expected = _DEFAULT_FILES
     else:
         revision, graph, expected = _list_remote_files(repository, wanted_revision or None)
     checksums = {}
     for file, digest in expected.items():
         report(f"fetching {file}")
-        path = str(hub.hf_hub_download(repository, file, revision=revision, local_dir=folder))
-        checksums[file] = checksum(path)
-        actual = checksums[file]
-        if len(digest) == 40:  # The hub identifies a small file by its git id, and a large one by SHA-256.
-            actual = _git_id(path)
-        if digest and digest != actual:
-            os.remove(path)
+        path = os.path.join(folder, file)
+        if not _download_file(hub.hf_hub_url(repository, file, revision=revision), path, digest):
             raise MemorydError(f"{file} arrived with the wrong checksum. Pull again, or try another mirror.")
-    if name == DEFAULT_MODEL:
-        build_graph(folder, os.path.join(folder, graph))
-        checksums[graph] = checksum(os.path.join(folder, graph))
+        checksums[file] = checksum(path)
     return graph, checksums
+
+
+def _download_file(url: str, path: str, digest: str) -> bool:
+    """Complete the file at `path`, and return whether it has the digest.
+
+    `hf_hub_download` is not used, because it drops a partial file, and its Xet protocol goes round a mirror.
+    """
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    headers = {"User-Agent": f"memoryd/{__version__}"}
+    if token := _token():
+        headers["Authorization"] = f"Bearer {token}"
+    with open(path, "ab") as stream:
+
+        def append() -> bool:
+            http_get(
+                url,
+                stream,
+                resume_size=stream.tell(),
+                headers=headers,
+                displayed_filename=os.path.basename(path),
+            )
+            stream.flush()
+            return _has_digest(path, digest)
+
+        if stream.tell() and digest:
+            try:
+                if _has_digest(path, digest) or append():
+                    return True
+            except HfHubHTTPError as error:
+                if error.response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                    raise
+        stream.seek(0)  # What is there is damaged, or from another revision.
+        stream.truncate()
+        if append():
+            return True
+    os.remove(path)
+    return False
+
+
+def _has_digest(path: str, digest: str) -> bool:
+    if len(digest) == 40:  # The hub identifies a small file by its git id, and a large one by SHA-256.
+        return digest == _git_id(path)
+    return not digest or digest == checksum(path)
+
+
+def _token() -> str | Literal[False]:
+    """Return the user's token, or False to send none. A mirror never gets it."""
+    if hub.constants.ENDPOINT != _HUB or hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN:
+        return False
+    return hub.get_token() or False
 
 
 def _list_remote_files(repository: str, revision: str | None) -> tuple[str, str, dict[str, str]]:
@@ -102,7 +149,7 @@ def _list_remote_files(repository: str, revision: str | None) -> tuple[str, str,
 
     A checksum is empty if the hub gives none.
     """
-    info = hub.model_info(repository, revision=revision)
+    info = hub.HfApi().model_info(repository, revision=revision, token=_token())
     listed = [file.rfilename for file in info.siblings or ()]
     graph = next((graph for graph in GRAPHS if graph in listed), GRAPHS[0])
     for required in (graph, TOKENIZER):
@@ -118,7 +165,7 @@ def _list_remote_files(repository: str, revision: str | None) -> tuple[str, str,
 def _remote_digest(repository: str, file: str, revision: str | None) -> str:
     """Return the file's ETag if it is a git id or a SHA-256, and otherwise an empty string."""
     url = hub.hf_hub_url(repository, file, revision=revision)
-    etag = hub.get_hf_file_metadata(url).etag or ""
+    etag = hub.get_hf_file_metadata(url, token=_token()).etag or ""
     if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", etag):
         return etag
     return ""

@@ -98,7 +98,7 @@ def _serve(listener: socket.socket, model: Model, pid_file: str, pid_stat: os.st
             with connection, contextlib.suppress(OSError):
                 connection.send(_error_message(model, error))
         return
-    pool = ThreadPoolExecutor(min(_MAX_THREADS, max(1, cores() // 2)), initializer=_lower_priority)
+    pool = ThreadPoolExecutor(min(_MAX_THREADS, cores()), initializer=_lower_priority)
     threads: list[threading.Thread] = []
     while is_in_place(pid_file, pid_stat):
         if connection := _accept(listener, _CHECK_SECONDS):

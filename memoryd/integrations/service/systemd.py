@@ -3,6 +3,7 @@
 import os
 import re
 
+from memoryd.config.load import load_config
 from memoryd.integrations.changes import Edits
 from memoryd.integrations.service.manager import (
     Condition,
@@ -40,8 +41,8 @@ def _quote_argument(word: str) -> str:
     return f'"{_escape(word)}"'.replace("$", "$$")
 
 
-def render(command: list[str], root: str, variables: dict[str, str]) -> str:
-    """Fill in the unit template."""
+def render(command: list[str], root: str, variables: dict[str, str], network: bool = False) -> str:
+    """Fill in the unit template. With `network`, the daemon may open network connections."""
     # systemd accepts these characters in an argument, but not in the path of the program.
     if re.search(r"""["'\\$]""", command[0]):
         command = ["/usr/bin/env", *command]
@@ -51,6 +52,8 @@ def render(command: list[str], root: str, variables: dict[str, str]) -> str:
         '"@MEMORYD@" -C "@WORKSPACE@"': " ".join(map(_quote_argument, command)),
         "Environment=": "\n".join(environment_lines),
     }
+    if network:
+        replacements["AF_UNIX"] = "AF_UNIX AF_INET AF_INET6"
     # Replace them all in one pass, because a path may itself contain a placeholder.
     placeholders = "|".join(map(re.escape, replacements))
     return re.sub(placeholders, lambda found: replacements[found[0]], template("systemd", "memoryd.service"))
@@ -69,7 +72,9 @@ class Systemd:
         self.logs_command = f"journalctl --user-unit {self.name}"
 
     def render(self) -> str:
-        return render(own_command(self._root), self._root, service_environment())
+        config, _ = load_config(self._root, shared=False)
+        has_endpoint = bool(config.semantic.endpoint)
+        return render(own_command(self._root), self._root, service_environment(), has_endpoint)
 
     def why_unavailable(self) -> str | None:
         done = run(*_SYSTEMCTL, "show", "--property=Version")
