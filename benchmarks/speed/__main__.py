@@ -3,6 +3,7 @@
 peers   compares memoryd with qmd and ripgrep
 scale   measures memoryd alone, on generated workspaces of growing size
 model   measures what semantic search costs
+scan    measures search by meaning on workspaces of growing size, with synthetic vectors
 sharing measures the memory of three daemons that share the model
 """
 
@@ -20,7 +21,14 @@ from benchmarks.speed.install import find_peers
 from benchmarks.speed.job import Job
 from benchmarks.speed.tools import BenchError
 
-_PAGES = {"peers": [10_000], "scale": [1000, 10_000, 100_000], "model": [100], "sharing": [1]}
+_PAGES = {
+    "peers": [10_000],
+    "scale": [1000, 10_000, 100_000],
+    "model": [100],
+    "scan": [100, 10_000],
+    "sharing": [1],
+}
+_SIZED = ("scale", "scan")
 
 
 def _positive(text: str) -> int:
@@ -43,7 +51,7 @@ def _parse() -> argparse.Namespace:
         type=_positive,
         nargs="+",
         metavar="N",
-        help="how many pages to generate; scale takes several sizes",
+        help="how many pages to generate; scale and scan take several sizes",
     )
     add(
         "--runs",
@@ -70,12 +78,14 @@ def _parse() -> argparse.Namespace:
         help="where to keep the peers and the model",
     )
     options = parser.parse_args()
-    if options.notes and (options.pages or options.mode == "scale"):
-        parser.error("--notes can't be used with --pages or scale, because they generate their own notes")
+    if options.notes and (options.pages or options.mode in _SIZED):
+        parser.error(
+            "--notes can't be used with --pages, scale or scan, because they generate their own notes"
+        )
     if options.notes and not options.notes.is_dir():
         parser.error(f"{options.notes} is not a folder")
-    if options.mode != "scale" and len(options.pages or ()) > 1:
-        parser.error("only scale takes several sizes")
+    if options.mode not in _SIZED and len(options.pages or ()) > 1:
+        parser.error("only scale and scan take several sizes")
     return options
 
 
@@ -107,6 +117,10 @@ def _measure(options: argparse.Namespace, scratch: Path) -> str:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or downloads / "cache")
     if options.mode == "model":
         return model.measure(job, pages[0], cache)
+    if options.mode == "scan":
+        from benchmarks.speed import scan  # It needs the model's libraries.
+
+        return scan.measure(job, pages, cache)
     if options.mode == "sharing":
         return sharing.measure(job, pages[0], cache)
     if options.no_peers:

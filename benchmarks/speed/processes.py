@@ -37,30 +37,32 @@ def _sizes(pids: list[int], field: str) -> Iterator[int]:
             yield 1024 * int(kilobytes)
 
 
-def anonymous_bytes(pid: int) -> int | None:
+def anonymous_bytes(pid: int, alone: bool = False) -> int | None:
+    """Return the anonymous memory of the process and, unless `alone` is set, of its descendants."""
     if not MEASURABLE:
         return None
-    return sum(_sizes(_process_tree(pid), "RssAnon"))
+    return sum(_sizes([pid] if alone else _process_tree(pid), "RssAnon"))
+
+
+def cpu_clocks(pid: int) -> dict[int, float]:
+    """Return the seconds of CPU time that the process and each of its descendants have used."""
+    clocks = {}
+    for member in _process_tree(pid):
+        with contextlib.suppress(OSError):
+            # This computes the id that clock_getcpuclockid(3) would return, which Python lacks.
+            # The ticks in /proc are too coarse to measure an idle process.
+            clocks[member] = time.clock_gettime(~member << 3 | 2)
+    return clocks
 
 
 def cpu_share(pid: int, seconds: float) -> float | None:
     """Return the share of one core that the process and its descendants use in the next `seconds`."""
-
-    def used() -> dict[int, float]:
-        clocks = {}
-        for member in _process_tree(pid):
-            with contextlib.suppress(OSError):
-                # This computes the id that clock_getcpuclockid(3) would return, which Python lacks.
-                # The ticks in /proc are too coarse to measure an idle process.
-                clocks[member] = time.clock_gettime(~member << 3 | 2)
-        return clocks
-
     if not MEASURABLE:
         return None
-    before = used()
+    before = cpu_clocks(pid)
     started = time.monotonic()
     time.sleep(seconds)
-    cpu_seconds = sum(now - before.get(member, 0) for member, now in used().items())
+    cpu_seconds = sum(now - before.get(member, 0) for member, now in cpu_clocks(pid).items())
     return cpu_seconds / (time.monotonic() - started)
 
 
