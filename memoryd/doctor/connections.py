@@ -64,8 +64,8 @@ def hooks(root: str) -> Iterator[Diagnosis]:
         yield Diagnosis("hooks", "hint", "Not connected: a pull is not indexed until a save.", _CONNECT_GIT)
     elif problems:
         yield Diagnosis("hooks", "fault", f"Broken: {'; '.join(problems)}.", _CONNECT_GIT)
-    elif not connection.merges_notes(root):
-        message = "git signals the daemon, but items that two machines add to one note will conflict."
+    elif shortcomings := connection.shortcomings(root):
+        message = f"git signals the daemon, but {', and '.join(shortcomings)}."
         yield Diagnosis("hooks", "hint", message, _CONNECT_GIT)
     else:
         yield Diagnosis("hooks", "ok", "git signals the daemon")

@@ -25,12 +25,15 @@ from memoryd.system.paths import ancestors, own_command, pinned_environment, sho
 
 _WAIT_SECONDS = 1.6  # a hook may last 2 s, and Python needs a part of that to start
 
+_NOT_IN_FIRST_RELEASE = ["post-applypatch"]  # a clone that lacks only this hook is outdated, not broken
+
 _HOOK = """\
 # Run by the git hooks, with the hook's name.
 # The daemon refreshes after its own commits, and could not answer while it waits for one.
 [ -z "${MEMORYD_DAEMON-}" ] || exit 0
 # A rebase commits many times, and post-rewrite follows.
 [ "$1" != post-commit ] || [ ! -d "$(git rev-parse --git-path rebase-merge)" ] || exit 0
+[ "$1" != post-applypatch ] || [ ! -f "$(git rev-parse --git-path rebase-apply/rebasing)" ] || exit 0
 for workspace in "${0%/*}"/workspaces/*; do
     /bin/sh "$workspace" &
 done
@@ -93,7 +96,8 @@ class _Connection:
         if not self.connected:
             return [f"{top} has no hooks for this workspace"]
         found = []
-        if missing := self.hooks.missing():
+        missing = self.hooks.missing()
+        if missing and missing != _NOT_IN_FIRST_RELEASE:
             found.append(f"{', '.join(missing)} in {self.hooks.folder} will not signal")
         if problem := self._script_problem():
             found.append(problem)
@@ -180,9 +184,17 @@ def problems(root: str) -> list[str] | None:
     return found
 
 
-def merges_notes(root: str) -> bool:
-    """Return whether git merges notes item by item. Version 0.1 installed no driver for that."""
-    return all(connection.drivers.merges_notes() for connection in _connections(root))
+def shortcomings(root: str) -> list[str]:
+    """Return what connecting again would improve in a connection that works, such as one of version 0.1."""
+    connections = _connections(root)
+    found = []
+    if not all(connection.drivers.merges_notes() for connection in connections):
+        found.append("items that two machines add to one note will conflict")
+    if any(connection.hooks.missing() for connection in connections):
+        found.append("`git am` sends no signal")
+    if any(connection.hooks.blocking_lfs() for connection in connections):
+        found.append("Git LFS can't install or update its hooks")
+    return found
 
 
 def describe(root: str) -> ConnectionState:

@@ -63,7 +63,7 @@ def uninstall_memoryd(clone):
             script.write_text(script.read_text().replace(sys.executable, "/gone/python"))
 
 
-def test_a_note_is_searchable_right_after_a_pull_a_merge_commit_or_a_switch(origin, clone):
+def test_a_note_is_searchable_right_after_a_pull_a_merge_commit_a_switch_or_a_patch(origin, clone):
     connection.connect(str(clone.root))
     clone.serve()
 
@@ -88,6 +88,10 @@ def test_a_note_is_searchable_right_after_a_pull_a_merge_commit_or_a_switch(orig
     clone.git("fetch")
     clone.git("switch", "side")
     assert clone.paths("quince") == ["side.md"]
+
+    origin.write({"mailed.md": "guava"}).commit()
+    clone.git("am", origin.git("format-patch", "-1", "--output-directory", str(origin.root)).strip())
+    assert clone.paths("guava") == ["mailed.md"]
 
 
 def test_a_change_that_runs_no_hook_shows_as_pending(origin, clone):
