@@ -120,13 +120,6 @@ class Git:
         output = self.ask("rev-parse", *options)
         return [os.path.join(self.root, path) for path in output.splitlines()]
 
-    def exclude_files(self) -> list[str]:
-        """Return the ignore files that are not in the work tree, the one with the lowest precedence first."""
-        config_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-        configured = self.ask("config", "--path", "core.excludesFile")
-        user_file = configured or os.path.join(config_home, "git/ignore")
-        return [user_file, *self.git_paths("info/exclude")]
-
     def operation(self, or_command: bool = False) -> str | None:
         """Return the name of the operation that git is in the middle of, such as a merge, or None.
 

@@ -1,4 +1,4 @@
-"""Match paths against gitignore-style patterns, for settings, filters and ignore files alike."""
+"""Match paths against gitignore-style patterns, for settings and filters."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-_MAX_CHARS = 4096  # no path is longer
+MAX_PATTERN_CHARS = 4096  # no path is longer
 # The next four find parts of the regular expressions that pathspec makes from patterns.
 # This one matches what a `*` becomes, and the text from there to the next `*` in the same name.
 _STAR = re.compile(r"\[\^/]\*((?:\[\^/](?!\*)|(?!\[\^/])[^/]){0,9000}+)(?=\[\^/]\*)")
@@ -36,7 +36,7 @@ def _class_without_slash(match: re.Match[str]) -> str:
 def _without_backtracking(regex: str) -> str:
     """Make each wildcard but the last keep the shortest match that works, as `fnmatch` does.
 
-    Otherwise `*a*a*a*a*a*a*b` in a stranger's .gitignore would try every way to split a long name.
+    Otherwise `*a*a*a*a*a*a*b` in a stranger's memoryd.toml would try every way to split a long name.
     """
     regex = _CLASS.sub(_class_without_slash, regex)
     regex = _STAR.sub(r"(?>[^/]*?\1)", regex)
@@ -66,7 +66,7 @@ class Patterns:
 
     def __init__(self, lines: Iterable[str]) -> None:
         self.lines = tuple(lines)
-        usable = list(_compiled(line for line in self.lines if len(line) <= _MAX_CHARS))
+        usable = list(_compiled(line for line in self.lines if len(line) <= MAX_PATTERN_CHARS))
         self._spec = GitIgnoreSpec(usable, backend="simple")  # the other backends lack atomic groups
 
     def verdict(self, path: str) -> bool | None:

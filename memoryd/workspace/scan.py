@@ -16,6 +16,7 @@ class Scan:
     problems: dict[str, Problem] = field(default_factory=dict)  # by path
     unreadable: list[str] = field(default_factory=list)  # their notes must not count as deleted
     linked: list[str] = field(default_factory=list)  # symlinks; no watcher sees changes behind them
+    folders: list[str] = field(default_factory=list)  # those entered, each with a slash; not behind symlinks
     left_out: dict[str, str] = field(default_factory=dict)  # the rule that left out each folder or note
 
     def hides(self, path: str) -> bool:

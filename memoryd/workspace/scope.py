@@ -10,7 +10,7 @@ from memoryd.api.problems import edit_command
 from memoryd.api.protocol import MAX_FILES
 from memoryd.config.schema import Config
 from memoryd.system.paths import ABSTRACT_NAME, is_within, user_config_file
-from memoryd.workspace.files import fingerprint_of
+from memoryd.workspace.files import Fingerprint, fingerprint_of
 from memoryd.workspace.presence import Presence
 from memoryd.workspace.scan import Scan, skipped, unreadable
 from memoryd.workspace.selection import Folder, Selection
@@ -23,6 +23,13 @@ class _Choice(NamedTuple):
     names: list[str]
     wanted: dict[str, str]  # paths, by name
     skipped: Scan
+    index_version: Fingerprint | None  # of git's index
+    depends_on_tracking: bool
+
+    def is_valid(self, folder: Folder, names: list[str]) -> bool:
+        if self.depends_on_tracking and self.index_version != folder.rules.index_version:
+            return False
+        return self.folder == folder and self.names == names
 
 
 class Scope:
@@ -50,6 +57,8 @@ class Scope:
         folders = [self.selection.top()]
         while folders:
             folder = folders.pop()
+            if not folder.behind_link:
+                scan.folders.append(folder.prefix)
             depth = folder.prefix.count("/")
             files, others = self._list_folder(folder.prefix, route.get(depth), scan)
             for name, kind in others:
@@ -63,7 +72,7 @@ class Scope:
                 elif kind:
                     files.append(name)
             choice = self._choices.get(folder.prefix)
-            if choice is None or choice.folder != folder or choice.names != files:
+            if choice is None or not choice.is_valid(folder, files):
                 choice = self._choose(folder, files)
             choices[folder.prefix] = choice
             self._stat_files(choice, scan)
@@ -142,7 +151,8 @@ class Scope:
 
     def _choose(self, folder: Folder, names: list[str]) -> _Choice:
         """Decide which of a folder's files are notes, from their names alone."""
-        choice = _Choice(folder, names, {}, Scan())
+        depends_on_tracking = self.selection.depends_on_tracking(folder, names)
+        choice = _Choice(folder, names, {}, Scan(), folder.rules.index_version, depends_on_tracking)
         for name in sorted(names):
             if name.lower().endswith(self.suffixes) and self.selection.wants(folder, name, choice.skipped):
                 path = folder.prefix + name

@@ -69,10 +69,7 @@ class Selection:
         """Return the root folder, where every scan starts."""
         if self._shares:
             self._worktrees = worktrees_inside(self._root)
-        return self._with_own_rules(Folder("", self._ignores.above_root()))
-
-    def _with_own_rules(self, folder: Folder) -> Folder:
-        return folder._replace(rules=self._ignores.within(folder.prefix, folder.rules))
+        return Folder("", self._ignores.at_root())
 
     def enter(self, parent: Folder, name: str, scan: Scan) -> Folder | None:
         """Return the subfolder `name` of `parent`, or None if it is left out."""
@@ -92,27 +89,37 @@ class Selection:
             scan.left_out[prefix] = "index.exclude"
             return None
         rule = self._default_rule(parent, name, prefix)
-        if rule and not self._is_included_by_name(name):
+        if rule and not self._is_included_by_name(name) and not self._is_below_included(parent, rule):
             scan.left_out[prefix] = rule
             return None
         opted_in = parent.opted_in or rule is not None
-        return self._with_own_rules(parent._replace(prefix=prefix, opted_in=opted_in))
+        rules = self._ignores.within(prefix, parent.rules)
+        return parent._replace(prefix=prefix, rules=rules, opted_in=opted_in)
+
+    def depends_on_tracking(self, folder: Folder, names: list[str]) -> bool:
+        """Tell whether any of these files is a note only if git tracks it."""
+        possible_notes = (name for name in names if name.lower().endswith(self.suffixes))
+        return any(self._ignores.matches(folder.rules, folder.prefix + name) for name in possible_notes)
 
     def _is_checked_out_memory(self, path: str) -> bool:
         """Tell whether this is a worktree's copy of the memory, which the main checkout holds."""
         return self.main_checkout is not None and is_memory(path)
 
-    def _is_included_by_name(self, check_member_name: str) -> bool:
+    def _is_included_by_name(self, name: str) -> bool:
         """Tell whether index.include names this folder. That overrides a built-in rule, except for `.git`."""
-        if check_member_name == ".git":
+        if name == ".git":
             return False
-        return any(fnmatch.fnmatchcase(check_member_name, pattern) for pattern in self._included_names)
+        return any(fnmatch.fnmatchcase(name, pattern) for pattern in self._included_names)
 
-    def _has_exception(self, check_member_name: str) -> bool:
+    def _is_below_included(self, parent: Folder, rule: str) -> bool:
+        """Tell whether index.include names an ignored folder above, which was entered for a tracked file."""
+        if rule != "git-ignored" or not parent.rules.in_ignored_folder:
+            return False
+        return any(self._is_included_by_name(name) for name in parent.prefix.split("/")[:-1])
+
+    def _has_exception(self, name: str) -> bool:
         """Tell whether a `!` pattern of index.exclude could bring back something in this excluded folder."""
-        return any(
-            line.startswith("!") and check_member_name in line[1:].split("/") for line in self._exclude.lines
-        )
+        return any(line.startswith("!") and name in line[1:].split("/") for line in self._exclude.lines)
 
     def _default_rule(self, parent: Folder, name: str, path: str) -> str | None:
         """Return the name of the built-in rule that leaves out this folder or file, or None."""
@@ -122,7 +129,7 @@ class Selection:
             return "installed packages"
         if parent.opted_in or path.startswith(MEMORY_FOLDER + "/") or path in CORE_FILES:
             return None  # these are served even if git ignores them
-        if parent.rules and self._ignores.ignored(parent.rules, path):
+        if self._ignores.ignored(parent.rules, path):
             return "git-ignored"
         return None
 

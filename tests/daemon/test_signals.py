@@ -119,8 +119,8 @@ def test_searches_go_on_during_a_rebuild(space):
     ("code", "remedy"), [("ENOSPC", "max_user_watches"), ("EMFILE", "max_user_instances")]
 )
 def test_without_a_watcher_signals_work_and_answers_carry_a_warning(space, code, remedy):
-    refuse = f"import errno\ndef refuse(): raise OSError(errno.{code}, 'limit reached')"
-    space.serve(refuse + replaced(watcher, Observer="refuse"))
+    refuse = f"import errno\ndef refuse(*_): raise OSError(errno.{code}, 'limit reached')"
+    space.serve(refuse + replaced(watcher, Events="refuse"))
     space.write({"a.md": "kiwi"}).call("save")
     answer = space.call("search", query="kiwi")
     assert answer["pending"] is None

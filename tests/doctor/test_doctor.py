@@ -88,7 +88,7 @@ def test_a_watcher_at_its_limit_and_a_failed_nightly_run_are_faults(space):
     space.state.create()
     last = {"at": "2026-06-07T03:00:00", "ok": False, "error": "The disk was full."}
     writes.save_json(space.state.file("janitor.json"), {"last": last})
-    space.serve("def full(): raise OSError(28, 'no watches')" + replaced(watcher, Observer="full"))
+    space.serve("def full(*_): raise OSError(28, 'no watches')" + replaced(watcher, Events="full"))
     found = findings(space, status=1)
     assert "fs.inotify.max_user_watches=" in found["fault watcher"]["fix"]
     assert "2026-06-07 03:00 failed. The disk was full." in found["fault janitor"]["message"]

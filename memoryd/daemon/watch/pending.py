@@ -39,11 +39,12 @@ class PendingChanges:
         self._hints_lock = threading.Lock()
         self._baseline = Scan()
         self._unreported: set[str] = set()  # changes that a sweep found before any event reported them
+        self._left_out: set[str] = set()  # what scans have left out since the last sweep began
         self._watcher_reported = False  # whether an event has reported a real change since the last sweep
         self._failed_audits = 0
         self._swept_ns = 0  # when the last sweep began, on the wall clock, to compare with files' times
         self.swept_at = time.monotonic()
-        self.watcher = Watcher(scope().root, self.hint)
+        self.watcher = Watcher(scope, self.hint)
         self.paths: frozenset[str] = frozenset()
 
     def count(self, also: Collection[str] = ()) -> int | None:
@@ -95,6 +96,8 @@ class PendingChanges:
             with self._hints_lock:
                 self._hints |= places
             raise
+        self.watcher.follow(scan, places)
+        self._left_out.update(scan.left_out)
         differing = self._differing(scan, _at_or_below(places, self._baseline.files))
         elsewhere = self.paths - _at_or_below(places, self.paths)
         self.paths = elsewhere | differing
@@ -162,6 +165,8 @@ class PendingChanges:
         for place in places:
             scan = scope.scan(place)
             combined.files |= scan.files
+            combined.folders += scan.folders
+            combined.left_out |= scan.left_out
             combined.unreadable += scan.unreadable
         return combined
 
@@ -197,6 +202,8 @@ class PendingChanges:
                     self._unreported.add(path)
             if self._watcher_reported and not self._unreported:
                 self._failed_audits = 0
+        self.watcher.follow(scan)
+        self._left_out = set(scan.left_out)
         self._watcher_reported = False
         self._swept_ns = started_ns
         self.swept_at = time.monotonic()
@@ -208,6 +215,9 @@ class PendingChanges:
         It can't see behind symlinks. A file that entered or left the scope by a new rule has no event either.
         """
         if any(is_within(path, link) for link in links):
+            return False
+        folders = itertools.accumulate(name + "/" for name in path.split("/")[:-1])
+        if not self._left_out.isdisjoint([path, *folders]):
             return False
         try:
             return os.stat(self._scope().file(path)).st_ctime_ns > self._swept_ns - CLOCK_TICK_NS

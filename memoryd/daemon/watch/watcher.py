@@ -1,34 +1,28 @@
-"""Turn watchdog's file events into hints, which are paths at which something may have changed."""
+"""Turn file events into hints, which are paths at which something may have changed."""
 
+import contextlib
 import errno
 import logging
 import os
 import posixpath
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Collection
 
-from watchdog import events
-from watchdog.observers import Observer
-from watchdog.observers.api import BaseObserver
-
-from memoryd.api.errors import describe
+from memoryd.api.errors import MemorydError, describe
 from memoryd.api.problems import Problem, raise_limit_command
 from memoryd.workspace.ignore import IGNORE_FILE
+from memoryd.workspace.scan import Scan
+from memoryd.workspace.scope import Scope
+
+if sys.platform == "linux":
+    from memoryd.daemon.watch.inotify import InotifyEvents as Events
+else:
+    from memoryd.daemon.watch.recursive import RecursiveEvents as Events
 
 log = logging.getLogger(__name__)
 
 ROOT = ""  # As a hint, this path means that anything in the workspace may have changed.
 
-# Opening and closing a file are left out, because our own reads would cause those events.
-_EVENTS: list[type[events.FileSystemEvent]] = [
-    events.FileCreatedEvent,
-    events.FileModifiedEvent,
-    events.FileDeletedEvent,
-    events.FileMovedEvent,
-    events.DirCreatedEvent,
-    events.DirDeletedEvent,
-    events.DirMovedEvent,
-    events.EventsLostEvent,
-]
 _SYSCTL_FOR_ERRNO = {
     errno.ENOSPC: "fs.inotify.max_user_watches",
     errno.EMFILE: "fs.inotify.max_user_instances",
@@ -36,17 +30,17 @@ _SYSCTL_FOR_ERRNO = {
 RESTART_COMMAND = "memoryd stop && memoryd status"
 
 
-class Watcher(events.FileSystemEventHandler):
+class Watcher:
     """Watches the workspace, and knows when its own events can't be trusted."""
 
-    def __init__(self, root: str, hint: Callable[[str, bool], None]) -> None:
-        """`hint` is called with a path relative to `root`, and with True if all below it may have changed."""
-        self._root = root
+    def __init__(self, scope: Callable[[], Scope], hint: Callable[[str, bool], None]) -> None:
+        """`hint` is called with a path from the root, and with True if all below it may have changed."""
+        self._scope = scope
+        self._root = scope().root
         self._hint = hint
-        self._observer: BaseObserver | None = None
+        self._events: Events | None = None
         self._watched_identity: tuple[int, int] | None = None
         self._failure: Problem | None = None
-        self._error_handler = _WatchdogErrorHandler(self._fail)
 
     @property
     def problem(self) -> Problem | None:
@@ -54,10 +48,10 @@ class Watcher(events.FileSystemEventHandler):
 
         It is None before the first start, because the refresh at start-up follows and finds every change.
         """
-        observer = self._observer
-        if self._failure or not observer:
+        events = self._events
+        if self._failure or not events:
             return self._failure
-        if not observer.is_alive() or not all(emitter.is_alive() for emitter in list(observer.emitters)):
+        if not events.is_alive():
             return _problem("The file watcher has stopped.")
         # When the root is deleted or renamed, the events stop although the threads keep running.
         if self._root_identity() != self._watched_identity:
@@ -69,38 +63,52 @@ class Watcher(events.FileSystemEventHandler):
         self.stop()
         self._failure = None
         self._watched_identity = self._root_identity()
-        logging.getLogger("watchdog").addHandler(self._error_handler)
         try:
-            observer = Observer()
-            observer.schedule(self, self._root, recursive=True, event_filter=_EVENTS)
-            observer.start()
+            self._events = Events(self._root, self.dispatch, self._root_deleted)
+            with contextlib.suppress(MemorydError):  # the next refresh reports why the scan fails
+                self._events.watch(self._scope().scan().folders, replacing=(ROOT,))
         except (OSError, RuntimeError) as error:
             self._fail(error)
-        else:
-            self._observer = observer
+            self.stop()
 
     def stop(self) -> None:
-        observer = self._observer
-        self._observer = None
-        logging.getLogger("watchdog").removeHandler(self._error_handler)
-        if observer:
-            observer.stop()
-            observer.join(5)
+        events = self._events
+        self._events = None
+        if events:
+            events.stop()
 
-    def dispatch(self, event: events.FileSystemEvent) -> None:
-        """Pass on one event as hints. watchdog calls this on its own thread."""
-        if isinstance(event, events.EventsLostEvent):
-            self._hint(ROOT, True)
+    def follow(self, scan: Scan, places: Collection[str] = (ROOT,)) -> None:
+        """Watch the folders that a scan of `places` has entered, and no others in those places."""
+        events = self._events
+        if not events:
             return
-        for place in filter(None, (event.src_path, event.dest_path)):
-            path = os.fsdecode(place)[len(self._root) :].lstrip("/")
-            if path == ROOT and isinstance(event, events.DirDeletedEvent):
-                # A new folder may get the same inode, and then `problem` would not notice the change.
-                self._failure = _problem("The workspace folder was deleted.")
-            if posixpath.basename(path) == IGNORE_FILE:
-                self._hint(posixpath.dirname(path), True)
-            elif ".git" not in path.split("/"):
-                self._hint(path, event.is_directory)
+        replacing = [f"{place}/".lstrip("/") for place in places]
+        replacing += [path for path in scan.left_out if path.endswith("/")]
+        try:
+            added = events.watch(scan.folders, tuple(replacing))
+        except OSError as error:
+            self._fail(error)
+            self.stop()  # other programs need watches too
+            return
+        # A change between the scan and the new watch had no event, so have those folders scanned again.
+        paths = {folder.removesuffix("/") for folder in added}
+        for path in paths:
+            if path == ROOT or posixpath.dirname(path) not in paths:
+                self._hint(path, True)
+
+    def dispatch(self, path: str, is_folder: bool) -> None:
+        """Pass on one event as a hint. This is called on the thread that reads the events."""
+        folder, name = posixpath.split(path)
+        if ".git" in folder.split("/"):
+            return
+        if name in (IGNORE_FILE, ".git"):  # the rules for the whole folder may have changed
+            self._hint(folder, True)
+        else:
+            self._hint(path, is_folder)
+
+    def _root_deleted(self) -> None:
+        # A new folder may get the same inode, and then `problem` would not notice the change.
+        self._failure = _problem("The workspace folder was deleted.")
 
     def _root_identity(self) -> tuple[int, int] | None:
         """Return the device and inode of the root, or None if it is missing."""
@@ -122,16 +130,3 @@ class Watcher(events.FileSystemEventHandler):
 
 def _problem(message: str) -> Problem:
     return Problem("watcher", message, fix=RESTART_COMMAND)
-
-
-class _WatchdogErrorHandler(logging.Handler):
-    """Catches errors in watchdog's log. After its start, it only logs a folder that it can't watch."""
-
-    def __init__(self, fail: Callable[[BaseException], None]) -> None:
-        super().__init__(logging.WARNING)
-        self._fail = fail
-
-    def emit(self, record: logging.LogRecord) -> None:
-        for detail in (*(record.args or ()), *(record.exc_info or ())):
-            if isinstance(detail, OSError):
-                self._fail(detail)
