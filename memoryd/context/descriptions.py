@@ -76,7 +76,9 @@ def _first_sentence(text: str) -> str:
 
 def _list_subjects(summary: Summary) -> str:
     """List the topics and then the keywords. To save room, a topic's name is cut at its first colon."""
-    subjects = [mask_secrets(topic.name).partition(": ")[0] for topic in summary.topics]
-    if summary.keywords:
+    # The memory folder's abstract may describe notes outside it, and its keywords then come from those too.
+    own = [topic for topic in summary.topics if not any(file.startswith("../") for file in topic.files)]
+    subjects = [mask_secrets(topic.name).partition(": ")[0] for topic in own]
+    if summary.keywords and len(own) == len(summary.topics):
         subjects.append(mask_secrets(", ".join(summary.keywords)))
     return ", ".join(subjects)

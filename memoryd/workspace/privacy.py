@@ -20,11 +20,11 @@ class Privacy:
         self._workspace = workspace
         self._work_tree = functools.cache(work_tree)
         self._repositories: dict[str, str | None] = {}
-        self._look_up(paths)
+        self.look_up(paths)
 
     def repository(self, path: str) -> str | None:
         """Return the work tree whose commits would take this file, or None if it is ignored or in none."""
-        self._look_up([path])
+        self.look_up([path])
         return self._repositories[path]
 
     def would_leak(self, source: str, target: str) -> bool:
@@ -39,7 +39,7 @@ class Privacy:
         file = os.path.realpath(self._workspace.file(path))
         return self._work_tree(os.path.dirname(file)), file
 
-    def _look_up(self, paths: Iterable[str]) -> None:
+    def look_up(self, paths: Iterable[str]) -> None:
         """Cache the repository of each new path, with one question to git for each work tree."""
         by_tree: dict[str, dict[str, str]] = defaultdict(dict)
         for path in paths:

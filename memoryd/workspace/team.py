@@ -101,7 +101,8 @@ class Team:
 
 def is_personal(workspace: Workspace, team: Team, path: str) -> bool:
     """Tell whether a note must stay out of a conversation that others can read."""
-    if posixpath.basename(path).upper() in ("MEMORY.MD", "USER.MD") or team.owner(path):
+    name = posixpath.basename(path).upper()
+    if name in ("MEMORY.MD", "USER.MD", "CLAUDE.LOCAL.MD") or team.owner(path):
         return True
     area = workspace.areas.of(path)
     # What is archived in memory/ came from the core file and the logs.

@@ -47,6 +47,13 @@ def test_a_topic_is_cut_at_its_colon_and_keywords_follow_the_topics(notes):
     assert drawn(notes, depth=1).endswith("memory/ (1 note) — Redis, pool, TTL")
 
 
+def test_a_folder_is_not_described_by_the_notes_outside_it(notes):
+    topics = (Topic("Invoices", ("../docs/b.md",)), Topic("Redis", ("a.md",)))
+    block = format_block(Summary(2, topics=topics, keywords=("VAT",)))
+    notes.index({"memory/a.md": "text", "memory/.abstract": block})
+    assert drawn(notes, depth=1).endswith("memory/ (1 note) — Redis")
+
+
 def test_the_frontmatter_of_a_readme_gives_only_its_summary(notes):
     notes.index(
         {

@@ -99,6 +99,8 @@ OUTSIDE = {
     "hr/pay.md": "# Salaries\n",
     "ignored/plan.md": "# Takeover\n",
     "USER.md": "# Allergies\n",
+    "CLAUDE.local.md": "# Sandbox\n",
+    "templates/meeting.md": "# {{title}}\n",
     "memory/conversations/claude/2026-06-01-ab12.md": "# Gossip\n",
     ".gitignore": "ignored/\n",
     "memoryd.toml": '[[area]]\npaths = ["hr/"]\nprivate = true\n',
@@ -116,6 +118,22 @@ def test_a_memory_folder_with_few_notes_describes_the_public_notes_outside_it(fo
         "Kafka upgrade": ["docs/queue.md"],
     }
     assert summary.keywords == ()
+
+
+def test_notes_that_only_one_clone_has_do_not_change_the_abstract(folder):
+    folder.write(OUTSIDE | {".gitignore": "ignored/\nmemory/mine/\n"}).commit().janitor()
+    folder.write({"docs/draft.md": "# Resignation letter\n"})
+    folder.write({f"memory/mine/{number}.md": "# Dentist\n" for number in range(12)})
+    assert folder.janitor()["abstracts"] == ["memory/mine/.abstract"]
+    assert folder.commit().janitor()["abstracts"] == ["memory/.abstract"]
+
+
+def test_a_symlink_does_not_bring_a_private_note_into_the_abstract(folder):
+    folder.write(OUTSIDE)
+    (folder.root / "docs/pay.md").symlink_to("../hr/pay.md")
+    folder.commit().janitor()
+    assert "Invoices" in folder.read("memory/.abstract")
+    assert "Salaries" not in folder.read("memory/.abstract")
 
 
 def test_an_outside_note_that_is_made_private_or_forgotten_leaves_no_topic(space):

@@ -27,13 +27,15 @@ from memoryd.system.paths import (
     SESSION_STATE,
     is_within,
 )
-from memoryd.workspace.areas import is_abstract, is_conversation
+from memoryd.workspace.areas import PRIORITIES, is_abstract, is_conversation
 from memoryd.workspace.files import UnreadableNoteError, read_text, text_of
+from memoryd.workspace.git import Git
 from memoryd.workspace.patterns import Patterns, to_nfc
 from memoryd.workspace.privacy import Privacy
 from memoryd.workspace.team import Team, is_personal
 from memoryd.workspace.workspace import Workspace
 
+_MEMORY_ABSTRACT = f"{MEMORY_FOLDER}/{ABSTRACT_NAME}"
 # With fewer notes than this, the memory folder's abstract has room for the notes outside that folder.
 _FEW_NOTES = 10
 _MAX_OUTSIDE_NOTES = 100  # Further ones are only counted, so that a large repository does not slow the night.
@@ -55,7 +57,11 @@ def plan_abstracts(
     extra_folders = Patterns(workspace.config.abstract.paths)
     paths = sorted(workspace.scope.scan().files, key=to_nfc)
     has_memory_folder = os.path.isdir(workspace.file(MEMORY_FOLDER))
-    folders_of = _folders_of_notes(workspace, team, paths, extra_folders, has_memory_folder)
+    folders_of = _folders_of_notes(paths, extra_folders)
+    privacy = Privacy(workspace, [*folders_of, _MEMORY_ABSTRACT])
+    if has_memory_folder:
+        for path in _outside_notes(workspace, team, privacy, paths, folders_of):
+            folders_of.setdefault(path, []).append(MEMORY_FOLDER)
     notes_by_folder: dict[str, list[str]] = defaultdict(list)
     for path, folders in folders_of.items():
         for folder in folders:
@@ -69,7 +75,7 @@ def plan_abstracts(
     if has_memory_folder:
         all_folders.add(MEMORY_FOLDER)
     abstracts = {f"{folder}/{ABSTRACT_NAME}": folder for folder in sorted(all_folders)}
-    privacy = Privacy(workspace, [*folders_of, *abstracts])
+    privacy.look_up([*folders_of, *abstracts])
 
     only_counted = _only_counted(folders_of)
     inputs = hashlib.sha256()
@@ -114,39 +120,47 @@ def plan_abstracts(
             yield path, functools.partial(_plan_abstract, workspace, path, notes, corpus, adopt_on)
 
 
-def _folders_of_notes(
-    workspace: Workspace, team: Team, paths: list[str], extra_folders: Patterns, has_memory_folder: bool
-) -> dict[str, list[str]]:
-    """Map each note that abstracts use to the folders whose abstracts describe it.
+def _folders_of_notes(paths: list[str], extra_folders: Patterns) -> dict[str, list[str]]:
+    """Map each note that abstracts use to the folders above it whose abstracts describe it.
 
     A core file is described nowhere, and is used only for its links.
     """
     gets_abstract = functools.cache(functools.partial(_gets_abstract, extra_folders=extra_folders))
     folders_of: dict[str, list[str]] = {}
-    outside = []
-    for path in paths:
-        if (
-            is_abstract(path)
-            or path == SESSION_STATE
-            or is_within(path, ARCHIVE_FOLDER)
-            or is_conversation(path)
-        ):
-            continue
+    for path in filter(_is_source, paths):
         if path in CORE_FILES:
             folders_of[path] = []
-            continue
-        if folders := list(filter(gets_abstract, _folders_above(path))):
+        elif folders := list(filter(gets_abstract, _folders_above(path))):
             folders_of[path] = folders
-        if not is_within(path, MEMORY_FOLDER):
-            outside.append(path)
-
-    inside = sum(MEMORY_FOLDER in folders for folders in folders_of.values())
-    if has_memory_folder and inside < _FEW_NOTES:
-        outside = [path for path in outside if _is_shared_knowledge(workspace, team, path)]
-        if len(outside) > inside:
-            for path in outside:
-                folders_of.setdefault(path, []).append(MEMORY_FOLDER)
     return folders_of
+
+
+def _is_source(path: str) -> bool:
+    """Tell whether any abstract may draw on this file."""
+    is_history = is_within(path, ARCHIVE_FOLDER) or is_conversation(path)
+    return not (is_history or is_abstract(path) or path == SESSION_STATE)
+
+
+def _outside_notes(
+    workspace: Workspace, team: Team, privacy: Privacy, paths: list[str], folders_of: Mapping[str, list[str]]
+) -> list[str]:
+    """Return the notes outside the memory folder that its abstract describes, if that folder has few.
+
+    Notes that only this clone has play no part, or else the clones would undo each other's abstracts.
+    """
+    inside = [path for path, folders in folders_of.items() if MEMORY_FOLDER in folders]
+    inside = [path for path in inside if not privacy.would_leak(path, _MEMORY_ABSTRACT)]
+    if len(inside) >= _FEW_NOTES:
+        return []
+    outside = [path for path in paths if not is_within(path, MEMORY_FOLDER) and path not in CORE_FILES]
+    if privacy.repository(_MEMORY_ABSTRACT):
+        tracked = set(map(to_nfc, Git(workspace.root).ask("ls-files", "-z").split("\0")))
+        # A repository that tracks none of them yet is new, and has no clone to disagree with.
+        outside = [path for path in outside if to_nfc(path) in tracked] or outside
+    outside = [path for path in outside if _is_source(path) and _is_shared_knowledge(workspace, team, path)]
+    if len(outside) <= len(inside):
+        return []
+    return outside
 
 
 def _only_counted(folders_of: Mapping[str, list[str]]) -> set[str]:
@@ -163,9 +177,13 @@ def _only_counted(folders_of: Mapping[str, list[str]]) -> set[str]:
 
 def _is_shared_knowledge(workspace: Workspace, team: Team, path: str) -> bool:
     """Tell whether a note outside the memory folder may be named in that folder's abstract."""
+    file = workspace.file(path)
+    if os.path.realpath(file) != file:  # A symlink's target is either described already, or must not be.
+        return False
     area = workspace.areas.of(path)
     is_instructions = area.role == "rule" and "/" not in path  # A host gives these to its agent anyway.
-    if area.private or area.role == "archive" or is_instructions:
+    is_auxiliary = area.priority < PRIORITIES["log"]  # such as a template, a draft or a skill
+    if area.private or area.role == "archive" or is_instructions or is_auxiliary:
         return False
     return area.role == "log" or not is_personal(workspace, team, path)  # Logs are what abstracts are for.
 
