@@ -142,6 +142,8 @@ def test_the_nightly_job_digests_what_it_missed(space):
             ["Queue decision We decided to wait.", "Queue decision ship"],
         ),
         ("## Queue\n- Decision fatigue is real\n- Routine decisions: 10%\n- Nobody has decided\n", []),
+        ("## Queue\n- We haven't decided to wait.\n- If we decided to wait, it fills.\n", []),
+        ("## Queue\n- Have we decided to wait?\n- 决定用队列了吗？\n", []),
         (
             "## Queue\n| # | Decision | Why |\n|---|---|---|\n| 1 | SQS | cheap |\n\n| a | b |\n|---|---|\n| c | d |\n",
             ["Queue decision SQS — cheap"],

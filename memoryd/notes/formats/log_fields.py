@@ -44,9 +44,12 @@ _LINE = re.compile(
     r"(?:[*_]+(?![!-~]))?(?P<value>.*)",
     re.IGNORECASE,
 )
+# After one of these words, "decided to" reports no decision.
+_NOT_YET = r"not|never|nobody|no|\w{1,6}n['’]t|if|unless|until|once|when|whether"
 # A sentence that reports a decision with no label: "We decided to wait" or "最后决定改用队列".
 _DECIDED = re.compile(
-    r"(?:[\w']{1,20} ){0,2}(?:decided (?:to|on|that|against|not)|opted (?:to|for)|settled on) "
+    rf"(?:(?!(?:{_NOT_YET}) )[\w'’]{{1,20}} ){{0,2}}"
+    r"(?:decided (?:to|on|that|against|not)|opted (?:to|for)|settled on) "
     r"|(?:we|I) (?:agreed (?:to|on|that)|chose) "
     r"|(?:我们?|团队|用户|最终|最后|讨论后|已)*[决決]定了?(?:不|先|暂|把|将|用|改|采用|使用|放弃|保留|继续)",
     re.IGNORECASE,
@@ -94,7 +97,8 @@ def is_reason(line: str) -> bool:
 
 def reports_decision(sentence: str) -> bool:
     """Tell whether a sentence starts by saying that something was decided."""
-    return _DECIDED.match(sentence) is not None
+    is_question = sentence.rstrip().endswith(("?", "？"))
+    return not is_question and _DECIDED.match(sentence) is not None
 
 
 def is_bare_outcome(outcome: str) -> bool:
