@@ -27,8 +27,11 @@ _LIKELY_HEADING = re.compile(
 _ORDER_OR_LIKING = re.compile(
     r"(?:^|[.!:;,—)\]] |\*\*|[-*+] )"
     r"(?:always|never|do not|don['’]t|avoid|prefer|use|only use|stop \w{1,20}ing|ask (?:before|first)"
+    r"|no \w{1,20} (?:on|after|before|without)|keep (?:\w{1,20} ){1,2}(?:short|small|brief|simple)"
     r"|make sure|remember to|call (?:me|him|her|them)|(?:reply|answer|respond|write) in|rule(?=:))\b"
     r"|\b(?:prefers|i prefer|preference(?=:)|dislikes|hates|allergic|(?:must|should) (?:always|never|not))\b"
+    r"|^[-*+] \w{1,20} (?:likes|wants|does(?: not|n['’]t) (?:like|want))\b"
+    r"|(?:^|[ ，。；：])别[在用再把给发改动删]|用[中英]文回[复答]|回[复答]用[中英]文"
     r"|禁止|严禁|不要|不得(?!不)|不准(?!确)|不许|不允许|务必|千万[别不]|切勿|一律|绝不|必须先"
     r"|喜欢|喜歡|讨厌|偏好|过敏|叫我",
     re.IGNORECASE | re.MULTILINE,
