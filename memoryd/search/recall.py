@@ -33,6 +33,8 @@ _MIN_EVIDENCE = 1.9  # two plain words
 _TENFOLD_EVIDENCE = 0.5  # The more passages there are, the more of them have two words by chance.
 _CLAUSE_EVIDENCE = 0.6  # The same goes for the clauses of a prompt.
 _AMPLE_WEIGHT = 4.0  # This much is no chance, whatever else the prompt says.
+_NOVELTY = 2  # A further hit needs so many times more weight in new keywords than in those already covered.
+_USUAL_SHARE = 0.6  # The amounts above are meant for this `min_share`, and follow it when it differs.
 _STRESS_BONUS = 0.7  # the share of its weight that a keyword gains in a label, or an identifier by repeating
 _PHRASE_BONUS = 0.8  # the share of the lighter one's weight that two keywords gain side by side
 
@@ -101,7 +103,8 @@ class _Match(NamedTuple):
 def recall(prompt: str, min_share: float, count_all: CountAll, search: Search) -> list[SearchHit]:
     """Return the best hit for each subject of `prompt`. For most prompts there are none.
 
-    A hit must hold `min_share` of the weight of the prompt's keywords, or of those of one clause.
+    A hit must hold `min_share` of the weight of the prompt's keywords, or of those of one clause. A low
+    share also needs less evidence, so that with 0 any hit that holds a keyword will do.
     """
     clauses = clauses_of(prompt)
     keywords = [keyword for clause in clauses for keyword in clause.keywords]
@@ -114,7 +117,12 @@ def recall(prompt: str, min_share: float, count_all: CountAll, search: Search) -
     for place, hit in _candidates(topics, search):
         if match := _match(hit, topics, weights):
             matches.append(match._replace(evidence=match.evidence * _RANK_FACTOR**place))
-    return _one_for_each_subject(matches, weights)
+    return _one_for_each_subject(matches, weights, _NOVELTY * _strictness(min_share))
+
+
+def _strictness(min_share: float) -> float:
+    """Return a factor from 0 to 1 for what a hit needs besides its share. An exact quote must always pass."""
+    return min(1, min_share / _USUAL_SHARE)
 
 
 def _candidates(topics: list[_Topic], search: Search) -> Iterator[tuple[int, SearchHit]]:
@@ -142,7 +150,8 @@ def _topics(whole: Clause, clauses: list[Clause], weights: _Weights, min_share: 
         return weights.of(weights.known.intersection(part.keywords))
 
     def topic(clause: Clause, min_evidence: float) -> _Topic:
-        return _Topic(*clause, min(min_share * weights.of(clause.keywords), _AMPLE_WEIGHT), min_evidence)
+        min_weight = min_share * min(weights.of(clause.keywords), _AMPLE_WEIGHT / _USUAL_SHARE)
+        return _Topic(*clause, min_weight, min_evidence * _strictness(min_share))
 
     topics = [topic(whole, least)]
     if len(clauses) > 1:
@@ -217,12 +226,21 @@ def _phrase(first: Keyword, second: Keyword) -> str:
     return f"{first.forms[-1]} {second.forms[0]}"
 
 
-def _one_for_each_subject(matches: list[_Match], weights: _Weights) -> list[SearchHit]:
+def _one_for_each_subject(matches: list[_Match], weights: _Weights, novelty: float) -> list[SearchHit]:
     """Return the best hit, and each further one that is mostly about keywords that no better one holds."""
     hits: list[SearchHit] = []
     covered: set[Keyword] = set()
     for match in sorted(matches, key=lambda match: -match.evidence):
-        if match.hit not in hits and weights.of(match.held - covered) > 2 * weights.of(match.held & covered):
+        is_new = weights.of(match.held - covered) >= novelty * weights.of(match.held & covered)
+        if is_new and not any(_overlap(match.hit, hit) for hit in hits):
             hits.append(match.hit)
             covered |= match.held
     return hits[:_MAX_PASSAGES]
+
+
+def _overlap(first: SearchHit, second: SearchHit) -> bool:
+    """Tell whether two hits share a line. Each search gives a passage its own score and snippet."""
+    is_same_note = first["path"] == second["path"]
+    return (
+        is_same_note and first["startLine"] <= second["endLine"] and second["startLine"] <= first["endLine"]
+    )

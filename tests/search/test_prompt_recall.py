@@ -97,6 +97,19 @@ def test_a_higher_share_needs_more_of_the_keywords(notes):
     assert recalled(notes, prompt, min_share=1) == []
 
 
+def test_a_lower_share_needs_less_evidence(notes):
+    assert recalled(notes, "which proxy?") == []
+    assert recalled(notes, "which proxy?", min_share=0.3) == [OPS]
+    assert recalled(notes, "a proxy for the garden centre's tills", min_share=0.3) == []
+    assert recalled(notes, "a proxy for the garden centre's tills", min_share=0) == [OPS]
+
+
+@pytest.mark.parametrize("min_share", [0, 0.3, 0.9, 1])
+def test_at_any_share_a_quoted_error_is_recalled_once_and_a_courtesy_never(notes, min_share):
+    assert recalled(notes, "git push fails with 401", min_share) == [LOG]
+    assert recalled(notes, "thanks, looks good", min_share) == []
+
+
 @pytest.mark.parametrize("changes", [{"role": "conversation"}, {"layer": "L0"}])
 def test_conversations_and_abstracts_are_never_recalled(notes, changes):
     assert recalled(notes, "git push fails with 401", **changes) == []
