@@ -88,6 +88,25 @@ def test_a_failure_between_the_note_and_the_ledger_doubles_no_turn(folder, host,
     assert said(folder) == SAID
 
 
+@pytest.mark.parametrize("turns_before", [6, 11])
+def test_a_long_conversation_is_not_doubled_when_the_ledger_is_deleted(folder, host, turns_before):
+    texts = [f"Turn {number}. " + "汉" * 9000 for number in range(11)]
+    import_talk(folder, host, texts[:turns_before])
+    (folder.root / "memory/conversations/claude/.imported").unlink()
+    import_talk(folder, host, texts)
+    text = "\n".join(said(folder))
+    assert [text.count(f"Turn {number}.") for number in range(11)] == [1] * 11
+
+
+def test_a_torn_last_line_is_imported_once_it_is_whole(folder, host):
+    file = write_claude(host, "one", claude_talk(*TALK), folder.root)
+    whole = file.read_bytes()
+    for end in (-30, -1, None):
+        file.write_bytes(whole[:end])
+        run_import(folder, "claude", host)
+    assert said(folder) == SAID
+
+
 def test_a_long_conversation_is_split_and_a_pasted_blob_keeps_its_ends(folder, host):
     texts = [f"Turn {number}. " + "汉" * 9000 for number in range(12)]
     result = import_talk(folder, host, [*texts, f"Read this: {TOKEN}\n" + "line\n" * 400_000 + "Why?"])

@@ -84,6 +84,23 @@ def test_claude_gives_what_was_said_and_changed_and_counts_the_rest(folder, host
     assert result["skipped"] == {"unreadable": 1, "unknown": 3, "repeated": 0, "shortened": 0}
 
 
+def test_a_plan_and_the_reason_for_refusing_it_are_turns(folder, host):
+    def refusal(second, ending):
+        text = "The user doesn't want to proceed with this tool use. " + ending
+        block = {"type": "tool_result", "tool_use_id": "a", "is_error": True, "content": text}
+        return claude_row(second, "user", [block])
+
+    plan = {"type": "tool_use", "id": "a", "name": "ExitPlanMode", "input": {"plan": "Add Redis."}}
+    rows = [
+        claude_row(0, "assistant", [plan]),
+        refusal(1, "To tell you how to proceed, the user said:\nNo new servers."),
+        refusal(2, "STOP what you are doing."),
+    ]
+    write_claude(host, "one", rows, folder.root)
+    run_import(folder, "claude", host)
+    assert said(folder) == ["Assistant: Add Redis.", "User: No new servers."]
+
+
 def test_a_claude_fork_adds_only_its_own_turns_even_when_its_parent_is_gone(folder, host):
     parent = write_claude(host, "parent", claude_talk("Yes.", "One.", "Yes.", "Two."), folder.root)
     run_import(folder, "claude", host)
@@ -138,6 +155,38 @@ def test_codex_is_read_in_its_present_and_its_older_form(folder, host):
         "User: New.",
         "User: Old.",
     ]
+
+
+def codex_message(role, text):
+    return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+
+
+@pytest.mark.parametrize("has_envelopes", [False, True])
+def test_a_codex_file_without_events_is_read_and_may_be_resumed_with_them(folder, host, has_envelopes):
+    messages = [
+        codex_message("user", f"<environment_context>\n  <cwd>{folder.root}</cwd>\n</environment_context>"),
+        codex_message("user", "# AGENTS.md instructions for /x\n\nBe brief."),
+        *[codex_message("user", "Go on."), {"type": "reasoning"}, codex_message("assistant", "Done.")] * 2,
+    ]
+    path = "sessions/2025/03/04/rollout-one.jsonl"
+    if has_envelopes:
+        write_codex(host, "one", [("response_item", each) for each in messages], cwd=str(folder.root))
+    else:
+        rows = [{"id": "one", "timestamp": iso(0)}, {"record_type": "state"}, *messages]
+        host.write({path: json_lines(rows)})
+    assert not any(run_import(folder, "codex", host)["skipped"].values())
+    # The import runs between the two rows of one prompt, too.
+    resumed = [
+        ("response_item", codex_message("user", "More.")),
+        ("event_msg", {"type": "user_message", "message": "More."}),
+        ("event_msg", {"type": "agent_message", "message": "Here."}),
+        ("response_item", codex_message("assistant", "Here.")),
+    ]
+    for number, (kind, payload) in enumerate(resumed, 1):
+        row = {"timestamp": iso(100 * number), "type": kind, "payload": payload}
+        host.write({path: host.read(path) + json_lines([row])})
+        run_import(folder, "codex", host)
+    assert said(folder) == [*["User: Go on.", "Assistant: Done."] * 2, "User: More.", "Assistant: Here."]
 
 
 def test_opencode_is_read_while_it_writes_and_an_unfinished_answer_waits(folder, host):

@@ -32,6 +32,8 @@ _BOOKKEEPING_KINDS = """
 _BOOKKEEPING = frozenset(_BOOKKEEPING_KINDS.split())
 _NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
 _NOTICES = ("[Request interrupted by user", "This session is being continued from a previous conversation")
+_REFUSAL = "The user doesn't want to proceed with this tool use."
+_REASON = "the user said:\n"
 _EDITING_TOOLS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 _TYPED_TAG = re.compile(r"</?(?:command-name|command-args|bash-input)>")
 
@@ -81,10 +83,14 @@ def _read_row(edits: dict[str, str], row: Row) -> Iterator[Turn]:
     for block in content:
         if block["type"] == "tool_use" and block["name"] in _EDITING_TOOLS:
             edits[block["id"]] = block["input"].get("file_path") or block["input"]["notebook_path"]
+        elif block["type"] == "tool_use" and block["name"] == "ExitPlanMode":
+            yield turn("Assistant", block["input"].get("plan", ""))
         elif block["type"] == "tool_result":
             path = edits.pop(block["tool_use_id"], "")
             if not block.get("is_error"):
                 yield turn("changed", path)
+            elif (error := text_in(block.get("content", ""))).startswith(_REFUSAL):
+                yield turn("User", _typed(error.partition(_REASON)[2]))
 
 
 def _typed(prompt: str) -> str:

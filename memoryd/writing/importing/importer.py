@@ -171,14 +171,17 @@ class Importer:
         """Add a batch to the conversation's last note, or else start the next one. Return the new place."""
         path = f"{self._folder}/{place.name}"
         note = OpenNote.if_readable(self._workspace, path)
-        is_full = place.size > 0 and place.size + batch.size > _NOTE_BYTES
-        if is_full or not self._takes_more(path, note):
-            return self._write(transcript, batch, replace(place, part=place.part + 1, size=0))
-
         before = (note and note.data) or b""
         text = _missing_text(batch, before[place.size :].decode(errors="replace").replace("\r\n", "\n"))
         if not text:
-            return replace(place, size=len(before))
+            # The rest of the note may hold the next batch, if the ledger was deleted.
+            return replace(place, size=min(place.size + batch.size, len(before)))
+        # A batch that the note has in part stays there, or that part would be written again in the next.
+        is_all_new = len(text.encode()) == batch.size
+        is_full = place.size > 0 and place.size + batch.size > _NOTE_BYTES
+        if (is_full and is_all_new) or not self._takes_more(path, note):
+            return self._write(transcript, batch, replace(place, part=place.part + 1, size=0))
+
         if not note:
             text = self._renderer.opening(transcript, batch.started) + text
         elif before and not before.endswith(b"\n"):

@@ -30,9 +30,7 @@ class Batch:
 
     started: datetime
     exchanges: list[list[str]] = field(default_factory=list)  # each is a heading and the blocks under it
-    keys: list[str] = field(
-        default_factory=list
-    )  # of every turn that was read, even if nothing is left of it
+    keys: list[str] = field(default_factory=list)  # of each turn, even one of which nothing is left
     turns: int = 0
     size: int = 0
 
