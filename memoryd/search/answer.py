@@ -20,6 +20,7 @@ class Answer:
     # These two serve to merge it with the answers of other workspaces.
     facts: list[MergeFacts]
     best_note: float
+    closeness: list[float]  # for each hit, the share of the query's terms that are in it or near it
 
 
 def with_conversations(request: SearchRequest, written: Answer, spoken: Answer) -> Answer:
@@ -31,25 +32,33 @@ def with_conversations(request: SearchRequest, written: Answer, spoken: Answer) 
         places = [place for place in places if place < len(written.results) or hits[place]["score"] >= least]
         places.sort(key=lambda place: hits[place]["date"] or "", reverse=True)
     else:
-        _promote_quoted(request.query, hits, places, len(written.results))
+        _promote(request.query, written, spoken, places)
     places = places[: request.max_results]
     facts = written.facts + spoken.facts
+    closeness = written.closeness + spoken.closeness
     return replace(
         written,
         results=[hits[place] for place in places],
         changed=written.changed | spoken.changed,
         facts=facts and [facts[place] for place in places],
+        closeness=[closeness[place] for place in places],
     )
 
 
-def _promote_quoted(query: str, hits: list[SearchHit], places: list[int], first_spoken: int) -> None:
-    """Move the best conversation that has a long query word for word up to `QUOTED_PLACE`."""
-    if len(query.split()) < weights.QUOTED_WORDS and count_tokens(query) < 2 * weights.QUOTED_WORDS:
-        return
+def _promote(query: str, written: Answer, spoken: Answer, places: list[int]) -> None:
+    """Move the first conversation that matches clearly better than the notes up to `PROMOTED_PLACE`.
+
+    It has a long query word for word, or else nearly all of its terms and more than the first notes have.
+    """
+    is_long = len(query.split()) >= weights.QUOTED_WORDS or count_tokens(query) >= 2 * weights.QUOTED_WORDS
     phrase = Phrases([query])
-    for rank, place in enumerate(places):
-        if place >= first_spoken and phrase.in_text(hits[place]["snippet"]):
-            if rank > weights.QUOTED_PLACE:
-                hits[place]["score"] = hits[places[weights.QUOTED_PLACE]]["score"]
-                places.insert(weights.QUOTED_PLACE, places.pop(rank))
-            return
+    to_beat = max([weights.PROMOTED_CLOSENESS, *written.closeness[: weights.PROMOTED_PLACE + 1]])
+    quoted = [n for n, hit in enumerate(spoken.results) if is_long and phrase.in_text(hit["snippet"])]
+    closer = [n for n, closeness in enumerate(spoken.closeness) if round(closeness - to_beat, 3) > 0]
+    if not (better := quoted or closer):
+        return
+    rank = places.index(len(written.results) + better[0])
+    if rank > weights.PROMOTED_PLACE:
+        displaced = (written.results + spoken.results)[places[weights.PROMOTED_PLACE]]
+        spoken.results[better[0]]["score"] = displaced["score"]
+        places.insert(weights.PROMOTED_PLACE, places.pop(rank))

@@ -119,7 +119,9 @@ class _Search:
         if self._ranker:
             best_note = self._ranker.best_note_score
         hidden = self._count_hidden()  # this ranks again, so it comes last
-        return Answer(results, hidden, self._writer.changed_paths(), self._semantic_gap, facts, best_note)
+        changed = self._writer.changed_paths()
+        closeness = [choice.hit.measures.get("closeness", 1) for choice in choices]  # A name matches fully.
+        return Answer(results, hidden, changed, self._semantic_gap, facts, best_note, closeness)
 
     def _merge_facts(self, block: Block, place: int) -> MergeFacts:
         facts: MergeFacts = {"noteShare": 0, "subjectShare": 0, "writtenOn": None}

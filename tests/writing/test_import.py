@@ -166,6 +166,15 @@ def test_a_prompt_that_is_quoted_word_for_word_is_among_the_first_three(notes, h
     assert hits == sorted(hits, key=lambda hit: -hit["score"])
 
 
+def test_a_conversation_is_among_the_first_three_if_only_it_has_every_word(notes, host):
+    notes.write({f"adr/{n}.md": f"# Cache {n}\n\nWe warm the page cache {n} times.\n" for n in range(6)})
+    notes.write({f"memory/other-{n}.md": f"Backup {n} runs nightly.\n" for n in range(30)})
+    import_talk(notes, host, ["Is the cache of each page warm after the nightly run?"])
+    notes.refresh()
+    assert "conversation" in [hit["role"] for hit in notes.search("nightly warm page cache")[:3]]
+    assert "conversation" not in [hit["role"] for hit in notes.search("warm page cache")[:3]]
+
+
 def test_a_users_own_note_beside_the_imported_ones_is_an_ordinary_note(folder):
     assert folder.workspace.areas.of("memory/conversations/2025-01-02.md").role == "log"
 
