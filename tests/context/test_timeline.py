@@ -188,21 +188,38 @@ def test_a_decision_leads_its_day_wherever_it_stands(notes):
     assert lines(timeline(notes, budget=50)) == [("2026-06-08", "Decided to drop MySQL")]
 
 
+def test_a_topic_has_no_number_and_is_not_the_rest_of_a_bracket(notes):
+    files = {"memory/2026-06-01.md": "## 2. Barley harvest\n\n- Hired a second combine\n"}
+    for day, crop in enumerate(["plums", "pears", "quinces"], 2):
+        files[f"memory/2026-06-0{day}.md"] = (
+            f"## Deliveries (total: {crop} and figs)\n\n- Sold {crop} to Omar\n"
+        )
+    notes.index(files)
+    texts = [text for _, text in lines(timeline(notes))]
+    assert texts[:2] == ["Barley harvest — Hired a second combine", "Sold plums to Omar"]
+
+
+def test_an_event_word_inside_a_name_reports_nothing(notes):
+    notes.index({"memory/2026-06-01.md": "- Met Dana about the barn\n- Read decision-log.py\n"})
+    part, _ = find_candidates(TimelineRequest(), notes.indexer.snapshot, notes.workspace, WEDNESDAY)
+    assert part["candidates"][0]["entry"]["text"] == "Met Dana about the barn"
+
+
 def test_a_conversation_gives_its_prompt_and_ranks_below_a_written_note(notes):
     files = {"memory/2026-06-08.md": "- Sold the tractor to Omar\n"}
     for day in ("2026-06-08", "2026-06-09"):
         files[f"memory/conversations/claude/{day}-1000-abcdef12.md"] = (
             f"# Claude Code, {day} 10:00\n\n- Id: abc-def\n- Folder: /home/me/farm\n\n"
-            f"## {day} 10:00\n\n> **User:** hi\n\n> **Agent:** Hello.\n\n"
-            f"## {day} 10:01\n\n> **User:** Why does the barley importer drop rows of the harvest sheet?\n\n"
-            "> **Agent:** Fixed the quoting bug in the CSV reader.\n\nChanged: `reader.py`\n"
+            f"## {day} 10:00\n\n> **User:** hi\n\n> **Assistant:** Hello.\n\n"
+            f"## {day} 10:01\n\n> **User:** Why does the barley importer\n> Harvest drop rows of the sheet?\n\n"
+            "> **Assistant:** Fixed the quoting bug in the CSV reader.\n\nChanged: `reader.py`\n"
         )
     notes.index(files)
     written = ("2026-06-08", "Sold the tractor to Omar")
-    asked = "User: Why does the barley importer drop rows of the harvest sheet?"
+    asked = "User: Why does the barley importer Harvest drop rows of the sheet?"
     assert lines(timeline(notes)) == [written, ("2026-06-08", asked), ("2026-06-09", asked)]
     assert lines(timeline(notes, until="2026-06-08", budget=50)) == [written]
-    assert "Agent: Fixed the quoting bug" in timeline(notes, "quoting")["text"]
+    assert "Assistant: Fixed the quoting bug" in timeline(notes, "quoting")["text"]
     assert lines(timeline(notes, shared=True)) == []
 
 

@@ -2,12 +2,14 @@
 
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from memoryd.context.timeline.importance import Event, substance
 from memoryd.context.timeline.passages import is_log
 from memoryd.context.timeline.statements import (
+    Statement,
     names_deadline,
     plain,
     read_jsonl_statements,
@@ -22,6 +24,7 @@ from memoryd.text.dates import find_date
 from memoryd.text.terms import located_terms, term_line, terms
 from memoryd.workspace.workspace import Workspace
 
+_NUMBERING = re.compile(r"^\d\d?(?:[.)] |、)")
 _NEARBY = 0.5  # the credit for a term that is elsewhere in the passage
 _LONE_HEADING_WORDS = 3
 _VISIBLE_CHARS = 60
@@ -48,6 +51,8 @@ def read_events(stored: StoredPassage, workspace: Workspace) -> Iterator[Event]:
     if role == "conversation":
         # Only the turns, which are quotes, say what it was about. Its headings have only the host and times.
         statements = [statement for statement in statements if statement.is_aside]
+        if statements and passage.first:
+            statements[0].text = _whole_turn(statements)
         titles = ()
     elif is_document and section_day and section_day != record.day:
         # A dated section of a longer note is about its own heading. Under a bare date, it is a small log.
@@ -74,9 +79,15 @@ def read_events(stored: StoredPassage, workspace: Workspace) -> Iterator[Event]:
             yield Event(statement, text, day, record, role, titles, position, is_document)
 
 
+def _whole_turn(statements: list[Statement]) -> str:
+    """Join the lines of the first turn. Its first line may be only a title, or half a sentence."""
+    first, *others = (statement.text for statement in statements)
+    return " ".join([first, *itertools.takewhile(lambda text: not text.startswith("Assistant:"), others)])
+
+
 @lru_cache(maxsize=4096)
 def _title(heading: str) -> str:
-    return without_timestamps(plain(heading))
+    return _NUMBERING.sub("", without_timestamps(plain(heading)))
 
 
 class Subject:

@@ -22,8 +22,10 @@ _CHINESE_EVENTS = """
 决定 决策 确定 上线 发布 部署 合并 迁移 改用 升级 修复 解决
 完成 实现 签约 故障 事故 失败 回滚 根因 发现 教训 总结
 """
+# A part of a longer name, as in "already-completed" or "decision-log.py", reports nothing.
 _EVENT = re.compile(
-    rf"\b(?:{'|'.join(_ENGLISH_EVENTS.split())})s?\b|{'|'.join(_CHINESE_EVENTS.split())}", re.ASCII
+    rf"(?<!\w-)\b(?:{'|'.join(_ENGLISH_EVENTS.split())})s?\b(?!-\w)|{'|'.join(_CHINESE_EVENTS.split())}",
+    re.ASCII,
 )
 EVENT_TERMS = (*terms(_ENGLISH_EVENTS), *_CHINESE_EVENTS.split())
 # A report that nothing happened.
@@ -185,7 +187,8 @@ class Judge:
             is_chore = _CHORE.match(opening.lower()) and substance(opening) < 2
             if is_chore or self._openings[shape(opening)] >= _OFTEN:
                 title = title.removeprefix(opening).lstrip(" :：—–-")
-                if title.startswith(("(", "（")) or substance(title) < 2:
+                is_remark = title.startswith(("(", "（")) or opening.count("(") > opening.count(")")
+                if is_remark or substance(title) < 2:
                     return ""
                 break
         if not substance(title):
