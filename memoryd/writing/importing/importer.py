@@ -147,8 +147,9 @@ class Importer:
             place = self._journal.retrying(functools.partial(self._write, transcript, batch, place))
             self._ledger.places[key] = place
             if not self._request.dry_run:
-                self._prepare_folder()
-                self._ledger.record(place, batch.keys)
+                with self._journal.lock:  # Another daemon may be importing into this folder.
+                    self._prepare_folder()
+                    self._ledger.record(place, batch.keys)
         if self._counts["bytes"] == bytes_before:
             outcome = "unchanged"
         self._counts[outcome] += 1
