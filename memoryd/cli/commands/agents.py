@@ -140,7 +140,7 @@ def _show_load(result: LoadResult) -> None:
     if result["text"]:
         print_verbatim(result["text"])
     else:
-        print_notice("Nothing to load: there is no core file, session state or recent log to show.")
+        print_notice("Nothing to load: no core file, session state or recent log has any text yet.")
     warn(result.get("warnings", []))
 
 

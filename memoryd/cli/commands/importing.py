@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from memoryd.api.errors import UsageError
 from memoryd.api.protocol import IMPORT_HOSTS, TYPE_CHECKING
 from memoryd.api.wording import counted
 from memoryd.cli.declare import Args, Commands, add_workspace_option, ask, emit, short_path
@@ -36,6 +37,8 @@ def declare(commands: Commands) -> None:
 
 
 def _import(args: Args) -> None:
+    if args.from_ == "":
+        raise UsageError("--from is empty. Name the host's own folder, or leave the option out.")
     # The daemon has neither this shell's variables nor its current folder.
     home = os.path.abspath(os.path.expanduser(args.from_ or host_home(args.host)))
     result: ImportResult = ask(

@@ -52,18 +52,20 @@ def _hosts(root: str, personal: bool) -> Iterator[_Found]:
         if not host.is_detected(root) or host.describe(root).connected:
             continue
         if personal and host.user_patches:
-            yield _Found("connect", name, f"{name}, to connect in every folder", (name, "--user"))
+            yield _Found("connect", name, f"{name}, which is not connected", (name, "--user"))
         else:
-            yield _Found("connect", name, f"{name}, to connect", (name,))
+            yield _Found("connect", name, f"{name}, which is not connected", (name,))
 
 
 def _conversations(root: str, personal: bool) -> Iterator[_Found]:
     for name, count in count_conversations(root).items():
         noun = f"{READERS[name].title} conversation"
-        if count.here and not personal:
+        if personal:
+            yield _Found("import", name, f"{counted(count.all, noun)} from all folders", (name, "--all"))
+        elif count.here:
             yield _Found("import", name, f"{counted(count.here, noun)} held here", (name,))
         else:
-            yield _Found("import", name, f"{counted(count.all, noun)} from all folders", (name, "--all"))
+            yield _Found("import", name, f"{counted(count.all, noun)} held in other folders", (name, "--all"))
 
 
 def _own_memories(root: str) -> Iterator[_Found]:
