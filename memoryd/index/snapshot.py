@@ -32,6 +32,7 @@ from memoryd.text.dates import Period
 
 _NEVER = date.max.toordinal() + 1  # an ordinal that is later than every date
 
+_MAX_KNOWN_FREQUENCIES = 4096
 _DAY_NS = 86_400 * 10**9
 _MAX_DAYS_SINCE_1970 = 1_000_000  # a file's time can be set to anything, but a date can't
 
@@ -83,6 +84,7 @@ class Snapshot(TermStatistics):
         self._git_dates = git_dates.dates
         self._git_dates_read = git_dates.read_at
         self._backlink_counts: dict[str, int] = {}
+        self._known_frequencies: dict[tuple[str, str], int] = {}
         self.records = records
 
     @cached_property
@@ -370,8 +372,13 @@ class Snapshot(TermStatistics):
         return any_of(clauses)
 
     def _frequency(self, field: str, value: str) -> int:
-        with reading():
-            return self._searcher.doc_freq(field, value)
+        count = self._known_frequencies.get((field, value))  # One search asks for each term many times.
+        if count is None:
+            if len(self._known_frequencies) > _MAX_KNOWN_FREQUENCIES:
+                self._known_frequencies.clear()
+            with reading():
+                count = self._known_frequencies[field, value] = self._searcher.doc_freq(field, value)
+        return count
 
     def _count(self, query: Query) -> int:
         with reading():

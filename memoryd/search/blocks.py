@@ -48,10 +48,14 @@ class Block:
         depth = _indentation(self.text)
         if not depth:
             return None
-        for distance, block in self.around(_MAX_SIBLINGS):
+        block = self.before
+        for _ in range(_MAX_SIBLINGS):
+            if not block:
+                break
             starts_line = not block.before or block.before.text.endswith("\n")
-            if distance < 0 and starts_line and _indentation(block.text) < depth:
+            if starts_line and _indentation(block.text) < depth:
                 return block
+            block = block.before
         return None
 
     def around(self, reach: int) -> list[tuple[int, "Block"]]:

@@ -50,7 +50,16 @@ def find_candidates(
     if not (terms.needed or terms.synonyms):
         return Candidates(passages, {})
 
-    limit = max(weights.KEYWORD_CANDIDATES, weights.KEYWORD_CANDIDATES_PER_RESULT * wanted)
+    # A standing file says a thing once and briefly, so logs that repeat its words would take all the places.
+    standing: frozenset[int] = frozenset()
+    if not (passage_filter.conversations or passage_filter.abstracts):
+        standing = boosts.standing_notes
+    if passage_filter.notes is not None:
+        standing &= passage_filter.notes
+    limit = weights.KEYWORD_CANDIDATES
+    if standing:
+        limit = weights.CANDIDATES_BESIDE_STANDING
+    limit = max(limit, weights.KEYWORD_CANDIDATES_PER_RESULT * wanted)
     limit = max(2 * wanted, math.ceil(effort * limit))
     best = snapshot.best_passages(terms, passage_filter, limit)
     passages += best
@@ -62,11 +71,7 @@ def find_candidates(
     if len(best) == limit:
         # There may be more matches. Tantivy ignores dates, and of equal passages it keeps the first indexed.
         extra = snapshot.newest_passages(terms, passage_filter, boosts.recent, wanted)
-        # A standing file says a thing once and briefly, so logs that repeat its words take all the places.
-        standing = boosts.standing_notes
-        if passage_filter.notes is not None:
-            standing &= passage_filter.notes
-        if standing and not passage_filter.conversations:
+        if standing:
             in_standing = replace(passage_filter, notes=standing)
             extra += snapshot.best_passages(terms, in_standing, weights.STANDING_CANDIDATES)
         passages += extra

@@ -54,7 +54,7 @@ class Claims:
         self._ranker = ranker
         least = weights.SUBJECT_SHARE * subject.share(hits[0].block)
         self._voters = [hit for hit in hits[: weights.CLAIM_VOTERS] if subject.share(hit.block) >= least]
-        self._by_block: dict[Block, dict[str, Claim]] = {}
+        self._claims: dict[tuple[Block, str], Claim | None] = {}
         self.measures = self._asked_measures()
 
     def history(self, dated: list[Block]) -> list[Run]:
@@ -62,10 +62,12 @@ class Claims:
         return max((self._history_of(measure, dated) for measure in self.measures), key=len, default=[])
 
     def _history_of(self, measure: str, dated: list[Block]) -> list[Run]:
-        blocks = self._claiming_blocks(measure, dated)
+        values = self._claimed_values(measure, dated)
         # Where the order within a day is unknown, the better match counts as the later one.
-        blocks.sort(key=lambda block: (self._subject.time_of(block), self._ranker.score(block).score))
-        by_value = itertools.groupby(blocks, lambda block: self._of(block)[measure].value)
+        blocks = sorted(
+            values, key=lambda block: (self._subject.time_of(block), self._ranker.score(block).score)
+        )
+        by_value = itertools.groupby(blocks, values.__getitem__)
         return [Run(value, list(run)) for value, run in by_value]
 
     def _asked_measures(self) -> list[str]:
@@ -96,21 +98,22 @@ class Claims:
             measures += [measure for measure, claim in claims.items() if claim.start == claims[chosen].start]
         return list(dict.fromkeys(measures))
 
-    def _claiming_blocks(self, measure: str, dated: list[Block]) -> list[Block]:
-        """Return the dated blocks that give a value of this measure for the subject."""
+    def _claimed_values(self, measure: str, dated: list[Block]) -> dict[Block, str]:
+        """Return the dated blocks that give a value of this measure for the subject, each with that value."""
         strongest = max(self._strength(hit.block, measure) for hit in self._voters)
         least = weights.WEAK_CLAIM_SHARE * strongest
         claims: dict[Block, tuple[date | None, str]] = {}
         for block in dated:
             # A claim is never stronger than its block's share of the subject, which is cheaper to find.
-            if self._subject.share(block) >= least and self._strength(block, measure) >= least:
-                claims[block] = (self._subject.written_on(block), self._of(block)[measure].value)
+            claim = self._subject.share(block) >= least and self._claim(block, measure)
+            if claim and claim.strength >= least:
+                claims[block] = (self._subject.written_on(block), claim.value)
         sure = [block for block in claims if self._is_sure(block, self._strength(block, measure) / strongest)]
         if measure == STATE:
-            return sure
+            return {block: claims[block][1] for block in sure}
         # A weak claim counts when a sure one of its day has the same number. It may be the first mention.
         confirmed = {claims[block] for block in sure}
-        return [block for block, claim in claims.items() if claim in confirmed]
+        return {block: value for block, (day, value) in claims.items() if (day, value) in confirmed}
 
     def _is_sure(self, block: Block, relative_strength: float) -> bool:
         """Whether the block's value is about the subject, and not about something else."""
@@ -125,26 +128,38 @@ class Claims:
         return named >= weights.WEAK_CLAIM_SHARE
 
     def _strength(self, block: Block, measure: str) -> float:
-        claim = self._of(block).get(measure)
+        claim = self._claim(block, measure)
         if claim is None:
             return 0
         return claim.strength
 
-    def _of(self, block: Block) -> dict[str, Claim]:
-        """Return the block's strongest claim for each measure. Of equally strong ones, the last counts."""
-        if block not in self._by_block:
-            statement = self._subject.statement(block)
-            claims: dict[str, Claim] = {}
-            for value in statement.numbers + statement.states:
-                if value.value in self._subject.numbers:  # 512 is the subject of "PR 512", and not its value
-                    continue
-                strength = self._closeness(block, statement.text, value)
-                if value.measure not in claims or strength >= claims[value.measure].strength:
-                    claims[value.measure] = Claim(value.value, strength, value.start)
-            self._by_block[block] = claims
-        return self._by_block[block]
+    def _values(self, block: Block) -> list[Value]:
+        statement = self._subject.statement(block)
+        # 512 is the subject of "PR 512", and not its value.
+        return [
+            value
+            for value in statement.numbers + statement.states
+            if value.value not in self._subject.numbers
+        ]
 
-    def _closeness(self, block: Block, text: str, value: Value) -> float:
+    def _of(self, block: Block) -> dict[str, Claim]:
+        """Return the block's claim for each measure."""
+        measures = dict.fromkeys(value.measure for value in self._values(block))
+        return {measure: claim for measure in measures if (claim := self._claim(block, measure))}
+
+    def _claim(self, block: Block, measure: str) -> Claim | None:
+        """Return the block's strongest claim for one measure. Of equally strong ones, the last counts."""
+        if (block, measure) not in self._claims:
+            claims = [
+                Claim(value.value, self._closeness(block, value), value.start)
+                for value in reversed(self._values(block))
+                if value.measure == measure
+            ]
+            self._claims[block, measure] = max(claims, key=lambda claim: claim.strength, default=None)
+        return self._claims[block, measure]
+
+    def _closeness(self, block: Block, value: Value) -> float:
+        text = self._subject.statement(block).text
         shares = [self._subject.share(block)]
         for reach in weights.CLAIM_REACHES:
             around = text[max(value.start - reach, 0) : value.end + reach]

@@ -6,6 +6,7 @@ To add one, give its size a name in `weights.py` and add it in `QueryFactors.of`
 import math
 import re
 from datetime import date
+from functools import lru_cache
 
 from memoryd.search import weights
 from memoryd.search.blocks import Block
@@ -19,6 +20,11 @@ _NAMES_A_TIME = re.compile(
     r"|(?:19|20)\d\d\b|(?:week|month|year)s\b)|\d[年月日号]|[昨今明前后][天晚年]|[上下本]个?[周月]",
     re.ASCII | re.IGNORECASE,
 )
+
+
+@lru_cache(maxsize=1024)
+def _terms_of_name(name: str) -> frozenset[str]:
+    return frozenset(terms(name.replace("-", " ").replace("_", " ")))
 
 
 class QueryFactors:
@@ -48,8 +54,8 @@ class QueryFactors:
     def names(self, path: str) -> bool:
         """Whether the query has the whole name of this note, or of a folder above it."""
         for name in path.rpartition(".")[0].split("/"):
-            parts = terms(name.replace("-", " ").replace("_", " "))
-            if parts and all(part in self._query.terms.weights for part in parts):
+            parts = _terms_of_name(name)
+            if parts and parts <= self._query.terms.weights.keys():
                 return True
         return False
 

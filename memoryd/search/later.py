@@ -10,6 +10,7 @@ from memoryd.search.blocks import Block, Blocks
 from memoryd.search.subject import Subject, clauses_of
 from memoryd.text.statement_patterns import RETIRING_TERMS
 from memoryd.text.statements import Statement, retires
+from memoryd.text.terms import term_line
 
 _MAX_FACT_TERMS = 16  # a longer block names too many things to tell which of them is its value
 _MAX_NAMES = 3
@@ -20,6 +21,10 @@ def _retires_value(block: Block, old: Statement, names: list[str]) -> bool:
 
     "Moved the blog from Postgres to SQLite" is about the blog, which the old statement may not be.
     """
+    if set(names).isdisjoint(
+        term_line(block.searched).split()
+    ):  # This is much cheaper than reading its clauses.
+        return False
     for clause in map(Statement, clauses_of(block)):
         if retires(clause, old) and not clause.retired.isdisjoint(names):
             return bool(clause.phrases) and clause.phrases[0] <= old.terms

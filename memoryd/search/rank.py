@@ -178,8 +178,8 @@ class Ranker:
         notes = score_notes(self._snapshot, self._boosts, terms, passage_filter, passages, self._note_scores)
         for record, score in notes:
             self._note_scores[record.number] = score
-        for block, estimate in self._estimate_passages(passages).items():
-            self._estimates.setdefault(block, estimate)
+        known = {block.stored.id for block in self._estimates}
+        self._estimates |= self._estimate_passages([stored for stored in passages if stored.id not in known])
 
     @property
     def matching_blocks(self) -> Collection[Block]:

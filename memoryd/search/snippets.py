@@ -98,7 +98,7 @@ def _grow_across_headings(
 ) -> None:
     """Add the sections on one side of the block's own, while they fit and belong with it."""
     edge = block
-    while draft.has_room:
+    while draft.room > _MIN_SECTION_CHARS:
         while neighbour := _neighbour(edge, side):
             edge = neighbour
         section = blocks.across_heading(edge, side)
@@ -107,7 +107,7 @@ def _grow_across_headings(
         edge = section[::side][0]
         if _ONLY_HEADINGS.fullmatch(edge.text):  # what stood below it is hidden or has an expiry of its own
             return
-        rest_of_line, *lines = _lines_outward(edge, side)
+        rest_of_line, *lines = _lines_outward(edge, side, draft.room)
         rest_of_line.appendleft(_Piece(edge.text, [edge]))
         pieces = deque(_joined(line, side) for line in [rest_of_line, *lines])
         draft.extend({side: pieces})
@@ -142,8 +142,9 @@ class _Draft:
         self.snippet = self._if_it_fits(self._text, self._line)
 
     @property
-    def has_room(self) -> bool:
-        return len(self._text) < MAX_SNIPPET_CHARS - _MIN_SECTION_CHARS
+    def room(self) -> int:
+        """How many more characters fit."""
+        return MAX_SNIPPET_CHARS - len(self._text.strip())
 
     def extend(self, pieces_by_side: dict[int, deque[_Piece]]) -> None:
         """Take pieces from the front of either side's queue, until neither side's next piece fits."""
@@ -196,15 +197,15 @@ class _Draft:
         return snippet
 
 
-def _lines_outward(block: Block, side: int) -> list[deque[_Piece]]:
-    """Return the sentences on one side of a block, nearest first, with a queue for each line.
+def _lines_outward(block: Block, side: int, room: int = MAX_SNIPPET_CHARS) -> list[deque[_Piece]]:
+    """Return the sentences on one side of a block that may fit `room`, nearest first, in a queue a line.
 
     The first queue holds the rest of the block's own line, and may be empty.
     """
     lines: list[deque[_Piece]] = [deque()]
     previous = block.text
     length = len(block.text.strip())
-    while length <= MAX_SNIPPET_CHARS:
+    while length <= room:
         neighbour = _neighbour(block, side)
         if not neighbour:
             break

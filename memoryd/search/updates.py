@@ -111,20 +111,20 @@ class Updates:
 
     def later_on_subject(self, block: Block) -> list[Block]:
         """Return the later blocks on the same subject. The newest is first."""
-        later = [other for other in self._on_subject(block) if self.subject.is_later(other, block)]
-        return sorted(later, key=self.subject.time_of, reverse=True)
+        later = [other for other in self._dated if self.subject.is_later(other, block)]
+        return sorted(self._on_subject(block, later), key=self.subject.time_of, reverse=True)
 
     def earlier_on_subject(self, block: Block) -> list[Block]:
         """Return the earlier blocks on the same subject. The oldest is first."""
-        earlier = [other for other in self._on_subject(block) if self.subject.is_later(block, other)]
-        return sorted(earlier, key=self.subject.time_of)
+        earlier = [other for other in self._dated if self.subject.is_later(block, other)]
+        return sorted(self._on_subject(block, earlier), key=self.subject.time_of)
 
-    def _on_subject(self, block: Block) -> list[Block]:
-        """Return the dated blocks that are about what `block` is about, as far as the query goes."""
+    def _on_subject(self, block: Block, dated: list[Block]) -> list[Block]:
+        """Return those of `dated` that are about what `block` is about, as far as the query goes."""
         others = []
         if self.subject.share(block) >= weights.MIN_SUBJECT:
-            others = [other for other in self._dated if self._shares_words(other, block)]
-        similar = self._ranker.as_similar_as(block, self._dated)
+            others = [other for other in dated if self._shares_words(other, block)]
+        similar = self._ranker.as_similar_as(block, dated)
         others += [other for other in similar if self._scores_as_well(other, block)]
         return sorted(dict.fromkeys(others), key=lambda other: -self._ranker.score(other).score)
 
@@ -136,6 +136,9 @@ class Updates:
             return True
         # A change may be one clause of a long line, or use other words. It then has a low score.
         if share < weights.NAMED_SHARE:
+            return False
+        whole = self.subject.statement(other)
+        if not (whole.announces_change or whole.permits):  # This is cheaper than finding its clause.
             return False
         clause = self.subject.clause(other)
         if not (clause.announces_change or clause.permits) or not self._names_subject(clause):

@@ -1,6 +1,7 @@
 """Use what is known of a query's words apart from the notes: which are filler, and their English."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 
 from memoryd.index.queries import Terms
 from memoryd.search import weights
@@ -45,6 +46,7 @@ def translations_of(text: str, asked: Terms) -> dict[str, str]:
     return translations
 
 
-def _chinese_words(text: str) -> Iterator[tuple[str, list[str]]]:
-    for run in filter(is_cjk, WORD.findall(QUESTION_WORDS.sub(" ", text))):
-        yield from translate(run)
+@lru_cache(maxsize=8)
+def _chinese_words(text: str) -> list[tuple[str, list[str]]]:
+    runs = filter(is_cjk, WORD.findall(QUESTION_WORDS.sub(" ", text)))
+    return [entry for run in runs for entry in translate(run)]

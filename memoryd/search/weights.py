@@ -33,6 +33,7 @@ ABSENT_TERM_POWER = 0.8
 KEYWORD_CANDIDATES = 16
 KEYWORD_CANDIDATES_PER_RESULT = 3
 STANDING_CANDIDATES = 6  # from the core file and the other standing files
+CANDIDATES_BESIDE_STANDING = 10  # in place of KEYWORD_CANDIDATES, if there are such files
 DATED_CANDIDATES = 12  # from the time that the query names
 SEMANTIC_CANDIDATES = 16
 SEMANTIC_CANDIDATES_PER_RESULT = 2

@@ -91,7 +91,7 @@ class Statement:
         """Whether it announces a change, or has a weaker word such as "new"."""
         return self.announces_change or patterns.WEAK_CHANGE.search(self.text) is not None
 
-    @property
+    @cached_property
     def permits(self) -> bool:
         """Whether it has a word such as "allowed" or 可以."""
         return patterns.PERMISSION.search(self.text) is not None

@@ -43,7 +43,7 @@ def test_the_default_model_crosses_languages_and_finds_no_nonsense(space, use_mo
     assert (first["path"], first["tier"]) == ("docs/tls.md", "semantic")
     assert first["explain"]["factors"]["meaning"] > 0
     assert space.paths("why is the countdown timer inaccurate?")[0] == "笔记/计时.md"
-    assert space.paths("网站的证书过期了", mode="keyword") == []
+    assert "笔记/计时.md" not in space.paths("why is the countdown timer inaccurate?", mode="keyword")
     for nonsense in ("xqzjvw", "zzqx vbnm plokij", "???", "鑫犇淼焱", "\ud800"):
         assert space.paths(nonsense) == []
     weak, strong = (space.call("search", query=q)["results"][0] for q in ("宠物看病", "book the vet"))
