@@ -168,6 +168,7 @@ class Similarity:
     def __init__(self, table: VectorTable, query: Rows, floor: float) -> None:
         self._table = table
         self._query = query
+        self._by_passage: dict[int, dict[int, float]] = {}  # A search may rank more than once.
         self._shortlists = table.shortlists(query)
         rows, values = next(self._shortlists)
         self.floor = floor  # A block that has none of the query's words needs this similarity to match.
@@ -210,6 +211,11 @@ class Similarity:
 
     def of(self, stored: StoredPassage) -> dict[int, float]:
         """Return the similarity of each block of a passage that has a vector, by the block's offset."""
+        if stored.id not in self._by_passage:
+            self._by_passage[stored.id] = self._measure(stored)
+        return self._by_passage[stored.id]
+
+    def _measure(self, stored: StoredPassage) -> dict[int, float]:
         note = self._table.notes.get(stored.record.number)
         if note is None or note.record is not stored.record:
             return {}

@@ -19,7 +19,6 @@ class SemanticMatcher:
         """A query with many rare words, and so a high `summed_idf`, relies less on its vector."""
         self._similarity = similarity
         self._weight = math.sqrt(weights.SHORT_QUERY_IDF / max(summed_idf, weights.SHORT_QUERY_IDF))
-        self._by_passage: dict[int, dict[int, float]] = {}
 
     def matches(self, block: Block) -> bool:
         """Whether the block is similar enough to be a hit without any of the query's words."""
@@ -39,7 +38,4 @@ class SemanticMatcher:
         return self._weight * max(similarity - weights.UNRELATED_SIMILARITY, 0)
 
     def _similarity_of(self, block: Block) -> float:
-        stored = block.stored
-        if stored.id not in self._by_passage:
-            self._by_passage[stored.id] = self._similarity.of(stored)
-        return self._by_passage[stored.id].get(block.start, 0)
+        return self._similarity.of(block.stored).get(block.start, 0)
