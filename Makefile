@@ -19,7 +19,7 @@ test-hosts: .venv/ready
 # STRESS=short is what CI runs. STRESS_SEED=N repeats a run's choices.
 STRESS ?= full
 stress: .venv/ready
-	STRESS=$(STRESS) $(BIN)/pytest -n 2 --dist worksteal tests/stress
+	STRESS=$(STRESS) $(BIN)/pytest -n 2 --dist worksteal tests/stress tests/journal/test_nothing_is_lost.py
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,20 +1,38 @@
 """Fixtures that all tests share."""
 
+import gc
 import os
 import subprocess
 import tempfile
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from memoryd.client import autostart
 from memoryd.embedding.model.files import find_model
 
-from support import MEMORYD, Folder, Indexed, Space
+from fork_server import Forked
+from support import MEMORYD, Folder, Indexed, Space, memoryd_after
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Move the time zone back an hour if midnight, or the janitor's 03:00, could come during the run."""
+    now = time.localtime()
+    if now.tm_hour in (23, 2):
+        seconds_west = 3600 - now.tm_gmtoff
+        sign = "-" if seconds_west < 0 else "+"
+        os.environ["TZ"] = "TST" + sign + time.strftime("%H:%M", time.gmtime(abs(seconds_west)))
+        time.tzset()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules and the tests stay to the end, so no collection needs to look at them.
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +50,20 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
     (home / ".gitconfig").write_text("[user]\nname = Alice\nemail = alice@example.com\n")
     monkeypatch.chdir(tmp_path)
     return home
+
+
+@pytest.fixture(autouse=True)
+def forked_autostart(monkeypatch):
+    """Fork the daemons that a call from this process starts. A command starts its daemon as it does for users."""
+    spawn = autostart._spawn
+
+    def fork(state):
+        if not Space.forks:
+            return spawn(state)
+        command = [*memoryd_after(""), "-C", state.root, "serve", "--on-demand"]
+        return Forked(command, autostart._daemon_environment(state), "/", state.file("stderr.log"))
+
+    monkeypatch.setattr(autostart, "_spawn", fork)
 
 
 @pytest.fixture

@@ -26,7 +26,9 @@ from memoryd.api.writing import DigestRequest, RememberRequest
 from memoryd.client import calls
 from memoryd.config.load import load_config
 from memoryd.context.get import get
+from memoryd.daemon.linked.peer import Peer
 from memoryd.index.indexer import Indexer
+from memoryd.integrations.hosts import hook
 from memoryd.janitor.expire import expire
 from memoryd.janitor.restore import restore
 from memoryd.janitor.run import run_janitor
@@ -37,17 +39,27 @@ from memoryd.workspace.workspace import Workspace
 from memoryd.writing.digest import digest
 from memoryd.writing.remember import remember
 
+from fork_server import Forked
+
 TODAY = date(2026, 7, 1)
 MEMORYD = [sys.executable, "-m", "memoryd"]
 
 
-def eventually(check, seconds=30):
-    """Poll until `check` gives something true, and return that."""
+def eventually(check, seconds=60):
+    """Poll until `check` gives something true, and return that.
+
+    A missing file counts as false: the daemon may not have written it yet, or may have just renamed it.
+    """
     deadline = time.monotonic() + seconds
-    while not (outcome := check()):
-        assert time.monotonic() < deadline, f"still {outcome!r} after {seconds} s"
+    while True:
+        is_last_try = time.monotonic() > deadline
+        try:
+            if outcome := check():
+                return outcome
+        except FileNotFoundError as error:
+            outcome = error
+        assert not is_last_try, f"still {outcome!r} after {seconds} s"
         time.sleep(0.02)
-    return outcome
 
 
 def freeze(pid):
@@ -72,8 +84,8 @@ def _thread_states(pid):
     return {state[0] for state in listed.stdout.split()}
 
 
-def at_once(steps):
-    """Run a job that is written as a generator, and return its result. Its timed pauses are skipped."""
+def at_once(steps, on_pause=lambda: None):
+    """Run a job that is written as a generator, and return its result. `on_pause` replaces its timed pauses."""
     while True:
         try:
             pause = next(steps)
@@ -81,6 +93,8 @@ def at_once(steps):
             return done.value
         if isinstance(pause, Future):
             wait([pause])
+        elif pause:
+            on_pause()
 
 
 def patched(owner, **values):
@@ -103,6 +117,25 @@ def replaced(owner, **expressions):
             raise AttributeError(f"{address} has no {name} to patch")
         lines.append(f"owner.{name} = (lambda real: {expression})(owner.{name})")
     return "\n".join(lines) + "\n"
+
+
+def memoryd_after(prelude):
+    """Return a command like `MEMORYD`, whose process runs the Python of `prelude` first."""
+    return [
+        sys.executable,
+        "-c",
+        f"{prelude}\nimport sys\nfrom memoryd.cli.main import main\nsys.exit(main())",
+    ]
+
+
+# The product gives up on a link, or in a hook, after a few seconds. A busy machine can take longer than that.
+PATIENT_LINKS = replaced(Peer, send="lambda self, method, params, seconds=0: real(self, method, params, 60)")
+PATIENT_HOOK = memoryd_after(patched(hook, _LOAD_SECONDS=60, _END_SECONDS=60, _OTHER_SECONDS=60))
+
+
+def memoryd_for(arguments):
+    """Return the command to run these arguments with."""
+    return PATIENT_HOOK if "hook" in arguments[:1] else MEMORYD
 
 
 class Folder:
@@ -238,6 +271,8 @@ class Indexed(Folder):
 class Space(Folder):
     """A workspace that a real daemon serves. `close` ends the daemon."""
 
+    forks = sys.platform == "linux"  # On macOS, a fork is unsafe once the watcher's frameworks are loaded.
+
     def __init__(self, root, state_home=None):
         """With a `state_home`, it gets its own daemon, in addition to any other daemon on this folder."""
         self.variables = {}
@@ -251,7 +286,11 @@ class Space(Folder):
         """Run a memoryd command, and check that it exits with `status` and prints no traceback."""
         options.setdefault("env", os.environ | self.variables)
         done = subprocess.run(
-            [*MEMORYD, "-C", self.root, *arguments], capture_output=True, text=True, timeout=120, **options
+            [*memoryd_for(arguments), "-C", self.root, *arguments],
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
         )
         assert "Traceback" not in done.stderr
         assert done.returncode == status, done.stderr
@@ -271,15 +310,21 @@ class Space(Folder):
         """Search, and return the path of each result."""
         return [result["path"] for result in self.call("search", query=query, **params)["results"]]
 
-    def serve(self, prelude="", ready=True, **options):
+    def serve(self, prelude="", ready=True, forked=True, **options):
         """Start `memoryd serve`. `prelude` is Python that its process runs first, to plant a fault.
 
-        To change a name of memoryd, build the prelude with `patched` or `replaced`.
+        To change a name of memoryd, build the prelude with `patched` or `replaced`. The daemon is forked with
+        memoryd imported, so a module that took the name by `from ... import` keeps the original. With
+        `forked=False`, or any of Popen's `options`, it gets a new interpreter, at five times the cost.
         """
-        program = f"{prelude}\nimport sys\nfrom memoryd.cli.main import main\nsys.exit(main())"
-        options.setdefault("stderr", subprocess.DEVNULL)
-        options.setdefault("env", os.environ | self.variables)
-        process = subprocess.Popen([sys.executable, "-c", program, "-C", self.root, "serve"], **options)
+        command = [*memoryd_after(prelude), "-C", self.root, "serve"]
+        environment = os.environ | self.variables
+        if self.forks and forked and not options:
+            process = Forked(command, environment, os.getcwd())
+        else:
+            process = subprocess.Popen(
+                command, **{"stderr": subprocess.DEVNULL, "env": environment} | options
+            )
         self.processes.append(process)
         if ready:
             eventually(self.is_ready)
@@ -293,13 +338,14 @@ class Space(Folder):
     def connect(self):
         """Return a raw socket that is connected to the daemon."""
         connection = socket.socket(socket.AF_UNIX)
-        connection.settimeout(30)
+        connection.settimeout(60)
         connection.connect(self.state.socket)
         return connection
 
     def log(self, event=None):
         """Return the records of the daemon's log: all of them, or those of one event."""
-        lines = map(json.loads, Path(self.state.log).read_text().splitlines())
+        *whole_lines, _ = Path(self.state.log).read_bytes().split(b"\n")  # The last may be half written.
+        lines = map(json.loads, whole_lines)
         return [line for line in lines if event in (None, line["event"])]
 
     def close(self):

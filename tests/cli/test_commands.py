@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +17,7 @@ from memoryd.cli.grammar import build_parser
 from memoryd.cli.parser import parse
 from memoryd.index import extract
 
-from support import MEMORYD, replaced
+from support import MEMORYD, eventually, memoryd_for, replaced
 
 
 def on_a_terminal(space, *arguments, **environment):
@@ -25,7 +26,11 @@ def on_a_terminal(space, *arguments, **environment):
     command = [*MEMORYD, "-C", space.root, *arguments]
     subprocess.run(command, stdout=theirs, env=os.environ | {"TERM": "xterm"} | environment, check=True)
     try:
-        return os.read(ours, 65536).decode()
+        os.write(theirs, b"\0")  # A terminal may hand over its output in parts, so mark the end.
+        shown = b""
+        while not shown.endswith(b"\0"):
+            shown += os.read(ours, 65536)
+        return shown[:-1].decode()
     finally:
         os.close(ours)
         os.close(theirs)
@@ -108,10 +113,13 @@ def test_failure_exits_1_and_misuse_2(space, arguments, status, words):
 
 
 def test_long_work_shows_progress(space):
-    slow = "import time" + replaced(extract, read_file="lambda file: time.sleep(0.1) or real(file)")
-    space.write({f"{n}.md": "x" for n in range(2)}).serve(slow)
+    stuck = "lambda file: (next(reads) == 10 and time.sleep(600)) or real(file)"
+    prelude = "import itertools, time\nreads = itertools.count()" + replaced(extract, read_file=stuck)
+    space.write({f"{n}.md": "x" for n in range(2)}).serve(prelude)
     space.write({f"new{n}.md": "x" for n in range(35)})
-    assert " of 35 files" in space.run("save").stderr
+    with open("stderr", "w") as stderr:
+        space.processes.append(subprocess.Popen([*MEMORYD, "-C", space.root, "save"], stderr=stderr))
+    eventually(lambda: " of 35 files" in Path("stderr").read_text())
 
 
 def test_a_search_imports_nothing_heavy(space):
@@ -153,8 +161,8 @@ def test_a_closed_or_full_stream_gives_a_documented_status(space, monkeypatch, l
         pytest.skip("needs /dev/full")
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     event = '{"hook_event_name": "SessionStart"}'
-    space.write({"MEMORY.md": "kiwi", "big.md": "mango " * 3000, "event.json": event})
-    command = f"{shlex.join(MEMORYD)} {line}"
+    space.write({"MEMORY.md": "kiwi", "big.md": "mango " * 3000, "event.json": event}).serve()
+    command = f"{shlex.join(memoryd_for(line.split()))} {line}"
     done = subprocess.run(command, shell=True, cwd=space.root, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr

@@ -10,14 +10,14 @@ from support import patched
 
 
 def test_a_newer_client_replaces_an_older_daemon(space):
-    old = space.write({"a.md": "kiwi"}).serve(patched(memoryd, __version__="0.0.9"))
+    old = space.write({"a.md": "kiwi"}).serve(patched(memoryd, __version__="0.0.9"), forked=False)
     assert space.json("status")["version"] == __version__
     assert old.wait(30) == 0
     assert space.paths("kiwi") == ["a.md"]
 
 
 def test_an_older_client_leaves_a_newer_daemon(space):
-    new = space.serve(patched(memoryd, __version__="99.0"))
+    new = space.serve(patched(memoryd, __version__="99.0"), forked=False)
     assert space.json("status")["pid"] == new.pid
 
 

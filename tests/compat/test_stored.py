@@ -96,6 +96,7 @@ def test_old_generated_blocks_are_replaced_and_the_users_text_is_kept(old):
 
 
 def test_the_old_hooks_and_merge_driver_still_run(old):
+    old.call("save")  # The hook has little time, which the start of a daemon could use up.
     settings = json.loads(old.read(".claude/settings.json"))
     event = json.dumps({"hook_event_name": "SessionStart", "session_id": "a"})
     assert "Never deploy" in shell(

@@ -189,8 +189,9 @@ def test_clients_leave_descriptors_for_the_index(space):
 
 
 def test_a_client_that_never_reads_does_not_keep_a_daemon_from_idling(space):
-    pid = space.write({"memoryd.toml": "daemon.idle_minutes = 0.05"}).status()["pid"]
+    pid = space.status()["pid"]
     with space.connect() as connection:
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65536)
         connection.sendall(b"?\n" * 10_000)
+        space.write({"memoryd.toml": "daemon.idle_minutes = 0.01"}).call("save")
         eventually(lambda: not is_running(pid))

@@ -63,15 +63,17 @@ def test_the_save_that_starts_a_daemon_reports_what_its_start_up_found(space):
 
 
 def test_a_daemon_that_a_client_started_exits_when_idle(space):
-    pid = space.write({"memoryd.toml": "daemon.idle_minutes = 0.01"}).status()["pid"]
+    pid = space.json("status")["pid"]
+    space.write({"memoryd.toml": "daemon.idle_minutes = 0.01"}).call("save")
     eventually(lambda: not is_running(pid))
     assert space.log("stopping")[0]["reason"] == "idle"
 
 
 @pytest.mark.parametrize("minutes", [0, 500_000])
 def test_without_consent_a_repository_cannot_keep_a_daemon_running(space, home, minutes):
-    (home / "config.toml").write_text("daemon.idle_minutes = 0.01")
     pid = space.write({"memoryd.toml": f"daemon.idle_minutes = {minutes}"}).status()["pid"]
+    (home / "config.toml").write_text("daemon.idle_minutes = 0.01")
+    space.call("save")
     eventually(lambda: not is_running(pid))
 
 

@@ -82,8 +82,11 @@ def last_run(space):
 
 
 def test_the_janitor_runs_on_time_in_any_zone_and_refreshes_the_index(space):
-    space.write({"MEMORY.md": EXPIRED_ITEM}).serve(env=os.environ | {"TZ": "CST-8"})
-    soon = datetime.now(ZoneInfo("Asia/Shanghai")) + timedelta(seconds=3)
+    hours_east = 12 - datetime.now(UTC).hour or 1  # It is about noon there, far from midnight and 03:00.
+    space.variables["TZ"] = f"CST{-hours_east:+}"
+    space.write({"MEMORY.md": EXPIRED_ITEM}).serve()
+    eventually(lambda: json.loads(Path(space.state.file("janitor.json")).read_text()).get("since"))
+    soon = datetime.now(UTC) + timedelta(hours=hours_east, seconds=2)
     space.write({"memoryd.toml": f'janitor.at = "{soon:%H:%M:%S}"'}).call("index")
     assert last_run(space)["archived"] == 1
     assert space.paths("mango", includeArchive=True)[0].startswith("memory/archive/2020-05/")
@@ -106,7 +109,7 @@ def test_the_janitor_catches_up_at_start_up_and_not_again_that_day(space):
 
 @pytest.mark.parametrize(("method", "params"), [("conversation-end", {}), ("hook", {"event": "end"})])
 def test_the_janitor_waits_for_a_conversation_to_end(space, method, params):
-    space.run("signal", "conversation-start")
+    space.call("conversation-start")
     space.run("stop")
     overdue(space).serve()
     eventually(lambda: space.status()["janitor"]["waitingFor"] == "a conversation to end")
@@ -116,7 +119,7 @@ def test_the_janitor_waits_for_a_conversation_to_end(space, method, params):
 
 
 def test_the_janitor_waits_six_hours_at_most(space):
-    space.run("signal", "conversation-start")
+    space.call("conversation-start")
     space.run("stop")
     overdue(space, waiting=(datetime.now() - timedelta(hours=6, minutes=1)).isoformat()).serve()
     assert last_run(space)["archived"] == 1

@@ -1,11 +1,13 @@
 """These tests cover the gate and the watcher in a real daemon."""
 
 import shutil
-import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from memoryd.daemon.watch import follower, watcher
+from memoryd.index import indexer
 
 from support import eventually, patched, replaced
 
@@ -102,17 +104,33 @@ def test_pending_follows_folders_and_ignore_files(space, tmp_path):
     wait_for_pending(space, 2)
 
 
+HOLD_HALFWAY = """
+import os, time
+def held(steps):
+    for number, step in enumerate(steps):
+        yield step
+        while number == 10 and os.path.exists("hold"):
+            time.sleep(0.01)
+            yield step
+"""
+HOLD_HALFWAY += replaced(indexer, stage_changes="lambda *given: held(real(*given))")
+
+
 def test_searches_go_on_during_a_rebuild(space):
-    space.write({f"{n}.md": f"kiwi {n} " + "filler text. " * 300 for n in range(600)}).serve()
-    rebuild = threading.Thread(target=space.call, args=["index"], kwargs={"force": True})
-    rebuild.start()
-    eventually(lambda: space.status()["progress"])
-    searches_during_rebuild = 0
-    while rebuild.is_alive():
-        assert len(space.paths("kiwi")) == 5
-        if space.status()["progress"]:
-            searches_during_rebuild += 1
-    assert searches_during_rebuild
+    space.write({f"{n}.md": f"kiwi {n} " + "filler text. " * 300 for n in range(20)}).serve(HOLD_HALFWAY)
+    hold = Path("hold")
+    hold.touch()
+    with ThreadPoolExecutor() as pool:
+        rebuild = pool.submit(space.call, "index", force=True)
+        try:
+            eventually(lambda: space.status()["progress"])
+            assert len(space.paths("kiwi")) == 5
+            assert space.status()["progress"]
+        finally:
+            hold.unlink()
+        while not rebuild.done():  # through the commit and the exchange of the two indexes
+            assert len(space.paths("kiwi")) == 5
+        rebuild.result()
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import shutil
-import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,7 +17,7 @@ from memoryd.embedding.model.addresses import all_addresses, sockets_folder
 from memoryd.embedding.model.files import find_model
 from memoryd.embedding.runner import ModelRunner
 
-from support import Space, eventually, freeze
+from support import Space, eventually, freeze, kill
 
 SMALL = "Xenova/all-MiniLM-L6-v2"
 
@@ -146,7 +145,7 @@ def test_a_process_that_ends_with_the_unit_of_its_parent_is_started_again(runner
     assert answers(waiting)
     pid = started(asking).pid
     parent.stop()
-    os.kill(pid, signal.SIGKILL)  # as systemd does, which leaves a stale socket
+    kill(pid)  # as systemd does, which leaves a stale socket
     assert answers(asking)
     waiting.check_process()
     assert asking.pid == waiting.pid != pid

@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import random
 import re
 import subprocess
 import sys
@@ -20,9 +21,11 @@ from memoryd.janitor.restore import restore
 from memoryd.janitor.run import run_janitor
 from memoryd.journal import journal, swap
 from memoryd.system import writes
-from memoryd.system.steps import finish
 
 from support import TODAY, Folder, at_once, eventually, patched, replaced
+
+# `make stress` runs this file too. It tries every step and more races, where `make test` takes a sample.
+IS_STRESS = "STRESS" in os.environ
 
 TAGS = [
     "",
@@ -64,7 +67,7 @@ def no_fsync(monkeypatch):
     monkeypatch.setattr(writes, "sync", lambda descriptor: None)
 
 
-@settings(max_examples=150)
+@settings(max_examples=150 if IS_STRESS else 60)
 @given(st.lists(LINES, min_size=3, max_size=20), st.sampled_from(["\n", "\r\n"]), st.booleans())
 def test_source_and_archive_hold_every_byte(tmp_path, no_fsync, lines, newline, has_final_newline):
     text = newline.join(line.replace("@", f"{n:02}") for n, line in enumerate(lines))
@@ -123,6 +126,14 @@ def inject_disk_failure(patch, step, code, lasting):
     return calls
 
 
+def steps_to_fail(seed):
+    """Yield every number, or else one from each five. The same seed gives the same choices."""
+    span = 1 if IS_STRESS else 5
+    rng = random.Random(seed)
+    for first in itertools.count(0, span):
+        yield first + rng.randrange(span)
+
+
 @pytest.mark.parametrize(
     ("code", "lasting", "exchange"),
     [
@@ -139,7 +150,7 @@ def test_a_disk_error_at_any_step_loses_no_item(
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     if not exchange:
         monkeypatch.setattr(writes, "exchange", lambda *_: False)
-    for step in itertools.count():
+    for step in steps_to_fail(f"{job} {code} {lasting}"):
         folder = Folder(tmp_path / str(step)).write(NOTES)
         if code != errno.ENOSPC:
             folder.write(NO_ABSTRACT)
@@ -162,7 +173,7 @@ def test_a_disk_error_at_any_step_loses_no_item(
         assert_each_item_exists_once(folder)
         if not moved:
             assert len(archived_texts(folder)) == 3
-        if next(calls) <= step:  # the job ended before the failing call, so every step has been tried
+        if next(calls) <= step:  # the job ended before the failing call, so no step is left
             break
     assert step > 50
     record_property("faults", step)
@@ -214,10 +225,14 @@ def test_a_daemon_may_be_killed_at_each_step(space, tmp_path, record_property):
 
 WRITER = """
 import os, sys, time
-file, how, stop = sys.argv[1:]
-n = 0
+file, how, stop, rounds = sys.argv[1:]
+n = expired = 0
 while not os.path.exists(stop):
-    text = f"- number {n}\\n- [P2|expire:2026-01-01] expired {n}\\n"
+    text = f"- number {n}\\n"
+    with open(file) as note:
+        if note.read().count("expired") < 5:  # or a slow janitor would fall further behind with each run
+            text += f"- [P2|expire:2026-01-01] expired {expired}\\n"
+            expired += 1
     if how == "append":
         with open(file, "a") as note:
             note.write(text)
@@ -226,37 +241,45 @@ while not os.path.exists(stop):
             new.write(note.read() + text)
         os.replace(file + "~", file)
     n += 1
+    os.truncate(rounds, n)
     time.sleep(0.01)
-print(n)
+print(n, expired)
 """
 
 
 @pytest.mark.parametrize("how", ["append", "replace"])
-def test_a_racing_writer_loses_no_line(folder, tmp_path, monkeypatch, no_fsync, how):
+def test_a_racing_writer_loses_no_line(folder, tmp_path, no_fsync, how):
     folder.write({"MEMORY.md": "# Memory\n", "memoryd.toml": 'index.exclude = ["archive/"]'} | NO_ABSTRACT)
-    monkeypatch.setattr(swap, "_KEEP_SECONDS", 2)
-    monkeypatch.setattr(journal, "LATE_SECONDS", 0.005)
+    rounds = tmp_path / "rounds"  # Its size is the number of writes that have ended.
+    rounds.touch()
+
+    def wait_for_a_write():
+        """The journal's pause is meant to outlast a write. On a busy machine, no fixed time is sure to."""
+        before = rounds.stat().st_size
+        eventually(lambda: rounds.stat().st_size > before or writer.poll() is not None)
 
     def run():
-        return finish(run_janitor(JanitorRequest(), folder.workspace, folder.journal, TODAY))
+        return at_once(
+            run_janitor(JanitorRequest(), folder.workspace, folder.journal, TODAY), wait_for_a_write
+        )
 
-    command = [sys.executable, "-c", WRITER, folder.root / "MEMORY.md", how, tmp_path / "stop"]
+    command = [sys.executable, "-c", WRITER, folder.root / "MEMORY.md", how, tmp_path / "stop", rounds]
     writer = subprocess.Popen(command, stdout=subprocess.PIPE)
     try:
         eventually(lambda: "number" in folder.read("MEMORY.md"))
         runs = 0
-        while runs < 60:
+        while runs < (60 if IS_STRESS else 20):
             if run()["archived"]:
                 runs += 1
     finally:
         (tmp_path / "stop").touch()
-        written = int(writer.communicate(timeout=30)[0])
+        written, expired = map(int, writer.communicate(timeout=60)[0].split())
     run()
     run()
     kept = re.findall(r"number (\d+)", folder.read("MEMORY.md"))
     archived = re.findall(r"expired (\d+)", "".join(archived_texts(folder).values()))
     assert {int(n) for n in kept} == set(range(written))
-    assert {int(n) for n in archived} == set(range(written))
+    assert {int(n) for n in archived} == set(range(expired))
 
 
 @pytest.mark.parametrize("exchange", [True, False])

@@ -359,7 +359,8 @@ def test_load_leaves_out_a_replaced_log_line_and_the_mark(folder, holder):
 
 
 def test_status_and_load_follow_the_review_across_a_restart(space):
-    space.write(ALPHA).run("index")
+    patient = patched(review_handler, _MAX_WAIT_SECONDS=60)
+    space.write(ALPHA).serve(patient)
     assert "1 finding to tidy" in space.run("status").stdout
     assert "1 finding to tidy" in space.call("load")["text"]
     assert (space.status()["review"], space.status()["warnings"]) == (1, [])
@@ -369,6 +370,7 @@ def test_status_and_load_follow_the_review_across_a_restart(space):
     assert "No finding has the id" in space.run("review", "--dismiss", "0000", status=2).stderr
     assert "Nothing to review" in space.run("review", "--dismiss", finding["id"]).stdout
     space.run("stop")
+    space.serve(patient)
     space.run("index", "--force")
     assert space.status()["review"] == 0
     assert "review" not in space.call("load")["text"]

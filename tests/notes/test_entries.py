@@ -168,7 +168,8 @@ def test_move_leaves_an_anchor_as_one_entry(folder):
     assert folder.read("MEMORY.md") == joined(entries)
 
 
-def test_a_write_waits_while_hermes_holds_its_lock(hermes):
+def test_a_write_waits_while_hermes_holds_its_lock(hermes, monkeypatch):
+    monkeypatch.setattr("memoryd.journal.entry_files._LOCK_SECONDS", 60)
     with ThreadPoolExecutor() as pool:
         with open(hermes.root / "MEMORY.md.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -6,8 +6,9 @@ import signal
 import pytest
 
 from memoryd.config.schema import DEFAULT_MODEL
+from memoryd.embedding import runner
 
-from support import eventually, freeze, kill
+from support import eventually, freeze, kill, patched
 
 SMALL = "Xenova/all-MiniLM-L6-v2"
 NOTES = {
@@ -15,12 +16,15 @@ NOTES = {
     "docs/tls.md": "# Outage\n\nThe site went down because its TLS certificate had expired.\n",
     "memory/2026-06-20.md": "- The train to Lyon leaves at nine from platform four.\n",
 }
+# On a busy machine, a search could otherwise give up on the model and go by keyword.
+PATIENT = patched(runner, _COLD_SECONDS=60, _WARM_SECONDS=60)
 
 
 @pytest.fixture
 def ready(space, use_model):
     use_model(SMALL)
-    assert space.write(NOTES).call("index")["semantic"]["state"] == "ready"
+    space.write(NOTES).serve(PATIENT)
+    assert space.call("index")["semantic"]["state"] == "ready"
     return space
 
 
@@ -38,7 +42,9 @@ def is_running(pid):
 
 def test_the_default_model_crosses_languages_and_finds_no_nonsense(space, use_model):
     use_model(DEFAULT_MODEL)
-    space.write(NOTES | {"笔记/计时.md": "# 回合\n\n倒计时在两端各算各的，所以越走越不准。\n"}).run("index")
+    space.write(NOTES | {"笔记/计时.md": "# 回合\n\n倒计时在两端各算各的，所以越走越不准。\n"})
+    space.serve(PATIENT)
+    space.run("index")
     first = space.json("search", "网站的证书过期了", "--explain")["results"][0]
     assert (first["path"], first["tier"]) == ("docs/tls.md", "semantic")
     assert first["explain"]["factors"]["meaning"] > 0
@@ -91,12 +97,13 @@ def test_a_rename_a_rebuild_and_a_restart_embed_nothing(ready):
     assert ready.paths("hungry kitten") == ["notes/pets.md"]
 
 
-def test_neither_a_save_nor_a_search_waits_for_a_model_that_hangs(ready):
-    pid = semantic(ready)["pid"]
+def test_neither_a_save_nor_a_search_waits_for_a_model_that_hangs(space, use_model):
+    use_model(SMALL)
+    pid = space.write(NOTES).call("index")["semantic"]["pid"]
     freeze(pid)
     try:
-        assert ready.write({"b.md": "The piano is tuned."}).call("save")["added"] == 1
-        answer = ready.call("search", query="piano")
+        assert space.write({"b.md": "The piano is tuned."}).call("save")["added"] == 1
+        answer = space.call("search", query="piano")
     finally:
         os.kill(pid, signal.SIGCONT)
     assert (answer["results"][0]["path"], answer["semantic"]["state"]) == ("b.md", "missing")

@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from support import Space
+
 SIZE = os.environ.get("STRESS") or "short"
 SEED = int(os.environ.get("STRESS_SEED") or random.randrange(10**6))
 
@@ -25,6 +27,12 @@ def pytest_terminal_summary(terminalreporter):
         if report.user_properties:
             counts = ", ".join(f"{name}: {value}" for name, value in report.user_properties)
             terminalreporter.line(f"{report.head_line}: {counts}")
+
+
+@pytest.fixture(autouse=True)
+def new_interpreters(monkeypatch):
+    """Start each daemon as a user does, because a fork would hide the time and memory of its start."""
+    monkeypatch.setattr(Space, "forks", False)
 
 
 @pytest.fixture(scope="session")

@@ -18,8 +18,15 @@ def test_a_child_ends_quietly_when_its_parent_has_gone(capfd):
     assert capfd.readouterr().err == ""
 
 
+class LargeInTheChild:
+    """Is small when pickled, so that sending it does not need the child to start within the timeout."""
+
+    def __reduce__(self):
+        return bytes, (20_000_000,)
+
+
 def test_a_child_that_stalls_in_the_middle_of_a_message_times_out():
-    child = Child(Connection.send, bytes(20_000_000), timeout=5)
+    child = Child(Connection.send, LargeInTheChild(), timeout=1)
     try:
         assert child.connection.poll(30)
         freeze(child.process.pid)

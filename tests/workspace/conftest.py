@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support import MEMORYD, Space
+from support import Space, memoryd_for
 
 
 @pytest.fixture
@@ -35,7 +35,12 @@ def run_in():
 
     def run_in(folder, *arguments, status=0, **options):
         done = subprocess.run(
-            [*MEMORYD, *arguments], cwd=folder, capture_output=True, text=True, timeout=120, **options
+            [*memoryd_for(arguments), *arguments],
+            cwd=folder,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
         )
         assert "Traceback" not in done.stderr
         assert done.returncode == status, done.stderr

@@ -13,10 +13,14 @@ from mcp import StdioServerParameters
 
 from memoryd import Client, MemorydError, UsageError
 
+from support import PATIENT_LINKS
+
 
 @pytest.fixture
-def code(make_space):
-    return make_space("code").write({"MEMORY.md": "# Code\n\n- The build uses make\n"}).commit()
+def code(make_space, personal):
+    code = make_space("code").write({"MEMORY.md": "# Code\n\n- The build uses make\n"}).commit()
+    code.serve(PATIENT_LINKS)
+    return code
 
 
 def test_writes_to_the_personal_workspace_leave_the_project_untouched(code, personal):

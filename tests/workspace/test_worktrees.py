@@ -12,7 +12,7 @@ from memoryd.system.paths import guess_root
 from memoryd.system.worktrees import main_checkout
 from memoryd.workspace.sharing import Sharing
 
-from support import Folder, eventually
+from support import PATIENT_LINKS, Folder, eventually
 
 SHARE = "worktrees.share = true\n"
 NOTES = {
@@ -93,6 +93,7 @@ def test_a_worktree_reads_and_writes_the_memory_of_the_main_checkout(main, add_w
     (home / "config.toml").write_text(f'workspace."{main.root}".capture.enabled = true')
     main.write({"memoryd.toml": SHARE}).commit()
     worktree = add_worktree("main/.claude/worktrees/a")
+    worktree.serve(PATIENT_LINKS)
     client = Client(worktree.root)
 
     client.remember("We grow pears", replaces="kiwis")

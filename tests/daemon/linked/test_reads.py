@@ -1,31 +1,32 @@
 """Reads across linked workspaces, through real daemons.
 
-Starting three daemons is slow, so each test follows one subject through several steps.
+Each test follows one subject through several steps.
 """
 
 import os
 import shutil
 import signal
-import time
 from datetime import date, timedelta
 
 import pytest
 
 from memoryd import Client
 from memoryd.api.errors import MemorydError, UsageError
-from memoryd.client.calls import call
+from memoryd.client.calls import call_if_running
+from memoryd.daemon.handlers import hooks, status
+from memoryd.daemon.linked.peer import Peer
 from memoryd.daemon.transport.router import Router
-from memoryd.system.paths import State
+from memoryd.integrations.hosts import hook
 
-from support import Space, eventually, freeze, kill, replaced
+from support import PATIENT_LINKS, Space, eventually, freeze, kill, patched, replaced
 
 SECRET = "quokka"  # a word that only the personal workspace has
 
 
-def start(three):
+def start(three, prelude=PATIENT_LINKS):
     """Start all daemons first, so that a slow machine is not taken for a slow daemon."""
     for space in three:
-        space.serve(ready=False)
+        space.serve(prelude, ready=False)
     for space in three:
         eventually(space.is_ready, 120)
     return Client(three.project.root)
@@ -125,8 +126,15 @@ def test_a_stopped_killed_or_missing_link_gives_a_warning_and_the_rest(three):
     project, team, personal = three
     for space in three:
         space.write({"MEMORY.md": f"# Memory\n\n- The deploy of {space.root.name}\n"})
-    project.serve()
+    log_wait = "logging.getLogger('memoryd').warning('waiting', extra={'root': self.state.root})"
+    logged = "import logging" + replaced(
+        Peer, _result_of=f"lambda self, *given: {log_wait} or real(self, *given)"
+    )
+    project.serve(logged + patched(status, _LINK_SECONDS=60))
     client = Client(project.root)
+
+    def waits_for_team():
+        return [line for line in project.log("waiting") if line["root"] == str(team.root)]
 
     def workspaces():
         return {hit.get("workspace") for hit in client.search("deploy")["results"]}
@@ -136,10 +144,11 @@ def test_a_stopped_killed_or_missing_link_gives_a_warning_and_the_rest(three):
     freeze(pid)
     try:
         assert workspaces() == {None, "personal"}
-        started = time.monotonic()
+        waits = waits_for_team()
+        assert waits
         results = [client.search("deploy"), client.load("deploy"), client.save(), client.status()]
         results.append(client.related(["MEMORY.md"]))
-        assert time.monotonic() - started < 10
+        assert waits_for_team() == waits  # Only the first request was delayed.
         for result in results:
             [warning] = result["warnings"]
             assert "workspace team did not answer" in warning
@@ -157,7 +166,7 @@ def test_a_stopped_killed_or_missing_link_gives_a_warning_and_the_rest(three):
 
 def test_a_daemon_that_does_not_know_links_gives_a_warning(three):
     project, team, _ = three
-    project.write({"a.md": "Deploy on Monday.\n"})
+    project.write({"a.md": "Deploy on Monday.\n"}).serve(PATIENT_LINKS)
     team.serve(
         replaced(Router, add="lambda self, op, run: op.name.startswith('linked-') or real(self, op, run)")
     )
@@ -174,6 +183,7 @@ def test_a_worktree_reads_only_the_memory_of_its_main_checkout(space, tmp_path):
     worktree = Space(tmp_path / "branch")
     expected = {(None, "docs/a.md"), ("main", f"{space.root}/MEMORY.md")}
     try:
+        worktree.serve(PATIENT_LINKS)
         assert places(worktree.call("search", query="deploy")) == expected
         assert places(worktree.call("related", paths=["ship.py"])) == expected
         assert worktree.call("load")["text"].count("Deploy with") == 1
@@ -258,14 +268,16 @@ def test_a_path_into_a_link_may_start_at_the_home_folder(three, monkeypatch, tmp
 
 def test_a_stopped_link_does_not_cost_a_prompt_its_recall(three):
     three.project.write({"a.md": "We deploy the billing service on Monday.\n"})
-    client = start(three)
+    # Every wait for a link is endless here, except the one that is meant for recall.
+    seconds = f"seconds if seconds == {hooks._RECALL_LINK_SECONDS} else 3600"
+    send = f"lambda self, method, params, seconds=0: real(self, method, params, {seconds})"
+    client = start(three, replaced(Peer, send=send))
     assert "warnings" not in client.search("deploy")
     pid = Client(three.team.root).status()["pid"]
     freeze(pid)
     try:
-        started = time.monotonic()
         params = {"event": "prompt", "text": "deploy the billing service"}
-        assert "on Monday" in call(State(str(three.project.root)), "hook", params)["context"]
-        assert time.monotonic() - started < 4  # the hook gives up then
+        assert "on Monday" in call_if_running(three.project.state, "hook", params, timeout=60)["context"]
+        assert hooks._RECALL_LINK_SECONDS < hook._OTHER_SECONDS  # the hook gives up then
     finally:
         os.kill(pid, signal.SIGCONT)

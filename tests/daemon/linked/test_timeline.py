@@ -2,12 +2,14 @@
 
 from memoryd import Client
 
-from support import eventually
+from support import PATIENT_LINKS, eventually
 
 
 def test_a_timeline_covers_the_links(three):
     for space, day in zip(three, ("01", "02", "03"), strict=True):
-        space.write({"history.md": f"- 2025-03-{day}: Planted the orchard\n"}).serve(ready=False)
+        space.write({"history.md": f"- 2025-03-{day}: Planted the orchard\n"}).serve(
+            PATIENT_LINKS, ready=False
+        )
     for space in three:
         eventually(space.is_ready, 120)
     client = Client(three.project.root)

@@ -15,7 +15,7 @@ from memoryd.api.errors import MemorydError
 from memoryd.integrations.hosts import hook
 from memoryd.integrations.hosts.dialects.registry import DIALECTS
 
-from support import MEMORYD, eventually, freeze
+from support import PATIENT_HOOK, eventually, freeze
 
 NOTES = {"MEMORY.md": "- [P0] never on Friday\n", "memory/SESSION-STATE.md": "Migrating billing.\n"}
 
@@ -113,7 +113,7 @@ def test_two_copies_of_the_hook_inject_and_capture_once(space, home, send):
     space.write(NOTES).serve()
     start = json.dumps({"hook_event_name": "SessionStart", "session_id": "s1", "cwd": str(space.root)})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    copies = [subprocess.Popen([*MEMORYD, "hook", "codex"], **pipes) for _ in range(2)]
+    copies = [subprocess.Popen([*PATIENT_HOOK, "hook", "codex"], **pipes) for _ in range(2)]
     for copy in copies:
         copy.stdin.write(start)
         copy.stdin.close()

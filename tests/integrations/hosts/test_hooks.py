@@ -11,7 +11,7 @@ from memoryd.notes.outline import read_outline
 from memoryd.writing.capture import as_text
 from memoryd.writing.daily_log import quoted
 
-from support import MEMORYD, eventually
+from support import PATIENT_HOOK, eventually
 
 KEY = "sk-" + "aB3dE6gH9jK2mN5pQ8sT1vW4"
 NOTES = {
@@ -23,7 +23,7 @@ NOTES = {
 
 def run_hook(*arguments, stdin):
     """Run `memoryd hook`, check that it exits cleanly, and return its reply or None."""
-    done = subprocess.run([*MEMORYD, "hook", *arguments], input=stdin, capture_output=True, timeout=60)
+    done = subprocess.run([*PATIENT_HOOK, "hook", *arguments], input=stdin, capture_output=True, timeout=120)
     assert done.returncode == 0
     assert b"Traceback" not in done.stderr
     if not done.stdout:
@@ -107,7 +107,7 @@ def test_a_hook_exits_0_and_prints_nothing_whatever_it_is_given(home, arguments,
 @pytest.mark.parametrize("stdin", ["not json", "[]"])
 def test_a_hook_says_what_input_it_expects(stdin):
     done = subprocess.run(
-        [*MEMORYD, "hook", "claude"], input=stdin, capture_output=True, text=True, timeout=60
+        [*PATIENT_HOOK, "hook", "claude"], input=stdin, capture_output=True, text=True, timeout=120
     )
     assert (done.returncode, done.stdout) == (0, "")
     assert "standard input is not a JSON object. Send it one event" in done.stderr
