@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memoryd.redaction.labels import KEY, PASSWORD
+from memoryd.redaction.labels import KEY, PASSWORD, Span, line_at
 
-_NAME = re.compile(rf"(?P<password>{PASSWORD})|{KEY}")
 # Text that ends in a label: "**db password** (prod)", "the password for the wifi is:" or "password: |".
 # Only what the secret is for may follow its name, so "password policy" is no label.
 _LABEL = re.compile(
-    rf"(?:{_NAME.pattern})s?[*_`\"' ]{{0,4}}+"
+    rf"(?:(?P<password>{PASSWORD})|{KEY})s?[*_`\"' ]{{0,4}}+"
     r"(?:[(（][^()（）]{1,20}+[)）]|(?<= )(?:for|of|to|on)(?: (?!is\b)[\w.-]{1,20}+){1,3}+ ?)?[*_`\"' ]{0,4}+"
     r"(?P<colon>(?:is|was|[是为為]|如下)?[:：=][*_ ]{0,4}+(?:[|>][+-]?)?)?$"
 )
@@ -59,14 +58,34 @@ class _Cell(NamedTuple):
     words: str
 
 
-def find_places(lower: str) -> Iterator[Place]:
+def find_places(lower: str, labelled_lines: list[Span]) -> Iterator[Place]:
     """Yield the spans that a distant label governs. The text must be in lower case."""
-    if not _NAME.search(lower):
-        return
+    read_to = 0
+    for start, end in labelled_lines:
+        if start >= read_to:
+            start, read_to = _with_table(lower, start, end)
+            yield from _places_between(lower, start, read_to)
+
+
+def _with_table(text: str, start: int, end: int) -> Span:
+    """Extend a line to all the lines that may be in one table with it. A header needs no "|"."""
+    first_end = end
+    while start > 0 and "|" in text[start:first_end]:
+        start, first_end = line_at(text, start - 1)
+    while end < len(text):
+        next_end = line_at(text, end)[1]
+        if "|" not in text[end:next_end]:
+            break
+        end = next_end
+    return start, end
+
+
+def _places_between(lower: str, start: int, end: int) -> Iterator[Place]:
+    """Yield the spans that the labels in these lines govern."""
     column_labels: dict[int, re.Match[str]] = {}
     width = 0  # of the table that the line is in; 0 outside a table
     above = _Line(0, 0, "", 0, False)
-    for line in _lines(lower, 0):
+    for line in _lines(lower, start, end):
         if "|" in line.words and _TABLE_DELIMITER.fullmatch(line.words):
             header = _cells(above)
             column_labels = _column_labels(header)
@@ -76,13 +95,13 @@ def find_places(lower: str) -> Iterator[Place]:
         else:
             width = 0
             if label := _label(line.words):
-                following = itertools.islice(_lines(lower, line.end), _MAX_LINES_BELOW)
+                following = itertools.islice(_lines(lower, line.end, len(lower)), _MAX_LINES_BELOW)
                 yield from _places_below(line, label, following)
         above = line
 
 
-def _lines(text: str, start: int) -> Iterator[_Line]:
-    for line in _LINE.finditer(text, start):
+def _lines(text: str, start: int, end: int) -> Iterator[_Line]:
+    for line in _LINE.finditer(text, start, end):
         words = line["words"].rstrip()
         yield _Line(line.start("words"), line.end(), words, len(line["indent"]), bool(line["bullet"]))
 

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator
 
 from memoryd.redaction.distant_labels import find_places
-from memoryd.redaction.labels import KEY, LABEL, PASSWORD, WEAK_KEY, WEAK_PASSWORD, lower_case
+from memoryd.redaction.labels import (
+    KEY,
+    LABEL,
+    PASSWORD,
+    WEAK_KEY,
+    WEAK_PASSWORD,
+    lines_with_labels,
+    lower_case,
+)
 from memoryd.redaction.values import (
     ASCII_WORD,
     MIN_VALUE_CHARS,
@@ -58,7 +66,8 @@ def find_doubtful(text: str) -> Iterator[Secret]:
 
 def find_doubtful_placed(text: str) -> Iterator[Secret]:
     """Yield all that may be a secret because of a label at the top of its column or on a line above it."""
-    for place in find_places(lower_case(text)):
+    lower = lower_case(text)
+    for place in find_places(lower, lines_with_labels(lower)):
         kind = "password" if place.is_password else "key"
         value = text[place.start : place.end]
         if place.sure or ASCII_WORD.fullmatch(value):

@@ -3,6 +3,8 @@
 They are parts of regular expressions, for text in lower case.
 """
 
+import re
+
 # "password", "passphrase", "db_pass", "pwd", "pw" or "密码".
 # Any value after one of these is a secret, however weak it looks.
 PASSWORD = r"pass(?:word|wd|phrase|code|(?<=_pass))|pw(?:d|(?<![a-z]pw))|密[码碼]|口令"
@@ -23,7 +25,34 @@ WEAK_KEY = r"key|cookie|session(?==)|sk(?<![a-z]sk)"
 
 LABEL = f"{PASSWORD}|{KEY}"
 
+_LABEL = re.compile(LABEL)
+# Every label has one of these stems. Searching for each in turn is many times quicker than for LABEL.
+_STEMS = [re.compile(stem) for stem in ("pass", "pw", "secret", "token", "credential", "key", "code")]
+_CHINESE_STEM = re.compile("[密令钥鑰码碼]")
+_STEM_REACH = 12  # A whole label lies within this many characters of its stem.
+
+Span = tuple[int, int]
+
 
 def lower_case(text: str) -> str:
     """Return `text` in lower case and at the same length, so that an offset holds for both."""
     return text.replace("İ", "I").lower()  # İ is the one letter whose lower case is longer
+
+
+def lines_with_labels(lower: str) -> list[Span]:
+    """Return the lines that may have a label, in order. No other line has one."""
+    stems = _STEMS
+    if not lower.isascii():
+        stems = [*_STEMS, _CHINESE_STEM]
+    lines = []
+    end = 0
+    for offset in sorted(match.start() for stem in stems for match in stem.finditer(lower)):
+        if offset >= end and _LABEL.search(lower, max(offset - _STEM_REACH, 0), offset + _STEM_REACH):
+            start, end = line_at(lower, offset)
+            lines.append((start, end))
+    return lines
+
+
+def line_at(text: str, offset: int) -> Span:
+    """Return the span of the line that holds `offset`, with its line end."""
+    return text.rfind("\n", 0, offset) + 1, text.find("\n", offset) + 1 or len(text)

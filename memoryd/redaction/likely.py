@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from memoryd.redaction.distant_labels import Place, find_places
-from memoryd.redaction.labels import KEY, PASSWORD, lower_case
+from memoryd.redaction.labels import KEY, PASSWORD, Span, lines_with_labels, lower_case
 from memoryd.redaction.values import ASCII_WORD, PLACEHOLDER, Secret, is_key, is_password, is_random
 
 # The BEGIN line of a PEM private key and then, as group 1, its header fields and its lines of Base64.
@@ -31,8 +31,11 @@ _VENDOR_KEY = re.compile(
     r"|eyJ(?<!\weyJ)[\w-]{10,2000}+\.eyJ[\w-]{10,8000}+\.[\w-]{16,2000}",
     re.ASCII,
 )
+# Each of those keys lies within a word of at least 16 letters, digits, "_", "." and "-".
+_KEY_CHARS_AS_X = re.sub(rb"[\w.-]", b"x", bytes(range(256)))
+_LONG_WORD = re.compile(b"x" * 16 + b"x*+")
 # The user and the password in a URL: "://app:PASSWORD@db".
-_IN_URL = re.compile(r"://([^\s/:@\"'`]{0,64}):([^\s/\"'`]{3,128})@[\w\[]")
+_IN_URL = re.compile(r"://([^\s/:@\"'`]{0,64}+):([^\s/\"'`]{3,128})@[\w\[]")
 # A word that stands for the password in an example URL: "password", "mysecret" or "db_pass".
 _PASSWORD_STAND_IN = re.compile(r"^(?:my|db)?_?(?:pass|pwd|secret|token)[a-z]*$|_(?:pass|tok)", re.IGNORECASE)
 # A token in a header, an option or a webhook's URL: "bearer TOKEN", "--token TOKEN" or "/bot/v2/hook/TOKEN".
@@ -43,6 +46,8 @@ _TOKEN = re.compile(
     r"([\w.~+/=-]{16,2000})",
     re.ASCII,
 )
+# Each of those has one of these words, which are quicker to search for.
+_TOKEN_HINTS = ("bearer ", "authorization: ", "--token ", "--api-key ", "hook", ":aa")
 # A password in a command: "mysql -uroot -pPASSWORD", "curl -u admin:PASSWORD" or "<password>PASSWORD</".
 _IN_COMMAND = re.compile(
     r"(?:--password +|sshpass +-p *|mysql\w{0,5} [^\n]{0,80}?(?<= )-p|identified by +(?=['\"])"
@@ -73,26 +78,35 @@ _HARMLESS = re.compile(
 _PROGRAM_CODE = re.compile(r"\w[(\[]| = ")
 
 
-def find_likely(text: str) -> Iterator[Secret]:
-    """Yield the secrets that show by their own form, or by the words right before them. They may overlap."""
+def find_likely(text: str, placed: bool = False) -> Iterator[Secret]:
+    """Yield the secrets that show by their own form, or by the words right before them. They may overlap.
+
+    With `placed`, also yield those whose label is at the top of their column or on a line above them.
+    """
     yield from _known_by_form(text)
     lower = lower_case(text)
     yield from _in_commands(text, lower)
-    yield from _after_labels(text, lower)
+    labelled_lines = lines_with_labels(lower)
+    for line in labelled_lines:
+        yield from _after_labels(text, lower, line)
+    if placed:
+        for place in find_places(lower, labelled_lines):
+            if secret := _secret_at(place, text):
+                yield secret
 
 
-def find_likely_placed(text: str) -> Iterator[Secret]:
-    """Yield the secrets whose label is at the top of their column or on a line above them."""
-    for place in find_places(lower_case(text)):
-        if secret := _secret_at(place, text):
-            yield secret
+def _vendor_keys(text: str) -> Iterator[re.Match[str]]:
+    """Search only the long words, which is several times quicker than to search all the text."""
+    shape = text.encode("ascii", errors="replace").translate(_KEY_CHARS_AS_X)
+    for word in _LONG_WORD.finditer(shape):
+        yield from _VENDOR_KEY.finditer(text, word.start(), word.end())
 
 
 def _known_by_form(text: str) -> Iterator[Secret]:
     for match in _PRIVATE_KEY.finditer(text):
         if "EXAMPLE" not in match[1]:
             yield Secret(*match.span(1), "private key")
-    for match in _VENDOR_KEY.finditer(text):
+    for match in _vendor_keys(text):
         before = text[match.start() - 1 : match.start()]
         in_a_word = before.isascii() and before.isalnum()
         if not in_a_word and is_random(match[0]):
@@ -111,14 +125,16 @@ def _in_commands(text: str, lower: str) -> Iterator[Secret]:
         start, end = match.span(1)
         if not match[1].isdigit() and is_password(text[start:end], quoted=False):
             yield Secret(start, end, "password")
+    if not any(hint in lower for hint in _TOKEN_HINTS):
+        return
     for match in _TOKEN.finditer(lower):
         start, end = match.span(1)
         if is_random(text[start:end]):
             yield Secret(start, end, "token")
 
 
-def _after_labels(text: str, lower: str) -> Iterator[Secret]:
-    for match in _LABELLED.finditer(lower):
+def _after_labels(text: str, lower: str, line: Span) -> Iterator[Secret]:
+    for match in _LABELLED.finditer(lower, *line):
         start = match.start("value")
         value = text[start : match.end("value")]
         if not match["quote"]:

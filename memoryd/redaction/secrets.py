@@ -14,7 +14,7 @@ from collections.abc import Iterable
 
 from memoryd.redaction.doubtful import find_doubtful, find_doubtful_placed
 from memoryd.redaction.labels import LABEL, lower_case
-from memoryd.redaction.likely import find_likely, find_likely_placed
+from memoryd.redaction.likely import find_likely
 from memoryd.redaction.values import Secret
 
 MASK = "[redacted]"
@@ -40,7 +40,7 @@ _CONTEXT_CHARS = 4000
 
 def find_secrets(text: str) -> list[Secret]:
     """Return the values that are very likely secrets, in order. They never overlap."""
-    return _merge_overlaps([*find_likely(text), *find_likely_placed(text)])
+    return _merge_overlaps(find_likely(text, placed=True))
 
 
 def reportable_secrets(text: str) -> list[Secret]:

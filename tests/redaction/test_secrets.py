@@ -1,5 +1,8 @@
+from re import _parser
+
 import pytest
 
+from memoryd.redaction.labels import LABEL, lines_with_labels
 from memoryd.redaction.secrets import MASK, find_secrets, mask_secrets
 
 # The value is joined from pieces, so that no secret scanner takes this file for a leak.
@@ -34,6 +37,12 @@ RANDOM = "q7Zt2LmX9vB4" + "nR8cK1wYe5Hd" + "3JfU6gPa0sTo"
         ("SECRET_KEY_BASE={}", RANDOM.lower(), "key"),
         ("{}", "gsk_" + RANDOM, "key"),
         ("{}", f"sk-ant-{RANDOM}xXx{RANDOM}", "key"),
+        ("{}", "LTAI" + RANDOM[:12], "key"),
+        ("中文 {}", f"SG.{RANDOM[:22]}.{RANDOM}{RANDOM[:7]}", "key"),
+        ("login --token {}", RANDOM, "token"),
+        ("login --api-key {}", RANDOM, "token"),
+        ("Authorization: Basic {}", RANDOM, "token"),
+        ("https://hooks.slack.com/services/{}", RANDOM, "token"),
         ("bot 123456789:{}", "AA" + RANDOM[:33], "token"),
         ("https://open.feishu.cn/open-apis/bot/v2/hook/{}", RANDOM.lower(), "token"),
     ],
@@ -189,3 +198,32 @@ def test_a_slice_is_masked_by_labels_outside_the_slice():
     text = header + many_rows + "| db | letmein |\npassword: opensesame now"
     assert mask_secrets(text, text.index("| db"), text.index("mein")) == f"| db | {MASK}"
     assert mask_secrets(text, text.index("sesame")) == f"{MASK} now"
+
+
+def spellings(pattern):
+    """Return every text that a parsed pattern matches, if its assertions are ignored."""
+    texts = [""]
+    for operation, value in pattern:
+        parts = [""]
+        if operation.name == "LITERAL":
+            parts = [chr(value)]
+        elif operation.name == "IN":
+            parts = [chr(code) for _, code in value]
+        elif operation.name == "BRANCH":
+            parts = [text for branch in value[1] for text in spellings(branch)]
+        elif operation.name == "MAX_REPEAT":
+            parts += spellings(value[2])
+        texts = [text + part for text in texts for part in parts]
+    return texts
+
+
+def test_the_quick_search_for_labels_misses_none():
+    labels = spellings(_parser.parse(LABEL))
+    assert {"pass", "encryption-key", "驗證碼"} <= set(labels)
+    for label in labels:
+        assert lines_with_labels(f"first\ndb_{label}\nlast") == [(6, 10 + len(label))]
+
+
+def test_a_labelled_column_holds_to_the_end_of_a_long_table():
+    text = "Intro.\nhost | password\n--|--\n" + "db | none\n" * 100 + "web | Tr0ub4dor\n\nold | Tr0ub4dor2"
+    assert [text[secret.start : secret.end] for secret in find_secrets(text)] == ["Tr0ub4dor"]
