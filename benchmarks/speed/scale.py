@@ -92,6 +92,7 @@ def _figures(job: Job, notes: Notes, memoryd: Memoryd) -> Iterator[Figure]:
         yield from _searches(job, notes, connection)
         yield "anonymous memory after those searches", size, anonymous_bytes(memoryd.settled_pid())
         yield from _related(job, notes, connection)
+    yield "`check`, whole process", duration, timed(lambda: memoryd.run("check", ok_statuses=(0, 1)))
     yield from _saves(job, notes, memoryd)
     yield "the janitor's first run", duration, timed(memoryd.run, "janitor")
     yield "items that it archived", "{:,}".format, len(memoryd.json("archive")["items"])

@@ -1,10 +1,9 @@
 """Read the notes from the disk, and gather what the checks find."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from memoryd.api.errors import UsageError
-from memoryd.journal.open_note import spliced
 from memoryd.links.resolver import Resolver
 from memoryd.lint.anchors import check_anchors
 from memoryd.lint.findings import SEVERITIES, CheckResult, FindingJson, LintFinding
@@ -12,21 +11,19 @@ from memoryd.lint.headings import Headings
 from memoryd.lint.links import LinkChecker
 from memoryd.lint.missing_files import MissingFiles
 from memoryd.lint.moved_files import Suggester
-from memoryd.lint.text import check_text
-from memoryd.notes.formats.comments import obsidian_comments
-from memoryd.notes.formats.frontmatter import Frontmatter, read_frontmatter
-from memoryd.notes.formats.jsonl import is_jsonl
-from memoryd.notes.lines import Lines, blank_out
-from memoryd.notes.links import Link, find_links
+from memoryd.lint.one_note import CheckTask, check_note, read_lines
+from memoryd.notes.formats.frontmatter import read_frontmatter
+from memoryd.notes.lines import Lines
 from memoryd.notes.note import read_note
-from memoryd.notes.outline import Outline, read_outline
 from memoryd.redaction.secrets import mask_secrets
+from memoryd.system.parallel import map_in_children
 from memoryd.system.paths import CORE_FILES, from_root, is_within
-from memoryd.workspace.areas import is_abstract, is_conversation
-from memoryd.workspace.files import UnreadableNoteError, read_text
+from memoryd.workspace.areas import is_conversation
+from memoryd.workspace.files import Fingerprint, UnreadableNoteError, read_text
 from memoryd.workspace.inventory import files_on_disk
 from memoryd.workspace.workspace import Workspace
 
+_MIN_PARALLEL_BYTES = 4_000_000  # Less is checked in about the time that child processes take to start.
 _TITLE_CHARS = 300  # A note's title is expected within this many characters after its frontmatter.
 
 
@@ -70,18 +67,10 @@ def _to_json(finding: LintFinding, message: str) -> FindingJson:
     }
 
 
-def _without_obsidian_comments(lines: Lines) -> str:
-    """Return a note's text, at its full length, with each `%% comment %%` blanked."""
-    if "%%" not in lines.text:
-        return lines.text
-    spans = obsidian_comments(lines.without_code())
-    return spliced(lines.text, [(start, end, blank_out(lines.text[start:end])) for start, end in spans])
-
-
 class _CheckRun:
     """Holds what the checks of one run share. `notes` are all notes, including those that are not checked."""
 
-    def __init__(self, workspace: Workspace, notes: Collection[str]) -> None:
+    def __init__(self, workspace: Workspace, notes: Mapping[str, Fingerprint]) -> None:
         self._workspace = workspace
         self._notes = notes
         self._headings: dict[str, Headings | None] = {}
@@ -92,50 +81,51 @@ class _CheckRun:
 
     def findings(self, paths: list[str]) -> Iterator[LintFinding]:
         """Run every check on these notes."""
-        links: list[tuple[str, Link]] = []
-        for path in paths:
-            try:
-                lines = self._read(path)
-            except OSError as error:
-                yield LintFinding(path, 1, "unreadable", f"skipped: {error.strerror}. Check its permissions.")
-                continue
-            except UnreadableNoteError as error:
-                yield LintFinding(path, 1, "unreadable", f"skipped: {error}")
-                continue
-            yield from check_text(path, lines, self._workspace)
-            if is_jsonl(path) or is_abstract(path):
-                continue
-            self._headings[path] = Headings(lines)
-            # Archived text has left the folder that its links start from, and nobody needs to fix them.
-            if self._workspace.areas.of(path).role != "archive":
-                links += [
-                    (path, link) for link in find_links(_without_obsidian_comments(lines), lines.outline)
-                ]
-            if path in CORE_FILES:
+        workspace = self._workspace
+        # Anchors come first, because the suggester stops guessing after so many hints.
+        for path in sorted(set(CORE_FILES).intersection(paths)):
+            if lines := self._read(path):
                 yield from check_anchors(
-                    path, lines, self._workspace, self._note_resolver, self._suggester, self._missing_files
+                    path, lines, workspace, self._note_resolver, self._suggester, self._missing_files
                 )
-        # Links come last, when the headings of all these notes are known, so that no note is parsed twice.
         checker = LinkChecker(
-            self._workspace, self._resolver, self._suggester, self._missing_files, self._headings_of
+            workspace, self._resolver, self._suggester, self._missing_files, self._headings_of
         )
-        yield from checker.check(links)
+        in_parallel = sum(self._notes[path][0] for path in paths) >= _MIN_PARALLEL_BYTES
+        tasks = [self._task(path) for path in paths]
+        for path, note in zip(paths, map_in_children(check_note, tasks, in_parallel), strict=True):
+            yield from note.findings
+            if note.headings:
+                self._headings[path] = note.headings
+            yield from checker.check(path, note.links)
+        yield from checker.finish()
 
-    def _read(self, path: str) -> Lines:
-        text = read_text(self._workspace.file(path)).plain
-        if is_jsonl(path):
-            return Lines(text, Outline(Frontmatter(), []))
-        return Lines(text, read_outline(text))
+    def _task(self, path: str) -> CheckTask:
+        workspace = self._workspace
+        return CheckTask(
+            workspace.file(path),
+            path,
+            workspace.areas.policy(path),
+            workspace.config.check.core_tokens,
+            is_archived=workspace.areas.of(path).role == "archive",
+        )
+
+    def _read(self, path: str) -> Lines | None:
+        """Return None if the note can't be read. The check of that note reports it."""
+        try:
+            return read_lines(self._workspace.file(path), path)
+        except (UnreadableNoteError, OSError):
+            return None
 
     def _headings_of(self, path: str) -> Headings | None:
         """Return the headings of a file, or None if it is not a note or can't be read."""
         if path not in self._notes:
             return None
         if path not in self._headings:
-            try:
-                self._headings[path] = Headings(self._read(path))
-            except (UnreadableNoteError, OSError):
-                self._headings[path] = None
+            lines = self._read(path)
+            self._headings[path] = None
+            if lines is not None:
+                self._headings[path] = Headings(lines)
         return self._headings[path]
 
     def _read_ids(self) -> Iterator[tuple[str, list[str]]]:

@@ -28,10 +28,10 @@ class Headings:
 
     def __init__(self, lines: Lines) -> None:
         self._titles = [node.title for node in lines.outline.nodes if node.kind == "heading"]
-        names = list(self._titles)
-        names += [without_tags(title.partition("{#")[0]) for title in self._titles]
-        names += [braced or attribute for braced, attribute in _EXPLICIT_ID.findall(lines.text)]
-        names += _BLOCK_ID.findall(lines.text)
+        names = set(self._titles)
+        names.update(without_tags(title.partition("{#")[0]) for title in self._titles)
+        names.update(braced or attribute for braced, attribute in _EXPLICIT_ID.findall(lines.text))
+        names.update(_BLOCK_ID.findall(lines.text))
         self._keys = frozenset(map(_key, names))
 
     def has(self, fragment: str) -> bool:
@@ -39,10 +39,11 @@ class Headings:
             return True
         last_part = fragment.rpartition("#")[2]  # Obsidian writes `#Part#Section`.
         last_part = last_part.removeprefix("user-content-")  # GitHub adds this prefix.
-        if not _key(last_part):
+        key = _key(last_part)
+        if not key or key in self._keys:
             return True
         unnumbered = re.sub(r"[-_]\d{1,3}$", "", last_part)  # The slug of the second `Usage` is `usage-1`.
-        return any(_key(name) in self._keys for name in (fragment, last_part, unnumbered))
+        return any(_key(name) in self._keys for name in (fragment, unnumbered))
 
     def closest(self, fragment: str) -> str | None:
         """Return the heading that is most like the fragment, or None if none is similar enough."""

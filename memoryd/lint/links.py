@@ -49,16 +49,19 @@ class LinkChecker:
         self._headings_of = headings_of
         self._missing_files = missing_files
         self._is_folder = functools.cache(lambda path: os.path.isdir(workspace.file(path)))
+        self._to_headings: list[tuple[str, Link, str]] = []  # a note, its link, and the file that it names
         self._dead_ends: list[_DeadEnd] = []
         self._by_missing_folder: dict[str, list[LintFinding]] = defaultdict(list)
 
-    def check(self, links: list[tuple[str, Link]]) -> Iterator[LintFinding]:
-        """Check these links. Each is paired with the path of the note that has it."""
-        for path, link in links:
-            # These two kinds are guesses: text in backticks or in capitals is often not a path or an id.
-            if link.kind in ("path", "id") or is_placeholder(link.target):
-                continue
+    def check(self, path: str, links: list[Link]) -> Iterator[LintFinding]:
+        """Check the links of one note. What has to wait for the other notes is left to `finish`."""
+        for link in links:
             yield from self._check_link(path, link)
+
+    def finish(self) -> Iterator[LintFinding]:
+        """Report the missing headings and files. By now the notes are parsed, so none is parsed twice."""
+        for path, link, target_file in self._to_headings:
+            yield from self._check_heading(path, link, target_file)
         # Git is asked about all the missing files at once.
         paths = {path for end in self._dead_ends for path in (end.source, *end.candidates)}
         elsewhere = self._missing_files.not_checked_out(paths)
@@ -71,7 +74,8 @@ class LinkChecker:
         files = self._resolver.resolve(link, path)
         is_related_wikilink = link.wiki and link.kind == "related"
         if files:
-            yield from self._check_heading(path, link, files[0])
+            if link.heading:
+                self._to_headings.append((path, link, files[0]))
         elif link.kind in DECLARED_KINDS and not is_related_wikilink:
             self._check_trace(path, link)
         elif link.wiki:
@@ -80,7 +84,7 @@ class LinkChecker:
             self._check_markdown_link(path, link)
 
     def _check_heading(self, path: str, link: Link, target_file: str) -> Iterator[LintFinding]:
-        if not link.heading or not target_file.endswith(MARKDOWN) or is_placeholder(link.heading):
+        if not target_file.endswith(MARKDOWN) or is_placeholder(link.heading):
             return
         headings = self._headings_of(target_file)
         if headings is None or headings.has(link.heading):

@@ -9,16 +9,14 @@ from memoryd.notes.items import Policy, read_items
 from memoryd.notes.lines import Lines
 from memoryd.redaction.secrets import reportable_secrets
 from memoryd.text.terms import count_tokens
-from memoryd.workspace.workspace import Workspace
 
 # The password that the documentation of a project gives to a test user.
 _SAMPLE_PASSWORD = re.compile(r"(?:test[_-]?)?password\d{0,4}!?", re.IGNORECASE)
 
 
-def check_text(path: str, lines: Lines, workspace: Workspace) -> Iterator[LintFinding]:
+def check_text(path: str, lines: Lines, policy: Policy | None, core_tokens: int) -> Iterator[LintFinding]:
     """Run all checks that look at no other file than this note."""
     text = lines.text
-    policy = workspace.areas.policy(path)
     for offset in find_conflicts(text):
         message = "a merge left its markers here. Choose a side, and remove them."
         yield LintFinding(path, lines.number_at(offset) + 1, "conflict", message)
@@ -31,7 +29,7 @@ def check_text(path: str, lines: Lines, workspace: Workspace) -> Iterator[LintFi
         return
     yield from _check_tags(path, lines, policy)
     if policy.core:
-        yield from _check_size(path, text, workspace.config.check.core_tokens)
+        yield from _check_size(path, text, core_tokens)
 
 
 def _check_tags(path: str, lines: Lines, policy: Policy) -> Iterator[LintFinding]:

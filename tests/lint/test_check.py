@@ -190,3 +190,16 @@ def test_a_sample_password_is_a_secret_only_in_the_memory(folder):
 )
 def test_links_in_obsidian_comments_are_not_reported(folder, text, lines):
     assert codes(folder.write({"a.md": text})) == [f"a.md:{line}: broken-link" for line in lines]
+
+
+def test_child_processes_find_the_same_as_one_process(folder, monkeypatch):
+    text = (
+        "# Title\n[a](gone.md) [b](01.md#title) [c](39.md#none)\n\npassword: hunter22\n- [P1|expire:soon] x\n"
+    )
+    folder.write({f"memory/{number:02}.md": text for number in range(40)})
+    alone = findings_of(folder)
+    assert len(alone) >= 120
+    monkeypatch.setattr("memoryd.lint.check._MIN_PARALLEL_BYTES", 0)
+    monkeypatch.setattr("memoryd.system.parallel.cores", lambda: 2)
+    monkeypatch.setattr("memoryd.lint.one_note.read_text", None)  # Only a child can read a note now.
+    assert findings_of(folder) == alone

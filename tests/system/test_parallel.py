@@ -1,0 +1,32 @@
+"""The function here is `eval`, which a child can import. So each task is a Python expression."""
+
+import os
+
+import pytest
+
+from memoryd.system import parallel
+from memoryd.system.parallel import map_in_children
+
+PID = "__import__('os').getpid()"
+
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+
+
+def test_children_share_the_tasks_and_the_results_keep_their_order():
+    results = list(map_in_children(eval, [f"{number}, {PID}" for number in range(50)], in_parallel=True))
+    assert [number for number, _ in results] == list(range(50))
+    assert len({pid for _, pid in results} - {os.getpid()}) == 2
+
+
+def test_the_parent_does_the_work_of_a_child_that_dies():
+    tasks = [str(number) for number in range(50)]
+    tasks[20] = f"20 if {PID} == {os.getpid()} else __import__('os')._exit(1)"
+    assert list(map_in_children(eval, tasks, in_parallel=True)) == list(range(50))
+
+
+def test_an_error_in_a_task_is_raised_in_the_parent():
+    with pytest.raises(ZeroDivisionError):
+        list(map_in_children(eval, ["1"] * 20 + ["1 / 0"], in_parallel=True))
