@@ -110,7 +110,7 @@ class Walk:
         graph = self._graph
         if graph.role(path) != "insight":
             return []
-        return [end for end in graph.outgoing.get(path, ()) if graph.role(end) == "log"]
+        return [end for end in graph.outgoing(path) if graph.role(end) == "log"]
 
     def _explore(self) -> tuple[dict[str, Reached], dict[str, float]]:
         """Return the best chain to each file in reach, and the sum of the scores of all chains to it."""
@@ -172,7 +172,7 @@ class Walk:
         graph = self._graph
         if path in self._edges_to_absent:
             return graph.edges_from(path, graph.resolver), self._edges_to_absent[path]
-        return graph.outgoing.get(path, {}), graph.incoming.get(path, {})
+        return graph.outgoing(path), graph.incoming(path)
 
     def _hub_factor(self, path: str) -> float:
         """Return 1 for an ordinary file, and less for a hub."""

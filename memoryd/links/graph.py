@@ -1,5 +1,6 @@
-"""The graph of resolved links. It is built on first use, and then updated only where files have changed."""
+"""The graph of resolved links. The edges of a file are worked out when they are first asked for."""
 
+import functools
 import posixpath
 import sys
 import weakref
@@ -9,11 +10,12 @@ from datetime import date
 from memoryd.api.context import GraphNode
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import Snapshot
+from memoryd.links.backlinks import Backlinks
 from memoryd.links.edges import implied_edges, written_edges
-from memoryd.links.file_roles import PACKAGE_MANIFESTS, file_role
-from memoryd.links.resolver import READMES, Resolver, fold_case
+from memoryd.links.file_roles import file_role
+from memoryd.links.resolver import Resolver
 from memoryd.links.visible import shown_notes, shown_title
-from memoryd.notes.links import DECLARED_KINDS, first_kind, unpack_links
+from memoryd.notes.links import first_kind, unpack_links
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.inventory import project_files
 from memoryd.workspace.workspace import Workspace
@@ -38,7 +40,6 @@ EDGES = {
 IMPLIED_KINDS = frozenset(
     {"readme", "package"}
 )  # These kinds follow from a file's location. Nobody wrote them.
-_MAX_INCREMENTAL_FILES = 40  # When more files than this are added or removed, a full build is quicker.
 
 Edges = dict[str, str]  # the kind of edge, by the path at its other end
 
@@ -88,20 +89,14 @@ def _other_files(snapshot: Snapshot, workspace: Workspace) -> Iterator[str]:
             yield path
 
 
-def _ids_of(notes: Mapping[str, IndexRecord], path: str) -> tuple[str, ...]:
-    if path in notes:
-        return notes[path].ids
-    return ()
-
-
 class Graph:
     """Holds the edges between the notes and the other files of a workspace. It is not thread-safe."""
 
     def __init__(self) -> None:
         self.notes: dict[str, IndexRecord] = {}
-        self.outgoing: dict[str, Edges] = {}
-        self.incoming: dict[str, Edges] = {}
         self.resolver = Resolver("", ())
+        self._outgoing: dict[str, Edges] = {}
+        self._backlinks = Backlinks(self.notes, self.resolver)
         self._superseded: frozenset[str] = frozenset()
         self._built_from: tuple[weakref.ref[Snapshot], Workspace, date] | None = None
 
@@ -109,22 +104,32 @@ class Graph:
         """Update the graph so that it shows `snapshot` as of `today`."""
         if self._is_current(snapshot, workspace, today):
             return
-        from_scratch = self._built_from is None
-        self._built_from = None  # If the update fails halfway, the next call starts from scratch.
-        old_notes = self.notes
+        self._built_from = None  # If this fails halfway, the next call starts again.
         self.workspace = workspace
         self.notes = shown_notes(snapshot, workspace, today)
         self._superseded = superseded(snapshot, workspace.root)
         paths = {*self.notes, *_other_files(snapshot, workspace)}
-        if from_scratch or self.resolver.vaults_changed():
-            self._build(paths)
-        else:
-            self._update(paths, old_notes)
+        self.resolver = _make_resolver(workspace.root, paths, self.notes)
+        self._outgoing = {}
+        self._backlinks = Backlinks(self.notes, self.resolver)
         self._built_from = (weakref.ref(snapshot), workspace, today)
+
+    def outgoing(self, path: str) -> Edges:
+        """Return the edges that start at a file. The caller must not change them."""
+        if path not in self.resolver.paths:
+            return {}
+        if path not in self._outgoing:
+            edges = self.edges_from(path, self.resolver)
+            self._outgoing[path] = {sys.intern(target): kind for target, kind in edges.items()}
+        return self._outgoing[path]
+
+    def incoming(self, path: str) -> Edges:
+        """Return the edges that end at a file."""
+        return {source: self.outgoing(source)[path] for source in sorted(self._backlinks.sources_of(path))}
 
     def degree(self, path: str) -> int:
         """Count the edges that start or end at a file."""
-        return len(self.outgoing.get(path, ())) + len(self.incoming.get(path, ()))
+        return len(self.outgoing(path)) + len(self._backlinks.sources_of(path))
 
     def role(self, path: str) -> str:
         if path in self.notes:
@@ -159,14 +164,12 @@ class Graph:
     def edges_to(self, absent: set[str]) -> dict[str, Edges]:
         """Return the edges that would lead to these deleted or new files if the graph had them."""
         resolver = _make_resolver(self.workspace.root, {*self.resolver.paths, *absent}, self.notes)
-        sources = self.resolver.paths
-        if len(absent) <= _MAX_INCREMENTAL_FILES:
-            sources = self._affected_files(absent, ids_changed=False)
-        found: dict[str, Edges] = {path: {} for path in absent}
-        for source in sources:
-            for target, kind in self.edges_from(source, resolver).items():
-                if target in found:
-                    found[target][source] = kind
+        backlinks = Backlinks(self.notes, resolver)
+        edges_from = functools.cache(lambda source: self.edges_from(source, resolver))
+        found = {}
+        for path in absent:
+            sources = sorted(backlinks.sources_of(path) - absent)
+            found[path] = {source: edges_from(source)[path] for source in sources}
         return found
 
     def _is_current(self, snapshot: Snapshot, workspace: Workspace, today: date) -> bool:
@@ -174,63 +177,3 @@ class Graph:
             return False
         last_snapshot, last_workspace, last_day = self._built_from
         return last_snapshot() is snapshot and last_workspace is workspace and last_day == today
-
-    def _build(self, paths: set[str]) -> None:
-        self.resolver = _make_resolver(self.workspace.root, paths, self.notes)
-        self.outgoing = {}
-        self.incoming = {}
-        for path in paths:
-            self._replace_edges(path, self.edges_from(path, self.resolver))
-
-    def _update(self, paths: set[str], old_notes: Mapping[str, IndexRecord]) -> None:
-        """Work out again only the edges that may have changed, unless a full build is the better way."""
-        added_or_removed = paths.symmetric_difference(self.resolver.paths)
-        # A README or a package manifest affects the edges of all files around it.
-        names = {posixpath.basename(path) for path in added_or_removed}
-        if len(added_or_removed) > _MAX_INCREMENTAL_FILES or names.intersection(READMES + PACKAGE_MANIFESTS):
-            self._build(paths)
-            return
-
-        outdated = {path for path, note in self.notes.items() if note is not old_notes.get(path)}
-        outdated |= added_or_removed
-        ids_changed = any(_ids_of(old_notes, path) != _ids_of(self.notes, path) for path in outdated)
-        if added_or_removed or ids_changed:
-            self.resolver = _make_resolver(self.workspace.root, paths, self.notes)
-            outdated.update(self._affected_files(added_or_removed, ids_changed))
-        for path in outdated:
-            if path in paths:
-                self._replace_edges(path, self.edges_from(path, self.resolver))
-            else:
-                self._replace_edges(path, {})
-
-    def _affected_files(self, added_or_removed: set[str], ids_changed: bool) -> list[str]:
-        """Return the files whose edges may differ after files were added or removed, or ids changed."""
-        names = [posixpath.basename(path) for path in added_or_removed]
-        stems = {fold_case(posixpath.splitext(name)[0]) for name in names}
-
-        def mentions_a_stem(text: str) -> bool:
-            folded = fold_case(text)
-            return any(stem in folded for stem in stems)
-
-        def is_affected(path: str) -> bool:
-            note = self.notes.get(path)
-            if note is None:
-                return mentions_a_stem(path)  # A test is tied to its source by name.
-            if note.anchors or first_kind(note.links) in DECLARED_KINDS:
-                return True  # These may name a folder or a glob, which can match any file.
-            if mentions_a_stem(note.links):
-                return True
-            return ids_changed and any(link.wiki or link.kind == "id" for link in unpack_links(note.links))
-
-        return [path for path in self.resolver.paths if is_affected(path)]
-
-    def _replace_edges(self, path: str, edges: Edges) -> None:
-        """Make `edges` the only edges that start at `path`, and keep `incoming` in step."""
-        for target in self.outgoing.pop(path, ()):
-            del self.incoming[target][path]
-            if not self.incoming[target]:
-                del self.incoming[target]
-        if edges:
-            self.outgoing[path] = {sys.intern(target): kind for target, kind in edges.items()}
-        for target, kind in edges.items():
-            self.incoming.setdefault(sys.intern(target), {})[path] = kind

@@ -163,11 +163,6 @@ class Resolver:
                 return prefix + name
         return None
 
-    def vaults_changed(self) -> bool:
-        """Return whether an Obsidian vault has appeared or gone in a folder that this resolver has seen."""
-        fresh = Resolver(self.root, ())
-        return any(fresh._vault(folder) != vault for folder, vault in self._vaults.items())
-
     def _vault(self, folder: str) -> str | None:
         """Return the root of the Obsidian vault that holds `folder`, or None if there is none."""
         if folder not in self._vaults:

@@ -51,7 +51,7 @@ def test_an_anchor_has_one_meaning(notes, written, meant):
 
     graph = Graph()
     graph.follow(notes.indexer.snapshot, notes.workspace, TODAY)
-    assert list(graph.outgoing.get(CORE, {})) == expected
+    assert list(graph.outgoing(CORE)) == expected
 
     codes = [finding["code"] for finding in run_checks(notes.workspace, [], [])["findings"]]
     assert ("broken-anchor" in codes) == (written == "same.md")

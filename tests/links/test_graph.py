@@ -14,6 +14,7 @@ from memoryd.api.errors import MemorydError, UsageError
 from memoryd.context.graph.export import export
 from memoryd.context.related import related
 from memoryd.links.graph import Graph, superseded
+from memoryd.links.resolver import Resolver
 
 from support import TODAY, Indexed
 
@@ -35,6 +36,18 @@ def graph_of(notes, graph=None, today=TODAY):
     graph = graph or Graph()
     graph.follow(notes.indexer.snapshot, notes.workspace, today)
     return graph
+
+
+def all_edges(graph):
+    return {path: edges for path in graph.resolver.paths if (edges := graph.outgoing(path))}
+
+
+def assert_incoming_mirrors_outgoing(notes):
+    """Each file is asked for in a graph of its own, so that no earlier question has resolved its links."""
+    edges = all_edges(graph_of(notes))
+    for path in graph_of(notes).resolver.paths:
+        expected = {source: targets[path] for source, targets in edges.items() if path in targets}
+        assert graph_of(notes).incoming(path) == expected
 
 
 def related_to(notes, *paths, **options):
@@ -69,21 +82,55 @@ def test_a_link_in_a_vault_below_the_root_resolves_to_the_right_file(notes, writ
     files = "v/.obsidian/app.json top.md twin.md v/top.md v/a/top.md v/a/twin.md v/b/twin.md v/b/README.md v/b/v1.2.md v/b/pic.png lib/x.ts adr/0007-tabs.md"
     notes.write(dict.fromkeys([*files.split(), unicodedata.normalize("NFD", "v/a/café.md")], "text"))
     notes.index({"v/b/Only.md": "---\naliases: [nickname]\n---\n", "v/a/from.md": written})
-    targets = list(graph_of(notes).outgoing.get("v/a/from.md", ()))
+    targets = list(graph_of(notes).outgoing("v/a/from.md"))
     if meant:
         assert targets == [meant]
+        assert "v/a/from.md" in graph_of(notes).incoming(meant)
     else:
         assert targets == []
+
+
+def test_every_way_to_name_a_file_is_found_from_its_target(notes):
+    targets = (
+        "README.md a/README.md a/v1.2/index.md a/v1.2/x.md b.md page.md ΟΔΟΣ.md .env c/Plain.md c/run.py"
+    )
+    written = [
+        "[x](a)",
+        "[x](a/v1.2)",
+        "[x](a/v1.2/..)",
+        "[x](b/)",
+        "[x](.)",
+        "[x](page.html)",
+        "[[οδος.md]]",
+    ]
+    written += ["[[ΟΔΟΣ]]", "`./.env`", "[[plain]]", "See c/run.py here.", "`a/`", "RFC-07", "[[Ｎick]]"]
+    notes.write(dict.fromkeys(targets.split(), "text") | {"rfcs/007-x.md": "---\naliases: [nick]\n---\n"})
+    notes.index({f"from{number}.md": text for number, text in enumerate(written)})
+    assert_incoming_mirrors_outgoing(notes)
+
+
+def test_related_resolves_only_the_links_near_its_seeds(notes, monkeypatch):
+    notes.index({f"n{number}.md": f"[x](n{number + 1}.md)" for number in range(40)})
+    resolved = set()
+    resolve = Resolver.resolve
+
+    def recording(self, link, source):
+        resolved.add(source)
+        return resolve(self, link, source)
+
+    monkeypatch.setattr(Resolver, "resolve", recording)
+    assert list(related_to(notes, "n0.md"))[:2] == ["n1.md", "n2.md"]
+    assert resolved <= {"n0.md", "n1.md", "n2.md", "n3.md"}
 
 
 def test_files_are_linked_by_their_names_and_locations(notes):
     files = "web/package.json web/src/a/util.ts web/src/b/util.ts web/test/b/util.test.ts go/util.go go/util_test.go"
     notes.index(dict.fromkeys(files.split(), "") | {"d/README.md": "[a](a.md)", "d/a.md": "a", "d/b.md": "b"})
     edges = graph_of(notes).outgoing
-    assert edges["web/test/b/util.test.ts"] == {"web/src/b/util.ts": "tests", "web/package.json": "package"}
-    assert edges["go/util_test.go"] == {"go/util.go": "tests"}
-    assert edges["d/README.md"] == {"d/a.md": "route"}
-    assert edges["d/b.md"] == {"d/README.md": "readme"}
+    assert edges("web/test/b/util.test.ts") == {"web/src/b/util.ts": "tests", "web/package.json": "package"}
+    assert edges("go/util_test.go") == {"go/util.go": "tests"}
+    assert edges("d/README.md") == {"d/a.md": "route"}
+    assert edges("d/b.md") == {"d/README.md": "readme"}
 
 
 def test_declared_traceability_comes_first_and_each_result_says_why(notes):
@@ -138,10 +185,10 @@ def test_what_has_expired_leaves_the_graph_the_day_after_its_expiry(notes):
         }
     )
     graph = graph_of(notes)
-    assert len(graph.incoming["a.py"]) == 3
+    assert len(graph.incoming("a.py")) == 3
     assert graph.describe("memory/part.md")["title"] == "Passing"
     graph_of(notes, graph, date(2026, 7, 2))
-    assert graph.outgoing == {"MEMORY.md": {"b.py": "path"}, "memory/part.md": {"b.py": "path"}}
+    assert all_edges(graph) == {"MEMORY.md": {"b.py": "path"}, "memory/part.md": {"b.py": "path"}}
     assert "Passing" not in str(export(GraphRequest(), graph))
 
 
@@ -222,6 +269,7 @@ def test_an_updated_graph_equals_a_fresh_one(edits):
         notes.refresh()
         graph_of(notes, updated)
         fresh = graph_of(notes)
-        assert (updated.outgoing, updated.incoming) == (fresh.outgoing, fresh.incoming)
+        assert all_edges(updated) == all_edges(fresh)
+    assert_incoming_mirrors_outgoing(notes)
     notes.indexer.close()
     shutil.rmtree(notes.root)

@@ -82,16 +82,16 @@ def _files_of_folder(inside: list[str], graph: Graph, is_root: bool) -> list[str
     notes = {path for path in inside if path in graph.notes}
     other_files: set[str] = set()
     for path in notes:
-        other_files.update(end for end in graph.outgoing.get(path, ()) if end not in graph.notes)
+        other_files.update(end for end in graph.outgoing(path) if end not in graph.notes)
     if not is_root:
         other_files.update(path for path in inside if path not in graph.notes)
 
     chosen = notes | other_files
     for path in other_files:
-        for start, kind in graph.incoming.get(path, {}).items():
+        for start, kind in graph.incoming(path).items():
             if kind == "tests" or start in graph.notes:
                 chosen.add(start)
-        for end, kind in graph.outgoing.get(path, {}).items():
+        for end, kind in graph.outgoing(path).items():
             if kind != "readme":
                 chosen.add(end)
     shown = [path for path in chosen if graph.role(path) != "file" or _has_declared_link(path, graph)]
@@ -100,7 +100,7 @@ def _files_of_folder(inside: list[str], graph: Graph, is_root: bool) -> list[str
 
 def _has_declared_link(path: str, graph: Graph) -> bool:
     """Whether a note points to this file with a declared relation, such as `implemented_by`."""
-    return not DECLARED_KINDS.isdisjoint(graph.incoming.get(path, {}).values())
+    return not DECLARED_KINDS.isdisjoint(graph.incoming(path).values())
 
 
 def _edges_among(paths: list[str], graph: Graph) -> list[GraphEdge]:
@@ -111,8 +111,8 @@ def _edges_among(paths: list[str], graph: Graph) -> list[GraphEdge]:
     shown = set(paths)
     edges: list[GraphEdge] = []
     for path in paths:
-        for end, kind in sorted(graph.outgoing.get(path, {}).items()):
-            is_redundant = kind in IMPLIED_KINDS and path in graph.outgoing.get(end, ())
+        for end, kind in sorted(graph.outgoing(path).items()):
+            is_redundant = kind in IMPLIED_KINDS and path in graph.outgoing(end)
             if end in shown and not is_redundant:
                 edges.append({"from": path, "kind": kind, "to": end})
     return edges
