@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from memoryd.index.schema import IndexRecord
 from memoryd.links.edges import implied_edges, written_edges
 from memoryd.links.resolver import Resolver, fold_case, folder_of
-from memoryd.notes.links import DECLARED_KINDS, Link, first_kind, unpack_link
+from memoryd.notes.links import DECLARED_KINDS, Link, first_kind, unpack_links
 from memoryd.text.terms import name_key
 
 
@@ -41,7 +41,7 @@ class Backlinks:
                 for packed in note.links.split("\n"):
                     self._writers[packed].append(path)
         for packed in self._writers:
-            link = unpack_link(packed)
+            (link,) = unpack_links(packed)
             self._by_stem[_stem(link.target)].append(packed)
             if link.wiki or link.kind == "id":
                 self._by_id[name_key(link.target)].append(packed)
@@ -74,7 +74,7 @@ class Backlinks:
 
     def _resolve(self, packed_links: list[str]) -> None:
         for packed in packed_links:
-            link = unpack_link(packed)
+            (link,) = unpack_links(packed)
             if link.kind == "mention":
                 link = Link("path", link.target)
             # A link means the same file in all the notes of one folder.

@@ -187,12 +187,8 @@ def pack_links(text: str, outline: Outline) -> str:
 
 def unpack_links(packed: str) -> list[Link]:
     """Turn the string from `pack_links` back into links, without their headings and lines."""
-    return [unpack_link(line) for line in packed.split("\n") if line]
-
-
-def unpack_link(line: str) -> Link:
-    """Turn one line of the string from `pack_links` back into a link."""
-    return Link(_KIND_OF_LETTER[line[0].lower()], line[1:], line[0].isupper())
+    lines = filter(None, packed.split("\n"))
+    return [Link(_KIND_OF_LETTER[line[0].lower()], line[1:], line[0].isupper()) for line in lines]
 
 
 def first_kind(packed: str) -> str | None:
