@@ -11,10 +11,13 @@ import os
 import sys
 from collections.abc import Callable
 
-import structlog
-from structlog.typing import EventDict, Processor
-
 from memoryd.api.protocol import escaped
+from memoryd.daemon.process.runtime import without_module
+
+# If rich is installed, structlog imports it for coloured tracebacks. They are not used, and would cost 6 MB.
+with without_module("rich"):
+    import structlog
+    from structlog.typing import EventDict, Processor
 
 _MAX_BYTES = 2_000_000
 _OLD_FILES = 3

@@ -1,10 +1,16 @@
 """Tune the interpreter for a process that runs for a long time and must answer quickly."""
 
+import contextlib
 import ctypes
 import gc
 import sys
+from collections.abc import Iterator
 
-_M_ARENA_MAX = -8  # the option of glibc's `mallopt` that limits the number of arenas
+# These are options of glibc's `mallopt`.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
+_MAX_SPARE_BYTES = 4_000_000
 _libc = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_libc, "malloc_trim")
 
@@ -18,6 +24,23 @@ def tune() -> None:
     if _IS_GLIBC:
         # Each commit starts a thread, which would get an arena of its own and leave megabytes in it.
         _libc.mallopt(_M_ARENA_MAX, 2)
+        # `malloc_trim` leaves the free end of the second arena alone. By default glibc raises its limit for
+        # that end, up to 64 MB, whenever a large block is freed. Setting the limits keeps them fixed.
+        _libc.mallopt(_M_TRIM_THRESHOLD, _MAX_SPARE_BYTES)
+        _libc.mallopt(_M_MMAP_THRESHOLD, _MAX_SPARE_BYTES)
+
+
+@contextlib.contextmanager
+def without_module(name: str) -> Iterator[None]:
+    """Make a library's optional import of this module fail within the block, unless it is loaded already."""
+    if name in sys.modules:
+        yield
+        return
+    sys.modules[name] = None  # type: ignore[assignment]  # This is how Python marks a module as absent.
+    try:
+        yield
+    finally:
+        del sys.modules[name]
 
 
 def release_memory() -> None:

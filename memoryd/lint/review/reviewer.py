@@ -38,7 +38,6 @@ _MAX_LOG_BYTES = 1_000_000  # Only the newest logs are compared with the core fi
 class _NoteReview:
     """What was found in one version of a note."""
 
-    fingerprint: Fingerprint
     secrets: list[Finding] = field(default_factory=list)
     expiring: list[Finding] = field(default_factory=list)
     replaced: set[tuple[str, int]] = field(default_factory=set)  # the log lines that its marks name
@@ -53,7 +52,9 @@ class Reviewer:
         self._dismissals = dismissals
         self._pause = pause
         self._basis: tuple[Workspace, date] | None = None
-        self._notes: dict[str, _NoteReview] = {}
+        # Most notes have nothing to keep, so a hash of the path and the fingerprint stands for each version.
+        self._reviewed: set[int] = set()
+        self._notes: dict[str, _NoteReview] = {}  # only those in which something was found
         self._kept: KeptNotes | None = None
         self._facts = Facts([])
         self._mentions: dict[str, tuple[Fingerprint, list[Mention]]] = {}
@@ -96,13 +97,13 @@ class Reviewer:
         workspace.scope.presence.require()
         if self._basis != (workspace, today):  # The config and the day decide what has expired.
             self._basis = (workspace, today)
-            self._notes = {}
+            self._reviewed = set()
             self._kept = None
         files = {
             path: seen for path, seen in workspace.scope.scan().files.items() if not is_conversation(path)
         }
         team = Team(workspace)
-        self._notes = {path: self._review_note(workspace, path, files[path], today) for path in files}
+        self._review_notes(workspace, files, today)
         replaced = {line for note in self._notes.values() for line in note.replaced}
         findings = []
         for note in self._notes.values():
@@ -132,14 +133,23 @@ class Reviewer:
         findings += self._facts.findings(mentions, self._history, corrected, Privacy(workspace))
         return distinct(finding for finding in findings if team.may_change(finding.subject.path))
 
-    def _review_note(
-        self, workspace: Workspace, path: str, fingerprint: Fingerprint, today: date
-    ) -> _NoteReview:
-        cached = self._notes.get(path)
-        if cached and cached.fingerprint == fingerprint:
-            return cached
+    def _review_notes(self, workspace: Workspace, files: Mapping[str, Fingerprint], today: date) -> None:
+        """Review the notes that are new or have changed, and forget those that are gone."""
+        notes = {}
+        nothing = _NoteReview()
+        for path, fingerprint in files.items():
+            if hash((path, fingerprint)) in self._reviewed:
+                review = self._notes.get(path, nothing)
+            else:
+                review = self._review_note(workspace, path, today)
+            if review != nothing:
+                notes[path] = review
+        self._notes = notes
+        self._reviewed = set(map(hash, files.items()))
+
+    def _review_note(self, workspace: Workspace, path: str, today: date) -> _NoteReview:
         self._pause()
-        review = _NoteReview(fingerprint)
+        review = _NoteReview()
         note = open_note(workspace, path)
         if note is None or is_abstract(path):
             return review
