@@ -132,7 +132,7 @@ class Walk:
 
     def _with_logs_demoted(self, reached: dict[str, Reached]) -> dict[str, Reached]:
         """Lower each log's score more than that of the log before it. Among equals, the newest is first."""
-        notes = self._graph.notes
+        notes = self._graph.notes.as_indexed
 
         def strength(path: str) -> tuple[float, date, str]:
             return round(reached[path].score, 1), notes[path].day or date.min, path

@@ -5,11 +5,10 @@ So the links are sorted by those names, and the links to one name are resolved w
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
 
-from memoryd.index.schema import IndexRecord
 from memoryd.links.edges import implied_edges, written_edges
 from memoryd.links.resolver import Resolver, fold_case, folder_of
+from memoryd.links.visible import ShownNotes
 from memoryd.notes.links import DECLARED_KINDS, Link, first_kind, unpack_links
 from memoryd.text.terms import name_key
 
@@ -22,7 +21,7 @@ def _stem(path: str) -> str:
 class Backlinks:
     """Answers for one version of the notes, and for the files that `resolver` knows."""
 
-    def __init__(self, notes: Mapping[str, IndexRecord], resolver: Resolver) -> None:
+    def __init__(self, notes: ShownNotes, resolver: Resolver) -> None:
         self._notes = notes
         self._resolver = resolver
         self._sources: dict[str, set[str]] = defaultdict(set)  # by target, as far as links are resolved
@@ -32,23 +31,21 @@ class Backlinks:
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_id: dict[str, list[str]] = defaultdict(list)
 
-        for path, note in notes.items():
+        for path, note in notes.as_indexed.items():
             if note.anchors or first_kind(note.links) in DECLARED_KINDS:
                 # These may name a folder or a glob, which can match any file.
-                for target, _ in written_edges(note, resolver, notes):
+                for target, _ in written_edges(notes[path], resolver, notes):
                     self._sources[target].add(path)
             elif note.links:
                 for packed in note.links.split("\n"):
                     self._writers[packed].append(path)
-        for packed in self._writers:
-            (link,) = unpack_links(packed)
+        for packed, link in zip(self._writers, unpack_links("\n".join(self._writers)), strict=True):
             self._by_stem[_stem(link.target)].append(packed)
             if link.wiki or link.kind == "id":
                 self._by_id[name_key(link.target)].append(packed)
         self._resolve(self._by_stem.pop("", []))
-        for path in resolver.paths:
-            if path not in notes:
-                self._add_implied(path)
+        for path in set(resolver.paths).difference(notes):
+            self._add_implied(path)
 
     def sources_of(self, path: str) -> set[str]:
         """Return the other files that have an edge to this one. The caller must not change the set."""
@@ -56,7 +53,7 @@ class Backlinks:
             self._answered.add(path)
             self._resolve(self._by_stem.pop(_stem(path), []))
             if path in self._notes:
-                for name in self._notes[path].ids:
+                for name in self._notes.as_indexed[path].ids:
                     self._resolve(self._by_id.pop(name_key(name), []))
             if self._resolver.readme(folder_of(path)) == path:
                 self._resolve_folder(folder_of(path))
@@ -80,7 +77,8 @@ class Backlinks:
             # A link means the same file in all the notes of one folder.
             by_folder = defaultdict(list)
             for path in self._writers.pop(packed, ()):
-                by_folder[folder_of(path)].append(path)
+                if not self._notes.has_lost(path, packed):
+                    by_folder[folder_of(path)].append(path)
             for sources in by_folder.values():
                 for target in self._resolver.resolve(link, sources[0]):
                     self._sources[target].update(sources)

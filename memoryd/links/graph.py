@@ -14,7 +14,7 @@ from memoryd.links.backlinks import Backlinks
 from memoryd.links.edges import implied_edges, written_edges
 from memoryd.links.file_roles import file_role
 from memoryd.links.resolver import Resolver
-from memoryd.links.visible import shown_notes, shown_title
+from memoryd.links.visible import ShownNotes, shown_notes, shown_title
 from memoryd.notes.links import first_kind, unpack_links
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.inventory import project_files
@@ -90,14 +90,12 @@ def _other_files(snapshot: Snapshot, workspace: Workspace) -> Iterator[str]:
 
 
 class Graph:
-    """Holds the edges between the notes and the other files of a workspace. It is not thread-safe."""
+    """Holds the edges between the notes and the other files of a workspace. It is not thread-safe.
+
+    Call `follow` before each use.
+    """
 
     def __init__(self) -> None:
-        self.notes: dict[str, IndexRecord] = {}
-        self.resolver = Resolver("", ())
-        self._outgoing: dict[str, Edges] = {}
-        self._backlinks = Backlinks(self.notes, self.resolver)
-        self._superseded: frozenset[str] = frozenset()
         self._built_from: tuple[weakref.ref[Snapshot], Workspace, date] | None = None
 
     def follow(self, snapshot: Snapshot, workspace: Workspace, today: date) -> None:
@@ -106,11 +104,11 @@ class Graph:
             return
         self._built_from = None  # If this fails halfway, the next call starts again.
         self.workspace = workspace
-        self.notes = shown_notes(snapshot, workspace, today)
+        self.notes: ShownNotes = shown_notes(snapshot, workspace, today)
         self._superseded = superseded(snapshot, workspace.root)
         paths = {*self.notes, *_other_files(snapshot, workspace)}
-        self.resolver = _make_resolver(workspace.root, paths, self.notes)
-        self._outgoing = {}
+        self.resolver = _make_resolver(workspace.root, paths, self.notes.as_indexed)
+        self._outgoing: dict[str, Edges] = {}
         self._backlinks = Backlinks(self.notes, self.resolver)
         self._built_from = (weakref.ref(snapshot), workspace, today)
 
@@ -163,7 +161,7 @@ class Graph:
 
     def edges_to(self, absent: set[str]) -> dict[str, Edges]:
         """Return the edges that would lead to these deleted or new files if the graph had them."""
-        resolver = _make_resolver(self.workspace.root, {*self.resolver.paths, *absent}, self.notes)
+        resolver = _make_resolver(self.workspace.root, {*self.resolver.paths, *absent}, self.notes.as_indexed)
         backlinks = Backlinks(self.notes, resolver)
         edges_from = functools.cache(lambda source: self.edges_from(source, resolver))
         found = {}

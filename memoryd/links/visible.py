@@ -2,9 +2,11 @@
 
 import posixpath
 import weakref
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 
+from memoryd.index.queries import all_of, among, term
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.items import has_expired
@@ -16,7 +18,7 @@ from memoryd.redaction.secrets import mask_secrets
 from memoryd.workspace.areas import is_abstract, is_archive_entry, is_conversation
 from memoryd.workspace.workspace import Workspace
 
-_cache: weakref.WeakKeyDictionary[Snapshot, tuple[date, dict[str, IndexRecord]]] = weakref.WeakKeyDictionary()
+_cache: weakref.WeakKeyDictionary[Snapshot, "ShownNotes"] = weakref.WeakKeyDictionary()
 
 
 def shown_title(note: IndexRecord) -> str:
@@ -29,39 +31,77 @@ def shown_title(note: IndexRecord) -> str:
     return " ".join(printable.split())
 
 
-def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> dict[str, IndexRecord]:
-    """Return the notes as they will be once the janitor has archived what has expired.
+class ShownNotes(Mapping[str, IndexRecord]):
+    """Holds the notes as they will be once the janitor has archived what has expired.
 
-    The result is cached, so the caller must not change it.
+    What is left of a partly expired note is worked out on first use, so the snapshot must still be in use.
     """
-    if cached := _cache.get(snapshot):
-        cached_day, cached_notes = cached
-        if cached_day == today:
-            return cached_notes
-    notes = {
-        path: record
-        for path, record in snapshot.records.items()
-        if record.digest and not (is_abstract(path) or is_archive_entry(path) or is_conversation(path))
-    }
-    for path in snapshot.notes_with_hidden_passages(today).intersection(notes):
-        remainder = _without_expired(notes.pop(path), snapshot, today)
-        if remainder:
-            notes[path] = remainder
-    _cache[snapshot] = (today, notes)
+
+    def __init__(self, snapshot: Snapshot, today: date) -> None:
+        self.today = today
+        self._snapshot = weakref.proxy(snapshot)  # This object is cached for as long as the snapshot lives.
+        self._remainders: dict[str, IndexRecord] = {}
+        # These records still have their expired titles, links and anchors.
+        self.as_indexed = {
+            path: record
+            for path, record in snapshot.records.items()
+            if record.digest and not (is_abstract(path) or is_archive_entry(path) or is_conversation(path))
+        }
+        with_expired = snapshot.notes_with_hidden_passages(today).intersection(self.as_indexed)
+        self._partly_expired = _with_visible_passages(with_expired, snapshot, today)
+        for path in with_expired - self._partly_expired:
+            del self.as_indexed[path]
+
+    def __getitem__(self, path: str) -> IndexRecord:
+        if path not in self._partly_expired:
+            return self.as_indexed[path]
+        if path not in self._remainders:
+            self._remainders[path] = _without_expired(self.as_indexed[path], self._snapshot, self.today)
+        return self._remainders[path]
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.as_indexed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.as_indexed)
+
+    def __len__(self) -> int:
+        return len(self.as_indexed)
+
+    def has_lost(self, path: str, packed_link: str) -> bool:
+        """Return whether one of a note's indexed links stands only in passages that have expired."""
+        return path in self._partly_expired and f"\n{packed_link}\n" not in f"\n{self[path].links}\n"
+
+
+def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> ShownNotes:
+    """Return the notes that are shown on this day. The result is cached."""
+    notes = _cache.get(snapshot)
+    if notes is None or notes.today != today:
+        notes = _cache[snapshot] = ShownNotes(snapshot, today)
     return notes
 
 
-def _without_expired(note: IndexRecord, snapshot: Snapshot, today: date) -> IndexRecord | None:
-    """Remove the title, links and anchors that come from expired passages. Return None if all expired."""
+def _with_visible_passages(paths: set[str], snapshot: Snapshot, today: date) -> set[str]:
+    """Return those of these notes that have a passage that has not expired. No passage is loaded."""
+    if not paths:
+        return set()
+    numbers = [snapshot.records[path].number for path in paths]
+    query = all_of(term("kind", "passage"), among("note", numbers))
+    visible = snapshot.dated_ids(query, PassageFilter(today), None)
+    return {snapshot.record_of(passage.id).path for passage in visible}
+
+
+def _without_expired(note: IndexRecord, snapshot: Snapshot, today: date) -> IndexRecord:
+    """Remove the title, links and anchors that come from expired passages."""
     passages = [stored.passage for stored in snapshot.passages_of_note(note, PassageFilter(), note.passages)]
     expired = [passage for passage in passages if has_expired(passage.expires, today)]
     kept = [passage for passage in passages if not has_expired(passage.expires, today)]
-    if not kept:
-        return None
     title = note.title
     if any(title in passage.opens for passage in expired):
         title = posixpath.splitext(posixpath.basename(note.path))[0]
-    lost_links = _packed_links(expired) - _packed_links(kept)
+    lost_links = _packed_links(expired) - {""}
+    if lost_links:
+        lost_links -= _packed_links(kept)
     return replace(
         note,
         title=title,

@@ -189,6 +189,8 @@ def test_what_has_expired_leaves_the_graph_the_day_after_its_expiry(notes):
     assert graph.describe("memory/part.md")["title"] == "Passing"
     graph_of(notes, graph, date(2026, 7, 2))
     assert all_edges(graph) == {"MEMORY.md": {"b.py": "path"}, "memory/part.md": {"b.py": "path"}}
+    assert graph.incoming("a.py") == graph.incoming("c.md") == {}
+    assert "memory/file.md" not in graph.notes
     assert "Passing" not in str(export(GraphRequest(), graph))
 
 
