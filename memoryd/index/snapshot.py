@@ -274,13 +274,19 @@ class Snapshot(TermStatistics):
         query = only_if(terms.in_passages_of_one_note, [term("note", record.number)])
         return self._passages(query, replace(passage_filter, notes=None), limit)
 
-    def hides_any(self, terms: Terms, today: date) -> bool:
-        """Return whether an archived or expired passage matches the terms."""
+    def hides_any(self, terms: Terms, passage_filter: PassageFilter, limit: int) -> bool:
+        """Return whether the filter hides an archived or expired passage among the `limit` best matches."""
+        today = passage_filter.today
         hidden = self._hidden_query(today)
-        if hidden is None:
+        if hidden is None or today is None:
             return False
         with reading():
-            return bool(self._searcher.search(all_of(terms.in_passages, hidden), 1, count=False).hits)
+            if not self._searcher.search(all_of(terms.in_passages, hidden), 1, count=False).hits:
+                return False  # This is much quicker to find out.
+            query = self._filtered(terms.in_passages, replace(passage_filter, today=None))
+            hits = self._searcher.search(query, limit, count=False).hits
+            days = self._searcher.fast_field_values("hidden_from", [address for _, address in hits])
+        return any(day and day <= today.toordinal() for day in days)
 
     def passages_of_note(
         self, record: IndexRecord, passage_filter: PassageFilter, limit: int

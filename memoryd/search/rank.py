@@ -9,6 +9,7 @@ for which their neighbours must be read.
 
 import math
 from collections.abc import Collection, Mapping, Set
+from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from memoryd.index.snapshot import PassageFilter, Snapshot, StoredPassage
@@ -121,14 +122,20 @@ class Ranker:
         if query.time_alone:
             self._period_weight = weights.PERIOD_ONLY_EVIDENCE
         # These belong to the last call of `rank`.
+        self.examined = 0  # how many blocks were scored, or were left out as copies
         self._note_scores: dict[int, float] = {}
         self._best_note_score = 1.0
         self._estimates: dict[Block, _Estimate] = {}
         self._scored: dict[Block, ScoredBlock] = {}
         self._best_score = 0.0
 
-    def rank(self, passage_filter: PassageFilter, wanted: int) -> list[ScoredBlock]:
-        """Return the matching blocks, best first. There are enough of them for `wanted` results."""
+    def rank(
+        self, passage_filter: PassageFilter, wanted: int, copies: int = weights.MAX_COPIES
+    ) -> list[ScoredBlock]:
+        """Return the matching blocks, best first. There are enough of them for `wanted` results.
+
+        Of blocks with the same text, about `copies` are kept.
+        """
         passages, self._note_scores = find_candidates(
             self._snapshot,
             self._boosts,
@@ -140,16 +147,39 @@ class Ranker:
             self._effort,
         )
         self._best_note_score = max(self._note_scores.values(), default=1)
-        self._estimates = self._estimate_passages(passages)
+        estimates = self._estimate_passages(passages)
+        likely = sorted(estimates, key=lambda block: -estimates[block].score)
+        likely = self._without_copies(likely, copies)
+        kept = set(likely)
+        self._estimates = {block: estimate for block, estimate in estimates.items() if block in kept}
         self._scored = {}
-        likely = sorted(self._estimates, key=lambda block: -self._estimates[block].score)
         limit = max(weights.SCORED_BLOCKS, weights.SCORED_BLOCKS_PER_RESULT * wanted)
         limit = max(2 * wanted, math.ceil(self._effort * limit))
         hits = [self.score(block) for block in likely[:limit]]
+        self.examined = len(estimates) - len(likely) + len(hits)
         hits.sort(key=lambda hit: (-hit.score, hit.block.stored.record.path, hit.block.place))
         if hits:
             self._best_score = hits[0].score
         return hits
+
+    def _without_copies(self, likely: list[Block], limit: int) -> list[Block]:
+        """Keep the most likely copies of each text, and the first and the last that were written.
+
+        An answer shows few copies, and comparing each with all the others would take minutes.
+        """
+        by_text: dict[str, list[Block]] = {}
+        for block in likely:
+            by_text.setdefault(block.text, []).append(block)
+        dropped: set[Block] = set()
+        for same in by_text.values():
+            if len(same) > limit:
+                in_time = sorted(same, key=self._time_of)
+                dropped |= set(same[limit:]) - {in_time[0], in_time[-1]}
+        return [block for block in likely if block not in dropped]
+
+    def _time_of(self, block: Block) -> tuple[date, tuple[int, int]]:
+        _, record, passage = block.stored
+        return self._snapshot.date_of(record, passage) or date.min, block.place
 
     def relative_score(self, block: Block) -> float:
         """Return any block's score as a share of the best in the last ranking, or 0 if it didn't match."""

@@ -145,7 +145,10 @@ class _Search:
         """Count the archived and expired hits that `include_archive` would add to the answer."""
         if self._filter.conversations:
             return 0
-        if self._request.include_archive or not self._snapshot.hides_any(self._terms, self._today):
+        limit = max(
+            weights.KEYWORD_CANDIDATES, weights.KEYWORD_CANDIDATES_PER_RESULT * self._request.max_results
+        )
+        if not self._snapshot.hides_any(self._terms, self._filter, limit):
             return 0
         choices = self._choose(replace(self._filter, today=None))
         return sum(self._writer.is_hidden(choice.hit.block) for choice in choices)
@@ -225,10 +228,10 @@ class _Search:
         query = replace(self._query, terms=self._terms)
         found = 0
         for width in [wanted, *wider]:
-            hits = ranker.rank(passage_filter, width)
-            if len(hits) <= found:
+            hits = ranker.rank(passage_filter, width, copies=max(wanted, weights.MAX_COPIES))
+            if ranker.examined <= found:
                 return
-            found = len(hits)
+            found = ranker.examined
             updates = Updates(self._snapshot, passage_filter, blocks, ranker, query, self._today)
             self._updates = updates
             if self._by_date:

@@ -43,6 +43,7 @@ LEADING_NOTES = 4  # the best of those notes, which are sure to have passages am
 PASSAGES_PER_LEADING_NOTE = 2
 SCORED_BLOCKS = 24  # that get an exact score; the others only get an estimate
 SCORED_BLOCKS_PER_RESULT = 5
+MAX_COPIES = 10  # of blocks with the same text, unless more results are asked for
 LEAST_EFFORT = 0.15  # each of several workspaces fetches this share, plus its share of the terms
 # When copies and deleted files use up the candidates, the search ranks again for this many results.
 WIDER_SEARCHES = (20, 80, 320, 1280)

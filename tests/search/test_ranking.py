@@ -2,6 +2,8 @@
 
 import pytest
 
+from memoryd.search.subject import Subject
+
 FILLER = {f"docs/other{n}.md": f"# Other {n}\n\nUnrelated words, 别的事情 {n}.\n" for n in range(20)}
 
 
@@ -136,6 +138,16 @@ def test_a_snippet_leaves_whole_the_long_line_beside_it(notes):
 def test_hundreds_of_copies_leave_room_in_a_short_answer(notes):
     notes.index({f"{n}.md": "kiwi kiwi" for n in range(300)} | {"z.md": "a kiwi among other fruit"})
     assert notes.paths("kiwi", max_results=2)[1] == "z.md"
+
+
+def test_thousands_of_equal_lines_are_not_compared_with_each_other(notes, monkeypatch):
+    line = "- The heartbeat ran, and it has nothing to report about any of the systems today.\n"
+    notes.index({"memory/2026-06-30.md": line * 3000, "z.md": "A heartbeat. " + "More. " * 30})
+    compared = []
+    is_later = Subject.is_later
+    monkeypatch.setattr(Subject, "is_later", lambda *pair: compared.append(1) or is_later(*pair))
+    assert notes.paths("heartbeat report") == ["memory/2026-06-30.md", "z.md"]
+    assert 0 < len(compared) < 3000
 
 
 def test_a_paragraph_copied_into_many_notes_is_shown_once(notes):
