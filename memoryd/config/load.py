@@ -54,6 +54,11 @@ def load_config(root: str, shared: bool = True) -> tuple[Config, list[Problem]]:
     problems = _validate(user_table, user_file, trusted=True)
     problems += _validate(shared_table, shared_file, trusted=False)
     problems += _validate(overrides, user_file, trusted=True)
+    own_semantic = _merge(user_table, overrides).get("semantic", {})
+    if own_semantic.get("endpoint") and own_semantic.get("enabled") is False:
+        overrides = _merge(
+            overrides, {"semantic": {"enabled": False}}
+        )  # A repository can't switch an endpoint on.
     config = build(Config, _merge(user_table, shared_table, overrides))
     try:
         config.semantic.check()

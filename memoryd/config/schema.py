@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from datetime import time
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from memoryd.api.protocol import IMPORT_HOSTS, ROLES
 from memoryd.api.validate import InvalidError, between, one_of
@@ -37,6 +38,13 @@ def parse_time_of_day(text: str) -> time:
         raise ValueError('must be a time of day as HH:MM or HH:MM:SS, such as "03:00"')
     hour, minute, second = match.groups(default="0")
     return time(int(hour), int(minute), int(second))
+
+
+def _is_url(text: str) -> bool:
+    try:
+        return bool(_URL.fullmatch(text)) and urlsplit(text).port != 0
+    except ValueError:  # The port is out of range, or the IPv6 address is malformed.
+        return False
 
 
 def _check_pattern(pattern: str) -> None:
@@ -89,7 +97,7 @@ class SemanticSettings:
 
     def check(self) -> None:
         """Raise InvalidError unless the settings fit together. It quotes no value, as one may hold a key."""
-        if self.endpoint and not _URL.fullmatch(self.endpoint):
+        if self.endpoint and not _is_url(self.endpoint):
             example = "such as http://localhost:11434/v1, with no password and no query"
             raise InvalidError("semantic.endpoint", f"must be an http or https URL, {example}.")
         if not re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)?", self.api_key_env):

@@ -83,15 +83,16 @@ class VectorBuilder:
     def purge(self) -> Future[None]:
         """Have the thread remove the vectors that the snapshot does not need, and clear the model."""
         done: Future[None] = Future()
+        self.runner.suspend_endpoint()  # The thread must not wait for a server before it gets to this.
         self._purges.put(done)
-        self.runner.cancel_requests()
         self.wake()
         return done
 
     def start_over(self, table: VectorTable) -> None:
         """Have the thread make all vectors again, because the endpoint no longer agrees with `table`."""
         published = self.published
-        if published and published.table is table:
+        # A newer table may have been published since, with the vectors of the same model or of the new one.
+        if published and published.table and published.table.probe.tolist() == table.probe.tolist():
             self.is_outdated = True
             self.wake()
 
@@ -138,6 +139,7 @@ class VectorBuilder:
         self._is_starting_over = True
 
     def _purge(self, done: Future[None]) -> None:
+        self.runner.resume_endpoint()
         try:
             self._switch_model(None)  # This closes the cache. The next step opens it again.
             purge_vectors(self._folder, self._snapshot())

@@ -36,7 +36,7 @@ def pull(root: str, report: Callable[[str], None]) -> PullResult:
     config, _ = load_config(root)
     name = config.semantic.model
     if config.semantic.endpoint:
-        return _try_endpoint(find_endpoint(config.semantic))
+        return _try_endpoint(find_endpoint(config.semantic), report)
     require_libraries(*MODEL_LIBRARIES, "huggingface_hub")
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # The library reads this when it is imported.
     from memoryd.embedding.model.embedder import Embedder
@@ -55,11 +55,11 @@ def pull(root: str, report: Callable[[str], None]) -> PullResult:
     return {"model": name, "folder": model.folder, "fetched": fetched, "dimensions": dimensions}
 
 
-def _try_endpoint(endpoint: Endpoint) -> PullResult:
+def _try_endpoint(endpoint: Endpoint, report: Callable[[str], None]) -> PullResult:
     """There is nothing to download, so only check that the server answers."""
-    require_libraries("numpy")
     from memoryd.embedding.endpoint import EndpointClient
 
+    report(f"asking {endpoint.url}")
     client = EndpointClient(endpoint)
     try:
         dimensions = client.embed([_SAMPLE], None).shape[1]

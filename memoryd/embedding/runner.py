@@ -57,6 +57,7 @@ class ModelRunner:
         self._model: Model | Endpoint | None = None
         self._client: EndpointClient | None = None
         self._embedder: Embedder | None = None
+        self._is_suspended = False
         self._retry_at = 0.0
         self._retry_seconds = _FIRST_RETRY_SECONDS
         self.failure: MemorydError | None = None
@@ -81,7 +82,7 @@ class ModelRunner:
             return
         self._model = model
         self._leave_process()
-        self.cancel_requests()
+        self._stop_client()
         self.reset_backoff()
         self._on_change()
 
@@ -92,7 +93,6 @@ class ModelRunner:
         if not settings.enabled:
             raise NoModelError("semantic.enabled is false.")
         if settings.endpoint:
-            require_libraries("numpy")
             return find_endpoint(settings)
         if not isinstance(self._model, Model):
             require_libraries(*MODEL_LIBRARIES)
@@ -153,7 +153,11 @@ class ModelRunner:
             with self._lock:
                 if self.stopping or endpoint != self._model:
                     raise StoppingError
+                if self._is_suspended:
+                    raise StoppingError("Forgotten text is being purged. Try again.")
                 client = self._client = self._client or EndpointClient(endpoint)
+            if timeout == _WARM_SECONDS and client.is_stalled:
+                raise TimeoutError
             return client.embed(texts, probe, timeout)
         except TimeoutError:
             raise MemorydError(f"The endpoint {endpoint.url} is too slow.") from None
@@ -163,12 +167,19 @@ class ModelRunner:
             self.fail(error)
             raise
 
-    def cancel_requests(self) -> None:
-        """Stop waiting for the endpoint, and don't repeat what it has been asked."""
+    def suspend_endpoint(self) -> None:
+        """Stop waiting for the endpoint, and send it nothing until `resume_endpoint`."""
         with self._lock:
-            if self._client:
-                self._client.stop()
-                self._client = None
+            self._is_suspended = True
+            self._stop_client()
+
+    def resume_endpoint(self) -> None:
+        self._is_suspended = False
+
+    def _stop_client(self) -> None:
+        if self._client:
+            self._client.stop()
+            self._client = None
 
     def _run_request(
         self, model: Model, request: Callable[[Embedder], Rows], restarts: int = _RESTARTS
@@ -277,7 +288,7 @@ class ModelRunner:
     def stop(self) -> None:
         with self._lock:
             self.stopping = True
-            self.cancel_requests()
+            self._stop_client()
             self._leave_process()
 
     def _leave_process(self) -> None:

@@ -109,6 +109,7 @@ class VectorTable:
         # For a unit vector v, the squared length of (v - mean) is 1 - 2 v·mean + mean·mean.
         squared_lengths = 1 - 2 * to_mean + self._mean @ self._mean
         values: Rows = (to_query - self._mean @ query) / np.sqrt(np.maximum(squared_lengths, _EPSILON))
+        values[lengths <= _EPSILON] = 0  # A vector of zeros stands for a text that an endpoint refused.
         return values
 
     def shortlists(self, query: Rows) -> Iterator[tuple[RowNumbers, Rows]]:

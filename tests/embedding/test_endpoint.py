@@ -1,21 +1,25 @@
 """Vectors from an OpenAI-compatible endpoint, which is a small server on loopback here."""
 
 import email.utils
+import errno
 import json
 import re
+import sys
 import threading
 import zlib
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from memoryd.api.errors import ConfigError, MemorydError
+from memoryd.api.errors import ConfigError, MemorydError, StoppingError
 from memoryd.config.load import load_config
 from memoryd.config.schema import SemanticSettings
 from memoryd.embedding import endpoint
 from memoryd.embedding.endpoint import EndpointClient
-from memoryd.embedding.model.files import Endpoint, EndpointError, find_endpoint
+from memoryd.embedding.model.files import Endpoint, EndpointError, NoModelError, find_endpoint
+from memoryd.embedding.runner import ModelRunner
 from memoryd.integrations.service.systemd import Systemd
 
 from support import eventually
@@ -181,6 +185,51 @@ def test_texts_go_in_batches_that_shrink_to_what_the_server_takes(client, server
     assert np.allclose(client.embed([*texts, "long " * 200], None)[:-1], rows)
 
 
+def test_a_text_that_the_server_always_refuses_holds_up_no_other(space, server):
+    fault = refusal(500, "unsupported value: NaN")
+    server.refuses = lambda texts: "zebrafish" in "".join(texts) and fault
+    assert space.write(NOTES | {"odd.md": "A zebrafish.\n"}).call("index")["semantic"]["state"] == "ready"
+    assert space.paths("kitten", mode="semantic") == ["pets.md"]
+    assert "NaN" in space.run("search", "zebrafish", "--mode", "semantic", status=1).stderr
+
+
+def test_a_server_that_refuses_every_text_is_a_failure(client, server):
+    server.refuses = lambda _: refusal(400, "no such model")
+    with pytest.raises(EndpointError, match=r"400 Bad Request.* It said: no such model"):
+        client.embed(["cat", "dog"], None)
+
+
+def test_a_query_does_not_queue_behind_one_that_timed_out(server, monkeypatch):
+    monkeypatch.delenv("MEMORYD_SEMANTIC", raising=False)
+    monkeypatch.setattr("memoryd.embedding.runner._WARM_SECONDS", 0.01)
+    monkeypatch.setattr(endpoint, "_STALL_SECONDS", 3600)
+    runner = ModelRunner(lambda: SemanticSettings(endpoint=server.url), lambda: None)
+    released = threading.Event()
+    server.replies = [released.wait]
+    try:
+        for query in ("first", "second"):
+            with pytest.raises(MemorydError, match="too slow"):
+                runner.embed_query(runner.model(), query, False)
+            eventually(lambda: server.requests and not server.replies)
+        runner.embed_query(runner.model(), "required", True)
+        assert [request["input"][0] for request in server.requests] == ["first", "required"]
+    finally:
+        released.set()
+        runner.stop()
+
+
+def test_a_suspended_endpoint_is_sent_nothing(server, monkeypatch):
+    monkeypatch.delenv("MEMORYD_SEMANTIC", raising=False)
+    runner = ModelRunner(lambda: SemanticSettings(endpoint=server.url), lambda: None)
+    runner.suspend_endpoint()
+    with pytest.raises(StoppingError):
+        runner.embed_notes(runner.model(), ["forgotten"])
+    runner.resume_endpoint()
+    runner.embed_notes(runner.model(), ["half a pair \ud83d"])
+    runner.stop()
+    assert [request["input"][0] for request in server.requests] == ["half a pair ?"]
+
+
 def test_passing_faults_are_retried_after_the_time_that_the_server_asks(client, server, delays):
     long_ago = email.utils.formatdate(0, usegmt=True)
     server.replies = [
@@ -208,7 +257,6 @@ def test_passing_faults_are_retried_after_the_time_that_the_server_asks(client, 
     [
         (refusal(401, f"Wrong key {KEY[:9]}"), r"401 Unauthorized\. Check the key .* names\.$"),
         (refusal(404, "no such model"), "404 Not Found.* It said: no such model"),
-        (refusal(400, "no such model"), "400 Bad Request.* It said: no such model"),
         (refusal(307, Location="/elsewhere"), "Redirects are not followed"),
         *(
             ((200, {}, body), "did not send a vector for each text")
@@ -220,6 +268,8 @@ def test_passing_faults_are_retried_after_the_time_that_the_server_asks(client, 
                 b'{"data": [{"embedding": [1]}, {"embedding": [1, 2]}]}',
                 b'{"data": [{"embedding": [1]}, {"embedding": [NaN]}]}',
                 b'{"data": [{"embedding": []}, {"embedding": []}]}',
+                b'{"data": [{"embedding": [0]}, {"embedding": [0]}]}',
+                b'{"data": [{"embedding": [1]}, {"embedding": [%d]}]}' % 10**310,
             )
         ),
     ],
@@ -232,10 +282,26 @@ def test_a_lasting_fault_is_named_and_not_retried(client, server, reply, message
 
 
 @pytest.mark.parametrize("value", ["", "two\nlines", "ключ"])
-def test_a_variable_without_a_usable_key_is_named(server, monkeypatch, value):
+def test_a_variable_without_a_usable_key_is_reported(server, monkeypatch, value):
     monkeypatch.setenv("EMBEDDING_KEY", value)
-    with pytest.raises(MemorydError, match="names EMBEDDING_KEY, which holds no key"):
+    with pytest.raises(MemorydError, match="api_key_env names holds no key") as raised:
         EndpointClient(Endpoint("words", server.url, "EMBEDDING_KEY"))
+    assert "EMBEDDING_KEY" not in str(raised.value)  # It may be the key itself.
+
+
+def test_a_service_that_may_not_use_the_network_is_given_the_remedy(monkeypatch):
+    forbidden = Mock(side_effect=OSError(errno.EAFNOSUPPORT, "Address family not supported"))
+    monkeypatch.setattr(endpoint, "socket", Mock(socket=forbidden))
+    with pytest.raises(EndpointError, match="run `memoryd service install` again"):
+        EndpointClient(Endpoint("words", "http://localhost:1", ""))
+
+
+def test_an_endpoint_without_the_extra_is_a_failure(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "numpy", None)
+        with pytest.raises(MemorydError, match=r"needs NumPy.*\[semantic\]") as raised:
+            find_endpoint(SemanticSettings(endpoint="http://localhost:1"))
+    assert not isinstance(raised.value, NoModelError)
 
 
 def test_a_local_server_is_not_asked_through_a_proxy(server, serve_http, monkeypatch):
@@ -260,6 +326,8 @@ def test_the_setting_may_name_the_server_its_api_or_the_full_url(path):
         'endpoint = "localhost:11434"',
         'endpoint = "https://me:hush@example.com/v1"',
         'endpoint = "https://example.com/v1?key=hush"',
+        'endpoint = "http://localhost:99999"',
+        'endpoint = "http://[:::]"',
         'api_key_env = "sk-hush"',
         'model = "words:latest"',
     ],
@@ -276,6 +344,12 @@ def test_a_repository_cannot_set_an_endpoint(folder):
     config, problems = load_config(str(folder.root))
     assert config.semantic == SemanticSettings()
     assert len(problems) == 2
+
+
+def test_a_repository_cannot_switch_an_endpoint_on(folder, home):
+    folder.write({"memoryd.toml": "semantic.enabled = true"})
+    (home / "config.toml").write_text('[semantic]\nendpoint = "http://localhost:1"\nenabled = false')
+    assert not load_config(str(folder.root))[0].semantic.enabled
 
 
 def test_a_service_may_use_the_network_only_with_an_endpoint(folder, server, home):

@@ -68,6 +68,14 @@ def test_a_mirror_serves_every_byte_and_gets_no_token(mirror):
     assert not [r.path for r in mirror.requests if "xet" in r.path or "Authorization" in r.headers]
 
 
+def test_a_second_pull_writes_nothing_so_the_cache_may_be_read_only(mirror):
+    hub.fetch(NAME, print)
+    lock = Path(cache_folder(NAME) + ".lock")
+    lock.unlink()
+    assert not hub.fetch(NAME, print)
+    assert not lock.exists()
+
+
 def test_the_hub_itself_gets_the_token(mirror, monkeypatch):
     monkeypatch.setattr(hub, "_HUB", mirror.url)
     hub.fetch(NAME, print)

@@ -20,6 +20,7 @@ TOKENIZER = "tokenizer.json"
 _SETTINGS = ("1_Pooling/config.json", "config_sentence_transformers.json", "sentence_bert_config.json")
 PULL_COMMAND = "memoryd model pull"
 PULL_ADVICE = f"Run `{PULL_COMMAND}`."
+_INSTALL_ADVICE = 'Install memoryd with its extra: in its clone, pipx install --force ".[semantic]".'
 
 MODEL_LIBRARIES = ("numpy", "onnx", "onnxruntime", "tokenizers")
 _FORMAT = 2  # Raise this when the same files give other vectors.
@@ -124,14 +125,15 @@ def require_libraries(*names: str) -> None:
     if missing:
         raise NoModelError(
             f"The model's libraries are not installed ({', '.join(missing)}). "
-            'Install memoryd with its extra: in its clone, pipx install --force ".[semantic]". '
-            f"Then: {PULL_ADVICE}",
+            f"{_INSTALL_ADVICE} Then: {PULL_ADVICE}",
             fix=PULL_COMMAND,
         )
 
 
 def find_endpoint(settings: SemanticSettings) -> Endpoint:
     """Return the endpoint. The settings may name a server, the base of its API, or the full URL."""
+    if not importlib.util.find_spec("numpy"):  # This is a failure, because the user has asked for vectors.
+        raise MemorydError(f"semantic.endpoint needs NumPy, which is not installed. {_INSTALL_ADVICE}")
     url = settings.endpoint.rstrip("/")
     if not urlsplit(url).path:
         url += "/v1"

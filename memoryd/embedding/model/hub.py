@@ -40,10 +40,12 @@ _DEFAULT_FILES = {
 
 def fetch(name: str, report: Callable[[str], None]) -> bool:
     """Download the model into the cache, whole or not at all. Return False if a good copy is there."""
+    if _is_cached(name):  # This needs no lock, so the cache may be read-only.
+        return False
     folder = cache_folder(name)
     os.makedirs(os.path.dirname(folder), exist_ok=True)
     with locked(folder + ".lock"):
-        if _is_cached(name):
+        if _is_cached(name):  # Another pull has finished in the meantime.
             return False
         partial = folder + ".partial"  # It is kept after a failure, so that the next pull can resume.
         try:
