@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from memoryd.config.schema import DEFAULT_MODEL
 from memoryd.embedding.model.embedder import Embedder
 from memoryd.embedding.model.files import MANIFEST, WEIGHTS, cache_folder, checksum, find_model
 from memoryd.embedding.model.pooling import Pooling
+
+from support import freeze
 
 SMALL_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -79,8 +82,10 @@ def test_a_reply_that_came_too_late_is_not_taken_for_the_next(use_model):
     use_model(SMALL_MODEL)
     embedder = Embedder(find_model(SMALL_MODEL))
     try:
+        freeze(embedder.pid)
         with pytest.raises(TimeoutError):
             embedder.embed_query("apples", 0)
+        os.kill(embedder.pid, signal.SIGCONT)
         assert embedder.embed_query("a tax return", 60) @ embedder.embed_notes(["a tax return"])[0] > 0.999
     finally:
         embedder.stop()
