@@ -70,5 +70,7 @@ class Settled:
                 save_json(self._file, self._now)
 
     def _abstracts_key(self) -> str:
-        files = [checksum_of(self._workspace, path) for path in self._abstract_paths]
+        # Unlike the notes, these paths don't come from a scan, so a symlink could lead them outside.
+        paths = filter(self._workspace.scope.trusts, self._abstract_paths)
+        files = [checksum_of(self._workspace, path) for path in paths]
         return checksum(self._abstract_inputs, " ".join(files).encode())

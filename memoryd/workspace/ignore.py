@@ -177,9 +177,11 @@ class Ignores:
 
     def _with_own_file(self, folder: str, rules: Rules) -> Rules:
         """Add the ignore file of a folder, which is given by its absolute path."""
+        if os.path.islink(folder + IGNORE_FILE):  # git does not follow this symlink either
+            return rules
         ignore_case = rules.tree is not None and rules.tree.ignore_case
         file = self._read(folder + IGNORE_FILE, ignore_case)
-        if file is None or os.path.islink(folder + IGNORE_FILE):  # git does not follow this symlink either
+        if file is None:
             return rules
         return rules._replace(files=(*rules.files, (file, len(folder))))
 
