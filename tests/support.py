@@ -7,10 +7,12 @@ import inspect
 import json
 import os
 import pickle
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -82,6 +84,14 @@ def _thread_states(pid):
     threads = ["-L"] if sys.platform == "linux" else []
     listed = subprocess.run(["ps", *threads, "-o", "state=", "-p", str(pid)], capture_output=True, text=True)
     return {state[0] for state in listed.stdout.split()}
+
+
+def delete(folder):
+    """Remove a folder in one step, if it exists. A daemon, or a thread of Tantivy, may be writing there."""
+    if os.path.exists(folder):
+        aside = tempfile.mkdtemp(dir=Path.cwd())
+        os.rename(folder, aside)
+        shutil.rmtree(aside, ignore_errors=True)
 
 
 def at_once(steps, on_pause=lambda: None):

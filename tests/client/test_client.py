@@ -25,5 +25,6 @@ def test_the_client_has_every_public_method_of_the_socket(space):
         client.call("zzzzzzzz")  # the error lists the methods that the daemon has
     methods = re.findall(r"[\w-]+", str(error.value).partition("are: ")[2])
     assert len(methods) > 15
-    missing = [method for method in methods if not hasattr(client, method.replace("-", "_"))]
+    names = {name.rstrip("_") for name in dir(client)}  # A keyword of Python, such as `import`, gets a `_`.
+    missing = [method for method in methods if method.replace("-", "_") not in names]
     assert [name for name in missing if not name.startswith("linked-")] == ["inspect"]

@@ -13,7 +13,7 @@ from memoryd.api.errors import MemorydError, UsageError
 from memoryd.client.sandbox_reads import answer
 from memoryd.index import read_only
 
-from support import Folder
+from support import Folder, delete
 
 _SANDBOXED = """
 import errno, sys
@@ -61,9 +61,13 @@ def test_a_command_without_a_tool_names_the_sandbox(notes):
     assert "Run the command outside the sandbox." in done.stderr
 
 
-def test_reads_come_from_the_last_commit_and_write_nothing_beside_it(notes):
-    notes.index(NOTES).write({"memory/new.md": "Another countdown.\n"})
-    Path(notes.state.index, ".tantivy-meta.lock").unlink()
+def test_reads_come_from_the_last_commit_and_write_nothing_beside_it(notes, home, monkeypatch):
+    notes.index(NOTES).write({"memory/new.md": "Another countdown.\n"}).indexer.close()
+    # Read a copy, because a thread of the indexer's Tantivy may still create its lock file in the original.
+    original = notes.state.folder
+    monkeypatch.setenv("MEMORYD_HOME", str(home / "copy"))
+    notes = Folder(notes.root)
+    shutil.copytree(original, notes.state.folder, ignore=shutil.ignore_patterns(".tantivy-meta.lock"))
     before = sorted(Path(notes.state.folder).rglob("*"))
     assert paths(notes, "countdown") == ["memory/locks.md"]
     loaded = answer(notes.state, "load", {"question": "countdown"})
@@ -78,7 +82,7 @@ def test_reads_come_from_the_last_commit_and_write_nothing_beside_it(notes):
 def test_the_notes_are_searched_if_the_index_cannot_be_opened(notes, monkeypatch, trouble):
     notes.index(NOTES).indexer.close()
     if trouble == "no index":
-        shutil.rmtree(notes.state.folder)
+        delete(notes.state.folder)
     elif trouble == "damaged index":
         Path(notes.state.index, "meta.json").write_text("{")
     else:

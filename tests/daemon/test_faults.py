@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import socket
 from datetime import date
 from pathlib import Path
@@ -16,7 +15,7 @@ from memoryd.daemon.transport import server
 from memoryd.index import refresh
 from memoryd.workspace.selection import Selection
 
-from support import Space, eventually, patched, replaced
+from support import Space, delete, eventually, patched, replaced
 
 # A file size limit of 0 makes writes fail as on a full disk. The signal conversation-end removes the limit.
 FULL_DISK = """
@@ -160,7 +159,7 @@ def test_a_file_in_the_place_of_a_state_folder_is_removed(space, name, running):
     space.write({"a.md": "kiwi"}).serve()
     if not running:
         space.run("stop")
-    shutil.rmtree(space.state.file(name), ignore_errors=True)
+    delete(space.state.file(name))
     Path(space.state.file(name)).write_text("junk")
     for text in ("mango", "papaya"):  # the second changes a note, and so needs the journal
         space.call("remember", text=text)

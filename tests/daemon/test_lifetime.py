@@ -12,7 +12,7 @@ import pytest
 
 from memoryd.client.calls import is_running
 
-from support import MEMORYD, Space, eventually
+from support import MEMORYD, Space, delete, eventually
 
 
 def test_twenty_racing_clients_get_one_daemon(space):
@@ -95,7 +95,7 @@ def test_a_daemon_that_a_client_started_exits_when_its_root_is_deleted(space):
 def test_search_works_after_the_state_of_a_running_daemon_is_deleted(space):
     daemon = space.write({"a.md": "kiwi"}).serve()
     space.call("index")  # This waits until the writes of start-up are done.
-    shutil.rmtree(space.state.folder)
+    delete(space.state.folder)
     assert space.paths("kiwi") == ["a.md"]
     daemon.wait(30)
     assert space.write({"b.md": "mango"}).paths("mango", fresh=True) == ["b.md"]
