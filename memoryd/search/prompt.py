@@ -32,6 +32,7 @@ _GRAMMAR = re.compile(f"[ {''.join(sorted(PARTICLES))}]+")
 _DOTTED_WORD = re.compile(
     rf"[A-Za-z][A-Za-z0-9_-]{{1,60}}+(?:\.[A-Za-z][A-Za-z0-9_-]{{0,60}}+){{1,5}}+|{WORD.pattern}"
 )
+_URL = re.compile(r"https?://([!-~]++)")
 _CJK_LETTER = re.compile(f"[{CJK}]")
 
 
@@ -55,8 +56,19 @@ def clauses_of(prompt: str) -> list[Clause]:
     if len(prompt) > 2 * _END_CHARS:
         prompt = f"{prompt[:_END_CHARS]}\n{prompt[-_END_CHARS:]}"
     text = simplified(unicodedata.normalize("NFKC", prompt))
-    clauses = (Clause(piece, list(_keywords(piece))) for piece in _CLAUSE_END.split(text))
-    return [clause for clause in clauses if clause.keywords]
+    text = _URL.sub(_host_and_page, text)
+    first_with: dict[tuple[str, ...], Keyword] = {}  # "POST", "post" and "posts" must count only once
+    clauses = []
+    for piece in _CLAUSE_END.split(text):
+        if keywords := [first_with.setdefault(keyword.forms, keyword) for keyword in _keywords(piece)]:
+            clauses.append(Clause(piece, keywords))
+    return clauses
+
+
+def _host_and_page(url: re.Match[str]) -> str:
+    """Drop the scheme and the middle of a URL. All the URLs of a site share those."""
+    host, *path = url[1].rstrip("/").split("/")
+    return " ".join([host, *path[-1:]])
 
 
 def _keywords(clause: str) -> Iterator[Keyword]:

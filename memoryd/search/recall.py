@@ -15,6 +15,7 @@ from memoryd.api.search import SearchHit
 from memoryd.index.statistics import bm25_idf
 from memoryd.search.prompt import EVERYDAY, IDENTIFIER, NAME, Clause, Keyword, clauses_of
 from memoryd.search.statistics import CountAll
+from memoryd.system.paths import MEMORY_FOLDER
 from memoryd.text.terms import count_tokens, is_cjk, term_line
 
 CANDIDATES = 6  # how many hits of each search are examined
@@ -46,6 +47,7 @@ _RANK_FACTOR = 0.93  # for each place further down a search
 _FULL_TOKENS = 60
 _FULLNESS_POWER = 0.3
 _LOG_FACTOR = 0.75  # A log mentions things, where another note explains them.
+_DOCUMENT_FACTOR = 0.75  # A README or a skill was not written as memory, and shares more words by chance.
 
 
 Search = Callable[[str, str | None], list[SearchHit]]  # takes a query, and a layer to keep to
@@ -174,6 +176,9 @@ def _match(hit: SearchHit, topics: list[_Topic], weights: _Weights) -> _Match | 
     factor = 1.0
     if hit["layer"] == "L2":
         factor = _LOG_FACTOR
+    trust = factor
+    if hit["role"] == "note" and MEMORY_FOLDER not in hit["path"].split("/"):
+        trust = _DOCUMENT_FACTOR  # It needs more evidence to pass, but then ranks like any other note.
     matches = []
     for topic in topics:
         present = _held(topic.keywords, heading + terms)  # A long paste has thousands of other keywords.
@@ -190,7 +195,7 @@ def _match(hit: SearchHit, topics: list[_Topic], weights: _Weights) -> _Match | 
             evidence = weight - _MISSING_PENALTY * min(missing, weight)
             evidence += _STRESS_BONUS * weights.of(held & stressed)
             evidence += _phrase_bonus(topic, held, window, weights)
-            if evidence * factor >= topic.min_evidence:
+            if evidence * trust >= topic.min_evidence:
                 matches.append(_Match(evidence * factor * _fullness(snippet), held, hit))
     return max(matches, key=lambda match: match.evidence, default=None)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memoryd.search.prompt import clauses_of
 from memoryd.search.recall import CANDIDATES, recall
 from memoryd.search.statistics import count
 
@@ -87,6 +88,16 @@ def test_each_subject_of_a_prompt_gets_a_passage(notes):
     assert sorted(recalled(notes, "The invoice queue stalls. And git push fails with 401.")) == [LOG, OPS]
 
 
+def test_a_document_needs_more_evidence_than_a_note_in_the_memory_folder(notes):
+    assert recalled(notes, "dashboards proxy", path="memory/ops.md") == ["memory/ops.md"]
+    assert recalled(notes, "dashboards proxy", path="vendor/README.md") == []
+
+
+def test_a_url_counts_by_its_host_and_page_and_a_word_counts_once():
+    [clause] = clauses_of("POST https://shop.example/api/v1/posts/")
+    assert {keyword.text for keyword in clause.keywords} == {"POST", "shop.example"}
+
+
 def test_the_score_plays_no_part(notes):
     assert recalled(notes, "git push fails with 401", score=0.01) == [LOG]
 
@@ -99,7 +110,7 @@ def test_a_higher_share_needs_more_of_the_keywords(notes):
 
 def test_a_lower_share_needs_less_evidence(notes):
     assert recalled(notes, "which proxy?") == []
-    assert recalled(notes, "which proxy?", min_share=0.3) == [OPS]
+    assert recalled(notes, "which proxy?", min_share=0.2) == [OPS]
     assert recalled(notes, "a proxy for the garden centre's tills", min_share=0.3) == []
     assert recalled(notes, "a proxy for the garden centre's tills", min_share=0) == [OPS]
 
