@@ -32,8 +32,11 @@ _HEADER_RULE = re.compile(r"[\s>|:]*+-[-\s|:]*+")  # the "|---|---|" below a tab
 _WORDS_HEADER = re.compile(
     "word|alias|anchor|trigger|topic|subject|term|tag|[词詞]|[别別]名|[锚錨]点|錨點|主[题題]", re.I
 )
+# A header such as "Status" or "Last updated", whose column describes a subject and does not name it.
 _PROPERTY_HEADER = re.compile(
-    "status|state|done|date|when|updated|owner|priority|状态|狀態|日期|时间|時間|负责人|負責人|优先级|優先級",
+    r"when|(?:\w{1,20} )?(?:status|state|done|progress|result|date|created|updated|modified|due|deadline"
+    r"|cadence|frequency|schedule|owner|author|priority|size|version)"
+    r"|\w{0,4}(?:状态|狀態|[进進]度|日期|时间|時間|[频頻]率|负责人|負責人|作者|优先级|優先級|大小|版本)",
     re.I,
 )
 _GENERIC_WORDS = """
@@ -46,6 +49,7 @@ _MAX_WORD_PARTS = 4  # separated by spaces
 _MAX_LABEL_CHARS = 80
 _MAX_LINE_CHARS = 1000
 _MAX_ROW_TARGETS = 20
+_SAMPLED_ROWS = 20
 _SHORT_SECTION_LINES = 6
 
 
@@ -88,7 +92,7 @@ def find_anchors(lines: Lines) -> list[FoundAnchor]:
     anchors: list[FoundAnchor] = []
     links_by_label: dict[str, list[FoundAnchor]] = defaultdict(list)
     in_anchor_list = False
-    headers: list[str] = []  # of the table that the line is in
+    headers: dict[int, str] = {}  # of the table that the line is in
     for number in range(len(lines)):
         start, end = lines.span(number)
         node = lines.node_at(start)
@@ -108,7 +112,7 @@ def find_anchors(lines: Lines) -> list[FoundAnchor]:
                 anchors += _heading_anchors(node, prose[node.end : lines.section_end(node)].strip())
         elif node.kind == "row":
             if _is_header(lines, number):
-                headers = _cells(line)
+                headers = _naming_headers(lines, number)
             else:
                 anchors += _row_anchors(line, start, headers)
         else:
@@ -136,15 +140,42 @@ def _is_header(lines: Lines, number: int) -> bool:
     return number + 1 < len(lines) and _HEADER_RULE.fullmatch(lines.line(number + 1)) is not None
 
 
+def _naming_headers(lines: Lines, number: int) -> dict[int, str]:
+    """Return a table's headers by column, the likeliest to name a row's subject first.
+
+    A column that repeats a value comes last, since it probably holds a status, in whatever language.
+    """
+    headers, *rows = (_cells(row) for row in _table_rows(lines, number))
+
+    def repeats(column: int) -> bool:
+        values = [row[column].strip() for row in rows if column < len(row) and row[column].strip()]
+        return len(set(values)) < len(values)
+
+    columns = [
+        column for column, header in enumerate(headers) if not _PROPERTY_HEADER.fullmatch(header.strip(" *_"))
+    ]
+    return {column: headers[column] for column in sorted(columns, key=repeats)}
+
+
+def _table_rows(lines: Lines, header: int) -> Iterator[str]:
+    """Yield a table's header and its first rows."""
+    for number in [header, *range(header + 2, min(header + _SAMPLED_ROWS, len(lines)))]:
+        start, end = lines.span(number)
+        node = lines.node_at(start)
+        if node is None or node.kind != "row":
+            return
+        yield lines.text[lines.content_start(number) : end]
+
+
 def _cells(row: str) -> list[str]:
     return _CELL_SEPARATOR.split(row.strip().removeprefix("|"))
 
 
-def _row_anchors(line: str, offset: int, headers: list[str]) -> Iterator[FoundAnchor]:
+def _row_anchors(line: str, offset: int, headers: dict[int, str]) -> Iterator[FoundAnchor]:
     """Yield an anchor for each path in a table row.
 
-    Its words are the row's subject, which is its first cell with words, and the cells under a header
-    such as "Keywords". The other cells only describe the subject, as "done" and "weekly" do.
+    Its words are the row's subject, which is the first of `headers` that has words, and the cells under a
+    header such as "Keywords". The other cells only describe the subject, as "done" and "weekly" do.
     """
     cells = _cells(line)
     targets = [(column, target) for column, cell in enumerate(cells) for target in _targets(cell)]
@@ -152,8 +183,8 @@ def _row_anchors(line: str, offset: int, headers: list[str]) -> Iterator[FoundAn
         return
     words_by_column = {
         column: words
-        for column, (header, cell) in enumerate(zip(headers, cells, strict=False))
-        if not _PROPERTY_HEADER.fullmatch(header.strip(" *_")) and (words := _subject_words(cell))
+        for column in headers
+        if column < len(cells) and (words := _subject_words(cells[column]))
     }
     # `部署/发布` looks like a path too, so each cell that may be one is tried against the others.
     for target_column, target in targets[:_MAX_ROW_TARGETS]:

@@ -3,15 +3,16 @@
 import re
 import unicodedata
 
-from memoryd.notes.lines import Lines
+from memoryd.notes.formats.comments import replace_comments
+from memoryd.notes.lines import Lines, blank_out
 from memoryd.notes.outline import Outline
 from memoryd.text.hanzi import simplified
 from memoryd.text.scripts import MARKS
 
 _MAX_TAGS = 500
 # "#travel" or "#work/hiring", at the start of a word. The "#" comes first, so the engine skips through prose.
-_INLINE = re.compile(rf"#(?<![^\s，。；、：（]#)([\w{MARKS}/-]{{1,100}}+)")
-_CODE_SPAN = re.compile(r"`[^`\n]{1,1000}+`")
+_INLINE = re.compile(rf"#(?<![^\s*，。；、：（]#)([\w{MARKS}/-]{{1,100}}+)")
+_CODE_SPAN_OR_WIKILINK = re.compile(r"`[^`\n]{1,1000}+`|\[\[[^\[\]\n]{1,300}+\]\]")
 
 
 def tag_key(tag: str) -> str:
@@ -21,11 +22,13 @@ def tag_key(tag: str) -> str:
 
 def topic_tags(text: str, outline: Outline) -> tuple[str, ...]:
     """Return the keys of the tags in a note's frontmatter and text. "#512" is a number, and no tag."""
-    tags = outline.frontmatter.every("tags", "tag", "keywords")
+    values = outline.frontmatter.every("tags", "tag", "keywords")
+    tags = [tag for value in values for tag in value.split(",")]  # No tag has a comma, even in quotes.
     if len(tags) == 1:
         tags += tags[0].split()  # Jekyll separates tags by spaces.
     if _INLINE.search(text):
-        prose = _CODE_SPAN.sub(" ", Lines(text, outline).without_code())
+        prose = replace_comments(Lines(text, outline).without_code(), blank_out)
+        prose = _CODE_SPAN_OR_WIKILINK.sub(" ", prose)
         tags += [tag for tag in _INLINE.findall(prose) if not tag.isdigit()]
     return tuple(dict.fromkeys(filter(None, map(tag_key, tags))))[:_MAX_TAGS]
 

@@ -86,7 +86,10 @@ def _select_notes(
         # "[2025] Trips" may be a pattern, or the name of a folder.
         as_name = _PATTERN_SYNTAX.sub(r"\\\g<0>", pattern)
         paths = list(filter(Patterns([pattern, as_name]).match, paths))
-    for tag in filter(None, map(tag_key, (request.tag or "").split(","))):
+    tags = list(filter(None, map(tag_key, (request.tag or "").split(","))))
+    if request.tag and not tags:
+        raise UsageError(f"tag must have a name, such as travel, not {request.tag!r}.", param="tag")
+    for tag in tags:
         paths = [path for path in paths if has_tag(snapshot.records[path].tag_keys, tag)]
     if request.role:
         paths = [path for path in paths if workspace.areas.of(path).role == request.role]

@@ -19,6 +19,11 @@ _MIN_COPY_TOKENS = 16  # a shorter block, such as "tests pass", can mean somethi
 _MIN_FILL = MAX_SNIPPET_CHARS // 2  # a snippet shorter than this may take part of a further line
 _MIN_SECTION_CHARS = 80  # with less room than this, a further section is not fetched
 _ONLY_HEADINGS = re.compile(r"(?:#.*+\s*+)++")
+_SEQUEL = re.compile(
+    r"\W*+(?:(?:the |root )?(?:solution|fix|workaround|resolution|answer|cause|result|outcome)"
+    r"|解[决決](?:方案|方法|[办辦]法)?|修[复復]|原因|根因|[结結][果论論])\W*+",
+    re.IGNORECASE,
+)
 
 Relevance = Callable[[Block], float]  # from 0 to 1: how well a block matches, compared with the best one
 
@@ -102,7 +107,10 @@ def _grow_across_headings(
         while neighbour := _neighbour(edge, side):
             edge = neighbour
         section = blocks.across_heading(edge, side)
-        if not section or not (_share_subject(block, section[0]) or any(map(relevance, section))):
+        if not section:
+            return
+        _, later = [edge, section[0]][::side]
+        if not (_share_subject(block, section[0]) or _is_sequel(later) or any(map(relevance, section))):
             return
         edge = section[::side][0]
         if _ONLY_HEADINGS.fullmatch(edge.text):  # what stood below it is hidden or has an expiry of its own
@@ -122,6 +130,11 @@ def _share_subject(block: Block, other: Block) -> bool:
     if record.day or record.path in STANDING_FILES:
         shared.discard(record.title)
     return bool(shared)
+
+
+def _is_sequel(block: Block) -> bool:
+    """Whether the block's heading, such as "Solution", only makes sense after the section above it."""
+    return any(_SEQUEL.fullmatch(heading) for heading in block.stored.passage.headings[-1:])
 
 
 def _neighbour(block: Block, side: int) -> Block | None:

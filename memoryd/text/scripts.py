@@ -24,6 +24,8 @@ _OPTIONAL_MARK = re.compile(
     "[\u0300-\u036f"  # accents
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew vowels and cantillation
     "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed"  # Arabic vowels, and the stretching stroke
+    "\u02bb\u02bc\u02be\u02bf"  # the letters that look like apostrophes, as in Hawaiʻi
+    "\u093c\u09bc\u0a3c"  # the dot that marks a borrowed sound in Hindi, Bengali and Punjabi
     "\u0711\u0730-\u074a"  # Syriac vowels
     "\xad\u200c\u200d]"  # the soft hyphen and the invisible joiners
 )

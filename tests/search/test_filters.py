@@ -2,11 +2,14 @@
 
 import pytest
 
+from memoryd.api.errors import UsageError
+
 TAGGED = {
     "list.md": "---\ntags: [Travel, machine learning]\n---\nA plan.\n",
     "commas.md": "---\ntags: work/hiring, 旅行\n---\nA plan.\n",
     "spaces.md": "---\ntags: travel work\n---\nA plan.\n",
     "inline.md": "# Notes\n\nA plan.\n\n## Later\n\nBook it. #travel/japan，#旅行\n",
+    "loose.md": '---\ntags: "red, blue"\n---\nA plan. **#urgent** <!-- #travel --> [[trips #travel]]\n',
     "none.md": "# travel\n\nA plan: PR #512, [a](#travel), b.md#travel, `x #travel` and #traveller.\n\n```\n#travel\n```\n",
 }
 
@@ -21,9 +24,15 @@ def test_a_tag_is_found_in_frontmatter_and_in_text(notes):
         "work": ["commas.md", "spaces.md"],
         "旅行": ["commas.md", "inline.md"],
         "travel, work": ["spaces.md"],
+        "red,blue,urgent": ["loose.md"],
         "512": [],
     }
     assert {tag: sorted(set(notes.paths("plan", tag=tag, max_results=20))) for tag in expected} == expected
+
+
+def test_a_tag_without_a_name_is_refused(notes):
+    with pytest.raises(UsageError, match="tag must have a name"):
+        notes.index(TAGGED).search("plan", tag="#")
 
 
 def test_the_command_takes_several_tags(space):

@@ -27,6 +27,14 @@ def test_a_snippet_shows_a_problem_with_its_solution_and_no_other_subject(notes,
     assert hit["snippet"].splitlines() == INCIDENT.splitlines()[:9]
 
 
+@pytest.mark.parametrize("query", ["hangs", "restart"])
+@pytest.mark.parametrize("heading", ["Solution", "✅ The fix:", "解决方案"])
+def test_a_solution_joins_its_problem_with_no_heading_above_them(notes, heading, query):
+    incident = f"### Problem\nIt hangs.\n\n### {heading}\nRestart it."
+    [hit] = notes.index({LOG: f"{incident}\n\n### Lunch\nNoodles.\n"}).search(query)
+    assert hit["snippet"] == incident
+
+
 def test_the_title_of_a_topic_note_joins_its_sections(notes):
     notes.index({"memory/kiln.md": "# Kiln\n\n## Problem\nIt hangs.\n\n## Solution\nRestart it.\n"})
     assert notes.search("hangs")[0]["snippet"].endswith("Restart it.")
@@ -132,6 +140,8 @@ def test_english_is_not_tried_where_the_notes_use_the_chinese(notes):
         "| Task | Status | Doc |\n|---|---|---|\n| Backup | done | docs/copy.md |\n",
         "| Status | Task | Doc |\n|:-:|---|---|\n| done | Backup | docs/copy.md |\n",
         "Doc | Task | How far\n--- | --- | ---\ndocs/copy.md | Backup | done\n",
+        "| Doc | Current status | Task |\n|---|---|---|\n| docs/copy.md | done | Backup |\n",
+        "| Stand | Aufgabe | Datei |\n|---|---|---|\n| done | Backup | docs/copy.md |\n| done | Tax | |\n",
     ],
 )
 def test_only_the_subject_of_a_table_row_is_an_anchor(notes, table):

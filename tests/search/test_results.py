@@ -16,9 +16,9 @@ def test_a_result_is_an_address_with_a_verbatim_snippet(notes):
     assert 0 < result.pop("score") < 1
     assert result == {
         "path": "adr/2026-06-28-locks.md",
-        "startLine": 5,
+        "startLine": 1,
         "endLine": 7,
-        "snippet": "## 根因\n\nTwo timers disagree.",
+        "snippet": "# Locks\n\nIntro.\n\n## 根因\n\nTwo timers disagree.",
         "source": "memory",
         "tier": "keyword",
         "title": "Locks",

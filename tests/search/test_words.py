@@ -31,6 +31,8 @@ LINES = {
     "car": "차는 지하에 세웠다",
     "home": "집에서는 일하지 않는다",
     "cat": "猫まで来た",
+    "surely": "वह ज़रूर आएगा",
+    "island": "We flew to Hawaiʻi.",
     "soft": "Die Donau\xaddampfschiffe fahren.",
 }
 FINDS = {
@@ -52,6 +54,8 @@ FINDS = {
     "car": ["차를", "차가", "차"],
     "home": ["집을", "집으로"],
     "cat": ["猫から", "猫へ"],
+    "surely": ["जरूर"],
+    "island": ["Hawaii"],
     "soft": ["Donaudampfschiffe"],
     "c": ["C"],
     "cpp": ["C++", "Ｃ＋＋"],
@@ -100,8 +104,10 @@ def test_a_thai_word_is_highlighted_alone():
         f"raw: {IMAGE} stays",
         "\r\n".join([*textwrap.wrap(IMAGE, 76), "it stays"]),
         "\n".join([*textwrap.wrap(IMAGE, 64), "it stays"]),
+        f"token: {IMAGE.replace('+', '-').replace('/', '_')} stays",
+        "![chart](data:image/png;base64," + "\n".join(textwrap.wrap(IMAGE, 90)) + ") stays",
     ],
-    ids=["markdown", "html", "bare", "mime", "pem"],
+    ids=["markdown", "html", "bare", "mime", "pem", "url-safe", "wrapped"],
 )
 def test_base64_matches_nothing_and_the_text_around_it_is_found(notes, pasted):
     text = f"# Trip\n\nThe ferry was late.\n\n{pasted}\n\nThe harbour was shut.\n"
@@ -123,3 +129,8 @@ def test_base64_matches_nothing_and_the_text_around_it_is_found(notes, pasted):
 def test_a_list_of_hashes_is_not_taken_for_base64(notes):
     hashes = [random.Random(seed).randbytes(32).hex() for seed in range(5)]
     assert notes.index({"a.md": "\n".join(hashes) + "\n"}).paths(hashes[2]) == ["a.md"]
+
+
+def test_words_joined_by_dashes_are_not_taken_for_base64(notes):
+    notes.index({"a.md": "-" * 100 + "Harbour" + "-" * 100, "b.md": "The_Ferry_Was_Late_" * 12})
+    assert (notes.paths("harbour"), notes.paths("ferry")) == (["a.md"], ["b.md"])

@@ -3,10 +3,14 @@
 import re
 import string
 
-_DATA_URI = re.compile(r";base64,([A-Za-z0-9+/=%]{16,}+)")
+# The data may be wrapped. Each further line is then long, or ends where the URI does.
+_DATA_URI = re.compile(
+    r";base64,([A-Za-z0-9+/=%]{16,}+(?:\r?\n(?:[A-Za-z0-9+/=]{60,}+|[A-Za-z0-9+/=]++(?=[)\"])))*+)"
+)
 # The other forms are looked for in a copy of the text that has an "x" for each character of base64.
-_ALPHABET = (string.ascii_letters + string.digits + "+/=").encode()
+_ALPHABET = (string.ascii_letters + string.digits + "+/-_=").encode()  # the URL-safe form has "-" and "_"
 _TO_X = bytes.maketrans(_ALPHABET, b"x" * len(_ALPHABET))
+_MAX_DASH_SHARE = 0.08  # In URL-safe base64 it is about 0.03.
 _SHORTEST_LINE = b"x" * 64
 # One long run, or three or more lines of the width that PEM or MIME has.
 _RUN = re.compile(rb"(?<!x)(?:x{200,}+|(?:x{64}(?:x{12})?\r?\n[ \t]{0,12}+){3,}+(?:x++(?=\r?\n|\Z))?)")
@@ -17,9 +21,7 @@ def blob_spans(text: str) -> list[tuple[int, int]]:
     spans = [match.span(1) for match in _DATA_URI.finditer(text)]
     masked = text.encode("ascii", "replace").translate(_TO_X)
     if _SHORTEST_LINE in masked:
-        spans += [
-            match.span() for match in _RUN.finditer(masked) if _has_both_cases(text[slice(*match.span())])
-        ]
+        spans += [match.span() for match in _RUN.finditer(masked) if _is_encoded(text[slice(*match.span())])]
     merged: list[tuple[int, int]] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:
@@ -29,6 +31,7 @@ def blob_spans(text: str) -> list[tuple[int, int]]:
     return merged
 
 
-def _has_both_cases(run: str) -> bool:
-    """Hashes are in one case, and people do search for them."""
-    return run not in (run.lower(), run.upper())
+def _is_encoded(run: str) -> bool:
+    """Tell base64 from what people search for: hashes, which have one case, and words joined by dashes."""
+    dashes = run.count("-") + run.count("_")
+    return run not in (run.lower(), run.upper()) and dashes < _MAX_DASH_SHARE * len(run)

@@ -85,6 +85,12 @@ def test_the_tools_and_the_command_start_the_daemon_and_are_answered_by_it(call_
     assert call_plugin("search", [["倒计时"], {"maxResults": 1, "json": True}])["results"] == found
 
 
+def test_the_search_tool_filters_by_tag(call_plugin, space):
+    space.write({"tagged.md": "倒计时 #rules\n"})
+    found = call_plugin("memory_search", {"query": "倒计时", "tag": "rules"})["results"]
+    assert [hit["path"] for hit in found] == ["tagged.md"]
+
+
 def test_a_refusal_reaches_the_agent_with_its_reason(call_plugin):
     assert call_plugin("memory_get", {"path": "none.md"})["status"] == "not_found"
     refusal = call_plugin("memory_search", {"query": ""})

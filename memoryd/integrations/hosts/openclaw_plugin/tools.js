@@ -14,6 +14,7 @@ export const TOOLS = [
       maxResults: integer(),
       minScore: { type: "number" },
       path: string("A folder or glob"),
+      tag: string(),
       since: string("2026-06-28, 2026-06 or 7d"),
       until: string(),
     },
