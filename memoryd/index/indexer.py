@@ -116,6 +116,8 @@ class Indexer:
         scan = workspace.scope.scan()
         changes = Changes()
         store = Store.create(self._folder + ".new")
+        if self._store:
+            store.share_records_with(self._store)
         try:
             pause_at = time.monotonic() + _SLICE_SECONDS
             for _ in stage_changes(store, workspace, scan, changes):
@@ -138,7 +140,7 @@ class Indexer:
         # Searches under way keep the old files mapped. A crash between these steps costs a rebuild.
         writes.clear(self._folder)
         os.rename(store.folder, self._folder)
-        self._store = Store.open(self._folder)
+        self._store = Store.open(self._folder, store.records.values())
         self._publish(self._store, workspace, changes)
         return changes
 

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import tantivy
 from tantivy import Query
@@ -44,6 +44,7 @@ class Store:
         self.metadata = self._read_metadata()
         self.records: dict[str, IndexRecord] = {}
         self._last_number = 0
+        self._shared: dict[str, IndexRecord] = {}
 
     @classmethod
     def create(cls, folder: str) -> "Store":
@@ -54,14 +55,17 @@ class Store:
             return cls(folder)
 
     @classmethod
-    def open(cls, folder: str) -> "Store":
-        """Open an existing index. Raise BadIndexError if it is damaged or has another format."""
+    def open(cls, folder: str, records: Collection[IndexRecord] = ()) -> "Store":
+        """Open an existing index. Raise BadIndexError if it is damaged or has another format.
+
+        A caller that has the index's `records` passes them, so that they are not in memory twice.
+        """
         verify(folder)
         with reading():
             store = cls(folder)
             if store.metadata.get("format") != FORMAT:
                 raise BadIndexError("it was written by another version")
-            records = [IndexRecord.unpack(stored) for stored in store._stored_values("note")]
+            records = records or [IndexRecord.unpack(stored) for stored in store._stored_values("note")]
         store.records = {record.path: record for record in records}
         passage_count = sum(record.passages for record in store.records.values())
         expected_documents = passage_count + len(store.records) + 1  # The one extra holds the metadata.
@@ -84,6 +88,10 @@ class Store:
         for _, address in self.searcher.search(query, limit, count=False).hits:
             yield self.searcher.doc(address)["stored"][0]
 
+    def share_records_with(self, old: "Store") -> None:
+        """Keep the old store's record where a new one equals it. Python seldom gives freed memory back."""
+        self._shared = old.records
+
     def number_for(self, path: str) -> int:
         """Return the note's number in the index. A new note takes the next unused number."""
         record = self._staged.get(path) or self.records.get(path)
@@ -105,6 +113,8 @@ class Store:
                 writer.delete_documents_by_term("note", record.number)
             for document in new_documents:
                 writer.add_document(document)
+        if self._shared.get(record.path) == record:
+            record = self._shared[record.path]
         self._staged[record.path] = record
 
     def remove(self, path: str) -> None:

@@ -11,6 +11,8 @@ _MARKER = re.compile(r"^(?:<{7}|>{7}) (?=\S)", re.MULTILINE)
 
 def find_conflicts(text: str) -> list[int]:
     """Return the offset of each conflict's first marker. A marker in a code block is only an example."""
+    if "<<<<<<< " not in text and ">>>>>>> " not in text:  # This is much quicker than the pattern.
+        return []
     markers = list(_MARKER.finditer(text))
     if not markers:
         return []
