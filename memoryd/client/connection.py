@@ -10,6 +10,9 @@ from memoryd.api.errors import MemorydError, StoppingError, UsageError
 from memoryd.api.protocol import Json
 from memoryd.system.paths import State, require_own_folder
 
+_BACKLOG_SECONDS = 60
+_BACKLOG_POLL_SECONDS = 0.01
+
 
 class NoSuchMethodError(MemorydError):
     """The daemon does not have the method that was called."""
@@ -37,6 +40,29 @@ class Connection:
     @classmethod
     def open(cls, state: State, timeout: float | None = None) -> "Connection | None":
         """Connect to the daemon's socket. Return None if no daemon is listening."""
+        deadline = time.monotonic() + (timeout or _BACKLOG_SECONDS)
+        while True:
+            try:
+                return cls._attempt(state, timeout)
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+            except ConnectionRefusedError:
+                from memoryd.system.locks import is_locked  # its imports would slow every command
+
+                # macOS also refuses a connection when the backlog is full. Only a living daemon has the lock.
+                if not is_locked(state.lock):
+                    return None
+            if time.monotonic() < deadline:
+                time.sleep(_BACKLOG_POLL_SECONDS)
+            elif timeout:
+                raise TimeoutError
+            else:
+                raise MemorydError(
+                    f"The daemon takes no connections. Its pid is in {state.lock}: end it with `kill -9`."
+                )
+
+    @classmethod
+    def _attempt(cls, state: State, timeout: float | None) -> "Connection":
         attempt = socket.socket(socket.AF_UNIX)
         attempt.settimeout(timeout)
         try:
@@ -44,9 +70,7 @@ class Connection:
             attempt.connect(state.socket)
         except BaseException as error:
             attempt.close()
-            if isinstance(error, FileNotFoundError | ConnectionRefusedError | NotADirectoryError):
-                return None
-            if isinstance(error, BlockingIOError):  # the socket's backlog is full
+            if isinstance(error, BlockingIOError):  # this is how Linux reports a full backlog
                 raise TimeoutError from None
             raise
         return cls(attempt, state)

@@ -25,6 +25,16 @@ def try_lock(descriptor: int) -> bool:
     return True
 
 
+def is_locked(file: str) -> bool:
+    """Tell whether a process holds the file's exclusive lock. Finding out takes a shared one for a moment."""
+    try:
+        with open(file, "rb") as stream:
+            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def wait_for_lock(descriptor: int, timeout: float, give_up: Callable[[], bool] = lambda: False) -> bool:
     """Lock an open file or folder. Return False after `timeout` seconds, or once `give_up` returns True."""
     deadline = time.monotonic() + timeout

@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from memoryd.api.errors import MemorydError
-from memoryd.system.locks import wait_for_lock
+from memoryd.system.locks import is_locked, wait_for_lock
 from memoryd.system.paths import State
 
 
@@ -19,7 +19,9 @@ class DaemonLock:
         self._file = state.lock
         descriptor = os.open(state.lock, os.O_RDWR | os.O_CREAT, 0o600)
         # A daemon that is stopping still has the lock but no socket. Only such a daemon is worth waiting for.
-        if not wait_for_lock(descriptor, timeout, give_up=lambda: os.path.exists(state.socket)):
+        while not wait_for_lock(descriptor, timeout, give_up=lambda: os.path.exists(state.socket)):
+            if not is_locked(state.lock):
+                continue  # It was only a client, which looked whether a daemon lives.
             pid = os.pread(descriptor, 20, 0).decode(errors="replace").strip()
             raise AlreadyRunningError(
                 f"A daemon is already running for {state.root} (pid {pid}). End it with `memoryd stop` first."
