@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -33,6 +34,18 @@ def pytest_configure():
 
 def pytest_collection_finish():
     gc.freeze()  # The modules and the tests stay to the end, so no collection needs to look at them.
+
+
+def pytest_addoption(parser):
+    parser.addoption("--notes-on", metavar="FOLDER", help="keep each test's files, but not its home, here")
+
+
+@pytest.fixture
+def tmp_path(tmp_path, pytestconfig):
+    """Return the test's own folder, on another disk if `--notes-on` names one."""
+    if disk := pytestconfig.getoption("--notes-on"):
+        return Path(tempfile.mkdtemp(prefix="test", dir=disk))
+    return tmp_path
 
 
 @pytest.fixture(autouse=True)

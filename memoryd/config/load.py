@@ -12,6 +12,7 @@ from memoryd.config.links import LINKS_KEY, links_in
 from memoryd.config.schema import USER_ONLY, Config
 from memoryd.system.config_files import Table, overrides_for, read_table
 from memoryd.system.paths import CONFIG_NAME, PERSONAL, is_within, user_config_file
+from memoryd.system.spelling import real_path
 from memoryd.system.worktrees import main_checkout
 
 # These keys are read by `config.links`, each from one place in the user's file.
@@ -97,8 +98,8 @@ def _require_trusted_target(file: str, root: str, trusted_paths: object) -> None
     allowed = [root]
     if isinstance(trusted_paths, list):  # The setting has not been validated yet.
         allowed += [os.path.expanduser(path) for path in trusted_paths if _is_path(path)]
-    target = os.path.realpath(file)
-    if not any(is_within(target, os.path.realpath(folder)) for folder in allowed):
+    target = real_path(file)
+    if not any(is_within(target, real_path(folder)) for folder in allowed):
         raise ConfigError(
             f"{file} is a symlink that leaves the workspace. "
             f"Remove it, or add its target to trusted_paths in {user_config_file()}.",

@@ -32,7 +32,7 @@ def find_seeds(request: RelatedRequest, graph: Graph, links: list[Link]) -> dict
             exists = path in graph.resolver.paths or os.path.lexists(graph.workspace.file(path))
             seeds[Seed(root, path, is_name=not exists)] = written
     if request.changed:
-        for path in changed_files(graph.workspace.git, request.changed):
+        for path in changed_files(graph.workspace, request.changed):
             seeds.setdefault(Seed(root, path), None)
     return seeds
 

@@ -57,7 +57,7 @@ def related(request: RelatedRequest, graph: Graph) -> RelatedFiles:
     named = {path: written for written in request.paths for path in files_meant(written, graph)}
     seeds = set(named)
     if request.changed:
-        seeds.update(changed_files(graph.workspace.git, request.changed))
+        seeds.update(changed_files(graph.workspace, request.changed))
     walk = Walk(graph, seeds)
     for path, written in named.items():
         if path in walk.unknown and not os.path.lexists(graph.workspace.file(path)):

@@ -11,6 +11,7 @@ from memoryd import __version__
 from memoryd.api.errors import MemorydError
 from memoryd.daemon.assembly import Daemon
 from memoryd.daemon.process import logs, runtime
+from memoryd.daemon.process.duplicates import absorb_duplicates
 from memoryd.daemon.process.lock import DaemonLock
 from memoryd.daemon.process.systemd_notify import SystemdNotifier
 from memoryd.daemon.settings import Settings
@@ -29,6 +30,10 @@ _RELEASE_AFTER_SECONDS = 10  # After this long with no request, freed memory goe
 # Other threads and signal handlers send commands to the main loop. Each is _RELOAD, or a reason to stop.
 _RELOAD = "reload"
 _STATE_DELETED = "its state was deleted"
+
+
+class StateDeletedError(MemorydError):
+    """The state folder of a service was deleted. A restart cures that."""
 
 
 def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
@@ -52,6 +57,7 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
     # launchd never rotates the file that standard error goes to, so only crashes are written there.
     under_launchd = service and sys.platform == "darwin"
     _start_logging(state, settings, to_stderr=not (on_demand or under_launchd))
+    absorb_duplicates(state)
 
     # A SimpleQueue, unlike an Event, may be used from a signal handler.
     commands: queue.SimpleQueue[str] = queue.SimpleQueue()
@@ -82,7 +88,9 @@ def serve(root: str, on_demand: bool = False, service: bool = False) -> None:
         daemon.stop()
         server.drain()
     if service and reason == _STATE_DELETED:
-        raise MemorydError(f"The state in {state.folder} was deleted. The service starts again, to renew it.")
+        raise StateDeletedError(
+            f"The state in {state.folder} was deleted. The service starts again, to renew it."
+        )
 
 
 def _start_logging(state: State, settings: Settings, to_stderr: bool) -> None:

@@ -42,6 +42,8 @@ class GitDates:
             read = git.commit_dates(f"{self._head}..{head}", suffixes)
         elif head:
             read = git.commit_dates(head, suffixes)
+        # On a Mac, git stores a name in composed Unicode, whatever the disk has. The latest date must win.
+        read = {workspace.scope.spelling(path): day for path, day in reversed(read.items())}
         # Make new dicts, because snapshots still use the old ones.
         self.dates = kept | read
         self.read_at = {path: self.read_at[path] for path in kept} | dict.fromkeys(read, time.time_ns())

@@ -67,7 +67,7 @@ class Committer:
 
     def _real_path(self, path: str) -> str:
         """Resolve the symlinks in a path, and give it relative to the workspace."""
-        return os.path.relpath(os.path.realpath(self._workspace.file(path)), self._workspace.root)
+        return os.path.relpath(self._workspace.scope.file_on_disk(path), self._workspace.root)
 
     def _has_only_our_changes(self, rewrite: Rewrite, path: str) -> bool:
         """Whether a note had no uncommitted work before the run, and nobody has edited it since."""

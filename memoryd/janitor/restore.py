@@ -2,7 +2,6 @@
 
 import functools
 import os
-import unicodedata
 from datetime import date
 
 from memoryd.api.errors import MemorydError, UsageError, describe
@@ -206,13 +205,10 @@ def _destination(workspace: Workspace, entry: ArchiveEntry) -> str:
 
     An entry may come from a stranger's repository, so the source that it names is checked first.
     """
-    if not workspace.scope.selection.admits(entry.source) or is_within(entry.source, ARCHIVE_FOLDER):
+    path = workspace.scope.spelling(entry.source)
+    if not workspace.scope.selection.admits(path) or is_within(path, ARCHIVE_FOLDER):
         raise MemorydError(
             f"Entry {entry.id} names {entry.source[:200]!r} as its source, which is not a note here. "
             "Nothing was written. Move its text by hand if you trust it."
         )
-    # The header has the path in composed Unicode, but the file's name may be decomposed.
-    for path in (entry.source, unicodedata.normalize("NFD", entry.source)):
-        if os.path.lexists(workspace.file(path)):
-            return path
-    return entry.source
+    return path

@@ -2,7 +2,6 @@
 
 import difflib
 import functools
-import os
 from collections import Counter
 from datetime import date
 
@@ -135,7 +134,7 @@ class _Run:
         """
         workspace = self._workspace
         allowed = [path for path in paths if workspace.areas.policy(path) and self._team.may_tidy(path)]
-        real_files = {path: os.path.realpath(workspace.file(path)) for path in allowed}
+        real_files = {path: workspace.scope.real_file(path) for path in allowed}
 
         def preference(path: str) -> tuple[bool, bool, str]:
             is_linked = real_files[path] != workspace.file(path)

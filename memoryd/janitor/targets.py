@@ -4,7 +4,6 @@
 """
 
 import heapq
-import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -176,7 +175,7 @@ class Targets:
         by_file: dict[str, str] = {}
         for path in CORE_FILES:
             if path in workspace.scope.scan(path).files:
-                by_file.setdefault(os.path.realpath(workspace.file(path)), path)
+                by_file.setdefault(workspace.scope.real_file(path), path)
         yield from filter(None, map(self.matcher, by_file.values()))
 
     def matchers(self) -> Iterator[NoteMatcher]:
@@ -192,7 +191,7 @@ class Targets:
         for path in workspace.scope.scan().files:
             tier = tier_of(workspace, path)
             if tier is not None:
-                file = os.path.realpath(workspace.file(path))
+                file = workspace.scope.real_file(path)
                 found.append((tier, file != workspace.file(path), path, file))
         paths: dict[Tier, list[str]] = {tier: [] for tier in Tier}
         seen = set()

@@ -37,6 +37,7 @@ class OpenNote:
         With `opening`, nothing is read: this is a new note that starts with that text.
         """
         self._workspace = workspace
+        path = workspace.scope.spelling(path)
         self.path = path
         self.data: bytes | None = None
         if opening is None:
@@ -53,7 +54,7 @@ class OpenNote:
     def if_readable(cls, workspace: Workspace, path: str, masked: bool = False) -> "OpenNote | None":
         """Open the note, or return None if it is missing, unreadable or out of scope."""
         try:
-            if path not in workspace.scope.scan(path).files:
+            if workspace.scope.spelling(path) not in workspace.scope.scan(path).files:
                 return None
             return cls(workspace, path, masked)
         except (OSError, UnreadableNoteError):

@@ -23,6 +23,7 @@ from memoryd.journal.rewrite import prepare_archive
 from memoryd.notes.tags import without_tags
 from memoryd.system import writes
 from memoryd.system.paths import ARCHIVE_FOLDER, OWN_FOLDER, is_within
+from memoryd.system.spelling import real_path
 from memoryd.workspace.areas import is_archive_entry
 from memoryd.workspace.files import UnreadableNoteError, archive_files, read_file, read_text
 from memoryd.workspace.workspace import Workspace
@@ -80,11 +81,11 @@ def remove_entry(root: str, entry: str, note: str, lines: Collection[str]) -> No
     if any(line not in present for line in lines) or not _folder_is_usable(root):
         return
     writes.sync_file(note)
-    in_archive = os.path.relpath(entry, os.path.realpath(f"{root}/{ARCHIVE_FOLDER}"))
+    in_archive = os.path.relpath(real_path(entry), real_path(f"{root}/{ARCHIVE_FOLDER}"))
     header = _Header(
         format=_FORMAT,
         entry=f"{ARCHIVE_FOLDER}/{in_archive}",
-        note=os.path.relpath(note, root),
+        note=os.path.relpath(real_path(note), real_path(root)),
         lines=tuple(lines),
         counts=tuple(present[line] for line in lines),
     )

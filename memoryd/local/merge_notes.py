@@ -38,7 +38,7 @@ def merge(base: str, ours: str, theirs: str, marker_size: str, path: str) -> int
     if os.path.basename(path) == os.path.basename(SESSION_STATE):
         return _DECLINED  # it is one text, and not a list of items
     texts = Versions(*(file.plain for file in files))
-    if f"/{ARCHIVE_FOLDER}/" in f"/{path}":
+    if f"/{ARCHIVE_FOLDER}/" in f"/{path.lower()}":
         # If both clones archived the same item by hand, on different days, our entry stays.
         if not texts.base and hold_same_item(texts.ours, texts.theirs):
             return 0

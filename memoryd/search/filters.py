@@ -85,7 +85,7 @@ def _select_notes(
     if pattern not in ("", ".", "./", "/"):  # these name the root, but as patterns they would match nothing
         # "[2025] Trips" may be a pattern, or the name of a folder.
         as_name = _PATTERN_SYNTAX.sub(r"\\\g<0>", pattern)
-        paths = list(filter(Patterns([pattern, as_name]).match, paths))
+        paths = list(filter(Patterns([pattern, as_name], workspace.scope.ignores_case).match, paths))
     tags = list(filter(None, map(tag_key, (request.tag or "").split(","))))
     if request.tag and not tags:
         raise UsageError(f"tag must have a name, such as travel, not {request.tag!r}.", param="tag")

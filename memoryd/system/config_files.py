@@ -7,6 +7,7 @@ from typing import Any
 
 from memoryd.api.errors import ConfigError
 from memoryd.api.problems import edit_command
+from memoryd.system.spelling import real_path
 
 Table = dict[str, Any]
 _MAX_BYTES = 1024 * 1024
@@ -49,7 +50,7 @@ def folder_setting(value: object, key: str, file: str) -> str:
         raise ConfigError(
             f"{file}: {key} must be an absolute path, or start with ~/.", fix=edit_command(file)
         )
-    return os.path.realpath(os.path.expanduser(value))
+    return real_path(os.path.expanduser(value))
 
 
 def workspace_key(root: str, user_table: Table, file: str) -> str | None:
@@ -61,7 +62,7 @@ def workspace_key(root: str, user_table: Table, file: str) -> str | None:
             fix=edit_command(file),
         )
     for path in tables:
-        if "\0" not in path and os.path.realpath(os.path.expanduser(path)) == root:
+        if "\0" not in path and real_path(os.path.expanduser(path)) == root:
             return str(path)
     return None
 

@@ -5,6 +5,14 @@ import stat
 import sys
 
 from memoryd.api.errors import MemorydError, UsageError
+from memoryd.system.spelling import (
+    folded,
+    ignores_case,
+    is_same_file,
+    real_path,
+    real_path_within,
+    spelling_on_disk,
+)
 
 CONFIG_NAME = "memoryd.toml"
 CORE_FILES = ("MEMORY.md", "memory.md", "memory/MEMORY.md")
@@ -18,6 +26,22 @@ OWN_FOLDER = ".memoryd"  # what memoryd must keep with the notes; it ignores its
 SESSION_STATE = "memory/SESSION-STATE.md"
 ABSTRACT_NAME = ".abstract"
 PERSONAL = "personal"  # the name of the personal workspace, and its key in the user's config
+
+# On a disk that ignores case, these paths keep this spelling, whatever the disk's own is.
+_STANDARD_PATHS = {
+    path.lower(): path
+    for path in (
+        "MEMORY.md",
+        MEMORY_FOLDER,
+        "memory/MEMORY.md",
+        "memory/lessons",
+        "memory/insights",
+        SESSION_STATE,
+        ARCHIVE_FOLDER,
+        CONVERSATIONS_FOLDER,
+        CORE_TOPICS,
+    )
+}
 
 _ROOT_FILE = "root"
 _MAX_SOCKET_BYTES = 103  # the longest path that macOS allows for a socket
@@ -50,7 +74,7 @@ def named_root(directory: str | None) -> str | None:
     named = directory or os.environ.get("MEMORYD_WORKSPACE")
     if not named:
         return None
-    return os.path.realpath(os.path.expanduser(named))
+    return real_path(os.path.expanduser(named))
 
 
 def find_root(directory: str | None = None, *, personal: bool = True) -> str:
@@ -104,7 +128,7 @@ def personal_root() -> str | None:
 
 def current_folder() -> str:
     try:
-        return os.getcwd()
+        return real_path(os.getcwd())
     except FileNotFoundError:
         raise MemorydError("The current folder no longer exists. Change folder, or use -C DIR.") from None
 
@@ -124,7 +148,7 @@ def guess_root(start: str) -> str | None:
         configured = sharing_root(start) or configured
     if configured:
         return configured
-    home = os.path.realpath(os.path.expanduser("~"))
+    home = real_path(os.path.expanduser("~"))
     candidates = [folder for folder in folders if folder != home and _looks_like_workspace(folder)]
     # In a git work tree the outermost wins: `笔记/memory/` is a part of its repository's workspace.
     if top:
@@ -142,8 +166,9 @@ def is_workspace(folder: str) -> bool:
 
 
 def _looks_like_workspace(folder: str) -> bool:
-    if os.path.basename(folder) == MEMORY_FOLDER:  # It may hold a MEMORY.md, but its parent is the workspace.
-        return False
+    name = os.path.basename(folder)
+    if name == MEMORY_FOLDER or (name.lower() == MEMORY_FOLDER and ignores_case(folder)):
+        return False  # It may hold a MEMORY.md, but its parent is the workspace.
     if os.path.isdir(os.path.join(folder, MEMORY_FOLDER)):
         return True
     return any(os.path.isfile(os.path.join(folder, name)) for name in CORE_FILES)
@@ -177,8 +202,30 @@ def from_root(written: str, root: str) -> str:
     """Turn a path in a request into a path from the root. The root itself is the empty path.
 
     Symlinks on the way to the root are followed. Those inside it are left for the scope to judge.
-    `~/` is the home folder, unless the workspace has a folder named `~`.
+    `~/` is the home folder, unless the workspace has a folder named `~`. The result is spelled as a scan
+    spells it.
     """
+    path = spelling_on_disk(root, _without_root(written, root))
+    if ignores_case(root):
+        return standard_spelling(path)
+    return path
+
+
+def standard_spelling(path: str) -> str:
+    """Give memoryd's own names in a path from the root their usual case: `Memory/a.md` is `memory/a.md`.
+
+    It is for a disk that ignores case, where both spellings lead to one file.
+    """
+    if path in CORE_FILES:
+        return path
+    names = path.split("/")
+    for depth in (2, 1):
+        if standard := _STANDARD_PATHS.get("/".join(names[:depth]).lower()):
+            return "/".join([standard, *names[depth:]])
+    return path
+
+
+def _without_root(written: str, root: str) -> str:
     whole = os.path.normpath(os.path.join(root, written))
     if written.startswith("~/") and not os.path.lexists(f"{root}/~"):
         whole = os.path.normpath(os.path.expanduser(written))
@@ -187,7 +234,7 @@ def from_root(written: str, root: str) -> str:
     for folder in reversed(ancestors(whole)):
         if not os.path.exists(folder):
             break
-        real = os.path.realpath(folder)
+        real = real_path_within(folder, [root])
         if is_within(real, root):
             return (real + whole.removeprefix(folder)).removeprefix(root).lstrip("/")
     raise OutsideWorkspaceError(f"{written} is outside the workspace. Give a path from {root}.")
@@ -201,6 +248,12 @@ def is_within(path: str, folder: str) -> bool:
 def is_memory(path: str) -> bool:
     """Return whether a path from the root is a core file or in `memory/`, which is what worktrees share."""
     return path in CORE_FILES or is_within(path, MEMORY_FOLDER)
+
+
+def names_memory(written: str, root: str) -> bool:
+    """Return `is_memory` for a relative path as a user has typed it."""
+    path = os.path.normpath(written)
+    return is_memory(path) or (is_memory(standard_spelling(path)) and ignores_case(root))
 
 
 def _memoryd_home() -> str:
@@ -297,7 +350,7 @@ class State:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self.folder = os.path.join(state_home(), short_hash(root))
+        self.folder = _state_folder(root)
         self.index = self.file("index")
         self.journal = self.file("journal")
         self.log = self.file("daemon.log")
@@ -321,7 +374,7 @@ class State:
                 os.makedirs(folder, mode=0o700, exist_ok=True)
                 require_own_folder(folder)
                 os.chmod(folder, 0o700)
-                if folder == self.folder and recorded_root(folder) != self.root:
+                if folder == self.folder and recorded_root(folder) is None:
                     with open(self.file(_ROOT_FILE), "wb") as file:
                         file.write(os.fsencode(self.root))
             except OSError as error:
@@ -329,6 +382,24 @@ class State:
                     f"Can't use the state folder {folder}: {error.strerror}. "
                     "Make it writable, or set MEMORYD_HOME to another folder."
                 ) from error
+
+
+def _state_folder(root: str) -> str:
+    """Return the workspace's state folder. Version 0.1 named it after the path as the user had typed it."""
+    folder = os.path.join(state_home(), short_hash(root))
+    if not os.path.isdir(folder) and (earlier := served_spellings(root)):
+        return os.path.join(state_home(), short_hash(earlier[0]))
+    return folder
+
+
+def served_spellings(root: str) -> list[str]:
+    """Return each spelling of the workspace's path that has a state folder."""
+    try:
+        names = sorted(os.listdir(state_home()))
+    except OSError:
+        return []
+    roots = filter(None, (recorded_root(os.path.join(state_home(), name)) for name in names))
+    return [other for other in roots if folded(other) == folded(root) and is_same_file(other, root)]
 
 
 def recorded_root(folder: str) -> str | None:

@@ -8,6 +8,7 @@ import os
 from memoryd.api.errors import ConfigError
 from memoryd.system.config_files import Table, overrides_for, read_table
 from memoryd.system.paths import CONFIG_NAME, guess_root, is_within, is_workspace, user_config_file, work_tree
+from memoryd.system.spelling import real_path
 
 _MAX_POINTER_BYTES = 8192
 
@@ -91,7 +92,7 @@ def _follow(file: str, prefix: str = "") -> str | None:
         return None
     if not text.startswith(prefix) or "\0" in text:
         return None
-    return os.path.realpath(os.path.join(os.path.dirname(file), text.removeprefix(prefix)))
+    return real_path(os.path.join(os.path.dirname(file), text.removeprefix(prefix)))
 
 
 def _share(*tables: Table) -> object:

@@ -100,10 +100,10 @@ def is_archive_entry(path: str) -> bool:
 class Areas:
     """Classifies paths under one config. `of(path)` returns a path's `Area`, and caches it."""
 
-    def __init__(self, config: Config) -> None:
-        self._configured = [(Patterns(area.paths), area) for area in config.area]
+    def __init__(self, config: Config, ignore_case: bool = False) -> None:
+        self._configured = [(Patterns(area.paths, ignore_case), area) for area in config.area]
         self._janitor = config.janitor
-        self._janitor_paths = Patterns(config.janitor.paths)
+        self._janitor_paths = Patterns(config.janitor.paths, ignore_case)
         self.of = functools.lru_cache(maxsize=250_000)(self._classify)
 
     def _classify(self, path: str) -> Area:

@@ -11,6 +11,7 @@ from datetime import date
 from memoryd.api.errors import MemorydError
 from memoryd.system.git import TIMEOUT_SECONDS, GitError, run_git
 from memoryd.system.paths import plain_git_folder, work_tree
+from memoryd.system.spelling import spelling_on_disk
 
 # Each of these files in the git folder shows that an operation is under way. REBASE_HEAD and AUTO_MERGE are
 # not listed, because they stay after the operation has ended.
@@ -168,8 +169,10 @@ class Git:
         """Return those of `paths` that `changed` reports, sorted."""
         if not paths:
             return []
-        tops = {path.partition("/")[0] for path in paths}  # the paths may be too many for a command line
-        return sorted(self.changed(tops, committing).intersection(paths))
+        on_disk = {path: spelling_on_disk(self.root, path) for path in paths}  # git matches the exact case
+        tops = {path.partition("/")[0] for path in on_disk.values()}  # a command line can't hold every path
+        changed = self.changed(tops, committing)
+        return sorted(path for path in on_disk if path in changed or on_disk[path] in changed)
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Return those of `paths` that are ignored and not tracked. Raise GitError if git can't tell."""

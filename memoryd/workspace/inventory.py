@@ -22,9 +22,9 @@ def project_files(workspace: Workspace) -> set[str]:
     # Each entry is a status letter, a space and a path. R marks a file that was removed from the disk.
     removed = {entry[2:] for entry in entries if entry[0] == "R"}
     files = {entry[2:] for entry in entries} - removed
-    excluded = Patterns(workspace.config.index.exclude)
+    excluded = Patterns(workspace.config.index.exclude, workspace.scope.ignores_case)
     return {
-        path
+        workspace.scope.standard(path)
         for path in files or files_on_disk(workspace.root)
         if path.isprintable() and "node_modules/" not in path and not excluded.match(path)
     }
@@ -44,11 +44,12 @@ def files_on_disk(root: str) -> set[str]:
     return found
 
 
-def changed_files(git: Git, ref: str) -> list[str]:
+def changed_files(workspace: Workspace, ref: str) -> list[str]:
     """Return the files that have changed since this branch left `ref`, untracked files included.
 
     If `ref` is a range such as `a..b`, return the files that differ within it.
     """
+    git = workspace.git
     if not work_tree(git.root):
         raise MemorydError(f"{git.root} is not in a git repository, so it has no changes. Name the paths.")
     untracked = git.run("ls-files", "-z", "--others", "--exclude-standard")
@@ -65,7 +66,7 @@ def changed_files(git: Git, ref: str) -> list[str]:
         raise UsageError(
             f"changed: {error}. Name a commit, a branch or a range, such as main.", param="changed"
         ) from None
-    return sorted(set(listed.split("\0")[:-1]))
+    return sorted({workspace.scope.spelling(path) for path in listed.split("\0")[:-1]})
 
 
 def removals(git: Git) -> set[str]:

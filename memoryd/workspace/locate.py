@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -45,15 +44,13 @@ def locate(workspace: Workspace, written: str) -> Address:
             path = from_root(address.path, workspace.root)
         except OutsideWorkspaceError as error:
             raise NotANoteError(str(error)) from None
-        candidates.append(replace(address, path=path or "."))
+        candidates.append(replace(address, path=workspace.scope.spelling(path) or "."))
     for address in candidates:
-        spellings = [unicodedata.normalize(form, address.path) for form in ("NFC", "NFD")]
-        for path in (address.path, *spellings):
-            if os.path.lexists(workspace.file(path)):
-                _require_note(workspace, path)
-                if address.first == 0 or (address.last is not None and address.last < (address.first or 1)):
-                    raise UsageError(f"{written}: lines count from 1, and a range runs upward, as in :10-20.")
-                return replace(address, path=path)
+        if os.path.lexists(workspace.file(address.path)):
+            _require_note(workspace, address.path)
+            if address.first == 0 or (address.last is not None and address.last < (address.first or 1)):
+                raise UsageError(f"{written}: lines count from 1, and a range runs upward, as in :10-20.")
+            return address
     raise _missing_note_error(workspace, candidates[-1].path)
 
 

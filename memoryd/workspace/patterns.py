@@ -49,14 +49,14 @@ def _without_backtracking(regex: str) -> str:
     return first + atomic_middle + _INNER_GLOBSTAR + last
 
 
-def _compiled(lines: Iterable[str]) -> Iterator[GitIgnoreSpecPattern]:
+def _compiled(lines: Iterable[str], flags: re.RegexFlag) -> Iterator[GitIgnoreSpecPattern]:
     """Compile each line that is a valid pattern. A leading `./` is read as `/`, which means the root."""
     for line in lines:
         pattern = to_nfc(re.sub(r"^(!?)\./", r"\1/", line))
         try:
             regex, include = GitIgnoreSpecPattern.pattern_to_regex(pattern)
             if regex:
-                yield GitIgnoreSpecPattern(re.compile(_without_backtracking(regex)), include)
+                yield GitIgnoreSpecPattern(re.compile(_without_backtracking(regex), flags), include)
         except (ValueError, re.error):
             continue
 
@@ -64,9 +64,12 @@ def _compiled(lines: Iterable[str]) -> Iterator[GitIgnoreSpecPattern]:
 class Patterns:
     """Matches paths, where a folder's ends in a slash. As in git, a malformed pattern matches nothing."""
 
-    def __init__(self, lines: Iterable[str]) -> None:
+    def __init__(self, lines: Iterable[str], ignore_case: bool = False) -> None:
         self.lines = tuple(lines)
-        usable = list(_compiled(line for line in self.lines if len(line) <= MAX_PATTERN_CHARS))
+        flags = re.NOFLAG
+        if ignore_case:
+            flags = re.IGNORECASE
+        usable = list(_compiled((line for line in self.lines if len(line) <= MAX_PATTERN_CHARS), flags))
         self._spec = GitIgnoreSpec(usable, backend="simple")  # the other backends lack atomic groups
 
     def verdict(self, path: str) -> bool | None:

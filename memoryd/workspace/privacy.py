@@ -36,7 +36,7 @@ class Privacy:
 
     def _tree_and_file(self, path: str) -> tuple[str | None, str]:
         """Return a path's work tree and real file. A symlink or a submodule may lead to another work tree."""
-        file = os.path.realpath(self._workspace.file(path))
+        file = self._workspace.scope.file_on_disk(path)
         return self._work_tree(os.path.dirname(file)), file
 
     def look_up(self, paths: Iterable[str]) -> None:

@@ -9,7 +9,8 @@ from memoryd.api.errors import MemorydError
 from memoryd.api.problems import edit_command
 from memoryd.api.protocol import MAX_FILES
 from memoryd.config.schema import Config
-from memoryd.system.paths import ABSTRACT_NAME, is_within, user_config_file
+from memoryd.system.paths import ABSTRACT_NAME, MEMORY_FOLDER, is_within, standard_spelling, user_config_file
+from memoryd.system.spelling import real_path, real_path_within, spelling_on_disk, unicode_forms
 from memoryd.workspace.files import Fingerprint, fingerprint_of
 from memoryd.workspace.presence import Presence
 from memoryd.workspace.scan import Scan, skipped, unreadable
@@ -40,18 +41,44 @@ class Scope:
         self.presence = Presence(root)
         self.selection = Selection(root, config)
         self.suffixes = self.selection.suffixes
-        self._trusted = [root, *(os.path.realpath(os.path.expanduser(p)) for p in config.trusted_paths)]
+        self.ignores_case = self.selection.ignores_case
+        self._trusted = [root, *(real_path(os.path.expanduser(p)) for p in config.trusted_paths)]
         self._choices: dict[str, _Choice] = {}  # of the last whole scan, by folder
 
     def file(self, path: str) -> str:
         return f"{self.root}/{path}"
+
+    def spelling(self, path: str) -> str:
+        """Return the one spelling under which a scan reports this path. The file need not exist."""
+        if not self.ignores_case and len(unicode_forms(path)) == 1:
+            return path
+        return self.standard(spelling_on_disk(self.root, path, may_follow=self.trusts))
+
+    def standard(self, path: str) -> str:
+        """Return a scan's spelling of a path that has the disk's spelling, as one from the watcher has."""
+        if self.ignores_case:
+            return standard_spelling(path)
+        return path
+
+    def file_on_disk(self, path: str) -> str:
+        """Return the real file behind `path` in the disk's own spelling, which is the one that git knows."""
+        if self.ignores_case:
+            return real_path_within(self.file(path), self._trusted)
+        return os.path.realpath(self.file(path))
+
+    def real_file(self, path: str) -> str:
+        """Return the real file behind `path`. All paths that lead to one file give the same text."""
+        file = self.file_on_disk(path)
+        if self.ignores_case and file.startswith(self.file("")):
+            return self.file(standard_spelling(file.removeprefix(self.file(""))))
+        return file
 
     def scan(self, under: str = "") -> Scan:
         """Return the notes at or below the path `under`, or all of them. No note is opened."""
         scan = Scan()
         route: dict[int, str] = {}  # on the way to `under`, the only name to look at for each depth
         if under:
-            route = dict(enumerate(under.split("/")))
+            route = dict(enumerate(self.spelling(under).split("/")))
         followed: set[str] = set()
         choices: dict[str, _Choice] = {}
         folders = [self.selection.top()]
@@ -88,7 +115,7 @@ class Scope:
     def writable(self, path: str) -> str:
         """Return the real file behind `path`. Raise if a symlink leads to anything but a trusted note."""
         self.presence.require()  # otherwise a write would create a new workspace in a missing one's place
-        file = os.path.realpath(self.file(path))
+        file = self.real_file(path)
         if not self._is_trusted(file) or not self._is_note_name(file):
             raise MemorydError(
                 f"{path} leads through a symlink to {file}, which is not a note of this workspace. "
@@ -98,7 +125,7 @@ class Scope:
 
     def trusts(self, path: str) -> bool:
         """Tell whether `path` stays in the root or in `trusted_paths`, once its symlinks are followed."""
-        return self._is_trusted(os.path.realpath(self.file(path)))
+        return self._is_trusted(self.real_file(path))
 
     def _is_trusted(self, target: str) -> bool:
         return any(is_within(target, trusted) for trusted in self._trusted)
@@ -125,14 +152,18 @@ class Scope:
                 return [], [(only, kind)]
             files = []
             others = []
+            may_hold_own_names = self.ignores_case and prefix in ("", f"{MEMORY_FOLDER}/")
             with os.scandir(self.file(prefix)) as entries:
                 for entry in entries:
+                    name = entry.name
+                    if may_hold_own_names:
+                        name = standard_spelling(prefix + name).removeprefix(prefix)
                     if entry.is_symlink():
-                        others.append((entry.name, stat.S_IFLNK))
+                        others.append((name, stat.S_IFLNK))
                     elif entry.is_dir():
-                        others.append((entry.name, stat.S_IFDIR))
+                        others.append((name, stat.S_IFDIR))
                     else:
-                        files.append(entry.name)
+                        files.append(name)
             return files, sorted(others)
         except OSError as error:
             if not prefix and (only is None or not os.path.isdir(self.root)):
@@ -188,7 +219,7 @@ class Scope:
         `followed` collects the targets of the symlinks that this scan has followed.
         """
         path = folder.prefix + name
-        target = os.path.realpath(self.file(path))
+        target = self.real_file(path)
         is_folder = os.path.isdir(target)
         if is_folder:
             file_type = stat.S_IFDIR
@@ -210,7 +241,7 @@ class Scope:
             )
             scan.problems[path] = replace(skipped(self.root, path, why), fix=edit_command(config))
             return 0
-        elif is_folder and is_within(os.path.realpath(self.file(folder.prefix)), target):
+        elif is_folder and is_within(self.real_file(folder.prefix), target):
             problem = "the symlink loops back to a folder above it. Remove it, or list it in index.exclude."
         elif is_folder and folder.behind_link and target in followed:
             problem = "the symlink's folder is already indexed through another. List it in index.exclude."

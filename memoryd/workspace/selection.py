@@ -9,6 +9,7 @@ from memoryd.api.problems import Problem, edit_command
 from memoryd.config.links import linked_folders
 from memoryd.config.schema import Config
 from memoryd.system.paths import ABSTRACT_NAME, CONFIG_NAME, CORE_FILES, MEMORY_FOLDER, is_memory
+from memoryd.system.spelling import folded, ignores_case
 from memoryd.system.worktrees import main_checkout, worktrees_inside
 from memoryd.workspace.files import MAX_DEPTH
 from memoryd.workspace.ignore import Ignores, Rules
@@ -47,6 +48,7 @@ class Selection:
 
     def __init__(self, root: str, config: Config) -> None:
         self._root = root
+        self.ignores_case = ignores_case(root)
         self.linked_folders = linked_folders(root)
         self._shares = config.worktrees.share
         self._worktrees: frozenset[str] = frozenset()
@@ -54,8 +56,8 @@ class Selection:
         if self._shares:
             self.main_checkout = main_checkout(root)
         self._ignores = Ignores(root)
-        self._include = Patterns(config.index.include)
-        self._exclude = Patterns(config.index.exclude)
+        self._include = Patterns(config.index.include, self.ignores_case)
+        self._exclude = Patterns(config.index.exclude, self.ignores_case)
         self._excluded = functools.lru_cache(maxsize=250_000)(self._exclude.match)
         wanted = [line for line in config.index.include if not line.startswith("!")]
         self._included_names: set[str] = set()  # the parts of the patterns that are more than a wildcard
@@ -109,7 +111,7 @@ class Selection:
         """Tell whether index.include names this folder. That overrides a built-in rule, except for `.git`."""
         if name == ".git":
             return False
-        return any(fnmatch.fnmatchcase(name, pattern) for pattern in self._included_names)
+        return any(fnmatch.fnmatchcase(self._key(name), self._key(part)) for part in self._included_names)
 
     def _is_below_included(self, parent: Folder, rule: str) -> bool:
         """Tell whether index.include names an ignored folder above, which was entered for a tracked file."""
@@ -119,7 +121,14 @@ class Selection:
 
     def _has_exception(self, name: str) -> bool:
         """Tell whether a `!` pattern of index.exclude could bring back something in this excluded folder."""
-        return any(line.startswith("!") and name in line[1:].split("/") for line in self._exclude.lines)
+        exceptions = (self._key(line[1:]) for line in self._exclude.lines if line.startswith("!"))
+        return any(self._key(name) in line.split("/") for line in exceptions)
+
+    def _key(self, name: str) -> str:
+        """Return the form in which this disk compares names."""
+        if self.ignores_case:
+            return folded(name)
+        return name
 
     def _default_rule(self, parent: Folder, name: str, path: str) -> str | None:
         """Return the name of the built-in rule that leaves out this folder or file, or None."""
@@ -182,7 +191,7 @@ class Selection:
             for line in patterns.lines:
                 if line.startswith("!"):
                     continue
-                pattern = Patterns([line])
+                pattern = Patterns([line], self.ignores_case)
                 if not any(pattern.match(path) for path in paths):
                     message = f"index.{key} pattern {line!r} matches no note. Correct or remove it."
                     problems.append(Problem("unused-pattern", message, fix=fix))

@@ -20,7 +20,7 @@ class Sharing:
 
     def allows(self, path: str) -> bool:
         """Whether the note is not personal. If it is a symlink, its target must not be personal either."""
-        file = os.path.realpath(self._workspace.file(path))
+        file = self._workspace.scope.real_file(path)
         if self._is_in_personal_workspace(file):
             return False
         real_path = os.path.relpath(file, self._workspace.root)

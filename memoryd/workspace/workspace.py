@@ -15,7 +15,7 @@ class Workspace:
         self.scope = Scope(root, config)
         # In a worktree that shares a memory, this is the workspace that holds it.
         self.main_checkout = self.scope.selection.main_checkout
-        self.areas = Areas(config)
+        self.areas = Areas(config, self.scope.ignores_case)
         self.git = Git(root)
 
     def file(self, path: str) -> str:

@@ -184,7 +184,7 @@ def test_no_address_leads_outside_by_an_mcp_tool(space, outside, addresses):
 )
 def test_no_command_follows_a_symlink_outside(space, outside, shown, links):
     outside.write(dict.fromkeys(NOTES.split(), CANARY)).watch()
-    core_file = "memory.md" if "MEMORY.md" in links else "MEMORY.md"
+    core_file = "memory/MEMORY.md" if "MEMORY.md" in links else "MEMORY.md"
     space.write({core_file: EXPIRED + "- mango\n"})
     link(space, {name: outside.root / target for name, target in links.items()})
     for command in COMMANDS:

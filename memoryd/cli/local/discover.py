@@ -13,6 +13,7 @@ from memoryd.integrations.hosts.host import Host
 from memoryd.integrations.hosts.registry import HOSTS
 from memoryd.system.host_homes import host_home
 from memoryd.system.paths import is_within, is_workspace
+from memoryd.system.spelling import real_path
 from memoryd.writing.importing.hosts import READERS, count_conversations
 
 Action = Literal["connect", "import", "link"]
@@ -78,7 +79,7 @@ def _own_memories(root: str) -> Iterator[_Found]:
     }
     links = linked_workspaces(root)
     for name, (folder, notes) in memories.items():
-        folder = os.path.realpath(folder)
+        folder = real_path(folder)
         is_read = is_within(root, folder) or any(link.root == folder or link.name == name for link in links)
         if not is_read and is_workspace(folder) and _has_markdown(os.path.join(folder, notes)):
             yield _Found("link", name, f"{name}'s own memory, to search too", (folder, "--name", name))

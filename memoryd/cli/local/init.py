@@ -28,6 +28,7 @@ from memoryd.system.paths import (
     named_root,
     personal_root,
 )
+from memoryd.system.spelling import real_path
 from memoryd.system.steps import finish
 from memoryd.system.worktrees import memory_root
 from memoryd.workspace.areas import is_abstract
@@ -124,7 +125,7 @@ def _choose_root(directory: str | None) -> str:
         return root
     here = current_folder()
     root = guess_root(here) or here
-    home = os.path.realpath(os.path.expanduser("~"))
+    home = real_path(os.path.expanduser("~"))
     if root in (home, "/") and not os.path.exists(f"{root}/{CONFIG_NAME}"):
         raise MemorydError(
             f"{root} is too wide for a workspace. Run it in your notes' folder, or name one with -C, "

@@ -11,6 +11,7 @@ from memoryd.config.links import LINKS_KEY, linked_workspaces, links_in, name_fa
 from memoryd.config.load import load_config
 from memoryd.system.config_files import Table, workspace_key
 from memoryd.system.paths import CONFIG_NAME, PERSONAL, guess_root, is_workspace, user_config_file
+from memoryd.system.spelling import real_path
 from memoryd.system.worktrees import memory_root
 
 
@@ -43,7 +44,7 @@ def add_link(root: str, path: str, name: str | None) -> str:
     if not path:
         raise UsageError("PATH is empty. Give the folder of another workspace.")
     root = memory_root(root)
-    target = memory_root(os.path.realpath(os.path.expanduser(path)))
+    target = memory_root(real_path(os.path.expanduser(path)))
     if target == root:
         raise UsageError(f"{target} is this workspace, which can't link to itself. Name another one.")
     _require_workspace(target)

@@ -2,8 +2,9 @@
 
 import contextlib
 import os
+import time
 
-from memoryd.api.errors import MemorydError
+from memoryd.api.errors import MemorydError, describe
 from memoryd.client import calls
 from memoryd.client.autostart import is_systemd_unit, service_name
 from memoryd.config.load import load_config
@@ -12,26 +13,51 @@ from memoryd.system import writes
 from memoryd.system.paths import State, find_root
 from memoryd.workspace.presence import Presence
 
+_START_SECONDS = 120  # An error within this time would come again after a restart.
+
 
 def serve(directory: str | None, on_demand: bool, service: str | None) -> None:
     """Run the daemon until it stops. `service` is the systemd unit or launchd agent that it runs as."""
     if not service:
         main.serve(find_root(directory), on_demand)
-        return
+    elif is_systemd_unit(service):
+        _serve_under_systemd(directory, service)
+    else:
+        _serve_under_launchd(directory, service)
+
+
+def _serve_under_systemd(directory: str | None, service: str) -> None:
     try:
-        state = State(find_root(directory))
-        Presence(state.root).require()
-        load_config(state.root)
-        state.create()
-        _take_over(state, service)
+        root = _prepare(directory, service)
     except MemorydError as error:
-        # Exit with the status after which the manager does not restart us. The unit and the plist set it.
-        if is_systemd_unit(service):
-            error.exit_status = os.EX_CONFIG
-        else:
-            error.exit_status = 0
+        error.exit_status = os.EX_CONFIG  # The unit does not restart after this status.
         raise
-    main.serve(state.root, service=True)
+    main.serve(root, service=True)
+
+
+def _serve_under_launchd(directory: str | None, service: str) -> None:
+    """Exit with 0 after a failed start. launchd would retry any other status for ever, with no limit."""
+    started = time.monotonic()
+    try:
+        main.serve(_prepare(directory, service), service=True)
+    except Exception as error:
+        if isinstance(error, main.StateDeletedError) or time.monotonic() - started > _START_SECONDS:
+            raise
+        failure = MemorydError(f"The service stays down until the next command or login: {describe(error)}.")
+        if isinstance(error, MemorydError):
+            failure = error
+        failure.exit_status = 0
+        raise failure from None
+
+
+def _prepare(directory: str | None, service: str) -> str:
+    """Check that the workspace can be served, and return its root."""
+    state = State(find_root(directory))
+    Presence(state.root).require()
+    load_config(state.root)
+    state.create()
+    _take_over(state, service)
+    return state.root
 
 
 def _take_over(state: State, service: str) -> None:

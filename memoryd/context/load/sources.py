@@ -184,7 +184,8 @@ class Sources:
     def entry_points(self) -> Part:
         """Return one line that names the files to start from, such as AGENTS.md."""
         scope = self._workspace.scope
-        found = [path for path in _ENTRY_POINTS if path in scope.scan(path).files and self.may_show(path)]
+        paths = map(scope.spelling, _ENTRY_POINTS)
+        found = [path for path in paths if path in scope.scan(path).files and self.may_show(path)]
         pieces = []
         if found:
             pieces.append(Piece(", ".join(found), 0, 0))
@@ -206,7 +207,7 @@ class Sources:
 
     def _one_path_per_file(self, paths: tuple[str, ...]) -> list[str]:
         """Of several paths that lead to the same file, keep only the first."""
-        path_by_file = {os.path.realpath(self._workspace.file(path)): path for path in reversed(paths)}
+        path_by_file = {self._workspace.scope.real_file(path): path for path in reversed(paths)}
         return list(reversed(path_by_file.values()))
 
     def _read(self, path: str) -> OpenNote | None:

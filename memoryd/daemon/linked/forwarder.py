@@ -14,7 +14,7 @@ from memoryd.daemon.gatekeeper import Gatekeeper
 from memoryd.daemon.linked.peer import Peer
 from memoryd.daemon.linked.writes import forward_write, note_paths
 from memoryd.daemon.settings import Settings
-from memoryd.system.paths import is_memory
+from memoryd.system.paths import names_memory
 
 _WAIT_SECONDS = 30  # enough to start a daemon on a busy machine; a hook has a shorter deadline of its own
 
@@ -63,7 +63,7 @@ class Forwarder:
 
     def _get(self, main: str, params: Json) -> Json | None:
         """Read a relative path such as MEMORY.md in the main checkout, which is what an anchor means."""
-        if not any(is_memory(os.path.normpath(path)) for path in note_paths(params["path"])):
+        if not any(names_memory(path, main) for path in note_paths(params["path"])):
             return None
         result = Peer(main).send("get", params, _WAIT_SECONDS)()
         if result["status"] == "ok":

@@ -12,7 +12,7 @@ from memoryd.api.errors import MemorydError, UsageError
 from memoryd.api.protocol import Json
 from memoryd.config.links import HERE, Link, find_link, linked_workspaces
 from memoryd.daemon.linked.peer import WRITE_SECONDS, Peer
-from memoryd.system.paths import ABSTRACT_NAME, OutsideWorkspaceError, from_root, is_memory
+from memoryd.system.paths import ABSTRACT_NAME, OutsideWorkspaceError, from_root, names_memory
 from memoryd.system.worktrees import main_checkout
 from memoryd.workspace.locate import possible_addresses
 from memoryd.workspace.selection import MARKDOWN
@@ -88,7 +88,7 @@ def _destination(root: str, method: str, params: Json) -> tuple[Link | None, Jso
 def _destination_in_worktree(root: str, method: str, params: Json, target: str) -> Link | None:
     """Return the main checkout, unless the request is to forget something in this worktree's own notes."""
     own_note = any(
-        not is_memory(os.path.normpath(path)) and os.path.isfile(os.path.join(root, path))
+        not names_memory(path, root) and os.path.isfile(os.path.join(root, path))
         for path in note_paths(target)
     )
     if method == "forget" and (own_note or params.get("workspace") == HERE):

@@ -80,7 +80,7 @@ class PendingChanges:
         with self._hints_lock:
             if len(self._hints) >= _MAX_HINTS:
                 self._hints = {ROOT}
-            self._hints.add(path)
+            self._hints.add(self._scope().standard(path))
         self._notify()
 
     def follow_hints(self) -> bool:

@@ -15,13 +15,15 @@ from memoryd.writing.digest import INSIGHTS_FOLDER, quoted_logs
 
 def exposed_files(workspace: Workspace, paths: list[str]) -> dict[str, str]:
     """Map each of `paths` that would publish text of an ignored note to one such note."""
+    in_git = {workspace.scope.standard(path): path for path in paths}
+    paths = list(in_git)
     entries = [path for path in paths if is_archive_entry(path)]
     path_source_pairs = list(entry_sources(workspace, entries).items())
     for path in paths:
         if not is_archive_entry(path):
             path_source_pairs += [(path, source) for source in _quoted_notes(workspace, path)]
     privacy = Privacy(workspace, [path for pair in path_source_pairs for path in pair])
-    return {path: source for path, source in path_source_pairs if privacy.would_leak(source, path)}
+    return {in_git[path]: source for path, source in path_source_pairs if privacy.would_leak(source, path)}
 
 
 def _quoted_notes(workspace: Workspace, path: str) -> list[str]:

@@ -94,7 +94,9 @@ def _is_memory_file(workspace: Workspace, path: str) -> bool:
 def _paths_to_commit(workspace: Workspace) -> tuple[list[str], list[str]]:
     """Return the changed files to commit, and a warning for each that is held back for its private text."""
     changed = sorted(
-        path for path in workspace.git.changed(committing=True) if _is_memory_file(workspace, path)
+        path
+        for path in workspace.git.changed(committing=True)
+        if _is_memory_file(workspace, workspace.scope.standard(path))
     )
     exposed = exposed_files(workspace, changed)
     warnings = []

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memoryd.system.git import GitError, run_git
 from memoryd.system.paths import is_within, work_tree
+from memoryd.system.spelling import real_path
 
 
 def git(folder: str, *arguments: str, check: bool = True) -> str:
@@ -28,10 +29,10 @@ class Repository:
     @classmethod
     def at(cls, folder: str) -> "Repository":
         """Return the repository that contains `folder`."""
-        top = os.path.realpath(git(folder, "rev-parse", "--show-toplevel"))
+        top = real_path(git(folder, "rev-parse", "--show-toplevel"))
         common = os.path.join(top, git(top, "rev-parse", "--git-common-dir"))
         hooks = os.path.join(top, git(top, "rev-parse", "--git-path", "hooks"))
-        return cls(top, os.path.realpath(common), os.path.realpath(hooks))
+        return cls(top, real_path(common), real_path(hooks))
 
     def memoryd_path(self, *names: str) -> str:
         """Return a path in memoryd's own folder inside the git folder."""

@@ -13,6 +13,7 @@ from memoryd.integrations.hosts.delivery import Delivery, locked_delivery, remov
 from memoryd.integrations.hosts.dialects.dialect import Dialect, Event, first_string
 from memoryd.integrations.hosts.dialects.registry import dialect_for
 from memoryd.system.paths import State, guess_root, named_root, personal_root
+from memoryd.system.spelling import real_path
 
 _INJECTING = ("start", "compacted", "subagent")
 _LOAD_SECONDS = 8  # for an event that injects the memory, and so may have to wait for a daemon to start
@@ -73,7 +74,7 @@ def _workspace_around_agent(payload: Json) -> str | None:
     if project_folder := os.environ.get("CLAUDE_PROJECT_DIR"):
         folders.append(project_folder)
     for folder in folders:
-        if root := guess_root(os.path.realpath(folder)):
+        if root := guess_root(real_path(folder)):
             return root
     return None
 

@@ -18,6 +18,7 @@ from memoryd.integrations.service.manager import (
     template,
 )
 from memoryd.system.paths import is_within, own_command
+from memoryd.system.spelling import real_path
 
 _PROTECTED_FOLDERS = (
     "~/Desktop",
@@ -99,10 +100,10 @@ class Launchd:
         return Condition("stopped", enabled=is_loaded, pid=None)
 
     def advice(self) -> list[str]:
-        folders = [os.path.realpath(os.path.expanduser(folder)) for folder in _PROTECTED_FOLDERS]
+        folders = [real_path(os.path.expanduser(folder)) for folder in _PROTECTED_FOLDERS]
         return [
             f"macOS protects {folder}, and may deny the service access that your terminal has. Move the "
-            f"workspace, or give {os.path.realpath(sys.executable)} Full Disk Access in System Settings, "
+            f"workspace, or give {real_path(sys.executable)} Full Disk Access in System Settings, "
             "under Privacy & Security."
             for folder in folders
             if is_within(self._root, folder)

@@ -54,7 +54,7 @@ def plan_abstracts(
     text around each generated block is archived under that date. `is_settled` gets a checksum of all that
     the abstracts are made from, and their paths. It tells whether they are up to date already.
     """
-    extra_folders = Patterns(workspace.config.abstract.paths)
+    extra_folders = Patterns(workspace.config.abstract.paths, workspace.scope.ignores_case)
     paths = sorted(workspace.scope.scan().files, key=to_nfc)
     has_memory_folder = os.path.isdir(workspace.file(MEMORY_FOLDER))
     folders_of = _folders_of_notes(paths, extra_folders)

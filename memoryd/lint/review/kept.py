@@ -1,6 +1,5 @@
 """Read and compare the notes that say what holds: the core files, the lessons and the topic files."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 
@@ -75,7 +74,7 @@ def kept_paths(workspace: Workspace, files: Mapping[str, Fingerprint], team: Tea
     seen = set()
     room = _MAX_KEPT_BYTES
     for path in [*filter(files.__contains__, CORE_FILES), *(path for _, path in sorted(others))]:
-        real_path = os.path.realpath(workspace.file(path))
+        real_path = workspace.scope.real_file(path)
         if real_path not in seen and room > 0:
             seen.add(real_path)
             room -= files[path][0]

@@ -66,7 +66,7 @@ def new_path(workspace: Workspace, path: str, phrases: Phrases, taken: Collectio
         for name in itertools.chain([first_choice], numbered)
         if name not in taken and not os.path.lexists(workspace.file(name))
     )
-    is_linked = os.path.realpath(workspace.file(path)) != workspace.file(path)
+    is_linked = workspace.scope.real_file(path) != workspace.file(path)
     # A git rule may ignore the note by its old name alone.
     if is_linked or holds_text(choice, phrases) or Privacy(workspace).would_leak(path, choice):
         return None

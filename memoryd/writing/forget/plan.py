@@ -129,7 +129,7 @@ class _Planner:
 
     def _open(self, path: str, needed: bool = False) -> Document | None:
         """Return a note's document, or None if it is not text. If it is `needed`, that is a reason."""
-        file = os.path.realpath(self._workspace.file(path))
+        file = self._workspace.scope.real_file(path)
         if file not in self._documents:
             try:
                 self._documents[file] = Document(path, self._read(path))
@@ -210,7 +210,7 @@ class _Planner:
         texts = []
         for path in self._paths:
             if is_within(path, top) and not _is_derived(path) and not is_within(path, ARCHIVE_FOLDER):
-                if document := self._documents.get(os.path.realpath(self._workspace.file(path))):
+                if document := self._documents.get(self._workspace.scope.real_file(path)):
                     text = "".join(document.remaining().values())
                 else:
                     text = next(possible_texts(self._read(path)))

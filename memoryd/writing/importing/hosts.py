@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memoryd.api.errors import MemorydError
 from memoryd.system.host_homes import host_home
 from memoryd.system.paths import is_within
+from memoryd.system.spelling import real_path
 from memoryd.system.worktrees import in_main_checkout
 from memoryd.writing.importing import claude, codex, hermes, opencode
 from memoryd.writing.importing.transcript import Transcript
@@ -52,7 +53,7 @@ def was_held_in(root: str, transcript: Transcript) -> bool:
     if not os.path.isabs(transcript.folder):
         return False
     try:
-        folder = os.path.realpath(transcript.folder)
+        folder = real_path(transcript.folder)
     except ValueError:  # No file system allows this name.
         return False
     return is_within(folder, root) or is_within(in_main_checkout(folder) or folder, root)

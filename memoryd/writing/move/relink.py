@@ -84,9 +84,9 @@ class Relinker:
         """Find the links into the part from all notes but the source and the target."""
         others = OtherNotes()
         team = Team(self._workspace)
-        seen = {os.path.realpath(self._workspace.file(path)) for path in (self._source, self._target)}
+        seen = {self._workspace.scope.real_file(path) for path in (self._source, self._target)}
         for note in self._incoming.notes_linking_to(self._source, not self.source_is_removed):
-            file = os.path.realpath(self._workspace.file(note.path))
+            file = self._workspace.scope.real_file(note.path)
             links = self._links_into_part(note)
             if file in seen or not links:
                 continue

@@ -64,12 +64,7 @@ class Topics:
             raise UsageError(
                 "to must be the path of a Markdown file, such as memory/core/deploy.md.", param="to"
             )
-        path = from_root(written, self._workspace.root)
-        for form in ("NFC", "NFD"):
-            spelling = unicodedata.normalize(form, path)
-            if os.path.lexists(self._workspace.file(spelling)):
-                return spelling
-        return path
+        return from_root(written, self._workspace.root)
 
     def open(self, path: str) -> OpenNote:
         """Open the topic file, which need not exist. Raise if the text must not go there."""
@@ -126,7 +121,7 @@ class Topics:
         folder = self._workspace.file(IGNORED_TOPICS)
         if folder_of(path) != IGNORED_TOPICS or os.path.islink(folder):
             return False
-        return not self._workspace.git.ask("ls-files", "--", f":(literal){path}")
+        return not self._workspace.git.ask("ls-files", "--", f":(literal,icase){path}")
 
     def _folders(self) -> list[str]:
         """Return the folders to try. A note's own comes first, since its text keeps its role there."""

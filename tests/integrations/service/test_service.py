@@ -61,6 +61,7 @@ def test_install_with_print_shows_the_file_and_changes_nothing(tmp_path, home):
     agent = plistlib.loads(space.run("service", "install", "--print", *LAUNCHD).stdout.encode())
     assert agent["ProgramArguments"][-5:] == ["-C", str(space.root), "serve", "--service", agent["Label"]]
     assert agent["KeepAlive"] == {"SuccessfulExit": False}
+    assert agent["MaterializeDatalessFiles"] is True
     assert agent["StandardErrorPath"] == f"{home}/Library/Logs/memoryd/{agent['Label']}.log"
     assert set(home.rglob("*")) == before
 
@@ -116,6 +117,16 @@ def test_a_damaged_record_of_the_service_counts_as_none(space, damage):
     Folder(space.state.folder).write({"service": damage})
     assert space.json("status")["pid"]
     assert space.json("status", "--all")["workspaces"][0]["service"] is None
+
+
+def test_a_launch_agent_that_cannot_start_exits_with_0_so_that_it_stays_down(space):
+    space.state.create()
+    os.mkdir(space.state.lock)
+    assert "stays down" in space.run("serve", "--service", "local.memoryd.notes").stderr
+    os.rmdir(space.state.lock)
+    os.mkdir(space.state.socket)
+    assert "Can't listen" in space.run("serve", "--service", "local.memoryd.notes").stderr
+    os.rmdir(space.state.socket)
 
 
 def test_a_protected_folder_gets_advice(home):
