@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test test-hosts stress lint format dist clean
-.PHONY: pins bench bench-scale bench-model bench-install
+.PHONY: wheels pins bench bench-scale bench-model bench-install
 
 demo: .venv/runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -35,7 +35,10 @@ format: .venv/ready
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# At a release: see CONTRIBUTING.md.
+# These two are for a release: see CONTRIBUTING.md.
+wheels: .venv/ready
+	.ci/wheels
+
 pins: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m compat.record
 
