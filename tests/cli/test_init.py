@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import tomllib
 
+import pytest
+
 from memoryd.cli.local.init import init
 from memoryd.cli.parser import parse
 
@@ -106,3 +108,20 @@ def test_init_finds_hosts_conversations_and_memories_and_its_commands_work(tmp_p
         assert not arguments.run(arguments)
     assert [each["action"] for each in init(root, team=False)["found"]] == ["import"]
     assert init(root, team=False, personal=True)["found"][-1]["command"].endswith("import claude --all")
+
+
+@pytest.mark.parametrize("options", [[], ["--user"]])
+def test_init_offers_to_update_a_connection_where_it_is(tmp_path, home, monkeypatch, options):
+    monkeypatch.setattr(shutil, "which", lambda _program: None)
+    notes = Folder(tmp_path / "notes")
+    command = ["-C", str(notes.root), "connect", "claude", *options]
+    arguments = parse(command)
+    assert not arguments.run(arguments)
+    server = notes.root / ".mcp.json"
+    if options:
+        server = home / ".claude.json"
+    server.unlink()
+    # A new connection would be offered with `--user` in the personal workspace, and without it elsewhere.
+    (found,) = init(str(notes.root), team=False, personal=not options)["found"]
+    assert found["message"] == "claude, whose connection is out of date"
+    assert shlex.split(found["command"]) == ["memoryd", *command]

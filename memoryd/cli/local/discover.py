@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pkgutil import resolve_name
 from typing import Literal, NamedTuple, TypedDict
 
+from memoryd.api.errors import MemorydError
 from memoryd.api.wording import counted
 from memoryd.config.links import linked_workspaces
 from memoryd.integrations.hosts.host import Host
@@ -52,10 +53,22 @@ def _hosts(root: str, personal: bool) -> Iterator[_Found]:
         host: Host = resolve_name(import_path)
         if not host.is_detected(root) or host.describe(root).connected:
             continue
-        if personal and host.user_patches:
+        outdated = f"{name}, whose connection is out of date"
+        if _has_connection(host, root):
+            yield _Found("connect", name, outdated, (name,))
+        elif _has_connection(host, None):
+            yield _Found("connect", name, outdated, (name, "--user"))
+        elif personal and host.user_patches:
             yield _Found("connect", name, f"{name}, which is not connected", (name, "--user"))
         else:
             yield _Found("connect", name, f"{name}, which is not connected", (name,))
+
+
+def _has_connection(host: Host, root: str | None) -> bool:
+    try:
+        return host.has_connection(root)
+    except MemorydError:  # One of the host's files can't be read. `connect` will say which.
+        return False
 
 
 def _conversations(root: str, personal: bool) -> Iterator[_Found]:
