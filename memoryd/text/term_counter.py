@@ -1,7 +1,8 @@
 """Count a query's terms in a text, without making all the terms of that text.
 
 Chinese gives two terms for each character, and making them would take most of a search's time. In usual
-text a Chinese term is simply a substring, so it is looked for as one. Any other text is analysed in full.
+text a Chinese term is simply a substring, so it is looked for as one. An English word is stemmed only if
+it has the start of one of the terms. Any other text is analysed in full.
 """
 
 import re
@@ -17,6 +18,9 @@ _UNUSUAL = re.compile(
     "\u2670-\u2775\u3000-\u3004\u3008-\u3020\ufe00-\ufe0f\uff01\uff02\uff04-\uff0a\uff0c-\uff0f"
     "\uff1a-\uff20\uff5b-\uff65\U0001f300-\U0001faff]"
 )
+# The end of a stem that its word may lack: "hoping" gives `hope`, "city" `citi`, "dying" `die`, "skies"
+# `sky` and "possibility" `possibl`. The rest of a stem is always the start of its word.
+_REWRITTEN_END = re.compile(r"(?<=.)(?:(?<=b)le?|ie|[eiy])$")
 
 
 def _usual_form(text: str) -> str | None:
@@ -27,37 +31,72 @@ def _usual_form(text: str) -> str | None:
     return text
 
 
+class _NamesByChunk(dict[str, list[str]]):
+    """Maps a chunk of text to the names of the counted terms that it gives. It is filled on first use."""
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        self._names = names
+
+    def __missing__(self, chunk: str) -> list[str]:
+        terms = terms_of_chunks([chunk]).split()
+        names = self[chunk] = [self._names[term] for term in terms if term in self._names]
+        return names
+
+
 class TermCounter:
     """Counts how often each of some terms occurs in a text. Call it with the text."""
 
     def __init__(self, names: Mapping[str, str]) -> None:
         """`names` gives the terms to count, each with the name that it is counted under."""
         self._names = names
+        self._names_by_chunk = _NamesByChunk(names)
         # A doubled character can overlap itself: in 哈哈哈, `str.count` would miss the second 哈哈.
         self._chinese = [(term, term[0] == term[1:]) for term in names if is_cjk(term)]
-        self._only_chinese = len(self._chinese) == len(names)
+        self._word_starts = [_REWRITTEN_END.sub("", term) for term in names if term.isascii()]
 
     def __call__(self, text: str) -> dict[str, int]:
         counts: dict[str, int] = {}
-        if text.isascii():
-            encoding = "ascii"
-        elif usual := _usual_form(text):
-            encoding = "ascii"  # the Chinese terms are counted here, so only the ASCII words remain
-            for term, is_doubled in self._chinese:
-                if term not in usual:
-                    continue
-                if is_doubled:
-                    counts[term] = len(re.findall(f"(?={term})", usual))
-                else:
-                    counts[term] = usual.count(term)
-        else:
-            encoding = "utf-8"
-        if self._only_chinese and encoding == "ascii":
-            return counts
-        terms = terms_of_chunks(chunks_of(text, encoding)).split()
-        for name in filter(None, map(self._names.get, terms)):
+        if not text.isascii():
+            usual = _usual_form(text)
+            if usual is None:
+                return self._count_all(text)
+            counts = self._count_chinese(usual)
+        if self._word_starts:
+            for chunk in self._likely_chunks(text):
+                for name in self._names_by_chunk[chunk]:
+                    counts[name] = counts.get(name, 0) + 1
+        return counts
+
+    def _count_all(self, text: str) -> dict[str, int]:
+        counts: dict[str, int] = {}
+        for name in filter(None, map(self._names.get, term_line(text).split())):
             counts[name] = counts.get(name, 0) + 1
         return counts
+
+    def _count_chinese(self, usual: str) -> dict[str, int]:
+        counts = {}
+        for term, is_doubled in self._chinese:
+            if term not in usual:
+                continue
+            if is_doubled:
+                counts[term] = len(re.findall(f"(?={term})", usual))
+            else:
+                counts[term] = usual.count(term)
+        return counts
+
+    def _likely_chunks(self, text: str) -> list[str]:
+        """Return the ASCII chunks of `text` that have the start of a term. No others can give one."""
+        chunks = chunks_of(text, "ascii")
+        # Without its joiners, `max_results` has the start of `maxresult` too.
+        marked = " ".join(chunks).lower().replace("-", "").replace("_", "")
+        for start in self._word_starts:
+            marked = marked.replace(start, "*")
+        likely = {}
+        place = 0
+        for before_mark in marked.split("*")[:-1]:
+            place += before_mark.count(" ")
+            likely[place] = chunks[place]
+        return list(likely.values())
 
 
 class Phrase:

@@ -22,6 +22,21 @@ def test_the_counter_agrees_with_a_full_analysis_of_the_text(query, text):
     assert count_terms(text) == expected
 
 
+ROOTS = "a by d l t sk hop cit agre poss comfort gener nation relat bio earl on ug sing gent id new 0 07 x9"
+ENDINGS = (
+    " s es ies ied ed eed ing ying ingly edly y ly ily e ll le bli bly ibility ability ivity ality ational "
+    "tional ation ization izer ator ency ancy entli ousli fulness iveness alism alize icate icity ical ative "
+    "logy logist ement ence ion ++ -Lock _es"
+)
+
+
+def test_a_word_is_counted_however_the_stemmer_rewrites_its_end():
+    words = [root + ending for root in ROOTS.split() for ending in ENDINGS.split(" ")]
+    for word in words:
+        for term, count in Counter(terms(word)).items():
+            assert TermCounter({term: term})(f"({word})") == {term: count}, word
+
+
 @given(texts, texts, texts, texts, st.booleans())
 def test_a_phrase_is_found_where_its_terms_stand_in_a_row(before, phrase, after, following, planted):
     wanted = terms(phrase)
