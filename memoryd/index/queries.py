@@ -149,7 +149,10 @@ def all_of(*queries: Query) -> Query:
 
 
 def any_of(queries: Iterable[Query]) -> Query:
-    return Query.boolean_query([(Occur.Should, query) for query in queries])
+    clauses = [(Occur.Should, query) for query in queries]
+    if len(clauses) == 1:
+        return clauses[0][1]
+    return Query.boolean_query(clauses)
 
 
 def only_if(query: Query, conditions: Iterable[Query], unless: Iterable[Query] = ()) -> Query:

@@ -1,14 +1,14 @@
 """Query one commit of the index."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import tantivy
-from tantivy import Query
+from tantivy import DocAddress, Query
 
 from memoryd.index.git_dates import GitDates
 from memoryd.index.integrity import reading
@@ -33,8 +33,11 @@ from memoryd.text.dates import Period
 _NEVER = date.max.toordinal() + 1  # an ordinal that is later than every date
 
 _MAX_KNOWN_FREQUENCIES = 4096
+_HITS_PER_WANTED = 8  # A search in several notes asks for more hits, since one note may take most of them.
 _DAY_NS = 86_400 * 10**9
 _MAX_DAYS_SINCE_1970 = 1_000_000  # a file's time can be set to anything, but a date can't
+
+_Order = Literal["id", "day"] | None
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,11 @@ class Snapshot(TermStatistics):
         return self._frequency("kind", "conversation") > 0
 
     @cached_property
+    def _has_deleted_notes(self) -> bool:
+        """Whether the index still holds old versions of notes. The frequency of a term counts those too."""
+        return self._frequency("kind", "note") != len(self.records)
+
+    @cached_property
     def _dated_by_git(self) -> dict[date, list[int]]:
         """The numbers of the notes that state no date, grouped by the date that git gives them."""
         notes: dict[date, list[int]] = {}
@@ -145,6 +153,10 @@ class Snapshot(TermStatistics):
     def has_dates(self) -> bool:
         """Whether any passage has a date that its heading or its note states."""
         return self._last_day > 0
+
+    def has_dates_from(self, day: date) -> bool:
+        """Whether any passage states this date or a later one."""
+        return self._last_day >= day.toordinal()
 
     def last_change_of(self, record: IndexRecord) -> date:
         """Return a day after which the note has not changed.
@@ -192,8 +204,7 @@ class Snapshot(TermStatistics):
     def backlink_count(self, path: str) -> int:
         """Count the other notes that link to this one."""
         if path not in self._backlink_counts:
-            query = any_of(term("cites", key) for key in cited_as(path))
-            self._backlink_counts[path] = self._count(query)
+            self._backlink_counts[path] = self._count_with_any("cites", cited_as(path))
         return self._backlink_counts[path]
 
     def spelling_counts(self, words: Iterable[str]) -> dict[str, int]:
@@ -267,12 +278,26 @@ class Snapshot(TermStatistics):
         query = all_of(*clauses, between("day", first_day, days[1].toordinal()))
         return self._passages(query, passage_filter, limit, order_by="day")
 
-    def best_of_note(
-        self, record: IndexRecord, terms: Terms, passage_filter: PassageFilter, limit: int
+    def best_of_notes(
+        self, numbers: Sequence[int], terms: Terms, passage_filter: PassageFilter, limit: int
     ) -> list[StoredPassage]:
-        """Return the best passages of one note. The filter's own choice of notes is ignored."""
-        query = only_if(terms.in_passages_of_one_note, [term("note", record.number)])
-        return self._passages(query, replace(passage_filter, notes=None), limit)
+        """Return the `limit` best passages of each of these notes. The filter's choice of notes is ignored.
+
+        One search serves all the notes, unless the passages of some push those of the others out.
+        """
+        passage_filter = replace(passage_filter, notes=None)
+        best: dict[int, list[tuple[int, DocAddress]]] = {}
+        while numbers:
+            size = _HITS_PER_WANTED * limit * len(numbers)
+            query = only_if(terms.in_passages_of_one_note, [among("note", numbers)])
+            hits = self._find(query, passage_filter, size)
+            best |= {number: [] for number in numbers}
+            for hit in hits:
+                best[hit[0] >> PASSAGE_BITS].append(hit)
+            if len(hits) < size:
+                break
+            numbers = [number for number in numbers if len(best[number]) < limit]
+        return self._load([hit for hits in best.values() for hit in hits[:limit]])
 
     def hides_any(self, terms: Terms, passage_filter: PassageFilter, limit: int) -> bool:
         """Return whether the filter hides an archived or expired passage among the `limit` best matches."""
@@ -307,7 +332,7 @@ class Snapshot(TermStatistics):
     def by_id(self, ids: Collection[int], passage_filter: PassageFilter) -> list[StoredPassage]:
         if not ids:
             return []
-        return self._passages(among("id", ids), passage_filter, len(ids))
+        return self._passages(among("id", ids), passage_filter, len(ids), order_by="id")
 
     def filter_ids(self, ids: Collection[int], passage_filter: PassageFilter) -> set[int]:
         """Return the ids whose passages pass the filter, without loading the passages."""
@@ -388,7 +413,16 @@ class Snapshot(TermStatistics):
 
     def _count(self, query: Query) -> int:
         with reading():
-            return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
+            # With an order by a field, Tantivy works out no scores.
+            found = self._searcher.search(query, 1, count=True, order_by_field="note")
+        return int(found.count)  # type: ignore[attr-defined]
+
+    def _count_with_any(self, field: str, values: Collection[str]) -> int:
+        """Count the notes that have one of `values` in `field`. That seldom needs a search."""
+        counts = [count for count in self.frequencies(field, values) if count]
+        if len(counts) > 1 or (counts and self._has_deleted_notes):
+            return self._count(any_of(term(field, value) for value in values))
+        return sum(counts)
 
     def _notes(self, query: Query, limit: int) -> list[tuple[IndexRecord, float]]:
         """Run a query, and return the note and the score of each document that it finds."""
@@ -403,9 +437,14 @@ class Snapshot(TermStatistics):
         query: Query,
         passage_filter: PassageFilter,
         limit: int,
-        order_by: Literal["id", "day"] | None = None,
+        order_by: _Order = None,
     ) -> list[StoredPassage]:
-        """Run a query, and load the passages that pass the filter.
+        return self._load(self._find(query, passage_filter, limit, order_by))
+
+    def _find(
+        self, query: Query, passage_filter: PassageFilter, limit: int, order_by: _Order = None
+    ) -> list[tuple[int, DocAddress]]:
+        """Run a query, and return the id and the address of each passage that passes the filter.
 
         The best come first. With `order_by`, "id" gives reading order and "day" gives the newest first.
         """
@@ -413,15 +452,17 @@ class Snapshot(TermStatistics):
         order = tantivy.Order.Desc
         if order_by == "id":
             order = tantivy.Order.Asc
-        passages = []
         with reading():
             hits = self._searcher.search(query, limit, count=False, order_by_field=order_by, order=order).hits
-            addresses = [address for _, address in hits]
-            ids = self._searcher.fast_field_values("id", addresses)
-            for id_value, address in zip(ids, addresses, strict=True):
-                if id_value is None:  # This is a note's own document, not a passage.
-                    continue
-                passage_id = int(id_value)
+            if order_by != "id" and hits:
+                addresses = [address for _, address in hits]
+                hits = list(zip(self._searcher.fast_field_values("id", addresses), addresses, strict=True))
+        return [hit for hit in hits if hit[0] is not None]  # A note's own document has no id.
+
+    def _load(self, hits: list[tuple[int, DocAddress]]) -> list[StoredPassage]:
+        passages = []
+        with reading():
+            for passage_id, address in hits:
                 record = self._records_by_number[passage_id >> PASSAGE_BITS]
                 passage = unpack_passage(self._searcher.doc(address)["stored"][0])
                 passages.append(StoredPassage(passage_id, record, passage))

@@ -81,11 +81,12 @@ def find_candidates(
 
     # In a good note the terms may be spread over many passages, none of which was good enough alone.
     fetched = Counter(stored.record.number for stored in passages)
-    for record in _leading_notes(notes, boosts, math.ceil(effort * max(weights.LEADING_NOTES, wanted))):
-        if fetched[record.number] < min(weights.PASSAGES_PER_LEADING_NOTE, record.passages):
-            passages += snapshot.best_of_note(
-                record, terms, passage_filter, weights.PASSAGES_PER_LEADING_NOTE
-            )
+    lacking = [
+        record.number
+        for record in _leading_notes(notes, boosts, math.ceil(effort * max(weights.LEADING_NOTES, wanted)))
+        if fetched[record.number] < min(weights.PASSAGES_PER_LEADING_NOTE, record.passages)
+    ]
+    passages += snapshot.best_of_notes(lacking, terms, passage_filter, weights.PASSAGES_PER_LEADING_NOTE)
     return Candidates(passages, {record.number: score for record, score in notes})
 
 

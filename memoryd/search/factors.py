@@ -38,9 +38,9 @@ class QueryFactors:
         if favour_phrase:
             self._phrase_factor **= 2
 
-    def of(self, block: Block, timeliness: float) -> dict[str, float]:
+    def of(self, block: Block) -> dict[str, float]:
         """Return the factors that apply to `block`, by the names that `--explain` shows."""
-        factors = {"date": 1 + weights.DATE_GAIN * timeliness}
+        factors = {}
         if self._matcher.has_phrase(block):
             factors["phrase"] = self._phrase_factor
         if self._matcher.has_label(block):

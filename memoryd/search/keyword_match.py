@@ -119,18 +119,16 @@ class KeywordMatcher:
         """Return the share of the query that these terms make up."""
         return min(1, sum(self._values[term] for term in sorted(terms)) / self._perfect)
 
-    def rough_measures(self, block: Block) -> dict[str, float]:
-        """Estimate the measures cheaply, from the block, the block before it and its headings."""
+    def rough_evidence(self, block: Block) -> float:
+        """Estimate the weighted sum of the measures, from the block, the one before it and its headings."""
         own = self.found[block]
         near = own | self.context(block.stored)
         if block.before:
             near |= self.found[block.before]
         share = sum(map(self._values.__getitem__, near)) / self._perfect
-        return {
-            "block": self._bm25(own, len(block.text) / weights.USUAL_BLOCK_CHARS),
-            "closeness": share,
-            "neighbourhood": share,
-        }
+        bm25 = self._bm25(own, len(block.text) / weights.USUAL_BLOCK_CHARS)
+        evidence = weights.EVIDENCE
+        return evidence["block"] * bm25 + (evidence["closeness"] + evidence["neighbourhood"]) * share
 
     def measures(self, block: Block) -> dict[str, float]:
         """Return the exact measures. `weights.EVIDENCE` says what each one means."""

@@ -56,11 +56,15 @@ class ScoredBlock(NamedTuple):
 
 
 class _PassageEvidence(NamedTuple):
-    """The evidence that all blocks of one passage share."""
+    """The evidence and the factors that all blocks of one passage share."""
 
     note: float  # how well the whole note matches
     coverage: float  # the share of the query's terms that the note has
     timeliness: float  # how near it is to the time that the query names
+    scale: float  # what the coverage multiplies the evidence of the words by
+    base: float  # the evidence that a block has from its note and its time alone
+    factors: Mapping[str, float]
+    boost: float  # the product of the factors
 
 
 class _Estimate(NamedTuple):
@@ -71,7 +75,7 @@ class _Estimate(NamedTuple):
 
     score: float
     shared: _PassageEvidence
-    factors: Mapping[str, float]
+    factors: Mapping[str, float]  # the block's own
 
 
 def _bounded(raw_score: float) -> float:
@@ -149,21 +153,23 @@ class Ranker:
         self._best_note_score = max(self._note_scores.values(), default=1)
         estimates = self._estimate_passages(passages)
         likely = sorted(estimates, key=lambda block: -estimates[block].score)
-        likely = self._without_copies(likely, copies)
-        kept = set(likely)
-        self._estimates = {block: estimate for block, estimate in estimates.items() if block in kept}
+        dropped = self._surplus_copies(likely, copies)
+        if dropped:
+            likely = [block for block in likely if block not in dropped]
+            estimates = {block: estimate for block, estimate in estimates.items() if block not in dropped}
+        self._estimates = estimates
         self._scored = {}
         limit = max(weights.SCORED_BLOCKS, weights.SCORED_BLOCKS_PER_RESULT * wanted)
         limit = max(2 * wanted, math.ceil(self._effort * limit))
         hits = [self.score(block) for block in likely[:limit]]
-        self.examined = len(estimates) - len(likely) + len(hits)
+        self.examined = len(dropped) + len(hits)
         hits.sort(key=lambda hit: (-hit.score, hit.block.stored.record.path, hit.block.place))
         if hits:
             self._best_score = hits[0].score
         return hits
 
-    def _without_copies(self, likely: list[Block], limit: int) -> list[Block]:
-        """Keep the most likely copies of each text, and the first and the last that were written.
+    def _surplus_copies(self, likely: list[Block], limit: int) -> set[Block]:
+        """Return the copies of each text, except the most likely, the first written and the last written.
 
         An answer shows few copies, and comparing each with all the others would take minutes.
         """
@@ -175,7 +181,7 @@ class Ranker:
             if len(same) > limit:
                 in_time = sorted(same, key=self._time_of)
                 dropped |= set(same[limit:]) - {in_time[0], in_time[-1]}
-        return [block for block in likely if block not in dropped]
+        return dropped
 
     def _time_of(self, block: Block) -> tuple[date, tuple[int, int]]:
         _, record, passage = block.stored
@@ -199,8 +205,8 @@ class Ranker:
         if block not in self._estimates or self._boosts.is_collection(block.stored.record):
             return 0
         _, shared, factors = self._estimates[block]
-        evidence = weights.EVIDENCE["note"] * shared.note * math.pow(shared.coverage, self._coverage_power)
-        return evidence * math.prod(factors.values()) / (self.score(block).raw_score or 1)
+        evidence = weights.EVIDENCE["note"] * shared.note * shared.scale
+        return evidence * shared.boost * math.prod(factors.values()) / (self.score(block).raw_score or 1)
 
     def add_candidates(self, passages: list[StoredPassage], passage_filter: PassageFilter) -> None:
         """Add the matching blocks of more passages to `matching_blocks`."""
@@ -226,30 +232,19 @@ class Ranker:
 
     def _estimate_passages(self, passages: list[StoredPassage]) -> dict[Block, _Estimate]:
         matcher = self.matcher
-        candidates = self._blocks.of(passages)
+        candidates = []
         terms_by_scope: dict[tuple[int, int | None], set[str]] = {}
-        for stored, blocks in candidates:
+        for stored, blocks in self._blocks.of(passages):
             terms = terms_by_scope.setdefault(self._scope(stored), set())
-            terms.update(matcher.context(stored))
-            for block in blocks:
-                terms.update(matcher.found[block])
+            terms.update(matcher.context(stored), *map(matcher.found.__getitem__, blocks))
+            candidates.append((stored, blocks, terms))
 
         estimates = {}
-        for stored, blocks in candidates:
-            number = stored.record.number
-            coverage = matcher.share(terms_by_scope[self._scope(stored)])
-            timeliness = self._factors.timeliness(self._snapshot.date_of(stored.record, stored.passage))
-            note = self._note_scores.get(number, 0) / self._best_note_score
-            if self._boosts.is_collection(stored.record):
-                note = weights.COLLECTION_NOTE_SCORE
-            shared = _PassageEvidence(note * coverage, coverage, timeliness)
-            static_factors = self._boosts.factors(stored)
-            path = stored.record.path
-            if self._boosts.areas.of(path).source == "document" and self._factors.names(path):
-                static_factors["named"] = weights.NAMED_FACTOR
+        for stored, blocks, terms in candidates:
+            shared = self._passage_evidence(stored, matcher.share(terms))
             for block in blocks:
-                if self._matches_words(block, timeliness) or (self._meaning and self._meaning.matches(block)):
-                    estimates[block] = self._estimate(block, shared, static_factors)
+                if self._matches_words(block, shared) or (self._meaning and self._meaning.matches(block)):
+                    estimates[block] = self._estimate(block, shared)
         return estimates
 
     def _scope(self, stored: StoredPassage) -> tuple[int, int | None]:
@@ -258,33 +253,39 @@ class Ranker:
             return stored.record.number, stored.id
         return stored.record.number, None
 
-    def _matches_words(self, block: Block, timeliness: float) -> bool:
-        if self.matcher.matches(block):
-            return True
-        # "What happened yesterday?" shares no word with its answer, so each section from then matches.
-        return timeliness == 1 and not block.before
+    def _passage_evidence(self, stored: StoredPassage, coverage: float) -> _PassageEvidence:
+        _, record, passage = stored
+        timeliness = self._factors.timeliness(self._snapshot.date_of(record, passage))
+        note = self._note_scores.get(record.number, 0) / self._best_note_score
+        if self._boosts.is_collection(record):
+            note = weights.COLLECTION_NOTE_SCORE
+        note *= coverage
+        scale = math.pow(coverage, self._coverage_power)
+        base = weights.EVIDENCE["note"] * note * scale + self._period_weight * timeliness
+        factors = {"date": 1 + weights.DATE_GAIN * timeliness} | self._boosts.factors(stored)
+        if self._boosts.areas.of(record.path).source == "document" and self._factors.names(record.path):
+            factors["named"] = weights.NAMED_FACTOR
+        return _PassageEvidence(note, coverage, timeliness, scale, base, factors, math.prod(factors.values()))
 
-    def _estimate(
-        self, block: Block, shared: _PassageEvidence, static_factors: dict[str, float]
-    ) -> _Estimate:
-        factors = self._factors.of(block, shared.timeliness) | static_factors
-        evidence = self._keyword_evidence(self.matcher.rough_measures(block), shared)
+    def _matches_words(self, block: Block, shared: _PassageEvidence) -> bool:
+        # "What happened yesterday?" shares no word with its answer, so each section from then matches.
+        return self.matcher.matches(block) or (shared.timeliness == 1 and not block.before)
+
+    def _estimate(self, block: Block, shared: _PassageEvidence) -> _Estimate:
+        factors = self._factors.of(block)
+        evidence = self.matcher.rough_evidence(block) * shared.scale + shared.base
         if self._meaning:
             evidence += self._meaning.evidence(block)
-        return _Estimate(evidence * math.prod(factors.values()), shared, factors)
-
-    def _keyword_evidence(self, measures: Mapping[str, float], shared: _PassageEvidence) -> float:
-        evidence = _weighted_sum(measures) + weights.EVIDENCE["note"] * shared.note
-        evidence *= math.pow(shared.coverage, self._coverage_power)
-        return evidence + self._period_weight * shared.timeliness
+        return _Estimate(evidence * shared.boost * math.prod(factors.values()), shared, factors)
 
     def score(self, block: Block) -> ScoredBlock:
         """Return the exact score of one of the `matching_blocks`."""
         if block in self._scored:
             return self._scored[block]
-        _, shared, factors = self._estimates[block]
+        _, shared, own_factors = self._estimates[block]
+        factors = {**own_factors, **shared.factors}
         measures = self.matcher.measures(block)
-        by_words = self._keyword_evidence(measures, shared)
+        by_words = _weighted_sum(measures) * shared.scale + shared.base
         measures["note"] = shared.note
         by_meaning = 0.0
         tier = "keyword"
@@ -292,7 +293,7 @@ class Ranker:
             semantic_measures = self._meaning.measures(block)
             measures |= semantic_measures
             by_meaning = _weighted_sum(semantic_measures)
-            if by_meaning > by_words or not self._matches_words(block, shared.timeliness):
+            if by_meaning > by_words or not self._matches_words(block, shared):
                 tier = "semantic"
         measures["coverage"] = shared.coverage
         raw = (by_words + by_meaning) * math.prod(factors.values())

@@ -51,6 +51,9 @@ class Updates:
         """
         if not self._snapshot.has_dates:
             return
+        matches_are_dated = any(map(self.subject.written_on, self._ranker.matching_blocks))
+        if not matches_are_dated and not self._later.on_subject(hits[0].block, 1):
+            return
         claims = Claims(self.subject, self._ranker, hits)
         if at_least_newest or self._tense == "present" or (self._tense is None and claims.measures):
             newest = self._later.on_subject(hits[0].block, weights.LATER_CANDIDATES + at_least_newest)
@@ -66,7 +69,9 @@ class Updates:
         return self._newer[old]
 
     def _guess_newer(self, old: Block) -> Block | None:
-        if not self._snapshot.has_dates or old not in self._ranker.matching_blocks:
+        if old not in self._ranker.matching_blocks:
+            return None
+        if not self._snapshot.has_dates_from(self.subject.written_by(old)):  # Nothing can be later.
             return None
         run = self.runs.get(old)
         if run and run.value != self.history[-1].value:
