@@ -1,6 +1,7 @@
 """`review` finds what needs a decision, stays quiet about the rest, and gives commands that settle it."""
 
 import json
+import os
 import shlex
 import time
 import typing
@@ -302,6 +303,19 @@ def test_no_secret_is_shown(folder):
     findings = review(folder, max_results=1000)
     assert findings[0]["command"].startswith("memoryd forget MEMORY.md:")
     assert KEY[4:12] not in json.dumps(findings)
+
+
+def test_a_count_reads_only_the_newest_notes_until_a_review_has_read_all(folder, monkeypatch):
+    monkeypatch.setattr("memoryd.lint.review.reviewer.MAX_COUNTED_BYTES", 100)
+    secret = f"- The deploy token is {KEY}\n"
+    folder.write({"MEMORY.md": secret, "docs/old.md": secret, "docs/new.md": secret})
+    for age, path in enumerate(["docs/new.md", "docs/old.md", "MEMORY.md"]):
+        os.utime(folder.root / path, (0, 1000 - age))
+    reviewer = reviewer_of(folder)
+    workspace = folder.workspace
+    assert reviewer.count(workspace, TODAY) == reviewer.count(workspace, TODAY) == 2
+    assert reviewer.review(ReviewRequest(), workspace, TODAY)["total"] == 3
+    assert reviewer.count(workspace, TODAY) == 3
 
 
 def test_no_kind_fills_the_list(folder):

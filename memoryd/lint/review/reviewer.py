@@ -32,6 +32,8 @@ from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 _MAX_LOG_BYTES = 1_000_000  # Only the newest logs are compared with the core files.
+# Each daemon counts when it starts, without being asked. So a count reads only this much of the newest notes.
+MAX_COUNTED_BYTES = 4_000_000
 
 
 @dataclass
@@ -75,8 +77,8 @@ class Reviewer:
         return result
 
     def count(self, workspace: Workspace, today: date) -> int:
-        """Return how many findings a review would have."""
-        return len(self._open(self._find(workspace, today)))
+        """Return how many findings a review would have, but for those in old notes that none has read."""
+        return len(self._open(self._find(workspace, today, newest_only=True)))
 
     def _open(self, found: list[Finding]) -> list[Finding]:
         return ranked(not_dismissed(found, set(self._dismissals.ids())))
@@ -93,7 +95,7 @@ class Reviewer:
         self._dismissals.add(finding_id)
         return finding_id
 
-    def _find(self, workspace: Workspace, today: date) -> list[Finding]:
+    def _find(self, workspace: Workspace, today: date, newest_only: bool = False) -> list[Finding]:
         workspace.scope.presence.require()
         if self._basis != (workspace, today):  # The config and the day decide what has expired.
             self._basis = (workspace, today)
@@ -103,7 +105,11 @@ class Reviewer:
             path: seen for path, seen in workspace.scope.scan().files.items() if not is_conversation(path)
         }
         team = Team(workspace)
-        self._review_notes(workspace, files, today)
+        to_review = files
+        if newest_only:
+            known = {path: seen for path, seen in files.items() if hash((path, seen)) in self._reviewed}
+            to_review = known | dict(_newest_notes(files))
+        self._review_notes(workspace, to_review, today)
         replaced = {line for note in self._notes.values() for line in note.replaced}
         findings = []
         for note in self._notes.values():
@@ -202,6 +208,16 @@ def _correction(workspace: Workspace, path: str) -> tuple[date, str] | None:
     if entry.replaced_by and entry.source in CORE_FILES:
         return entry.expired, match_key(entry.replaced_by)
     return None
+
+
+def _newest_notes(files: Mapping[str, Fingerprint]) -> Iterator[tuple[str, Fingerprint]]:
+    """Yield the core files, and then the notes that were changed last, up to `MAX_COUNTED_BYTES`."""
+    room = MAX_COUNTED_BYTES
+    for path in sorted(files, key=lambda path: (path in CORE_FILES, files[path][1]), reverse=True):
+        if room <= 0:
+            return
+        room -= files[path][0]
+        yield path, files[path]
 
 
 def _newest_logs(workspace: Workspace, files: Mapping[str, Fingerprint]) -> Iterator[tuple[date, str]]:
