@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from memoryd.api.errors import MemorydError, StoppingError
@@ -179,6 +179,7 @@ class Indexer:
             raise
         finally:
             self.progress = None
+        _share_fingerprints(scan, store.records)
         self.scan = scan
         return changes
 
@@ -211,6 +212,14 @@ class Indexer:
         by_path |= self.scan.problems | changes.unreadable
         unused_patterns = workspace.scope.selection.unused_patterns(self.scan)
         self.problems = unused_patterns + [by_path[path] for path in sorted(by_path)]
+
+
+def _share_fingerprints(scan: Scan, records: Mapping[str, IndexRecord]) -> None:
+    """Have the scan use the records' equal fingerprints. Its own would take 250 bytes more for each note."""
+    files = scan.files
+    for path, record in records.items():
+        if files.get(path) == record.fingerprint:
+            files[path] = record.fingerprint
 
 
 def _problem_of(record: IndexRecord, workspace: Workspace) -> Problem:
