@@ -47,8 +47,9 @@ def extract_note(task: ReadTask) -> ExtractedNote:
 def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tuple[IndexRecord, Note]:
     """Parse the file's contents. Return the record with the note's details filled in, and the note."""
     decoded = text_of(contents.data)
+    text = decoded.plain
     try:
-        note = read_note(record.path, decoded.plain, policy)
+        note = read_note(record.path, text, policy)
     except BaseException as error:  # A panic in the Markdown parser does not derive from Exception.
         if isinstance(error, KeyboardInterrupt | SystemExit):
             raise
@@ -57,7 +58,7 @@ def _parse(record: IndexRecord, contents: Contents, policy: Policy | None) -> tu
             f"memoryd failed to parse it ({type(error).__name__}). Please report this."
         ) from error
 
-    marks = tuple(read_marks(decoded.plain))
+    marks = tuple(read_marks(text))
     if is_conversation(record.path):  # Whatever it says, it names no note, links to none and replaces none.
         note = Note(note.title, note.day, names=[], ids=[], passages=note.passages)
         marks = ()

@@ -218,14 +218,15 @@ def find_links(text: str, outline: Outline, mentions: bool = False) -> Iterator[
                 yield from _dotdotgod_links(text[fence.end() : node.end], line)
     prose.append(text[copied_to:])
     whole = "".join(prose)
-    yield from _prose_links(whole)
+    inline = list(patterns.INLINE.finditer(whole))
+    yield from _prose_links(whole, inline)
     if mentions:
-        yield from (Link("mention", path) for path in mentioned_paths(whole))
+        yield from (Link("mention", path) for path in mentioned_paths(whole, inline))
 
 
-def _prose_links(prose: str) -> Iterator[Link]:
+def _prose_links(prose: str, inline: list[re.Match[str]]) -> Iterator[Link]:
     """Yield the links of text that has no code blocks, each with its line."""
-    for found in (_links_in_sentences(prose), _reference_links(prose), _id_links(prose)):
+    for found in (_links_in_sentences(prose, inline), _reference_links(prose), _id_links(prose)):
         line = 1
         counted_to = 0
         for offset, link in found:
@@ -235,9 +236,9 @@ def _prose_links(prose: str) -> Iterator[Link]:
                 yield Link(link.kind, link.target, link.wiki, link.heading, line)
 
 
-def _links_in_sentences(prose: str) -> Iterator[tuple[int, Link | None]]:
+def _links_in_sentences(prose: str, inline: list[re.Match[str]]) -> Iterator[tuple[int, Link | None]]:
     """Yield the offset and link of each Markdown link, wikilink, HTML link and path in a code span."""
-    for match in patterns.INLINE.finditer(prose):
+    for match in inline:
         form = match.lastgroup
         start = match.start()
         if form == "code":

@@ -1,9 +1,8 @@
 """Find the paths that a note names in plain text, with no link or backticks around them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from memoryd.notes.link_patterns import INLINE
 from memoryd.text.terms import CJK
 
 _MAX_PATH_CHARS = 200
@@ -15,11 +14,19 @@ _REVERSED_STEM = re.compile(r"[\w./@+-]{2,200}+(?!~|(?<=//):)")
 _WORDS_BEFORE = re.compile(rf"[^/]{{0,200}}[{CJK}](?=[A-Za-z])")
 
 
-def mentioned_paths(prose: str) -> Iterator[str]:
-    """Yield what looks like a file's path in text that has no code blocks. Only some of these files exist."""
+def mentioned_paths(prose: str, inline: Iterable[re.Match[str]]) -> Iterator[str]:
+    """Yield what looks like a file's path in text that has no code blocks. Only some of these files exist.
+
+    `inline` are the matches of `link_patterns.INLINE` in that text.
+    """
     if not _SUFFIX.search(prose):
         return
-    text = INLINE.sub(_without_link, prose)
+    pieces = []
+    copied_to = 0
+    for match in inline:
+        pieces += [prose[copied_to : match.start()], _without_link(match)]
+        copied_to = match.end()
+    text = "".join(pieces) + prose[copied_to:]
     for suffix in _SUFFIX.finditer(text):
         before = text[max(suffix.start() - _MAX_PATH_CHARS, 0) : suffix.start()]
         if stem := _REVERSED_STEM.match(before[::-1]):

@@ -163,18 +163,22 @@ def _to_nodes(found: list[_RawNode], data: bytes, offset: int) -> list[Node]:
     # The search includes the block's first byte: an item after a tab can start at the line end before it.
     starts = [data.rfind(b"\n", 0, block[1] + 1) + 1 for block in found]
     ends = [block[2] for block in found]
-    is_ascii = data.isascii()
-    char_at = {}
-    previous_byte = 0
-    char = offset
-    for byte in sorted({*starts, *ends}):
-        if is_ascii:
-            char = offset + byte
-        else:
-            char += len(data[previous_byte:byte].decode())
-            previous_byte = byte
-        char_at[byte] = char
+    char_at = _character_offsets(data, [*starts, *ends], offset)
     return [
         Node(kind, char_at[start], char_at[end], depth, quoted, level, title)
         for start, (kind, _, end, depth, quoted, level, title) in zip(starts, found, strict=True)
     ]
+
+
+def _character_offsets(data: bytes, byte_offsets: list[int], first: int) -> range | dict[int, int]:
+    """Map these offsets in UTF-8 `data` to offsets in characters, which count from `first`."""
+    if data.isascii():
+        return range(first, first + len(data) + 1)
+    char_at = {}
+    previous_byte = 0
+    char = first
+    for byte in sorted(set(byte_offsets)):
+        char += len(data[previous_byte:byte].decode())
+        previous_byte = byte
+        char_at[byte] = char
+    return char_at

@@ -34,6 +34,7 @@ _SIGN = (
 # A word, a compound such as "max_results", or a run without spaces such as "倒计时".
 WORD = re.compile(rf"{_SIMPLE_WORD}(?:[-_]++{_SIMPLE_WORD})*+(?:{_SIGN})?|[{CJK}]++|[{UNSPACED}]++")
 _CJK_RUN = re.compile(f"[{CJK}]+")
+_LOWER_CASE_COMPOUND = re.compile(r"[a-z0-9]++(?:[-_][a-z0-9]++)++")
 # Where a compound is split: at "_" or "-", and in utf8|Decoder, max|Results and HTTP|Server.
 _PART_BOUNDARY = re.compile(
     r"[-_]+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
@@ -124,16 +125,20 @@ class _TermCache(dict[str, str]):
     It is a dict with `__missing__`, so that looking up a known chunk runs no Python code.
     """
 
-    limit = 60_000
+    limit = 30_000
 
     def __missing__(self, chunk: str) -> str:
         # The usual case is a simple word, which has no capital after its first letter.
         if chunk.isascii() and chunk.isalnum() and (tail := chunk[1:]) == tail.lower():
             line = stem(chunk)
+        elif _CJK_RUN.fullmatch(chunk):
+            line = " ".join(cjk_ngrams(chunk))
+        elif _LOWER_CASE_COMPOUND.fullmatch(chunk):
+            # Each link and identifier brings new compounds, but their parts are nearly always known.
+            parts = chunk.replace("_", "-").split("-")
+            line = " ".join([stem("".join(parts)), *map(self.__getitem__, parts)])
         elif (words := WORD.findall(chunk)) != [chunk]:
             line = " ".join(filter(None, map(self.__getitem__, words)))
-        elif _CJK_RUN.match(chunk):
-            line = " ".join(cjk_ngrams(chunk))
         else:
             line = " ".join(filter(None, map(stem, forms_of(chunk))))
         # A long chunk seldom comes twice, so it is not cached.

@@ -5,6 +5,7 @@ import pytest
 from memoryd.api.context import RelatedRequest
 from memoryd.context.related import related
 from memoryd.links.graph import Graph
+from memoryd.notes.link_patterns import INLINE
 from memoryd.notes.mentions import mentioned_paths
 
 from support import TODAY
@@ -32,7 +33,7 @@ def related_to(notes, path):
     ],
 )
 def test_paths_are_found_in_plain_text(text, paths):
-    assert list(mentioned_paths(text)) == paths
+    assert list(mentioned_paths(text, INLINE.finditer(text))) == paths
 
 
 def test_a_note_that_names_a_path_without_backticks_is_related(notes):

@@ -11,17 +11,19 @@ _DATA_URI = re.compile(
 _ALPHABET = (string.ascii_letters + string.digits + "+/-_=").encode()  # the URL-safe form has "-" and "_"
 _TO_X = bytes.maketrans(_ALPHABET, b"x" * len(_ALPHABET))
 _MAX_DASH_SHARE = 0.08  # In URL-safe base64 it is about 0.03.
-_SHORTEST_LINE = b"x" * 64
-# One long run, or three or more lines of the width that PEM or MIME has.
-_RUN = re.compile(rb"(?<!x)(?:x{200,}+|(?:x{64}(?:x{12})?\r?\n[ \t]{0,12}+){3,}+(?:x++(?=\r?\n|\Z))?)")
+_LINE_END = rb"(?:x{12})?\r?\n[ \t]{0,12}+"
+# One run of 200 or more, or three or more lines of the width that PEM or MIME has: 64 or 76.
+# The first 64 are spelled out, which lets the engine skip through prose.
+_RUN = re.compile(
+    b"x" * 64 + rb"(?<!x{65})(?:x{136,}+|%b(?:x{64}%b){2,}+(?:x++(?=\r?\n|\Z))?)" % (_LINE_END, _LINE_END)
+)
 
 
 def blob_spans(text: str) -> list[tuple[int, int]]:
     """Return the start and the end of each piece of base64, in order."""
     spans = [match.span(1) for match in _DATA_URI.finditer(text)]
     masked = text.encode("ascii", "replace").translate(_TO_X)
-    if _SHORTEST_LINE in masked:
-        spans += [match.span() for match in _RUN.finditer(masked) if _is_encoded(text[slice(*match.span())])]
+    spans += [match.span() for match in _RUN.finditer(masked) if _is_encoded(text[slice(*match.span())])]
     merged: list[tuple[int, int]] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:
