@@ -1,5 +1,7 @@
 """Read the notes from the disk, and gather what the checks find."""
 
+import functools
+import itertools
 import os
 from collections.abc import Collection, Iterator, Mapping
 
@@ -42,17 +44,19 @@ def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collectio
 
     scan = workspace.scope.scan()
     notes = sorted(path for path in scan.files if is_wanted(path) and not is_conversation(path))
-    findings = set(_CheckRun(workspace, scan.files).findings(notes))
-    for path, problem in scan.problems.items():
-        if is_wanted(path):
-            findings.add(LintFinding(path, 1, "unreadable", problem.message))
-    # A message quotes its note and may end up in the log of a CI run, so it must not show a secret.
-    masked = {message: mask_secrets(message) for message in {finding.message for finding in findings}}
-    shown = [
-        _to_json(finding, masked[finding.message])
-        for finding in sorted(findings)
-        if finding.code not in disabled
+    unreadable = [
+        LintFinding(path, 1, "unreadable", problem.message)
+        for path, problem in scan.problems.items()
+        if is_wanted(path)
     ]
+    # A message quotes its note and may end up in the log of a CI run, so it must not show a secret.
+    masked = functools.cache(mask_secrets)
+    findings = {
+        finding: _to_json(finding, masked(finding.message))
+        for finding in itertools.chain(_CheckRun(workspace, scan.files).findings(notes), unreadable)
+        if finding.code not in disabled
+    }
+    shown = [findings[finding] for finding in sorted(findings)]
     ok = all(finding["severity"] != "error" for finding in shown)
     return {"ok": ok, "files": len(notes), "findings": shown}
 
@@ -97,18 +101,15 @@ class _CheckRun:
             yield from note.findings
             if note.headings:
                 self._headings[path] = note.headings
-            yield from checker.check(path, note.links)
+            # Archived text has left the folder that its links start from, and nobody needs to fix them.
+            if note.links and workspace.areas.of(path).role != "archive":
+                yield from checker.check(path, note.links)
         yield from checker.finish()
 
     def _task(self, path: str) -> CheckTask:
         workspace = self._workspace
-        return CheckTask(
-            workspace.file(path),
-            path,
-            workspace.areas.policy(path),
-            workspace.config.check.core_tokens,
-            is_archived=workspace.areas.of(path).role == "archive",
-        )
+        policy = workspace.areas.policy(path)
+        return CheckTask(workspace.file(path), path, policy, workspace.config.check.core_tokens)
 
     def _read(self, path: str) -> Lines | None:
         """Return None if the note can't be read. The check of that note reports it."""

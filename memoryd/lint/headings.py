@@ -7,11 +7,12 @@ import unicodedata
 from memoryd.notes.lines import Lines
 from memoryd.notes.tags import without_tags
 
-# This matches `{#id}` after a heading, and the `id` or `name` attribute of an HTML tag.
-_EXPLICIT_ID = re.compile(
-    r"""\{:? ?#([^\s{}]{1,300})[ }]|<[a-zA-Z][^<>]{0,300}?\s(?:id|name)=["']?([^"'>]{1,300})"""
+# The ways to write an id. A pattern that starts with a literal is many times quicker than one for all three.
+_IDS = (
+    re.compile(r"\{:? ?#([^\s{}]{1,300})[ }]"),  # `{#id}` after a heading
+    re.compile(r"""<[a-zA-Z][^<>]{0,300}?\s(?:id|name)=["']?([^"'>]{1,300})"""),  # in an HTML tag
+    re.compile(r"\^([A-Za-z0-9-]{1,100})[ \t]*$", re.MULTILINE),  # Obsidian's `^id` at the end of a line
 )
-_BLOCK_ID = re.compile(r"\^([A-Za-z0-9-]{1,100})[ \t]*$", re.MULTILINE)
 # These fragments need no heading: the top of the page, line numbers, quoted text and routes.
 _ALWAYS_VALID = re.compile(r"top|L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|:~:.*|[/!].*")
 _NOT_WORD = re.compile(r"[\W_]+")
@@ -30,8 +31,8 @@ class Headings:
         self._titles = [node.title for node in lines.outline.nodes if node.kind == "heading"]
         names = set(self._titles)
         names.update(without_tags(title.partition("{#")[0]) for title in self._titles)
-        names.update(braced or attribute for braced, attribute in _EXPLICIT_ID.findall(lines.text))
-        names.update(_BLOCK_ID.findall(lines.text))
+        for pattern in _IDS:
+            names.update(pattern.findall(lines.text))
         self._keys = frozenset(map(_key, names))
 
     def has(self, fragment: str) -> bool:

@@ -22,6 +22,14 @@ _ID = re.compile(r"[A-Z]{2,8}-\d{1,5}")
 _LETTER = re.compile(r"[^\W\d]")
 _SHELL_SYNTAX = re.compile(r'^-|[":=]')
 _MAX_UNKEPT_PRIORITY = 25  # that of drafts, backups, skills and templates
+_DEAD_ENDS_AT_ONCE = 2000  # Git is asked about so many missing files in one call.
+
+
+class _Destination(NamedTuple):
+    """Says where a link leads. A link with neither field may not be meant to name a file."""
+
+    file: str | None
+    candidates: list[str]  # where the missing file would be, the likeliest first
 
 
 class _DeadEnd(NamedTuple):
@@ -49,39 +57,53 @@ class LinkChecker:
         self._headings_of = headings_of
         self._missing_files = missing_files
         self._is_folder = functools.cache(lambda path: os.path.isdir(workspace.file(path)))
+        self._folder = ""
+        self._destinations: dict[tuple[str, str, bool], _Destination] = {}  # of the links in that folder
         self._to_headings: list[tuple[str, Link, str]] = []  # a note, its link, and the file that it names
         self._dead_ends: list[_DeadEnd] = []
         self._by_missing_folder: dict[str, list[LintFinding]] = defaultdict(list)
 
     def check(self, path: str, links: list[Link]) -> Iterator[LintFinding]:
         """Check the links of one note. What has to wait for the other notes is left to `finish`."""
+        if folder_of(path) != self._folder:
+            self._folder = folder_of(path)
+            self._destinations.clear()
         for link in links:
-            yield from self._check_link(path, link)
+            file, candidates = self._destination(path, link)
+            if file:
+                if link.heading:
+                    self._to_headings.append((path, link, file))
+            elif candidates:
+                self._dead_ends.append(_DeadEnd(path, link, candidates))
+            elif _is_loose_wikilink(link):
+                yield from self._report_wikilink(path, link)
+        if len(self._dead_ends) >= _DEAD_ENDS_AT_ONCE:
+            yield from self._report_dead_ends()
 
     def finish(self) -> Iterator[LintFinding]:
         """Report the missing headings and files. By now the notes are parsed, so none is parsed twice."""
         for path, link, target_file in self._to_headings:
             yield from self._check_heading(path, link, target_file)
-        # Git is asked about all the missing files at once.
-        paths = {path for end in self._dead_ends for path in (end.source, *end.candidates)}
-        elsewhere = self._missing_files.not_checked_out(paths)
-        for end in self._dead_ends:
-            if elsewhere.isdisjoint(end.candidates) or end.source in elsewhere:
-                yield from self._report_dead_end(end)
+        yield from self._report_dead_ends()
         yield from self._report_missing_folders()
 
-    def _check_link(self, path: str, link: Link) -> Iterator[LintFinding]:
-        files = self._resolver.resolve(link, path)
-        is_related_wikilink = link.wiki and link.kind == "related"
-        if files:
-            if link.heading:
-                self._to_headings.append((path, link, files[0]))
-        elif link.kind in DECLARED_KINDS and not is_related_wikilink:
-            self._check_trace(path, link)
-        elif link.wiki:
-            yield from self._report_wikilink(path, link)
-        else:
-            self._check_markdown_link(path, link)
+    def _destination(self, path: str, link: Link) -> _Destination:
+        """Look a link up once for each folder, since it means the same file in all notes there."""
+        if not link.target:
+            return _Destination(path, [])
+        key = (link.kind, link.target, link.wiki)
+        if key not in self._destinations:
+            self._destinations[key] = self._look_up(path, link)
+        return self._destinations[key]
+
+    def _look_up(self, path: str, link: Link) -> _Destination:
+        if files := self._resolver.resolve(link, path):
+            return _Destination(files[0], [])
+        if _is_loose_wikilink(link):
+            return _Destination(None, [])
+        if link.kind in DECLARED_KINDS:
+            return _Destination(None, self._missing_trace(path, link))
+        return _Destination(None, self._missing_markdown_link(path, link.target))
 
     def _check_heading(self, path: str, link: Link, target_file: str) -> Iterator[LintFinding]:
         if not target_file.endswith(MARKDOWN) or is_placeholder(link.heading):
@@ -97,17 +119,18 @@ class LinkChecker:
             message += f" Did you mean “{closest}”?"
         yield LintFinding(path, link.line, "broken-heading", message)
 
-    def _check_trace(self, path: str, link: Link) -> None:
-        """Keep a traceability field that did not resolve, if it was meant to name a file."""
+    def _missing_trace(self, path: str, link: Link) -> list[str]:
+        """Return the candidates of a traceability field that did not resolve, if it names a missing file."""
         if not _trace_names_a_file(link):
-            return
+            return []
         target = link.target
         bases = ["", *folders_above(path)]
         if target.startswith("."):
             bases = [folder_of(path), ""]
         candidates = [join_path(base, target) for base in bases]
-        if not may_exist(self._workspace, target, candidates):
-            self._dead_ends.append(_DeadEnd(path, link, candidates))
+        if may_exist(self._workspace, target, candidates):
+            return []
+        return candidates
 
     def _report_wikilink(self, path: str, link: Link) -> Iterator[LintFinding]:
         # [[1, 2]] is a matrix, and [[ -f x ]] or [[:alpha:]] is shell code.
@@ -116,26 +139,35 @@ class LinkChecker:
         hint = self._suggester.wikilink_hint(link.target) or " Write the note, or fix the link."
         yield LintFinding(path, link.line, "broken-wikilink", f"[[{link.target}]] matches no file.{hint}")
 
-    def _check_markdown_link(self, path: str, link: Link) -> None:
-        """Keep a Markdown link that did not resolve, if it was meant to name a file."""
-        target = link.target
+    def _missing_markdown_link(self, path: str, target: str) -> list[str]:
+        """Return the candidates of a Markdown link that did not resolve, if it names a missing file."""
         if not _markdown_link_names_a_file(target):
-            return
+            return []
         candidates = self._resolver.candidate_paths(target, path)
         if may_exist(self._workspace, target, candidates):
-            return
+            return []
         if target.startswith("/"):
             # The likeliest root is the one under which most of the path exists.
             candidates.sort(key=lambda candidate: len(self._deepest_existing_folder(candidate)), reverse=True)
-        self._dead_ends.append(_DeadEnd(path, link, candidates))
+        return candidates
+
+    def _report_dead_ends(self) -> Iterator[LintFinding]:
+        """Report the dead ends that have gathered, except those whose file a clone would not have."""
+        paths = {path for end in self._dead_ends for path in (end.source, *end.candidates)}
+        elsewhere = self._missing_files.not_checked_out(paths)
+        for end in self._dead_ends:
+            if elsewhere.isdisjoint(end.candidates) or end.source in elsewhere:
+                yield from self._report_dead_end(end)
+        self._dead_ends.clear()
 
     def _report_dead_end(self, end: _DeadEnd) -> Iterator[LintFinding]:
         """Report a link to a missing file. One into a missing folder is kept for later."""
-        # A log is often written with paths from the root.
-        paths = [*end.candidates, join_path("", end.link.target)]
         area = self._workspace.areas.of(end.source)
-        if area.role == "log" and any(map(self._missing_files.was_removed, paths)):
-            return  # The link was right on its day.
+        if area.role == "log":
+            # A log is often written with paths from the root.
+            paths = [*end.candidates, join_path("", end.link.target)]
+            if any(map(self._missing_files.was_removed, paths)):
+                return  # The link was right on its day.
         finding = self._describe(end)
         if area.role == "log" or area.freshness == "stale" or area.priority <= _MAX_UNKEPT_PRIORITY:
             yield finding._replace(code="old-link")
@@ -184,6 +216,11 @@ class LinkChecker:
             return None
         rest = path.removeprefix(existing).lstrip("/")
         return join_path(existing, rest.partition("/")[0])
+
+
+def _is_loose_wikilink(link: Link) -> bool:
+    """Return whether this is a wikilink that may name a note that has yet to be written."""
+    return link.wiki and (link.kind == "related" or link.kind not in DECLARED_KINDS)
 
 
 def _trace_names_a_file(link: Link) -> bool:

@@ -25,7 +25,6 @@ class CheckTask(NamedTuple):
     path: str  # the path from the workspace root
     policy: Policy | None
     core_tokens: int
-    is_archived: bool
 
 
 class CheckedNote(NamedTuple):
@@ -49,10 +48,7 @@ def check_note(task: CheckTask) -> CheckedNote:
     findings = list(check_text(path, lines, task.policy, task.core_tokens))
     if is_jsonl(path) or is_abstract(path):
         return CheckedNote(findings, [])
-    links = []
-    # Archived text has left the folder that its links start from, and nobody needs to fix them.
-    if not task.is_archived:
-        links = list(filter(_is_checkable, find_links(_without_obsidian_comments(lines), lines.outline)))
+    links = list(filter(_is_checkable, find_links(_without_obsidian_comments(lines), lines.outline)))
     return CheckedNote(findings, links, Headings(lines))
 
 

@@ -4,6 +4,7 @@ They are parts of regular expressions, for text in lower case.
 """
 
 import re
+from collections.abc import Iterable
 
 # "password", "passphrase", "db_pass", "pwd", "pw" or "密码".
 # Any value after one of these is a secret, however weak it looks.
@@ -27,8 +28,7 @@ LABEL = f"{PASSWORD}|{KEY}"
 
 _LABEL = re.compile(LABEL)
 # Every label has one of these stems. Searching for each in turn is many times quicker than for LABEL.
-_STEMS = [re.compile(stem) for stem in ("pass", "pw", "secret", "token", "credential", "key", "code")]
-_CHINESE_STEM = re.compile("[密令钥鑰码碼]")
+_STEMS = ("pass", "pw", "secret", "token", "credential", "key", "code", *"密令钥鑰码碼")
 _STEM_REACH = 12  # A whole label lies within this many characters of its stem.
 
 Span = tuple[int, int]
@@ -41,16 +41,35 @@ def lower_case(text: str) -> str:
 
 def lines_with_labels(lower: str) -> list[Span]:
     """Return the lines that may have a label, in order. No other line has one."""
-    stems = _STEMS
-    if not lower.isascii():
-        stems = [*_STEMS, _CHINESE_STEM]
     lines = []
     end = 0
-    for offset in sorted(match.start() for stem in stems for match in stem.finditer(lower)):
+    for offset in _offsets_of(_STEMS, lower):
         if offset >= end and _LABEL.search(lower, max(offset - _STEM_REACH, 0), offset + _STEM_REACH):
             start, end = line_at(lower, offset)
             lines.append((start, end))
     return lines
+
+
+def lines_with(words: Iterable[str], text: str) -> list[Span]:
+    """Return the lines that have one of these words, in order."""
+    lines = []
+    end = 0
+    for offset in _offsets_of(words, text):
+        if offset >= end:
+            start, end = line_at(text, offset)
+            lines.append((start, end))
+    return lines
+
+
+def _offsets_of(words: Iterable[str], text: str) -> list[int]:
+    """Return the sorted offsets at which these words start."""
+    offsets = []
+    for word in words:
+        offset = text.find(word)
+        while offset >= 0:
+            offsets.append(offset)
+            offset = text.find(word, offset + 1)
+    return sorted(offsets)
 
 
 def line_at(text: str, offset: int) -> Span:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from memoryd.redaction.distant_labels import Place, find_places
-from memoryd.redaction.labels import KEY, PASSWORD, Span, lines_with_labels, lower_case
+from memoryd.redaction.labels import KEY, PASSWORD, Span, lines_with, lines_with_labels, lower_case
 from memoryd.redaction.values import ASCII_WORD, PLACEHOLDER, Secret, is_key, is_password, is_random
 
 # The BEGIN line of a PEM private key and then, as group 1, its header fields and its lines of Base64.
@@ -54,6 +54,8 @@ _IN_COMMAND = re.compile(
     r"|curl [^\n]{0,80}?(?<= )(?:-u|--user) +['\"]?[\w.@-]{1,64}:|<password>(?=[^<\s]{1,200}</))"
     r"['\"]?([!#-&(-;=?-_a-~]{6,200}+)"
 )
+# Each of those commands has one of these words, which are quicker to search for.
+_COMMAND_HINTS = ("pass", "mysql", "identified by ", "curl ")
 # A label with its value: "**api key**: `VALUE`", "password is VALUE", "密码改为 VALUE" or "密码VALUE".
 _LABELLED = re.compile(
     rf"(?P<label>(?P<password>{PASSWORD})|{KEY})"
@@ -120,14 +122,18 @@ def _known_by_form(text: str) -> Iterator[Secret]:
             yield Secret(*match.span(1), "key")
 
 
+def _on_lines_with(hints: tuple[str, ...], pattern: re.Pattern[str], lower: str) -> Iterator[re.Match[str]]:
+    """Search only the lines that have one of the hints. The pattern must never match a line end."""
+    for line in lines_with(hints, lower):
+        yield from pattern.finditer(lower, *line)
+
+
 def _in_commands(text: str, lower: str) -> Iterator[Secret]:
-    for match in _IN_COMMAND.finditer(lower):
+    for match in _on_lines_with(_COMMAND_HINTS, _IN_COMMAND, lower):
         start, end = match.span(1)
         if not match[1].isdigit() and is_password(text[start:end], quoted=False):
             yield Secret(start, end, "password")
-    if not any(hint in lower for hint in _TOKEN_HINTS):
-        return
-    for match in _TOKEN.finditer(lower):
+    for match in _on_lines_with(_TOKEN_HINTS, _TOKEN, lower):
         start, end = match.span(1)
         if is_random(text[start:end]):
             yield Secret(start, end, "token")
