@@ -162,6 +162,8 @@ class Walk:
                 if end in self._seeds or end in visited or (chain and kind in IMPLIED_KINDS):
                     continue
                 strength = score * EDGES[kind][0]
+                if chain and strength < _MIN_SCORE:  # This saves counting the edges of `end`, which is slow.
+                    continue
                 if kind not in DECLARED_KINDS:
                     strength *= self._hub_factor(end) ** 0.3
                 if strength >= _MIN_SCORE or not chain:

@@ -1,22 +1,26 @@
 """The notes as the map and the graph show them: without secrets, and without what search hides."""
 
 import posixpath
+import re
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 
-from memoryd.index.queries import all_of, among, term
+from memoryd.index.queries import all_of, among, between
 from memoryd.index.schema import IndexRecord
 from memoryd.index.snapshot import PassageFilter, Snapshot
 from memoryd.notes.items import has_expired
-from memoryd.notes.links import pack_links
+from memoryd.notes.links import pack_links, unpack_links
 from memoryd.notes.outline import read_outline
 from memoryd.notes.passages import Passage
 from memoryd.notes.tags import without_tags
 from memoryd.redaction.secrets import mask_secrets
 from memoryd.workspace.areas import is_abstract, is_archive_entry, is_conversation
 from memoryd.workspace.workspace import Workspace
+
+_ESCAPE = re.compile(r"[%&\\]")  # One of these starts each escape that a link's target can have.
 
 _cache: weakref.WeakKeyDictionary[Snapshot, "ShownNotes"] = weakref.WeakKeyDictionary()
 
@@ -48,15 +52,20 @@ class ShownNotes(Mapping[str, IndexRecord]):
             if record.digest and not (is_abstract(path) or is_archive_entry(path) or is_conversation(path))
         }
         with_expired = snapshot.notes_with_hidden_passages(today).intersection(self.as_indexed)
-        self._partly_expired = _with_visible_passages(with_expired, snapshot, today)
-        for path in with_expired - self._partly_expired:
-            del self.as_indexed[path]
+        self._partly_expired: dict[str, list[int]] = {}  # the ids of each note's expired passages
+        for path, ids in _expired_ids(with_expired, snapshot, today).items():
+            if len(ids) < self.as_indexed[path].passages:
+                self._partly_expired[path] = ids
+            else:
+                del self.as_indexed[path]
 
     def __getitem__(self, path: str) -> IndexRecord:
+        note = self.as_indexed[path]
         if path not in self._partly_expired:
-            return self.as_indexed[path]
+            return note
         if path not in self._remainders:
-            self._remainders[path] = _without_expired(self.as_indexed[path], self._snapshot, self.today)
+            expired_ids = self._partly_expired[path]
+            self._remainders[path] = _without_expired(note, expired_ids, self._snapshot, self.today)
         return self._remainders[path]
 
     def __contains__(self, path: object) -> bool:
@@ -81,33 +90,45 @@ def shown_notes(snapshot: Snapshot, workspace: Workspace, today: date) -> ShownN
     return notes
 
 
-def _with_visible_passages(paths: set[str], snapshot: Snapshot, today: date) -> set[str]:
-    """Return those of these notes that have a passage that has not expired. No passage is loaded."""
+def _expired_ids(paths: set[str], snapshot: Snapshot, today: date) -> dict[str, list[int]]:
+    """Return the ids of the expired passages in each of these notes. No passage is loaded."""
     if not paths:
-        return set()
+        return {}
     numbers = [snapshot.records[path].number for path in paths]
-    query = all_of(term("kind", "passage"), among("note", numbers))
-    visible = snapshot.dated_ids(query, PassageFilter(today), None)
-    return {snapshot.record_of(passage.id).path for passage in visible}
+    query = all_of(between("hidden_from", 0, today.toordinal()), among("note", numbers))
+    ids = defaultdict(list)
+    for passage in snapshot.dated_ids(query, PassageFilter(), None):
+        ids[snapshot.record_of(passage.id).path].append(passage.id)
+    return ids
 
 
-def _without_expired(note: IndexRecord, snapshot: Snapshot, today: date) -> IndexRecord:
+def _without_expired(
+    note: IndexRecord, expired_ids: list[int], snapshot: Snapshot, today: date
+) -> IndexRecord:
     """Remove the title, links and anchors that come from expired passages."""
-    passages = [stored.passage for stored in snapshot.passages_of_note(note, PassageFilter(), note.passages)]
-    expired = [passage for passage in passages if has_expired(passage.expires, today)]
-    kept = [passage for passage in passages if not has_expired(passage.expires, today)]
+    expired = [stored.passage for stored in snapshot.by_id(expired_ids, PassageFilter())]
     title = note.title
     if any(title in passage.opens for passage in expired):
         title = posixpath.splitext(posixpath.basename(note.path))[0]
     lost_links = _packed_links(expired) - {""}
     if lost_links:
-        lost_links -= _packed_links(kept)
+        # Parsing is slow, so it is kept to the passages that may repeat one of those links.
+        targets = [link.target for link in unpack_links("\n".join(lost_links))]
+        kept = [
+            stored.passage for stored in snapshot.passages_of_note(note, PassageFilter(today), note.passages)
+        ]
+        lost_links -= _packed_links([passage for passage in kept if _may_link_to(targets, passage.text)])
     return replace(
         note,
         title=title,
         links="\n".join(link for link in note.links.split("\n") if link not in lost_links),
         anchors=tuple(anchor for anchor in note.anchors if not has_expired(anchor.expires, today)),
     )
+
+
+def _may_link_to(targets: list[str], text: str) -> bool:
+    """Return whether the text has one of these targets, or an escape behind which one could be."""
+    return any(target in text for target in targets) or _ESCAPE.search(text) is not None
 
 
 def _packed_links(passages: list[Passage]) -> set[str]:

@@ -194,6 +194,14 @@ def test_what_has_expired_leaves_the_graph_the_day_after_its_expiry(notes):
     assert "Passing" not in str(export(GraphRequest(), graph))
 
 
+@pytest.mark.parametrize("written", ["a_b.md", "a%5Fb.md", r"a\_b.md", "a&#95;b.md"])
+def test_an_expired_link_stays_if_a_lasting_passage_repeats_it(notes, written):
+    log = f"- [P2|expire:2026-07-01] [x](a_b.md) [y](c.md)\n\n# Lasting\n[x]({written})\n"
+    notes.index({"memory/log.md": log, "memory/a_b.md": "text", "memory/c.md": "text"})
+    graph = graph_of(notes, today=date(2026, 7, 2))
+    assert all_edges(graph) == {"memory/log.md": {"memory/a_b.md": "link"}}
+
+
 @pytest.mark.parametrize(
     ("title", "form", "label"),
     [
