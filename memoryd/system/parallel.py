@@ -1,8 +1,9 @@
-"""Spread the calls of a function over the cores, in child processes."""
+"""Spread the calls of a function over the cores: this process takes one, and child processes the others."""
 
 import contextlib
 import gc
 import subprocess
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import TypeVar
@@ -13,9 +14,11 @@ from memoryd.system.cores import cores
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_MAX_CHILDREN = 8
-_BATCH = 16  # So many results travel in one message.
+_MAX_PROCESSES = 8
+_BATCH = 16  # So many tasks, or their results, travel in one message.
+_BATCHES_AHEAD = 4  # A child is given so many, so that it has work while this process is busy.
 _STALL_SECONDS = 60
+_GC_THRESHOLD = 100_000  # Reference counting frees most objects, so frequent collections would find nothing.
 
 
 def map_in_children(
@@ -25,27 +28,57 @@ def map_in_children(
 
     This process does the work that no child delivers, so an error in the function is raised here.
     """
-    batches = [tasks[start : start + _BATCH] for start in range(0, len(tasks), _BATCH)]
-    wanted = min(_MAX_CHILDREN, cores(), len(batches))
+    batches = deque(tasks[start : start + _BATCH] for start in range(0, len(tasks), _BATCH))
+    wanted = min(_MAX_PROCESSES, cores(), len(batches)) - 1
     children: list[Child] = []
+    usual_threshold = gc.get_threshold()
+    gc.set_threshold(_GC_THRESHOLD)
     try:
         with contextlib.suppress(OSError):
-            while in_parallel and wanted > 1 and len(children) < wanted:
+            while in_parallel and len(children) < wanted:
                 children.append(Child(_serve, function, timeout=_STALL_SECONDS, stderr=subprocess.DEVNULL))
-        # A long send waits for its child to start, so all of them are started first.
-        for position, child in enumerate(children):
-            with _closing_on_failure(child):
-                child.connection.send(batches[position :: len(children)])
-        for position, batch in enumerate(batches):
-            results = None
-            if children:
-                child = children[position % len(children)]
-                with _closing_on_failure(child):
-                    results = child.connection.recv()
-            yield from results or map(function, batch)
+        yield from _share(function, batches, children)
     finally:
+        gc.set_threshold(*usual_threshold)
         for child in children:
             child.end()
+
+
+def _share(
+    function: Callable[[Task], Result], batches: deque[Sequence[Task]], children: list[Child]
+) -> Iterator[Result]:
+    """Yield the results of all batches. Rather than wait for a child, do the next batch here."""
+    # Each batch that has been begun, in order, with the child that has it or else with its results.
+    begun: deque[tuple[Sequence[Task], Child | list[Result]]] = deque()
+
+    def give_batch(child: Child) -> None:
+        if batches and not child.connection.closed:
+            batch = batches.popleft()
+            begun.append((batch, child))
+            with _closing_on_failure(child):
+                child.connection.send(batch)
+
+    for child in children * _BATCHES_AHEAD:
+        give_batch(child)
+    while begun or batches:
+        if batches and (not begun or _is_at_work(begun[0][1])):
+            batch = batches.popleft()
+            begun.append((batch, [function(task) for task in batch]))
+            continue
+        batch, source = begun.popleft()
+        if isinstance(source, Child):
+            results = None
+            with _closing_on_failure(source):
+                results = source.connection.recv()
+            give_batch(source)
+            yield from results or map(function, batch)
+        else:
+            yield from source
+
+
+def _is_at_work(source: object) -> bool:
+    """Return whether this is a child that has not begun to send its next results."""
+    return isinstance(source, Child) and not source.connection.closed and not source.connection.poll()
 
 
 @contextlib.contextmanager
@@ -59,6 +92,6 @@ def _closing_on_failure(child: Child) -> Iterator[None]:
 
 def _serve(parent: Connection, function: Callable[[Task], Result]) -> None:
     """Send back the results of each batch. This runs in the child."""
-    gc.set_threshold(100_000)  # The process is short-lived, and reference counting frees most objects.
-    for batch in parent.recv():
-        parent.send([function(task) for task in batch])
+    gc.set_threshold(_GC_THRESHOLD)
+    while True:
+        parent.send([function(task) for task in parent.recv()])

@@ -192,6 +192,23 @@ def test_links_in_obsidian_comments_are_not_reported(folder, text, lines):
     assert codes(folder.write({"a.md": text})) == [f"a.md:{line}: broken-link" for line in lines]
 
 
+def test_one_link_is_judged_by_the_folder_of_each_note(folder):
+    text = "[x](b.md) [y](#own)"
+    folder.write({"a/a.md": text, "a/b.md": "# Own", "a/c/a.md": text, "a/d.md": f"{text}\n# Own"})
+    assert codes(folder) == [
+        "a/a.md:1: broken-heading",
+        "a/c/a.md:1: broken-heading",
+        "a/c/a.md:1: broken-link",
+    ]
+
+
+def test_links_into_a_missing_folder_are_one_finding_however_many_they_are(folder, monkeypatch):
+    monkeypatch.setattr("memoryd.lint.links._DEAD_ENDS_AT_ONCE", 2)
+    folder.write({f"{number}.md": "[x](gone/a.md)" for number in range(5)})
+    (finding,) = findings_of(folder)
+    assert "5 links in 5 notes" in finding
+
+
 def test_child_processes_find_the_same_as_one_process(folder, monkeypatch):
     text = (
         "# Title\n[a](gone.md) [b](01.md#title) [c](39.md#none)\n\npassword: hunter22\n- [P1|expire:soon] x\n"

@@ -31,6 +31,7 @@ RANDOM = "q7Zt2LmX9vB4" + "nR8cK1wYe5Hd" + "3JfU6gPa0sTo"
         ("sshpass -p '{}' ssh box", "Tr0ub4dor", "password"),
         ("curl -s -u admin:{} localhost", "Tr0ub4dor", "password"),
         ("<password>{}</password>", "Tr0ub4dor", "password"),
+        ("CREATE USER app IDENTIFIED BY '{}';", "Tr0ub4dor", "password"),
         ("login --password {}", "Tr0ub4dor", "password"),
         ("'password' => '{}',", "Tr0ub4dor", "password"),
         (r'"\"password\": \"{}\""', "Tr0ub4dor", "password"),
