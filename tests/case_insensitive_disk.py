@@ -54,6 +54,11 @@ class Disk(mfusepy.Operations):
         times = {name: getattr(found, f"{name}_ns") for name in ("st_atime", "st_mtime", "st_ctime")}
         return {name: getattr(found, name) for name in plain} | times
 
+    def statfs(self, path):
+        found = os.statvfs(self.store)
+        names = ("f_bsize", "f_frsize", "f_blocks", "f_bfree", "f_bavail", "f_namemax")
+        return {name: getattr(found, name) for name in names}
+
     def readdir(self, path, fh):
         folder = self.stored(path)
         for name in os.listdir(folder):

@@ -11,6 +11,7 @@ from memoryd.api.wording import to_the_minute
 from memoryd.doctor.diagnosis import Diagnosis
 from memoryd.embedding.model.files import PULL_COMMAND, find_model
 from memoryd.system.paths import CONFIG_NAME
+from memoryd.system.spelling import spelling_on_disk
 from memoryd.workspace.workspace import Workspace
 
 _MAX_FILES = 10
@@ -140,6 +141,6 @@ def _janitor(workspace: Workspace, janitor: JanitorStatus) -> Diagnosis:
 def _uncommitted(root: str, paths: list[str]) -> Diagnosis:
     """Return the hint about the janitor's uncommitted changes. Its fix commits these paths and no others."""
     git = f"git -C {shlex.quote(root)}"
-    names = shlex.join(paths)
+    names = shlex.join(spelling_on_disk(root, path) for path in paths)  # git matches the exact case
     fix = f"{git} add -- {names} && {git} commit -m 'Tidy the memory' -- {names}"
     return Diagnosis("janitor", "hint", "Its changes are not committed, and can stop a pull.", fix)

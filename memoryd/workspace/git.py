@@ -12,6 +12,7 @@ from memoryd.api.errors import MemorydError
 from memoryd.system.git import TIMEOUT_SECONDS, GitError, run_git
 from memoryd.system.paths import plain_git_folder, work_tree
 from memoryd.system.spelling import spelling_on_disk
+from memoryd.workspace.patterns import to_nfc
 
 # Each of these files in the git folder shows that an operation is under way. REBASE_HEAD and AUTO_MERGE are
 # not listed, because they stay after the operation has ended.
@@ -94,6 +95,7 @@ class Git:
     def commit_only(self, paths: Collection[str], message: str) -> None:
         """Commit these paths as they are on disk. Whatever else is staged stays staged."""
         listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        paths = list(self._names_in_git(paths).values())
         literal = {path: f":(literal){path}" for path in paths}
         # `commit --only` takes only files that git knows. `--intent-to-add` makes one known but not staged.
         known = set(self.run("ls-files", "-z").split("\0"))
@@ -170,20 +172,31 @@ class Git:
         if not paths:
             return []
         on_disk = {path: spelling_on_disk(self.root, path) for path in paths}  # git matches the exact case
-        tops = {path.partition("/")[0] for path in on_disk.values()}  # a command line can't hold every path
+        in_git = self._names_in_git(on_disk.values())
+        tops = {path.partition("/")[0] for path in in_git.values()}  # a command line can't hold every path
         changed = self.changed(tops, committing)
-        return sorted(path for path in on_disk if path in changed or on_disk[path] in changed)
+        return sorted(path for path in on_disk if path in changed or in_git[on_disk[path]] in changed)
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Return those of `paths` that are ignored and not tracked. Raise GitError if git can't tell."""
+        # The `./` keeps git from reading a leading colon as pathspec syntax.
+        asked = {path: f"./{name}" for path, name in self._names_in_git(paths).items()}
         try:
-            # The `./` keeps git from reading a leading colon as pathspec syntax.
-            listed = self.run("check-ignore", "-z", "--stdin", stdin=(f"./{path}" for path in paths))
+            listed = set(self.run("check-ignore", "-z", "--stdin", stdin=asked.values()).split("\0"))
         except GitError as error:
             if error.status == 1:  # no path is ignored
                 return set()
             raise
-        return {path.removeprefix("./") for path in listed.split("\0") if path}
+        return {path for path, name in asked.items() if name in listed}
+
+    def _names_in_git(self, paths: Collection[str]) -> dict[str, str]:
+        """Map each path to git's name for it. On a Mac, git composes the names that the disk has in NFD."""
+        composed = {path: to_nfc(path) for path in paths}
+        if all(path == name for path, name in composed.items()):
+            return composed
+        if self.ask("config", "--bool", "core.precomposeUnicode") == "true":
+            return composed
+        return {path: path for path in paths}
 
     def read_objects(self, names: list[str]) -> dict[str, bytes]:
         """Return the contents of the named git objects. Those that do not exist are left out."""

@@ -1,6 +1,7 @@
 """Test a disk that ignores case. These tests run on a Mac, and on Linux through `.ci/case-insensitive`."""
 
 import os
+import subprocess
 import unicodedata
 from datetime import date
 from pathlib import Path
@@ -91,6 +92,29 @@ def test_the_janitor_tidies_and_commits_a_memory_in_another_case(folder, home):
     for entry in result["archived"]:
         folder.restore(entry["id"])
     assert [name for name in files if "quince" in folder.read(name)] == list(files)
+
+
+def test_the_janitor_commits_a_note_whose_name_is_decomposed(folder, home):
+    (home / "config.toml").write_text("janitor.commit = true")
+    composed = "memory/café.md"
+    decomposed = unicodedata.normalize("NFD", composed)
+    folder.write({composed: f"# Coffee\n\n{EXPIRED}"}).commit()
+    folder.git("config", "core.precomposeUnicode", "true")
+    os.rename(folder.root / composed, folder.root / decomposed)
+    # Git on Linux composes no name, so it would list the file a second time, as untracked.
+    folder.write({".git/info/exclude": decomposed})
+    result = folder.janitor()
+    assert (len(result["archived"]), result["errors"], result["warnings"]) == (1, [], [])
+    assert folder.git("status", "--porcelain") == ""
+
+
+def test_doctors_command_commits_a_memory_in_another_case(space):
+    space.write({"Memory.md": f"# Core\n\n{EXPIRED}", "Memory/a.md": "plum"}).commit()
+    space.call("janitor")
+    findings = space.json("doctor")["findings"]
+    (fix,) = [found["fix"] for found in findings if "not committed" in found["message"]]
+    subprocess.run(fix, shell=True, check=True)
+    assert space.git("status", "--porcelain") == ""
 
 
 def test_a_folder_named_memory_in_another_case_is_no_workspace(folder):

@@ -1,10 +1,12 @@
 """A scan leaves out what git ignores, and nothing else. The real git says what that is."""
 
 import random
+import unicodedata
 
 import pytest
 
 from memoryd.workspace.ignore import Ignores
+from memoryd.workspace.privacy import Privacy
 
 from support import Folder
 
@@ -131,3 +133,9 @@ def test_a_pattern_with_many_wildcards_does_not_hang_a_scan(folder):
     notes = {"a" * 200 + ".md", "a/" * 60 + "x.md"}
     folder.write(dict.fromkeys(notes, "x") | {".gitignore": "*a" * 40 + "*b\n" + "**/a/" * 30 + "b"})
     assert scanned(folder) == notes
+
+
+def test_a_decomposed_name_stays_private_where_git_composes_names(repository):
+    note = unicodedata.normalize("NFD", "memory/santé.md")
+    repository.write({".gitignore": "santé.md", note: "x"}).git("config", "core.precomposeUnicode", "true")
+    assert Privacy(repository.workspace).would_leak(note, "memory/archive/a.md")
