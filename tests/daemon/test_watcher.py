@@ -113,3 +113,22 @@ def test_a_note_that_git_starts_to_track_is_not_a_missed_event(folder, start):
     pending.sweep()
     assert pending.paths == {"build/b.md"}
     assert not pending.unreported()
+
+
+def test_a_hard_link_from_a_backup_is_not_a_missed_event(folder, start):
+    folder.write({"a.md": "kiwi", "b.md": "fig"})
+    pending = start()
+
+    def link_and_check():  # it is repeated, because a change within the clock's tick leaves the ctime as it is
+        os.link(folder.root / "a.md", backup)
+        backup.unlink()
+        pending.sweep()
+        return "a.md" in pending.paths
+
+    backup = folder.root.parent / "backup.md"
+    eventually(link_and_check)
+    os.link(folder.root / "b.md", backup)
+    backup.write_text("written through the other link")
+    pending.sweep()
+    assert pending.paths == {"a.md", "b.md"}
+    assert not pending.unreported()

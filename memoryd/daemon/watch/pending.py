@@ -16,7 +16,7 @@ from dataclasses import replace
 from memoryd.api.problems import Problem
 from memoryd.daemon.watch.watcher import RESTART_COMMAND, ROOT, Watcher
 from memoryd.system.paths import is_within
-from memoryd.workspace.files import CLOCK_TICK_NS, fingerprint_of
+from memoryd.workspace.files import CLOCK_TICK_NS, Fingerprint, fingerprint_of
 from memoryd.workspace.scan import Scan
 from memoryd.workspace.scope import Scope
 
@@ -213,6 +213,7 @@ class PendingChanges:
         """Return whether the watcher should have reported that this file differs.
 
         It can't see behind symlinks. A file that entered or left the scope by a new rule has no event either.
+        Nor has one that is changed through another hard link, or that gains or loses such a link.
         """
         if any(is_within(path, link) for link in links):
             return False
@@ -220,9 +221,19 @@ class PendingChanges:
         if not self._left_out.isdisjoint([path, *folders]):
             return False
         try:
-            return os.stat(self._scope().file(path)).st_ctime_ns > self._swept_ns - CLOCK_TICK_NS
+            found = os.stat(self._scope().file(path))
         except OSError:
             return True
+        if found.st_nlink > 1 or _only_ctime_differs(self._baseline.files.get(path), found):
+            return False
+        return found.st_ctime_ns > self._swept_ns - CLOCK_TICK_NS
+
+
+def _only_ctime_differs(before: Fingerprint | None, found: os.stat_result) -> bool:
+    if before is None:
+        return False
+    size, mtime, _, inode = before
+    return (size, mtime, inode) == (found.st_size, found.st_mtime_ns, found.st_ino)
 
 
 def _at_or_below(places: set[str], paths: Collection[str]) -> set[str]:
