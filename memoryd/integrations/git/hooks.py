@@ -41,7 +41,10 @@ def _signal_line(name: str) -> str:
 
 
 def _without_signal(name: str, text: str) -> str:
-    return text.replace(lfs.appendix(_signal_line(name)), "").replace(_signal_line(name), "")
+    line = _signal_line(name)
+    for ours in (lfs.appendix(line), line, lfs.ADVICE):
+        text = text.replace(ours, "")
+    return text
 
 
 def _run_backup_lines(name: str) -> str:
@@ -146,6 +149,8 @@ class Hooks:
             script = _HEADER + line
             if self._has_backup(name):  # our wrapper was deleted
                 script += _run_backup_lines(name)
+            elif name in lfs.HOOKS:
+                script += lfs.ADVICE
             edits.write(file, script, note, mode=0o755)
 
     def _link_neighbours(self) -> None:

@@ -5,6 +5,8 @@ It compares only the first 1,024 bytes, without the white space around them. So 
 
 HOOKS = ("post-merge", "post-checkout", "post-commit")
 FIRST_HOOK = "pre-push"  # LFS installs this one before it stops at a hook of ours
+# LFS prints a hook that is in its way, so this comment puts the remedy into its error message.
+ADVICE = "# If Git LFS says that this hook already exists, run `memoryd connect git` again.\n"
 
 _COMPARED_BYTES = 1024
 

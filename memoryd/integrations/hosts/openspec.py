@@ -16,6 +16,7 @@ RULE = (
     "specs and the logs with two or three words: `memoryd search WORDS --role spec`, and `--role log`. Read "
     "only the lines you need with `memoryd get`, and cite what bears on the change."
 )
+_CONFIG_FILES = ("openspec/config.yaml", "openspec/config.yml")  # OpenSpec reads the first that exists
 _MAX_ALIASES = 20
 _MARKER = "  # memoryd\n"  # ends each line that we add
 _KEY_LINE = re.compile(r"^(?P<indent>[ ]*)(?P<name>rules|proposal):[ ]*(?:#.*)?\n", re.MULTILINE)
@@ -117,10 +118,18 @@ def _patches(root: str) -> list[Patch]:
             text = "schema: spec-driven\n"
         return _edited(text, connecting)
 
-    file = "openspec/config.yml"
-    if not os.path.exists(os.path.join(root, file)):
-        file = "openspec/config.yaml"
-    return [Patch(file, apply, "a rule for proposals")]
+    existing = [file for file in _CONFIG_FILES if os.path.exists(os.path.join(root, file))]
+    used, *unused = existing or _CONFIG_FILES[:1]
+    patches = [Patch(used, apply, "a rule for proposals")]
+    patches += [Patch(file, _without_rule, "OpenSpec does not read this file") for file in unused]
+    return patches
+
+
+def _without_rule(text: str, connecting: bool) -> str:
+    """Remove the rule that an earlier `connect` put in a file which OpenSpec does not read."""
+    if _MARKER not in text:
+        return text
+    return _edited(text, connecting=False)
 
 
 OPENSPEC = Host(_patches, programs=("openspec",), markers=("openspec",))

@@ -62,6 +62,7 @@ def test_git_lfs_recognises_a_hook_that_has_our_line(repository, home, monkeypat
     else:
         connection.connect(str(repository.root))
         if order == "LFS later":
+            assert "run `memoryd connect git` again" in repository.read(".git/hooks/post-commit")[:1024]
             install(repository, "pre-push", lfs_hook("pre-push"))
         else:
             install(repository, "post-commit", hook.replace("\n", "\n" + OLD_LINE, 1))

@@ -174,6 +174,14 @@ def test_the_openspec_rule_goes_into_a_config_that_ends_in_yml(folder):
     assert yaml.safe_load(folder.read("openspec/config.yml"))["rules"]["proposal"] == [RULE]
 
 
+def test_the_openspec_rule_moves_to_config_yaml_which_openspec_prefers(folder):
+    text = "schema: spec-driven\n"
+    OPENSPEC.connect(str(folder.write({"openspec/config.yml": text}).root), dry_run=False)
+    OPENSPEC.connect(str(folder.write({"openspec/config.yaml": text}).root), dry_run=False)
+    assert yaml.safe_load(folder.read("openspec/config.yaml"))["rules"]["proposal"] == [RULE]
+    assert folder.read("openspec/config.yml") == text
+
+
 @pytest.mark.parametrize("action", [CODEX.connect, CODEX.disconnect])
 def test_what_codex_adds_to_its_config_is_kept_or_the_edit_is_refused(folder, action):
     file = ".codex/config.toml"
