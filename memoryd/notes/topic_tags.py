@@ -11,7 +11,8 @@ from memoryd.text.scripts import MARKS
 
 _MAX_TAGS = 500
 # "#travel" or "#work/hiring", at the start of a word. The "#" comes first, so the engine skips through prose.
-_INLINE = re.compile(rf"#(?<![^\s*，。；、：（]#)([\w{MARKS}/-]{{1,100}}+)")
+# "(#travel)" is a tag too, but a link such as "[a](#travel)" or "url(#travel)" is not.
+_INLINE = re.compile(rf"#(?<![^\s*,(，。；、：（「【]#)(?<![\]A-Za-z]\(#)([\w{MARKS}/-]{{1,100}}+)")
 _CODE_SPAN_OR_WIKILINK = re.compile(r"`[^`\n]{1,1000}+`|\[\[[^\[\]\n]{1,300}+\]\]")
 
 

@@ -183,6 +183,7 @@ def test_a_sample_password_is_a_secret_only_in_the_memory(folder):
     [
         ("a %% [[gone]] %% b\n[x](gone.md)", [2]),
         ("%%\n[x](gone.md)\n\n[[gone]]\n%%\n[x](gone.md)", [6]),
+        ("- item\n  %%\n  [x](gone.md)\n\n  [[gone]]\n  %%\n- [x](gone.md)", [7]),
         ("`%%` [x](gone.md) `%%`", [1]),
         ("up 5%%\n\n[x](gone.md)\n\ndown 5%%", [3]),
         ("```\n%% mermaid\n```\n[x](gone.md)\n```\n%% again\n```", [4]),

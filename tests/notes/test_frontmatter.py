@@ -27,7 +27,11 @@ def test_aliases_may_be_separated_by_commas(written, aliases):
         "dc.title: Other\ntitle: Birds, mostly",
         "og:type: page\ntitle: Birds, mostly",
         "$schema: x.json\ntitle: Birds, mostly",
+        "Last seen (UTC): noon\ntitle: Birds, mostly",
+        "📅 due:\ntitle: Birds, mostly",
+        "  dc.title: Other\n  title: Birds, mostly",
         '{"title": "Birds, mostly"}',
+        r'{"icon": "\ud83d\udc26", "title": "Birds, mostly"}',
         '{\n\t"title": "Birds, mostly",\n\t"tags": ["sea"]\n}',
     ],
 )

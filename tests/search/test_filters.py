@@ -10,7 +10,8 @@ TAGGED = {
     "spaces.md": "---\ntags: travel work\n---\nA plan.\n",
     "inline.md": "# Notes\n\nA plan.\n\n## Later\n\nBook it. #travel/japan，#旅行\n",
     "loose.md": '---\ntags: "red, blue"\n---\nA plan. **#urgent** <!-- #travel --> [[trips #travel]]\n',
-    "none.md": "# travel\n\nA plan: PR #512, [a](#travel), b.md#travel, `x #travel` and #traveller.\n\n```\n#travel\n```\n",
+    "marks.md": "A plan (#hotel,#train) 「#车票」\n",
+    "none.md": "# travel\n\nA plan: PR (#512), [a](#travel), url(#travel), b.md#travel, `x #travel` and #traveller.\n\n```\n#travel\n```\n",
 }
 
 
@@ -25,6 +26,7 @@ def test_a_tag_is_found_in_frontmatter_and_in_text(notes):
         "旅行": ["commas.md", "inline.md"],
         "travel, work": ["spaces.md"],
         "red,blue,urgent": ["loose.md"],
+        "hotel,train,车票": ["marks.md"],
         "512": [],
     }
     assert {tag: sorted(set(notes.paths("plan", tag=tag, max_results=20))) for tag in expected} == expected

@@ -6,7 +6,9 @@ from collections.abc import Callable
 # A line end before a list item, a heading or a blank line.
 _NEXT_BLOCK = re.compile(r"\n[ \t]*[-*#\n\r]")
 # A code span, or else "%% a comment %%". One that opens in mid-line must close in its paragraph.
-_OBSIDIAN = re.compile(r"`[^`\n]*+`|(^%%(?:[^%]|%(?!%))*+%%|%%(?:[^%\n]|%(?!%)|\n(?!\n))*+%%)", re.MULTILINE)
+_OBSIDIAN = re.compile(
+    r"`[^`\n]*+`|(^[ \t]*+%%(?:[^%]|%(?!%))*+%%|%%(?:[^%\n]|%(?!%)|\n(?!\n))*+%%)", re.MULTILINE
+)
 
 
 def obsidian_comments(text: str) -> list[tuple[int, int]]:

@@ -1,5 +1,6 @@
 """Read the YAML block at the top of a note as flat strings."""
 
+import json
 import re
 from dataclasses import dataclass, field
 
@@ -41,13 +42,24 @@ class Frontmatter:
 def read_frontmatter(text: str) -> Frontmatter:
     """Read a note's frontmatter. The result is empty if the note has none."""
     block = _BLOCK.match(text, 0, _MAX_CHARS)
-    if not block or not _FIRST_FIELD.match(block[1]):
-        return Frontmatter()  # a block without fields is prose between two horizontal rules
+    if not block:
+        return Frontmatter()
     try:
-        fields = _from_yaml(block[1])
+        fields = _from_yaml(_as_yaml(block[1]))
     except (yaml.YAMLError, UnicodeError):
         fields = {}
+    has_plain_key = any(_FIELD.match(f"{key}:") for key in fields)
+    if not has_plain_key and not _FIRST_FIELD.match(block[1]):
+        return Frontmatter()  # a block without fields is prose between two horizontal rules
     return Frontmatter(fields or _line_by_line(block[1]), block.end())
+
+
+def _as_yaml(source: str) -> str:
+    """Write JSON again without its escapes. YAML refuses the pair of escapes that JSON has for an emoji."""
+    try:
+        return json.dumps(json.loads(source), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return source
 
 
 def _from_yaml(source: str) -> dict[str, list[str]]:
