@@ -58,6 +58,8 @@ class Semantic:
         is_ready = self._is_ready(model)
         if self._builder.model == model and (vectors := self._builder.vectors):
             status["coverage"] = {"done": vectors.covered, "total": vectors.total}
+        elif snapshot := self._snapshot():  # No vectors are loaded, as between a purge and the next try.
+            status["coverage"]["total"] = sum(1 for record in snapshot.records.values() if record.passages)
         if failure := self._runner.failure:
             status["state"] = "failed"
             return _with_cause(status, failure)

@@ -20,6 +20,7 @@ from memoryd.api.errors import MemorydError, StoppingError, describe
 from memoryd.embedding.model.background import SENTENCES
 from memoryd.embedding.model.embedder import Rows
 from memoryd.embedding.model.files import Endpoint, EndpointError, ModelChangedError
+from memoryd.embedding.proxies import name_socks_version
 from memoryd.embedding.replies import error_message, read_vectors, seconds_in
 from memoryd.redaction.secrets import MASK, mask_secrets
 
@@ -62,6 +63,7 @@ class EndpointClient:
         except OSError:  # A systemd unit that was written with no endpoint forbids it.
             advice = "If it runs as a service, run `memoryd service install` again."
             raise self._error(f"can't be reached, as the daemon may not use the network. {advice}") from None
+        name_socks_version()
         try:
             # A redirect would take the notes and the key to a place that the user did not name.
             self._http = httpx2.Client(

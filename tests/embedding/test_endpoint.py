@@ -173,6 +173,14 @@ def test_a_server_that_hangs_holds_up_neither_search_nor_forget_nor_stop(space, 
     assert server.sent.count("zebrafish") == 1
 
 
+def test_status_counts_the_notes_after_a_forget_while_the_server_fails(space, server):
+    server.refuses = lambda texts: refusal(401)
+    space.write(NOTES | {"memory/door.md": "The door opens with zebrafish.\n"}).call("index")
+    space.call("forget", target="zebrafish", yes=True)
+    semantic = space.status()["semantic"]
+    assert (semantic["state"], semantic["coverage"]) == ("failed", {"done": 0, "total": 2})
+
+
 def test_texts_go_in_batches_that_shrink_to_what_the_server_takes(client, server):
     texts = [f"text {number}" for number in range(70)]
     rows = client.embed(texts, None)

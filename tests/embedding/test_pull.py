@@ -21,12 +21,15 @@ class Mirror:
     def __init__(self):
         self.requests = []
         self.damaged = False
+        self.is_gated = False
 
     def answer(self, request, _):
         self.requests.append(request)
         if request.path.startswith("/api/models/"):
             info = {"id": NAME, "sha": "a" * 40, "siblings": [{"rfilename": name} for name in FILES]}
             return 200, {}, json.dumps(info).encode()
+        if self.is_gated:
+            return 401, {}, b""
         data = FILES[request.path.rpartition("/")[2]]
         headers = {
             "ETag": hashlib.sha256(data).hexdigest(),
@@ -108,9 +111,16 @@ def test_a_download_with_the_wrong_checksum_is_refused(mirror):
     assert not Path(cache_folder(NAME)).exists()
 
 
-def test_a_socks_proxy_is_no_obstacle(mirror, monkeypatch):
+def test_a_refused_download_says_that_a_mirror_gets_no_token(mirror):
+    mirror.is_gated = True
+    with pytest.raises(MemorydError, match="needs HF_TOKEN, which is never sent to a mirror"):
+        hub.fetch(NAME, print)
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks"])
+def test_a_socks_proxy_is_no_obstacle(mirror, monkeypatch, scheme):
     """The client needs SOCKS support as soon as the variable is set, even for a host that is exempt."""
-    monkeypatch.setenv("ALL_PROXY", mirror.url.replace("http", "socks5"))
+    monkeypatch.setenv("ALL_PROXY", mirror.url.replace("http", scheme))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     assert hub.fetch(NAME, print)
     hub.hub.close_session()

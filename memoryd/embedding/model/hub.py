@@ -25,6 +25,7 @@ from memoryd.embedding.model.files import (
     files_of,
     find_model,
 )
+from memoryd.embedding.proxies import name_socks_version
 from memoryd.system.locks import locked
 from memoryd.system.writes import save_json
 
@@ -55,14 +56,18 @@ def fetch(name: str, report: Callable[[str], None]) -> bool:
         except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it uses.
             description = str(error).strip() or type(error).__name__
             cause = description.split("\n")[0].rstrip(".")
-            raise MemorydError(
-                f"Can't fetch {name}: {cause}. Check the name, the network and the disk's free space. "
-                "HF_ENDPOINT names a mirror."
-            ) from error
+            raise MemorydError(f"Can't fetch {name}: {cause}. {_remedy(error)}") from error
         save_json(os.path.join(partial, MANIFEST), {"graph": graph, "checksums": checksums})
         shutil.rmtree(folder, ignore_errors=True)
         os.rename(partial, folder)
         return True
+
+
+def _remedy(error: Exception) -> str:
+    refusals = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+    if isinstance(error, HfHubHTTPError) and error.response.status_code in refusals:
+        return "Check the name. A private or gated model needs HF_TOKEN, which is never sent to a mirror."
+    return "Check the name, the network and the disk's free space. HF_ENDPOINT names a mirror."
 
 
 def _is_cached(name: str) -> bool:
@@ -79,6 +84,7 @@ def _is_cached(name: str) -> bool:
 
 def _download(name: str, folder: str, report: Callable[[str], None]) -> tuple[str, dict[str, str]]:
     """Download and verify the model's files. Return the path of its graph, and the SHA-256 of each file."""
+    name_socks_version()
     repository, _, wanted_revision = name.partition("@")
     if name == DEFAULT_MODEL:
         revision = _DEFAULT_REVISION
