@@ -1,5 +1,6 @@
 """Read the notes from the disk, and gather what the checks find."""
 
+import contextlib
 import functools
 import itertools
 import os
@@ -13,7 +14,7 @@ from memoryd.lint.headings import Headings
 from memoryd.lint.links import LinkChecker
 from memoryd.lint.missing_files import MissingFiles
 from memoryd.lint.moved_files import Suggester
-from memoryd.lint.one_note import CheckTask, check_note, read_lines
+from memoryd.lint.one_note import CheckedNote, CheckTask, check_note, opening_of, read_lines
 from memoryd.notes.formats.frontmatter import read_frontmatter
 from memoryd.notes.lines import Lines
 from memoryd.notes.note import read_note
@@ -26,7 +27,6 @@ from memoryd.workspace.inventory import files_on_disk
 from memoryd.workspace.workspace import Workspace
 
 _MIN_PARALLEL_BYTES = 4_000_000  # Less is checked in about the time that child processes take to start.
-_TITLE_CHARS = 300  # A note's title is expected within this many characters after its frontmatter.
 
 
 def run_checks(workspace: Workspace, paths: Collection[str], disabled: Collection[str]) -> CheckResult:
@@ -78,14 +78,20 @@ class _CheckRun:
         self._workspace = workspace
         self._notes = notes
         self._headings: dict[str, Headings | None] = {}
-        self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, self._read_ids)
-        self._note_resolver = Resolver(workspace.root, notes, self._read_ids)
+        self._openings: dict[str, str] = {}
+        self._checked: Iterator[tuple[str, CheckedNote]] = iter(
+            ()
+        )  # the notes whose links are still to check
+        read_ids = functools.cache(self._read_ids)
+        self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, read_ids)
+        self._note_resolver = Resolver(workspace.root, notes, read_ids)
         self._suggester = Suggester(self._resolver, workspace.git)
         self._missing_files = MissingFiles(workspace)
 
     def findings(self, paths: list[str]) -> Iterator[LintFinding]:
         """Run every check on these notes."""
         workspace = self._workspace
+        self._checked = self._check_each(paths)
         # Anchors come first, because the suggester stops guessing after so many hints.
         for path in sorted(set(CORE_FILES).intersection(paths)):
             if lines := self._read(path):
@@ -95,16 +101,24 @@ class _CheckRun:
         checker = LinkChecker(
             workspace, self._resolver, self._suggester, self._missing_files, self._headings_of
         )
-        in_parallel = sum(self._notes[path][0] for path in paths) >= _MIN_PARALLEL_BYTES
-        tasks = [self._task(path) for path in paths]
-        for path, note in zip(paths, map_in_children(check_note, tasks, in_parallel), strict=True):
+        while checked := next(self._checked, None):  # `_read_ids` may replace the iterator meanwhile.
+            path, note = checked
             yield from note.findings
-            if note.headings:
-                self._headings[path] = note.headings
             # Archived text has left the folder that its links start from, and nobody needs to fix them.
             if note.links and workspace.areas.of(path).role != "archive":
                 yield from checker.check(path, note.links)
         yield from checker.finish()
+
+    def _check_each(self, paths: list[str]) -> Iterator[tuple[str, CheckedNote]]:
+        """Check each note by itself, and keep what the links to it may need."""
+        in_parallel = sum(self._notes[path][0] for path in paths) >= _MIN_PARALLEL_BYTES
+        tasks = [self._task(path) for path in paths]
+        for path, note in zip(paths, map_in_children(check_note, tasks, in_parallel), strict=True):
+            if note.headings:
+                self._headings[path] = note.headings
+            if note.opening is not None:
+                self._openings[path] = note.opening
+            yield path, note
 
     def _task(self, path: str) -> CheckTask:
         workspace = self._workspace
@@ -129,13 +143,19 @@ class _CheckRun:
                 self._headings[path] = Headings(lines)
         return self._headings[path]
 
-    def _read_ids(self) -> Iterator[tuple[str, list[str]]]:
-        """Yield each note's path with its ids and aliases."""
+    def _read_ids(self) -> list[tuple[str, list[str]]]:
+        """Return each note's path with its ids and aliases."""
+        # The remaining notes are checked now, so that none has to be read twice.
+        self._checked = iter(list(self._checked))
+        ids = []
         for path in self._notes:
-            try:
-                text = read_text(self._workspace.file(path)).plain
-            except (UnreadableNoteError, OSError):
-                continue
-            # Ids come from the frontmatter and the title, so the rest need not be parsed.
-            opening = text[: read_frontmatter(text).end + _TITLE_CHARS]
-            yield path, read_note(path, opening).ids
+            with contextlib.suppress(UnreadableNoteError, OSError):
+                ids.append((path, read_note(path, self._opening(path)).ids))
+        return ids
+
+    def _opening(self, path: str) -> str:
+        """Return the start of a note. Only one that is not being checked has to be read for it."""
+        if path in self._openings:
+            return self._openings[path]
+        text = read_text(self._workspace.file(path)).plain
+        return opening_of(text, read_frontmatter(text))

@@ -17,6 +17,8 @@ from memoryd.notes.outline import Outline, read_outline
 from memoryd.workspace.areas import is_abstract
 from memoryd.workspace.files import UnreadableNoteError, read_text
 
+_TITLE_CHARS = 300  # A note's title is expected within this many characters after its frontmatter.
+
 
 class CheckTask(NamedTuple):
     """Names a note, and carries what is needed to check it."""
@@ -33,6 +35,7 @@ class CheckedNote(NamedTuple):
     findings: list[LintFinding]
     links: list[Link]
     headings: Headings | None = None
+    opening: str | None = None  # None if the note can't be read
 
 
 def check_note(task: CheckTask) -> CheckedNote:
@@ -46,10 +49,16 @@ def check_note(task: CheckTask) -> CheckedNote:
     except UnreadableNoteError as error:
         return CheckedNote([LintFinding(path, 1, "unreadable", f"skipped: {error}")], [])
     findings = list(check_text(path, lines, task.policy, task.core_tokens))
+    opening = opening_of(lines.text, lines.outline.frontmatter)
     if is_jsonl(path) or is_abstract(path):
-        return CheckedNote(findings, [])
+        return CheckedNote(findings, [], None, opening)
     links = list(filter(_is_checkable, find_links(_without_obsidian_comments(lines), lines.outline)))
-    return CheckedNote(findings, links, Headings(lines))
+    return CheckedNote(findings, links, Headings(lines), opening)
+
+
+def opening_of(text: str, frontmatter: Frontmatter) -> str:
+    """Return the part of a note that its ids come from: the frontmatter and the title."""
+    return text[: frontmatter.end + _TITLE_CHARS]
 
 
 def read_lines(file: str, path: str) -> Lines:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from memoryd.lint.findings import LintFinding
 from memoryd.notes.formats.conflicts import find_conflicts
+from memoryd.notes.formats.jsonl import is_jsonl
 from memoryd.notes.items import Policy, read_items
 from memoryd.notes.lines import Lines
+from memoryd.notes.tags import find_tags
 from memoryd.redaction.secrets import reportable_secrets
 from memoryd.text.terms import count_tokens
 
@@ -27,9 +29,17 @@ def check_text(path: str, lines: Lines, policy: Policy | None, core_tokens: int)
         yield LintFinding(path, lines.number_at(secret.start) + 1, "secret", message)
     if not policy:  # The janitor does not manage this note, so its tags mean nothing.
         return
-    yield from _check_tags(path, lines, policy)
+    if _may_have_faulty_tag(path, lines, policy):
+        yield from _check_tags(path, lines, policy)
     if policy.core:
         yield from _check_size(path, text, core_tokens)
+
+
+def _may_have_faulty_tag(path: str, lines: Lines, policy: Policy) -> bool:
+    """Return False for a note such as a log whose tags are all well formed. Reading its items is slow."""
+    if policy.core or is_jsonl(path) or lines.outline.frontmatter.first("priority"):
+        return True
+    return any(tag.problem for tag in find_tags(lines.text))
 
 
 def _check_tags(path: str, lines: Lines, policy: Policy) -> Iterator[LintFinding]:

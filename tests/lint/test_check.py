@@ -210,6 +210,12 @@ def test_links_into_a_missing_folder_are_one_finding_however_many_they_are(folde
     assert "5 links in 5 notes" in finding
 
 
+def test_an_alias_is_found_in_a_later_note_and_in_one_that_is_not_checked(folder):
+    folder.write({"a.md": "[[Rounds]]", "b.md": "[x](gone.md)", "c.md": "---\naliases: Rounds\n---\n"})
+    assert codes(folder) == ["b.md:1: broken-link"]
+    assert findings_of(folder, "a.md") == []
+
+
 def test_child_processes_find_the_same_as_one_process(folder, monkeypatch):
     text = (
         "# Title\n[a](gone.md) [b](01.md#title) [c](39.md#none)\n\npassword: hunter22\n- [P1|expire:soon] x\n"
