@@ -25,6 +25,7 @@ def listed_by_git(folder):
 @pytest.fixture
 def repository(folder):
     folder.git("init")
+    folder.git("config", "core.ignoreCase", "false")  # On a Mac, `init` sets it to true.
     return folder.write(dict.fromkeys(NOTES, "x"))
 
 
