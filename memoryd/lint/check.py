@@ -14,7 +14,7 @@ from memoryd.lint.headings import Headings
 from memoryd.lint.links import LinkChecker
 from memoryd.lint.missing_files import MissingFiles
 from memoryd.lint.moved_files import Suggester
-from memoryd.lint.one_note import CheckedNote, CheckTask, check_note, opening_of, read_lines
+from memoryd.lint.one_note import CheckedNote, CheckTask, check_notes, opening_of, read_lines
 from memoryd.notes.formats.frontmatter import read_frontmatter
 from memoryd.notes.lines import Lines
 from memoryd.notes.note import read_note
@@ -113,7 +113,7 @@ class _CheckRun:
         """Check each note by itself, and keep what the links to it may need."""
         in_parallel = sum(self._notes[path][0] for path in paths) >= _MIN_PARALLEL_BYTES
         tasks = [self._task(path) for path in paths]
-        for path, note in zip(paths, map_in_children(check_note, tasks, in_parallel), strict=True):
+        for path, note in zip(paths, map_in_children(check_notes, tasks, in_parallel), strict=True):
             if note.headings:
                 self._headings[path] = note.headings
             if note.opening is not None:

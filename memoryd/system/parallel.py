@@ -13,18 +13,19 @@ from memoryd.system.cores import cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+BatchFunction = Callable[[Sequence[Task]], list[Result]]  # It returns one result for each task.
 
 _MAX_PROCESSES = 8
-_BATCH = 16  # So many tasks, or their results, travel in one message.
-_BATCHES_AHEAD = 4  # A child is given so many, so that it has work while this process is busy.
+_BATCH = 32  # So many tasks, or their results, travel in one message.
+_BATCHES_AHEAD = 3  # A child is given so many, so that it has work while this process is busy.
 _STALL_SECONDS = 60
 _GC_THRESHOLD = 100_000  # Reference counting frees most objects, so frequent collections would find nothing.
 
 
 def map_in_children(
-    function: Callable[[Task], Result], tasks: Sequence[Task], in_parallel: bool
+    function: BatchFunction[Task, Result], tasks: Sequence[Task], in_parallel: bool
 ) -> Iterator[Result]:
-    """Yield `function(task)` for each task in order. The function must change nothing.
+    """Call `function` with batches of the tasks, and yield the results in order. It must change nothing.
 
     This process does the work that no child delivers, so an error in the function is raised here.
     """
@@ -45,7 +46,7 @@ def map_in_children(
 
 
 def _share(
-    function: Callable[[Task], Result], batches: deque[Sequence[Task]], children: list[Child]
+    function: BatchFunction[Task, Result], batches: deque[Sequence[Task]], children: list[Child]
 ) -> Iterator[Result]:
     """Yield the results of all batches. Rather than wait for a child, do the next batch here."""
     # Each batch that has been begun, in order, with the child that has it or else with its results.
@@ -63,7 +64,7 @@ def _share(
     while begun or batches:
         if batches and (not begun or _is_at_work(begun[0][1])):
             batch = batches.popleft()
-            begun.append((batch, [function(task) for task in batch]))
+            begun.append((batch, function(batch)))
             continue
         batch, source = begun.popleft()
         if isinstance(source, Child):
@@ -71,7 +72,7 @@ def _share(
             with _closing_on_failure(source):
                 results = source.connection.recv()
             give_batch(source)
-            yield from results or map(function, batch)
+            yield from results or function(batch)
         else:
             yield from source
 
@@ -90,8 +91,8 @@ def _closing_on_failure(child: Child) -> Iterator[None]:
         child.connection.close()
 
 
-def _serve(parent: Connection, function: Callable[[Task], Result]) -> None:
+def _serve(parent: Connection, function: BatchFunction[Task, Result]) -> None:
     """Send back the results of each batch. This runs in the child."""
     gc.set_threshold(_GC_THRESHOLD)
     while True:
-        parent.send([function(task) for task in parent.recv()])
+        parent.send(function(parent.recv()))
