@@ -30,11 +30,9 @@ class Terms:
     forms: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
-    def _clauses(self) -> list[Query]:
-        """A weighted query for each term and each synonym."""
-        clauses = []
-        for word, weight in self.weights.items():
-            clauses.append(Query.boost_query(term("body", word), weight))
+    def _sufficient_clauses(self) -> list[Query]:
+        """A weighted query for each needed term and each synonym. Any one of them makes a match."""
+        clauses = [Query.boost_query(term("body", word), self.weights[word]) for word in self.needed]
         for word in self.needed:
             clauses.append(Query.boost_query(term("context", word), _CONTEXT_BOOST * self.weights[word]))
         for line, weight in self.synonyms.items():
@@ -42,8 +40,18 @@ class Terms:
         return clauses
 
     @cached_property
+    def _other_clauses(self) -> list[Query]:
+        """A weighted query for each term that only adds to the score of a match."""
+        others = [word for word in self.weights if word not in self.needed]
+        return [Query.boost_query(term("body", word), self.weights[word]) for word in others]
+
+    @property
+    def _clauses(self) -> list[Query]:
+        return [*self._sufficient_clauses, *self._other_clauses]
+
+    @cached_property
     def in_passages_of_one_note(self) -> Query:
-        """A simpler `in_passages`. It takes a third of the work, and chooses as well within one note."""
+        """A simpler `in_passages`. It takes less work, and chooses as well within one note."""
         if self.exact:
             return self.in_passages
         return any_of(self._clauses)
@@ -51,17 +59,12 @@ class Terms:
     @cached_property
     def in_passages(self) -> Query:
         """The query that finds and scores passages."""
-        clauses = self._clauses
         if self.exact:
-            return only_if(any_of(clauses), [phrase_query(self.phrase)])
+            return only_if(any_of(self._clauses), [phrase_query(self.phrase)])
+        extras = self._other_clauses
         if len(self.phrase) > 1:
-            clauses = [*clauses, Query.boost_query(phrase_query(self.phrase), _PHRASE_BOOST)]
-        if len(self.needed) == len(self.weights):
-            return any_of(clauses)
-        needed = [term("body", word) for word in self.needed]
-        needed += [term("context", word) for word in self.needed]
-        needed += [phrase_query(line.split()) for line in self.synonyms]
-        return only_if(any_of(clauses), [any_of(needed)])
+            extras = [*extras, Query.boost_query(phrase_query(self.phrase), _PHRASE_BOOST)]
+        return _better_with(any_of(self._sufficient_clauses), extras)
 
     @property
     def or_any_passage(self) -> Query:
@@ -90,8 +93,7 @@ class Terms:
         """The query that finds and scores whole notes. A note with all needed terms scores higher."""
         clauses = [Query.boost_query(self._in_note(word), weight) for word, weight in self.weights.items()]
         if 1 < len(self.needed) <= 8:
-            needed = [self._in_note(word) for word in self.needed]
-            clauses.append(all_of(*needed))
+            return _better_with(any_of(clauses), [all_of(*map(self._in_note, self.needed))])
         return any_of(clauses)
 
     def _in_note(self, word: str) -> Query:
@@ -162,6 +164,13 @@ def only_if(query: Query, conditions: Iterable[Query], unless: Iterable[Query] =
     if not clauses:
         return query
     return Query.boolean_query([(Occur.Must, query), *clauses])
+
+
+def _better_with(query: Query, extras: Collection[Query]) -> Query:
+    """Match what `query` matches, and add the score of each of the `extras` that matches too."""
+    if not extras:
+        return query
+    return Query.boolean_query([(Occur.Must, query), *((Occur.Should, extra) for extra in extras)])
 
 
 def phrase_query(terms: Sequence[str]) -> Query:

@@ -53,9 +53,13 @@ class QueryFactors:
 
     def names(self, path: str) -> bool:
         """Whether the query has the whole name of this note, or of a folder above it."""
+        asked = self._query.terms.weights.keys()
         for name in path.rpartition(".")[0].split("/"):
+            first_word, _, _ = name.partition("-")
+            if not _terms_of_name(first_word) <= asked:  # This saves the analysis of most names.
+                continue
             parts = _terms_of_name(name)
-            if parts and parts <= self._query.terms.weights.keys():
+            if parts and parts <= asked:
                 return True
         return False
 

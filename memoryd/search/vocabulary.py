@@ -48,5 +48,7 @@ def translations_of(text: str, asked: Terms) -> dict[str, str]:
 
 @lru_cache(maxsize=8)
 def _chinese_words(text: str) -> list[tuple[str, list[str]]]:
+    if text.isascii():
+        return []
     runs = filter(is_cjk, WORD.findall(QUESTION_WORDS.sub(" ", text)))
     return [entry for run in runs for entry in translate(run)]
