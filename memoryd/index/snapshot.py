@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import tantivy
 from tantivy import DocAddress, Query
@@ -75,6 +75,10 @@ class DatedId(NamedTuple):
     id: int
     day: int  # the ordinal of the date that its heading or its note states, or 0
     score: float
+
+
+def _only_passages(hits: list[tuple[Any, DocAddress]]) -> list[tuple[int, DocAddress]]:
+    return [hit for hit in hits if hit[0] is not None]
 
 
 class Snapshot(TermStatistics):
@@ -310,8 +314,7 @@ class Snapshot(TermStatistics):
                 return False  # This is much quicker to find out.
             query = self._filtered(terms.in_passages, replace(passage_filter, today=None))
             hits = self._searcher.search(query, limit, count=False).hits
-            days = self._searcher.fast_field_values("hidden_from", [address for _, address in hits])
-        return any(day and day <= today.toordinal() for day in days)
+        return any(self._are_hidden([address for _, address in hits], today))
 
     def passages_of_note(
         self, record: IndexRecord, passage_filter: PassageFilter, limit: int
@@ -413,9 +416,7 @@ class Snapshot(TermStatistics):
 
     def _count(self, query: Query) -> int:
         with reading():
-            # With an order by a field, Tantivy works out no scores.
-            found = self._searcher.search(query, 1, count=True, order_by_field="note")
-        return int(found.count)  # type: ignore[attr-defined]
+            return int(self._searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]
 
     def _count_with_any(self, field: str, values: Collection[str]) -> int:
         """Count the notes that have one of `values` in `field`. That seldom needs a search."""
@@ -448,6 +449,25 @@ class Snapshot(TermStatistics):
 
         The best come first. With `order_by`, "id" gives reading order and "day" gives the newest first.
         """
+        today = passage_filter.today
+        if today and self._first_hidden_day <= today.toordinal():
+            # A query that excludes the hidden passages must list them all. It is cheaper to drop them after.
+            hits = self._hits(query, replace(passage_filter, today=None), 2 * limit, order_by)
+            hidden = self._are_hidden([address for _, address in hits], today)
+            shown = [hit for hit, is_hidden in zip(hits, hidden, strict=True) if not is_hidden]
+            if len(shown) >= limit or len(hits) < 2 * limit:
+                return _only_passages(shown[:limit])
+        return _only_passages(self._hits(query, passage_filter, limit, order_by))
+
+    def _are_hidden(self, addresses: list[DocAddress], today: date) -> list[bool]:
+        with reading():
+            days = self._searcher.fast_field_values("hidden_from", addresses)
+        return [day is not None and day <= today.toordinal() for day in days]
+
+    def _hits(
+        self, query: Query, passage_filter: PassageFilter, limit: int, order_by: _Order
+    ) -> list[tuple[Any, DocAddress]]:
+        """Return the id and the address of each document that the query finds. A note's own has no id."""
         query = self._filtered(query, passage_filter)
         order = tantivy.Order.Desc
         if order_by == "id":
@@ -457,7 +477,7 @@ class Snapshot(TermStatistics):
             if order_by != "id" and hits:
                 addresses = [address for _, address in hits]
                 hits = list(zip(self._searcher.fast_field_values("id", addresses), addresses, strict=True))
-        return [hit for hit in hits if hit[0] is not None]  # A note's own document has no id.
+        return hits
 
     def _load(self, hits: list[tuple[int, DocAddress]]) -> list[StoredPassage]:
         passages = []
