@@ -19,6 +19,7 @@ _MIN_COPY_TOKENS = 16  # a shorter block, such as "tests pass", can mean somethi
 _MIN_FILL = MAX_SNIPPET_CHARS // 2  # a snippet shorter than this may take part of a further line
 _MIN_SECTION_CHARS = 80  # with less room than this, a further section is not fetched
 _ONLY_HEADINGS = re.compile(r"(?:#.*+\s*+)++")
+_LINE = re.compile(r"[^\n]*+\n(?:\s*\n)?|[^\n]++")  # with the blank lines after it
 _SEQUEL = re.compile(
     r"\W*+(?:(?:the |root )?(?:solution|fix|workaround|resolution|answer|cause|result|outcome)"
     r"|解[决決](?:方案|方法|[办辦]法)?|修[复復]|原因|根因|[结結][果论論])\W*+",
@@ -79,7 +80,7 @@ def grow(block: Block, blocks: Blocks, taken: Collection[Snippet], relevance: Re
     if not draft.snippet:
         return None
     lines = {side: _lines_outward(block, side) for side in (_BEFORE, _AFTER)}
-    own_line = {side: lines[side][0] for side in lines}
+    own_line = {side: _by_sentence(lines[side][0], side) for side in lines}
     draft.extend(own_line)
 
     open_sides = [side for side in lines if not own_line[side]]  # these reached the end of the line
@@ -89,7 +90,7 @@ def grow(block: Block, blocks: Blocks, taken: Collection[Snippet], relevance: Re
     if len(draft.snippet.text) < _MIN_FILL:
         # The next line is too long, so take some of its sentences.
         next_line = {side: lines[side][-len(left)] for side, left in whole_lines.items() if left}
-        draft.extend(next_line)
+        draft.extend({side: _by_sentence(line, side) for side, line in next_line.items()})
 
     # A problem's solution often has a heading of its own, so any room that is left goes to further sections.
     for side in (_AFTER, _BEFORE):
@@ -204,16 +205,19 @@ class _Draft:
             line += leading.count("\n")
             text = text[leading.rfind("\n") + 1 :]  # the first line keeps its indentation
         text = text.rstrip()
+        if not 0 < len(text) <= MAX_SNIPPET_CHARS:
+            return None
         snippet = Snippet(text, line, line + text.count("\n"))
-        if not 0 < len(text) <= MAX_SNIPPET_CHARS or any(map(snippet.overlaps, self._taken)):
+        if self._taken and any(map(snippet.overlaps, self._taken)):
             return None
         return snippet
 
 
 def _lines_outward(block: Block, side: int, room: int = MAX_SNIPPET_CHARS) -> list[deque[_Piece]]:
-    """Return the sentences on one side of a block that may fit `room`, nearest first, in a queue a line.
+    """Return the lines on one side of a block that may fit `room`, nearest first.
 
-    The first queue holds the rest of the block's own line, and may be empty.
+    Each is a queue with a piece from each of its blocks. The first is the rest of the block's own line,
+    and may be empty.
     """
     lines: list[deque[_Piece]] = [deque()]
     previous = block.text
@@ -222,19 +226,24 @@ def _lines_outward(block: Block, side: int, room: int = MAX_SNIPPET_CHARS) -> li
         neighbour = _neighbour(block, side)
         if not neighbour:
             break
-        for sentence in _sentences(neighbour.text)[::side]:
-            earlier = previous if side == _AFTER else sentence
+        for text in _LINE.findall(neighbour.text)[::side]:
+            earlier = previous if side == _AFTER else text
             if earlier.rstrip(" \t").endswith("\n"):
                 lines.append(deque())
-            lines[-1].append(_Piece(sentence, [neighbour]))
-            previous = sentence
+            lines[-1].append(_Piece(text, [neighbour]))
+            previous = text
         block = neighbour
         length += len(neighbour.text)
     return lines
 
 
+def _by_sentence(line: deque[_Piece], side: int) -> deque[_Piece]:
+    """Cut a line's pieces into sentences, in outward order."""
+    return deque(_Piece(sentence, blocks) for text, blocks in line for sentence in _sentences(text)[::side])
+
+
 def _joined(line: deque[_Piece], side: int) -> _Piece:
-    """Join a line's sentences, which are in outward order, into one piece in reading order."""
+    """Join a line's pieces, which are in outward order, into one piece in reading order."""
     if len(line) == 1:
         return line[0]
     texts = [piece.text for piece in line][::side]

@@ -116,7 +116,7 @@ class Phrase:
         if self._pattern and (usual := _usual_form(f"{text} {following}")):
             return sum(match.start() < len(text) for match in self._pattern.finditer(usual))
         line = f" {term_line(text)} "
-        if following and f" {self.terms[0]} " in line:
+        if following and self.terms[0] in line.split()[1 - len(self.terms) :]:
             # The line is extended only so far that no match can start in the following text.
             last_start = len(line) - 2
             line = f"{line}{term_line(following)} "[: last_start + len(self._needle) - 1]
