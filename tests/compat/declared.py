@@ -17,44 +17,79 @@ from unittest import mock
 
 import memoryd
 from memoryd import results
-from memoryd.api import errors, protocol
-from memoryd.api.context import GetRequest, GraphRequest, LoadRequest, MapRequest, RelatedRequest
-from memoryd.api.janitor import ArchiveRequest, ExpireRequest, JanitorRequest, RestoreRequest
+from memoryd.api import (
+    context,
+    errors,
+    forget,
+    importing,
+    janitor,
+    move,
+    protocol,
+    review,
+    search,
+    signals,
+    status,
+    timeline,
+    writing,
+)
 from memoryd.api.protocol import MAX_FILES
-from memoryd.api.search import SearchRequest
-from memoryd.api.signals import ConversationRequest, HookRequest, IndexRequest, SignalRequest
-from memoryd.api.timeline import TimelineRequest
 from memoryd.api.validate import fields_of
-from memoryd.api.writing import DigestRequest, RememberRequest
 from memoryd.cli.grammar import build_parser
+from memoryd.cli.local.init import InitResult
+from memoryd.cli.local.link import LinksResult
 from memoryd.config.schema import USER_ONLY, Config
+from memoryd.doctor.all_workspaces import PruneResult, StopAllResult, WorkspaceList
+from memoryd.doctor.report import DoctorReport
 from memoryd.embedding.model.files import cache_folder
+from memoryd.embedding.pull import PullResult
+from memoryd.integrations.git.publish import PublishResult
+from memoryd.integrations.hosts.dialects.registry import DIALECTS
+from memoryd.integrations.service.control import ServiceFile, ServiceStatus, UninstallResult
 from memoryd.integrations.service.launchd import Launchd
 from memoryd.integrations.service.systemd import Systemd
+from memoryd.integrations.targets import ChangesResult, TargetsResult
 from memoryd.links.graph import EDGES
-from memoryd.lint.findings import SEVERITIES
+from memoryd.lint.findings import SEVERITIES, CheckResult
 from memoryd.system import paths
 from memoryd.workspace.files import MAX_FILE_BYTES
 
-REQUESTS = {
-    "archive": ArchiveRequest,
-    "conversation-end": ConversationRequest,
-    "conversation-start": ConversationRequest,
-    "digest": DigestRequest,
-    "expire": ExpireRequest,
-    "get": GetRequest,
-    "graph": GraphRequest,
-    "hook": HookRequest,
-    "index": IndexRequest,
-    "janitor": JanitorRequest,
-    "load": LoadRequest,
-    "map": MapRequest,
-    "related": RelatedRequest,
-    "remember": RememberRequest,
-    "restore": RestoreRequest,
-    "search": SearchRequest,
-    "signal": SignalRequest,
-    "timeline": TimelineRequest,
+JSON_TYPES = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "list",
+    dict: "object",
+    types.NoneType: "null",
+}
+# These are the socket's public methods. `inspect`, and those that one daemon asks of another, may change.
+OPERATIONS = (
+    *(context.GET, context.GRAPH, context.LOAD, context.MAP, context.RELATED),
+    *(janitor.ARCHIVE, janitor.EXPIRE, janitor.JANITOR, janitor.RESTORE),
+    *(signals.CONVERSATION_END, signals.CONVERSATION_START, signals.GIT_PULL, signals.SAVE),
+    *(signals.HOOK, signals.INDEX, signals.SIGNAL, status.STATUS, status.STOP),
+    *(forget.FORGET, importing.IMPORT, move.MOVE, review.REVIEW, search.SEARCH, timeline.TIMELINE),
+    *(writing.DIGEST, writing.REMEMBER),
+)
+# These answers depend on the request, or are a command's own.
+_OTHER_RESULTS = {
+    "janitor": janitor.JanitorRun,
+    "janitor with suggest": move.Suggestions,
+    "janitor with apply": move.AppliedSuggestions,
+    "memoryd check": CheckResult,
+    "memoryd connect": TargetsResult,
+    "memoryd connect TARGET": ChangesResult,
+    "memoryd doctor": DoctorReport,
+    "memoryd doctor --prune": PruneResult,
+    "memoryd init": InitResult,
+    "memoryd link": LinksResult,
+    "memoryd model pull": PullResult,
+    "memoryd save --push": PublishResult,
+    "memoryd service install --print": ServiceFile,
+    "memoryd service status": ServiceStatus,
+    "memoryd service uninstall": UninstallResult,
+    "memoryd status --all": WorkspaceList,
+    "memoryd stop --all": StopAllResult,
 }
 # Programs compare these values, but an answer shows them only with a model, after a fault, or on some
 # machines. So we check that the source file still contains them. When that file moves, update its path here.
@@ -143,8 +178,49 @@ def _fields(cls, prefix, camel=False):
 
 
 def params():
-    for method, request in REQUESTS.items():
-        yield from _fields(request, f"{method} ", camel=True)
+    for operation in OPERATIONS:
+        yield from _fields(operation.request, f"{operation.name} ", camel=True)
+
+
+def _json_kinds(kind, path):
+    """Yield the facts about a value of this type in an answer, and about every value inside it."""
+    options = [kind]
+    if typing.get_origin(kind) in (typing.Union, types.UnionType):
+        options = typing.get_args(kind)
+    kinds = set()
+    for option in options:
+        outer = typing.get_origin(option) or option
+        inner = typing.get_args(option)
+        if typing.is_typeddict(option):
+            outer = dict
+            yield from _json_fields(option, f"{path}.")
+        elif outer is typing.Literal:
+            outer = type(inner[0])
+            yield from choices(path, inner)
+        elif outer in (list, dict) and inner:
+            yield from _json_kinds(inner[-1], f"{path}[]")
+        kinds.add(JSON_TYPES[outer])
+    yield path, " | ".join(sorted(kinds))
+
+
+def _json_fields(result, prefix):
+    """Yield the facts about each field of a TypedDict. An optional field may become a certain one."""
+    for key, kind in typing.get_type_hints(result).items():
+        yield from _json_kinds(kind, prefix + key)
+        if key in result.__required_keys__:
+            yield f"{prefix}{key} is always there", True
+
+
+def answers():
+    """Yield every field of every answer, also those that observed.py can't bring about."""
+    for name, result in ({one.name: one.result for one in OPERATIONS} | _OTHER_RESULTS).items():
+        if name != "signal":  # It answers as the signal's own method does.
+            yield from _json_fields(result, f"{name} → ")
+
+
+def hook_events():
+    for host, dialect in DIALECTS.items():
+        yield from choices(f"an event of {host}", dialect.events)
 
 
 def config():
@@ -182,6 +258,7 @@ def names():
     for kind in ("SIGNALS", "ROLES", "LAYERS", "MODES", "REASONS"):
         yield from choices(kind.lower(), getattr(protocol, kind))
     yield from choices("links", EDGES)
+    yield "the tag around injected text", protocol.CONTEXT_TAG
     yield from ((f"check {code}", severity) for code, severity in SEVERITIES.items())
     # An upgrade uses these names to find a workspace's state, its hook script and its service.
     yield "hash of /笔记/notes", paths.short_hash("/笔记/notes")
@@ -231,4 +308,4 @@ def places():
             yield from ((f"{name} on {platform} with {variable}", path) for name, path in found.items())
 
 
-PARTS = (commands, params, config, client, names, rare_words, codes, limits, places)
+PARTS = (commands, params, answers, hook_events, config, client, names, rare_words, codes, limits, places)

@@ -5,6 +5,7 @@ these functions, so don't rename them.
 """
 
 import asyncio
+import contextlib
 import json
 import os
 import re
@@ -16,21 +17,24 @@ from datetime import date
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
+from writing.transcripts import claude_talk, write_claude
 
 import memoryd
 from memoryd.client import calls
+from memoryd.journal import journal
 
-from compat.declared import choices
-from support import MEMORYD, eventually, freeze
+from compat.declared import JSON_TYPES, choices
+from support import MEMORYD, PATIENT_LINKS, Folder, Space, eventually, freeze, patched
 
 NOTES = Path(__file__).with_name("notes")
-_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
 # Programs compare the values of these fields, so the value is recorded and not only its type.
 _EXACT_VALUE_FIELDS = ("status", "gate", "source")
 # Programs compare these too, but the value depends on the ranking or on the notes. So it is enough that
 # some answer of the same method still has the value.
 _VARYING_VALUE_FIELD = re.compile(r"\.(tier|freshness|role|layer|kind|action|platform|task|semantic\.state)$")
-_MAPS = ("scope", "factors")  # the keys of these objects are data, and not field names
+_MAPS = ("scope", "factors", "renamed")  # the keys of these objects are data, and not field names
+# What these fields hold depends on the machine, or on which thread came first. declared.py has their types.
+_UNSTEADY_FIELD = re.compile(r"\.(found\[|advice\[|review$|semantic\.fix$)")
 _SEARCH = {"query": "release canary 倒计时 staging", "maxResults": 100}
 
 # The recorded facts are named after these commands and requests, and depend on the files in notes/.
@@ -78,6 +82,39 @@ stop --all
 signal git-pull --timeout 1
 no-such-command
 """
+_CORRECTIONS = """
+review -n 5
+remember Rented\\ no\\ more. --replaces cluster --until 2099-01-01
+remember Rolled\\ back. --replaces release\\ went\\ out
+search release went out --sort date
+search cluster --include-archive
+archive
+expire Friday
+expire Friday --force
+expire qqqqzzzz
+move MEMORY.md#Old\\ office\\ 2020-01-15 --to memory/core/office.md
+import claude
+search mangoes --role conversation
+timeline mangoes --since 2025-01 --until 2025-12 --budget 500
+forget porter --dry-run
+forget porter
+forget porter --yes --all
+"""
+_LINKED_COMMANDS = """
+-C ../personal init --personal
+link ../team --name crew
+search papayas --workspace crew --tag fruit
+search papayas --shared
+get MEMORY.md --workspace personal
+load --workspace crew
+timeline --since 2025-06 --workspace crew
+remember Kiwi --workspace crew
+save
+search papayas --workspace nobody
+unlink crew
+connect gemini --user
+disconnect gemini --user
+"""
 _REQUESTS = [
     ("index", {"force": True}),
     ("search", _SEARCH | {"explain": True, "highlights": True}),
@@ -123,6 +160,9 @@ _TOOL_CALLS = {
     "memory_map": {},
     "memory_remember": {"text": "Kiwi"},
     "memory_save": {},
+    "memory_review": {},
+    "memory_expire": {"address": "Spectator mode"},
+    "memory_move": {"address": "MEMORY.md#Old office 2020-01-15"},
 }
 _CLIENT_CALLS = {
     "search": {"query": "release", "max_results": 1, "min_score": 0.1, "since": date(2025, 6, 1)},
@@ -146,6 +186,10 @@ _CLIENT_CALLS = {
     "archive": {"since": date(2020, 1, 1)},
     "status": {},
     "call": {"method": "search", "params": {"query": "release", "maxResults": 1}},
+    "review": {"max_results": 1},
+    "move": {"address": "specs/release.md#Rollback", "to": "memory/rollback.md"},
+    "forget": {"target": "canary", "dry_run": True},
+    "import_": {"host": "claude", "from_": "~/", "dry_run": True},
 }
 # The prompt comes after a compaction, so that it has something to inject.
 _EVENTS = {
@@ -157,6 +201,11 @@ _EVENTS = {
         "beforeSubmitPrompt",
         "sessionEnd",
     ),
+}
+# These hosts came later, and their facts start with the host's name.
+_LATER_EVENTS = {
+    ("gemini", "hook_event_name", "session_id"): ("BeforeAgent", "SessionEnd"),
+    ("generic", "event", "id"): ("start", "subagent", "end"),
 }
 _STUCK_READING = """
 import sys, time
@@ -170,7 +219,7 @@ def _values(value, path):
     if name in _EXACT_VALUE_FIELDS and isinstance(value, str) and "." not in value:
         yield path, value, repr(value)
     else:
-        yield path, value, _TYPES.get(type(value), "null")
+        yield path, value, JSON_TYPES[type(value)]
     if isinstance(value, dict) and name not in _MAPS:
         for key, inner in value.items():
             yield from _values(inner, f"{path}.{key}")
@@ -184,6 +233,8 @@ def _shape(name, answer):
     method = name.removeprefix("memoryd ").split()[0]
     kinds_by_path = {}
     for path, value, kind in _values(answer, ""):
+        if _UNSTEADY_FIELD.search(path):
+            continue
         kinds_by_path.setdefault(path, set()).add(kind)
         if field := _VARYING_VALUE_FIELD.search(path):
             yield from choices(f"some {field[1]} of {method}", [value])
@@ -199,21 +250,52 @@ def _write_notes(space):
     return space.write({"long.md": "line\n" * 200, "AGENTS.md": "Be brief.\n"})
 
 
-def command_answers(space):
-    remote = space.root.with_name("remote.git")
-    _write_notes(space).commit().git("init", "--bare", str(remote))
-    space.git("remote", "add", "origin", str(remote))
-    for line in _COMMANDS.strip().split("\n"):
+def _command_facts(space, commands):
+    """Run each line as a command in the workspace, and yield its exit status and the shape of its answer."""
+    for line in commands.strip().split("\n"):
         environment = dict(os.environ)
         if line.startswith("service"):
             # With no PATH there is no service manager, whatever the machine has.
             environment["PATH"] = "/nowhere"
         command = [*MEMORYD, "-C", space.root, *shlex.split(line), "--json"]
-        done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=60)
+        done = subprocess.run(
+            command, input="", capture_output=True, text=True, env=environment, cwd=space.root, timeout=60
+        )
         yield f"memoryd {line}", f"exits {done.returncode}"
         yield from _shape(f"memoryd {line}", json.loads(done.stdout or "{}"))
+
+
+def command_answers(space):
+    remote = space.root.with_name("remote.git")
+    _write_notes(space).commit().git("init", "--bare", str(remote))
+    space.git("remote", "add", "origin", str(remote))
+    yield from _command_facts(space, _COMMANDS)
     for path in ("MEMORY.md", "memoryd.toml"):  # its other findings depend on the machine
         yield f"doctor's severity for {path}", space.json("doctor", path)["findings"][0]["severity"]
+
+
+def correction_answers(space):
+    write_claude(
+        Folder(Path.home() / ".claude"), "chat", claude_talk("Do mangoes ripen?", "Yes."), space.root
+    )
+    repeated = "- Invoices go out on the first Monday of each month.\n" * 2
+    core = (NOTES / "MEMORY.md").read_text().replace("- [P0]", repeated + "- [P0]")
+    _write_notes(space).write({"MEMORY.md": core}).commit().serve(patched(journal, LATE_SECONDS=0.01))
+    yield from _command_facts(space, _CORRECTIONS)
+    (finding,) = (one for one in space.call("review")["findings"] if one["kind"] == "duplicate")
+    yield from choices("a key of review with dismiss", space.call("review", dismiss=finding["id"]))
+    yield from choices("a key of janitor with apply", space.call("janitor", suggest=True, apply=True))
+
+
+def linked_answers(space):
+    team = Space(space.root.with_name("team"))
+    personal = Space(space.root.with_name("personal"))
+    with contextlib.closing(team), contextlib.closing(personal):
+        log = "---\ntags: fruit\n---\n# 2025-06-01\n\n- The papayas were shipped.\n"
+        team.write({"MEMORY.md": "- Ship on Mondays.\n", "memory/2025-06-01.md": log}).serve()
+        personal.write({"MEMORY.md": "- Alice likes papayas.\n"}).serve()
+        _write_notes(space).serve(PATIENT_LINKS)
+        yield from _command_facts(space, _LINKED_COMMANDS)
 
 
 def hook_answers(space):
@@ -229,6 +311,11 @@ def hook_answers(space):
             reply = space.run("hook", host, input=json.dumps(given)).stdout
             yield f"{event} leaves a conversation", host in space.status()["conversations"]
             yield from _shape(event, json.loads(reply or "{}"))
+    for (host, event_key, id_key), events in _LATER_EVENTS.items():
+        for event in events:
+            reply = space.run("hook", host, input=json.dumps({event_key: event, id_key: host})).stdout
+            yield f"{host} {event} leaves a conversation", host in space.status()["conversations"]
+            yield from _shape(f"{host} {event}", json.loads(reply or "{}"))
 
 
 def busy_answers(space):
@@ -332,4 +419,13 @@ def mcp(space):
         yield from _shape(name, answer.structured_content)
 
 
-PARTS = (command_answers, hook_answers, busy_answers, client_answers, socket_answers, mcp)
+PARTS = (
+    command_answers,
+    correction_answers,
+    linked_answers,
+    hook_answers,
+    busy_answers,
+    client_answers,
+    socket_answers,
+    mcp,
+)

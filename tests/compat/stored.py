@@ -6,16 +6,22 @@ a name is stored as `dot-`, so that git and agents don't take these files for th
 
 import os
 import re
+import shlex
+import subprocess
 import sys
 import time
 from datetime import date
 from pathlib import Path
 
-from memoryd.system.paths import short_hash
+from memoryd.system.paths import State, short_hash
 
 RELEASES = sorted(Path(__file__).with_name("releases").glob("*.*"))
-_DERIVED = re.compile(r"/state/(?!journal/|janitor\.json|conversations\.json|initialised|root$)")
-_GITS_OWN = re.compile(r"/\.git/(?!memoryd/|hooks/post-[a-z]+$|info/attributes|config)")
+# Whatever is not listed here is kept, so that a new kind of file is not missed.
+_DERIVED = re.compile(
+    r"/state/(index|vectors|git-dates\.json|inode\.json|mount$|version$|.*\.(lock|log)$)"
+    r"|/home/(workspaces|embedding)/"
+)
+_GITS_OWN = re.compile(r"/\.git/(?!memoryd|hooks/post-[a-z]+(\.legacy)?$|info/|config)")
 
 
 def _places(space, home):
@@ -31,8 +37,15 @@ def _placeholders(space, home):
         "@HOME@": str(home),
         "@PYTHON@": sys.executable,
         "@PATH@": os.environ["PATH"],
+        "@STATE_HASH@": short_hash(space.state.folder),
+        "@PERSONAL_STATE_HASH@": short_hash(State(str(home / "personal")).folder),
         "@HASH@": short_hash(str(space.root))[-8:],
     }
+
+
+def _path_hashes(names):
+    """Return a placeholder for the hash of each file's path. `connect` names its records after those."""
+    return {f"@HASH_OF{name.replace('/', '+')}@": short_hash(str(file)) for file, name in names.items()}
 
 
 def _files(folder):
@@ -53,8 +66,8 @@ def _files_to_keep(space, home):
 
 def pack(space, home, target):
     """Copy the stored files into `target`, with placeholders for the values of this machine and time."""
-    placeholders = _placeholders(space, home)
     kept = _files_to_keep(space, home)
+    placeholders = _placeholders(space, home) | _path_hashes(kept)
     inodes = {
         f'"inode": {file.stat().st_ino},': f'"inode": @INODE:{name[1:]}@,' for file, name in kept.items()
     }
@@ -70,8 +83,8 @@ def pack(space, home, target):
         _write(target / name.replace("/.", "/dot-")[1:], text, like=file)
 
 
-def unpack(release, space, home):
-    """Write a release's files into this workspace and home folder, and fill in their placeholders."""
+def unpack(folder, space, home):
+    """Write a scenario's files into this workspace and home folder, and fill in their placeholders."""
     placeholders = _placeholders(space, home) | {"@NOW@": str(time.time()), "@TODAY@": str(date.today())}
     places = _places(space, home)
 
@@ -79,14 +92,15 @@ def unpack(release, space, home):
         return re.sub("|".join(placeholders), lambda placeholder: placeholders[placeholder[0]], text)
 
     def located(name):
+        name = re.sub(r"@HASH_OF\+(.+)@", lambda of: short_hash(str(located(of[1].replace("+", "/")))), name)
         place, _, path = filled(name).replace("/dot-", "/.").partition("/")
         return places[place] / path
 
     space.git("init", "--initial-branch=main")
     journal_records = []
     for place in places:
-        for source in _files(release / place):
-            target = located(str(source.relative_to(release)))
+        for source in _files(folder / place):
+            target = located(str(source.relative_to(folder)))
             _write(target, filled(source.read_bytes().decode()), like=source)
             if target.name == "record.json":
                 journal_records.append(target)
@@ -96,6 +110,12 @@ def unpack(release, space, home):
             "@INODE:(.+?)@", lambda placeholder: str(located(placeholder[1]).stat().st_ino), file.read_text()
         )
         file.write_text(text)
+
+
+def shell(space, command, **options):
+    """Run a stored command as a host would: in the workspace, and with this `memoryd` on the PATH."""
+    command = f'PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"; {command}'
+    return subprocess.check_output(command, shell=True, cwd=space.root, text=True, timeout=60, **options)
 
 
 def _write(file, text, like):

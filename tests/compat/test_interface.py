@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import memoryd
+
 from compat import declared, observed
 from compat.stored import RELEASES
 
@@ -25,6 +27,12 @@ def broken_facts(part, facts):
 @pytest.mark.parametrize("part", declared.PARTS)
 def test_the_declared_interface_of_each_release_still_holds(part):
     assert broken_facts(part, part()) == []
+
+
+def test_every_method_of_the_python_client_has_its_operation_declared():
+    """A public method of the socket gets one in the client, so this notices an operation that has no facts."""
+    methods = {name.rstrip("_").replace("_", "-") for name in vars(memoryd.Client) if name[0] != "_"}
+    assert methods - {"call", "conversation"} == {operation.name for operation in declared.OPERATIONS}
 
 
 @pytest.mark.parametrize("part", observed.PARTS)

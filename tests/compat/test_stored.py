@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,8 +15,8 @@ from memoryd.client import calls
 from memoryd.journal import journal
 
 from compat.observed import NOTES
-from compat.record import FINISHED, HOSTS, UNDONE, USER_FILES
-from compat.stored import RELEASES, unpack
+from compat.scenarios import FINISHED, HOSTS, UNDONE, USER_FILES
+from compat.stored import RELEASES, shell, unpack
 from support import Folder, eventually, patched
 
 
@@ -30,12 +29,6 @@ def old(request, space, home):
 
 def entries(folder):
     return {path: data for path, data in folder.tree().items() if path.startswith("memory/archive/")}
-
-
-def shell(space, command, **options):
-    """Run a command as a host would: in the workspace, and with this `memoryd` on the PATH."""
-    command = f'PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"; {command}'
-    return subprocess.check_output(command, shell=True, cwd=space.root, text=True, timeout=60, **options)
 
 
 def test_the_old_config_ledger_and_conversations_are_still_read(old):
@@ -121,6 +114,7 @@ def test_disconnect_removes_everything_that_the_old_release_connected(old, home)
     left = [
         *git,
         *home.glob(".openclaw/**/*"),
+        *home.glob(".hermes/**/*"),
         *(old.root / p for p in old.tree() if not p.startswith("memory")),
     ]
     assert [file for file in left if file.is_file() and b"memoryd" in file.read_bytes()] == []
