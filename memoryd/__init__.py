@@ -1,6 +1,6 @@
 """memoryd searches and tidies an AI agent's Markdown memory."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = ["Client", "MemorydError", "UsageError"]
 
 import sys

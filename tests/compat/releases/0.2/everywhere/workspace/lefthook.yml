@@ -1,0 +1,4 @@
+post-checkout:
+  commands:
+    greet:
+      run: echo hello
