@@ -206,5 +206,20 @@ def everywhere(space, home):
     os.remove(space.state.file("janitor.json"))  # On a later day, it would start a run during a test.
 
 
+def ignored(space, _home):
+    """Archive an item and move a section, from a core file that git ignores."""
+    _commit(space.write({".gitignore": "/MEMORY.md\n", "MEMORY.md": CORE}))
+    space.run("expire", "is in Oslo")
+    space.run("move", "MEMORY.md#Backups")
+    space.run("stop")
+    shutil.rmtree(space.state.journal)
+
+
 # The first scenario's files are at the top of a release's folder.
-SCENARIOS = {".": project, "corrections": corrections, "unfinished": unfinished, "everywhere": everywhere}
+SCENARIOS = {
+    ".": project,
+    "corrections": corrections,
+    "unfinished": unfinished,
+    "everywhere": everywhere,
+    "ignored": ignored,
+}

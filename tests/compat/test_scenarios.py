@@ -55,6 +55,12 @@ def unfinished(request, space, home):
     return space
 
 
+@for_each_release_with("ignored")
+def ignored(request, space, home):
+    unpack(request.param, space, home)
+    return space
+
+
 @for_each_release_with("everywhere")
 def everywhere(request, space, home):
     """Yield the workspace, and afterwards end the daemons of the two that it reads."""
@@ -152,6 +158,14 @@ def test_each_unfinished_change_is_finished(unfinished):
         lambda: any("Is the quince ripe?" in log.read_text() for log in unfinished.root.glob("*/2*.md"))
     )
     eventually(lambda: not os.path.exists(unfinished.state.file("erasure.json")))
+
+
+def test_text_from_a_git_ignored_note_is_found_and_restored_and_stays_out_of_git(ignored):
+    assert ignored.paths("noon") == ["memory/core/git-ignored/backups.md"]
+    (entry,) = ignored.call("archive")["items"]
+    assert ignored.commit().git("ls-files") == ".gitignore\n"
+    ignored.restore(entry["id"], pin=True)
+    assert "The build server is in Oslo." in ignored.read("MEMORY.md")
 
 
 def test_the_old_links_and_consents_still_hold(everywhere, home):
