@@ -15,7 +15,7 @@ import sys
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-_BUFFER_BYTES = 1 << 20  # how far a child may write ahead of its parent
+_BUFFER_BYTES = 1 << 21  # how far a child may write ahead of its parent
 
 
 class Child:

@@ -15,6 +15,7 @@ def tasks(folder, monkeypatch):
     """Return more notes than a socket holds, so that the children are still busy after the first one."""
     monkeypatch.setattr(memoryd.system.child, "_BUFFER_BYTES", 4096)
     monkeypatch.setattr(readers, "_MIN_TOTAL_BYTES", 1000)
+    monkeypatch.setattr(readers, "_BATCH_BYTES", 30_000)
     folder.write({f"{n:03}.md": f"# Note {n}\n\n" + f"倒计时 lock{n} [x](a.md)\n\n" * 50 for n in range(200)})
     scan = folder.workspace.scope.scan()
     return [
