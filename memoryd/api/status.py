@@ -1,5 +1,6 @@
 """The operations on the daemon itself: `status`, `inspect` and `stop`."""
 
+import os
 from dataclasses import dataclass
 from typing import Annotated, Literal, NotRequired, TypedDict, cast
 
@@ -86,7 +87,11 @@ class StatusResult(TypedDict):
 
 
 def _is_in_workspace(path: str) -> None:
-    if {"", ".", ".."}.intersection(path.split("/")) or "\0" in path:
+    try:
+        name = os.fsencode(path)
+    except UnicodeEncodeError:
+        raise ValueError("must be a name that a file can have") from None
+    if {b"", b".", b".."}.intersection(name.split(b"/")) or b"\0" in name:
         raise ValueError("must be a path from the workspace's root")
 
 

@@ -275,3 +275,9 @@ def test_a_hook_is_not_moved_aside_through_a_symlink(space, outside, shown):
     assert "symlink" in shown("connect", "git")
     shown("disconnect", "git")
     assert outside.touched() == []
+
+
+def test_a_path_that_no_file_can_have_is_no_internal_error(space):
+    for method, param in ADDRESS_PARAMS.items():
+        for path in ("\ud800", "a\0b"):
+            assert "hit a bug" not in reply(space, method, **{param: path}), method
