@@ -65,11 +65,13 @@ def test_the_daemon_recovers_from_damage_to_any_state_file(
     space.call("save")
     space.call("conversation-end")
     space.close()
-    notes = space.tree()
+    files = state_files(space)
     intact = shutil.copytree(space.state.folder, tmp_path / "intact")
+    space.call("janitor")  # The changes have outdated an abstract.
+    space.close()
+    notes = space.tree()
     committed = set(space.git("ls-files").split()) & set(corpus.phrases)
 
-    files = state_files(space)
     damaged = []
     # Nothing reads the locks or the daemon's log. So a short run damages only one file of the index and
     # one JSON file. A full run damages every file.
