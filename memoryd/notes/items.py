@@ -16,7 +16,7 @@ from memoryd.notes.formats.conflicts import find_conflicts
 from memoryd.notes.formats.jsonl import is_jsonl, read_records
 from memoryd.notes.lines import LEAD, Lines, blank_out
 from memoryd.notes.outline import Node, Outline, read_outline
-from memoryd.notes.tags import Tag, find_tags, priority_of_heading, tag_of_fields
+from memoryd.notes.tags import Tag, find_tags, may_have_tags, priority_of_heading, tag_of_fields
 
 ItemKind = Literal["item", "section", "record", "file"]
 
@@ -111,7 +111,7 @@ def _markdown_items(lines: Lines, policy: Policy) -> Iterator[Item]:
             whole_file = _keep(whole_file, "a core file is never archived whole")
         yield whole_file
     tagged_lines = set()
-    for tag in find_tags(_without_mentions(lines), outline.frontmatter.end):
+    for tag in _tags_in(lines):
         number = lines.number_at(tag.start)
         item = _tagged_item(lines, number, tag, policy, follows_tag=number - 1 in tagged_lines)
         if item is None:
@@ -128,10 +128,13 @@ def _markdown_items(lines: Lines, policy: Policy) -> Iterator[Item]:
             yield from _items_under_heading(lines, heading, end, priority, tagged_lines, policy)
 
 
-def _without_mentions(lines: Lines) -> str:
-    """Return the text, at its full length, with code and comments blanked. A tag there does not count."""
+def _tags_in(lines: Lines) -> Iterator[Tag]:
+    """Yield the tags below the frontmatter. A tag in code or in a comment does not count."""
+    if not may_have_tags(lines.text):
+        return
     text = replace_comments(lines.without_code(), lambda comment: blank_out(comment, "\0"))
-    return _MENTION.sub(lambda match: blank_out(match[0], "\0"), text)
+    text = _MENTION.sub(lambda match: blank_out(match[0], "\0"), text)
+    yield from find_tags(text, lines.outline.frontmatter.end)
 
 
 def _tagged_item(lines: Lines, number: int, tag: Tag, policy: Policy, follows_tag: bool) -> Item | None:

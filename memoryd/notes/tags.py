@@ -119,6 +119,11 @@ def _read_tag(match: re.Match[str]) -> Tag:
     return _dated_tag(priority, expiries, creations, match.start(), match.end())
 
 
+def may_have_tags(text: str) -> bool:
+    """Return False if no part of the text can be a tag. This is much quicker than reading the items."""
+    return _BEFORE_PRIORITY.search(text) is not None
+
+
 def without_tags(line: str) -> str:
     return _BRACKETED.sub("", line)
 

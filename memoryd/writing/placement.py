@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from memoryd.api.errors import MemorydError
 from memoryd.journal.open_note import OpenNote
-from memoryd.notes.items import Item
-from memoryd.notes.tags import REMEMBERED_HEADINGS, priority_of_heading
+from memoryd.notes.tags import REMEMBERED_HEADINGS, priority_of_heading, tag_of_fields
 from memoryd.system.paths import CORE_FILES, MEMORY_FOLDER, SESSION_STATE
 from memoryd.workspace.files import MAX_FILE_BYTES
 from memoryd.workspace.team import Team
@@ -98,12 +97,13 @@ def _open_with_room(workspace: Workspace, path: str, opening: str, text: str) ->
         file = workspace.scope.writable(path)
         if not os.path.isfile(file) or os.path.getsize(file) <= max_bytes:
             note = open_note(workspace, path, opening)
-            if not any(_expires_whole_file(item) for item in note.items):
+            if not _expires_whole(note):
                 return note
         number += 1
         path = f"{stem}-{number}{suffix}"
 
 
-def _expires_whole_file(item: Item) -> bool:
-    """Tell whether the item's tag dates the whole note, even if an open checkbox or the like keeps it now."""
-    return item.kind == "file" and bool(item.tag.priority and (item.tag.expires or item.tag.created))
+def _expires_whole(note: OpenNote) -> bool:
+    """Tell whether the frontmatter dates the whole note, even if an open checkbox or the like keeps it."""
+    tag = tag_of_fields(note.outline.frontmatter.first)
+    return bool(tag and tag.priority and (tag.expires or tag.created))
