@@ -202,10 +202,13 @@ def describe(root: str) -> ConnectionState:
         if not repositories(root):
             return ConnectionState(False, "not a git repository")
         found = problems(root)
+        is_outdated = found == [] and bool(shortcomings(root))
     except MemorydError as error:
         return ConnectionState(False, str(error))
     if found is None:
         return ConnectionState(False, "not connected")
     if found:
         return ConnectionState(False, f"broken: {'; '.join(found)}")
+    if is_outdated:
+        return ConnectionState(True, "connected, but out of date: connect again")
     return CONNECTED

@@ -120,5 +120,6 @@ def test_a_clone_that_lacks_only_the_hook_for_git_am_is_outdated_and_not_broken(
     (repository.root / ".git/hooks/post-applypatch").unlink()
     assert connection.problems(str(repository.root)) == []
     assert faults(repository) == ["`git am` sends no signal"]
+    assert connection.describe(str(repository.root)) == (True, "connected, but out of date: connect again")
     connection.connect(str(repository.root))
     assert faults(repository) == []
