@@ -23,7 +23,7 @@ from memoryd.workspace.areas import is_abstract, is_conversation
 from memoryd.workspace.files import Fingerprint
 
 # Raise the number whenever a change in the code makes the same note give different documents.
-FORMAT = f"14, {ANALYSER}"
+FORMAT = f"15, {ANALYSER}"
 
 # A passage's id has its position within the note in these low bits, and the note's number above them.
 PASSAGE_BITS = 24
