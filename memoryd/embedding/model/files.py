@@ -125,7 +125,7 @@ def require_libraries(*names: str) -> None:
     if missing:
         raise NoModelError(
             f"The model's libraries are not installed ({', '.join(missing)}). "
-            f"{_INSTALL_ADVICE} Then: {PULL_ADVICE}",
+            f"{_INSTALL_ADVICE} Then run `{PULL_COMMAND}`.",
             fix=PULL_COMMAND,
         )
 

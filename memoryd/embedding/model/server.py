@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection, wait
 from typing import TYPE_CHECKING, Literal
 
 from memoryd.api.errors import MemorydError
-from memoryd.embedding.model.files import PULL_ADVICE, Model, is_local
+from memoryd.embedding.model.files import PULL_COMMAND, Model, is_local
 from memoryd.system.cores import cores
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def _error_message(model: Model, error: BaseException) -> str:
     if is_local(model.name):
         remedy = "Check semantic.model."
     else:
-        remedy = f"Reinstall memoryd[semantic]. Then: {PULL_ADVICE}"
+        remedy = f"Reinstall memoryd[semantic]. Then run `{PULL_COMMAND}`."
     return f"The model {model.name} can't be run: {cause}. {remedy}"
 
 
