@@ -1,6 +1,7 @@
 """The socket's `review` method, and the count of its findings that `status` and `load` show."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from datetime import date
 
 from memoryd.api.errors import MemorydError, StoppingError, describe
 from memoryd.api.review import REVIEW, ReviewRequest, ReviewResult
+from memoryd.api.search import SEARCH
 from memoryd.daemon import clock
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.transport.router import Router
@@ -24,6 +26,7 @@ _MAX_WAIT_SECONDS = 1  # A client that waits 2 s for `status` reports that the d
 # A larger one is counted after this delay, in which more saves may come, and with rests for the searches.
 _DELAY_SECONDS = 2
 _REST_PER_SECOND_OF_WORK = 2
+_REST_AFTER_SEARCH_SECONDS = 1  # One search is usually followed by more.
 _MIN_WORK_SECONDS = 0.01
 _POLL_SECONDS = 0.2
 # A changed core file is compared with all the logs again. So that a run of saves can't keep a core busy,
@@ -51,6 +54,7 @@ class ReviewHandler:
         self._reviewer = Reviewer(Dismissals(file), self._rest)
         self._reviewer_lock = threading.Lock()
         self._rested_at = 0.0
+        self._searched_at = -math.inf
         self._next_count_at = 0.0
 
         self._changed = threading.Condition()  # guards the fields below
@@ -63,6 +67,11 @@ class ReviewHandler:
 
     def register(self, router: Router) -> None:
         router.add(REVIEW, self._review)
+        router.on_handled.append(self._note_search)
+
+    def _note_search(self, method: str) -> None:
+        if method == SEARCH.name:
+            self._searched_at = time.monotonic()
 
     def recount_soon(self) -> None:
         """Have the findings counted again, since the notes may have changed."""
@@ -131,8 +140,9 @@ class ReviewHandler:
         worked = time.monotonic() - self._rested_at
         if worked < _MIN_WORK_SECONDS:
             return
+        after_search = self._searched_at + _REST_AFTER_SEARCH_SECONDS - time.monotonic()
         with self._changed:
-            self._changed.wait_for(self._is_awaited, worked * _REST_PER_SECOND_OF_WORK)
+            self._changed.wait_for(self._is_awaited, max(worked * _REST_PER_SECOND_OF_WORK, after_search))
             # Counting beside the janitor would slow it, and its changes call for a new count anyway.
             while self._is_changing() and not self._is_awaited() and not self._stopping.is_set():
                 self._changed.wait(_POLL_SECONDS)
