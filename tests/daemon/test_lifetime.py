@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from memoryd.client.calls import is_running
+from memoryd.daemon.refresher import Refresher
 
-from support import MEMORYD, Space, delete, eventually
+from support import MEMORYD, Space, delete, eventually, memoryd_after, replaced
 
 
 def test_twenty_racing_clients_get_one_daemon(space):
@@ -60,6 +61,15 @@ def test_stop_returns_once_the_process_has_gone(space):
 def test_the_save_that_starts_a_daemon_reports_what_its_start_up_found(space):
     assert space.write({"a.md": "kiwi"}).json("save")["added"] == 1
     assert space.json("save")["added"] == 0
+
+
+def test_a_status_that_shows_the_progress_does_not_take_that_report_away(space):
+    status = f"__import__('memoryd').Client({str(space.root)!r}).status()"
+    prelude = replaced(Refresher, index=f"lambda self, rebuild: (real(self, rebuild), {status})[0]")
+    command = [*memoryd_after(prelude), "-C", space.write({"a.md": "kiwi"}).root, "serve", "--on-demand"]
+    space.processes.append(subprocess.Popen(command, env=os.environ | space.variables))
+    eventually(lambda: space.log("listening"))
+    assert space.call("index")["added"] == 1
 
 
 def test_a_daemon_that_a_client_started_exits_when_idle(space):

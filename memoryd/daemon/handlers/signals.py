@@ -87,17 +87,19 @@ class SignalHandlers:
         return result
 
     def _save(self, _: object) -> api.RefreshResult:
+        earlier = self.unreported_refresh  # A `status` that ends meanwhile would drop it.
         warnings = self._writer.put_back()
-        result = self._result(self._refresher.save(), *self._earlier_changes())
+        result = self._result(self._refresher.save(), *_changes_of(earlier))
         result["warnings"] = warnings + result["warnings"]
         return result
 
     def _index(self, request: api.IndexRequest) -> api.RefreshResult:
+        earlier = self.unreported_refresh
         changes = self._refresher.index(rebuild=request.force)
         self._semantic.catch_up()
         if request.force:
             return self._result(changes)
-        return self._result(changes, *self._earlier_changes())
+        return self._result(changes, *_changes_of(earlier))
 
     def _start_conversation(self, request: api.ConversationRequest) -> api.ConversationResult:
         self._gate.start_conversation(request.id)
@@ -111,13 +113,6 @@ class SignalHandlers:
         if request.running:
             return self._start_conversation(api.ConversationRequest(request.id))
         return self._end_conversation(api.ConversationRequest(request.id))
-
-    def _earlier_changes(self) -> list[Changes]:
-        """Return what the refresh at start-up found, if no request has had the chance to report it."""
-        earlier = self.unreported_refresh
-        if earlier and earlier.done() and not earlier.exception():
-            return [earlier.result()]
-        return []
 
     def _drop_unreported_refresh(self, method: str) -> None:
         """Forget the refresh at start-up after the first request, unless that only polled `status` for it."""
@@ -137,3 +132,10 @@ class SignalHandlers:
             "semantic": self._semantic.status(),
             "warnings": as_warnings(self._problems()),
         }
+
+
+def _changes_of(refresh: Future[Changes] | None) -> list[Changes]:
+    """Return what a refresh found, if there was one and it has succeeded."""
+    if refresh and refresh.done() and not refresh.exception():
+        return [refresh.result()]
+    return []
