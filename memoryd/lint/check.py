@@ -79,9 +79,8 @@ class _CheckRun:
         self._notes = notes
         self._headings: dict[str, Headings | None] = {}
         self._openings: dict[str, str] = {}
-        self._checked: Iterator[tuple[str, CheckedNote]] = iter(
-            ()
-        )  # the notes whose links are still to check
+        # These are the notes whose links are still to check.
+        self._checked: Iterator[tuple[str, CheckedNote]] = iter(())
         read_ids = functools.cache(self._read_ids)
         self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, read_ids)
         self._note_resolver = Resolver(workspace.root, notes, read_ids)

@@ -4,6 +4,7 @@ import difflib
 import posixpath
 import re
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from memoryd.links.resolver import Resolver, folder_of, folders_above
@@ -17,6 +18,14 @@ _MAX_COMPARISONS = 300_000
 _MAX_GUESSES = 1000
 
 
+@dataclass
+class _Guesses:
+    """Holds the guesses for one kind of link, and what is left of that kind's limit on comparisons."""
+
+    by_missing_path: dict[str, str | None] = field(default_factory=dict)
+    comparisons_left: int = _MAX_COMPARISONS
+
+
 class Suggester:
     """Finds the file that was renamed, moved or misspelled, and words the hint for a message.
 
@@ -26,8 +35,8 @@ class Suggester:
     def __init__(self, resolver: Resolver, git: Git) -> None:
         self._resolver = resolver
         self._git = git
-        self._guesses: dict[tuple[str, bool], str | None] = {}
-        self._comparisons_left = _MAX_COMPARISONS
+        # The key is `any_folder`. Wikilinks have their own limits, so broken paths can't use up their hints.
+        self._guesses = {False: _Guesses(), True: _Guesses()}
 
     def hint(self, candidates: list[str], source: str | None = None) -> str:
         """Return a hint for a target that is at none of its `candidates`. The first is the likeliest.
@@ -85,10 +94,10 @@ class Suggester:
 
     def _guess(self, missing: str, any_folder: bool) -> str | None:
         """Return the file that seems to have moved from `missing`, or one with nearly the same name."""
-        key = (missing, any_folder)
-        if key not in self._guesses:
-            self._guesses[key] = self._moved(missing) or self._misspelled(missing, any_folder)
-        return self._guesses[key]
+        known = self._guesses[any_folder].by_missing_path
+        if missing not in known:
+            known[missing] = self._moved(missing) or self._misspelled(missing, any_folder)
+        return known[missing]
 
     def _moved(self, missing: str) -> str | None:
         """Return the file of the same name in another folder, if more than the name suggests a move.
@@ -106,10 +115,11 @@ class Suggester:
 
     def _misspelled(self, missing: str, any_folder: bool) -> str | None:
         """Return the file whose name differs from the missing one only by a typo."""
-        if self._comparisons_left <= 0 or len(self._guesses) >= _MAX_GUESSES:
+        guesses = self._guesses[any_folder]
+        if guesses.comparisons_left <= 0 or len(guesses.by_missing_path) >= _MAX_GUESSES:
             return None
         others = self._of_similar_length(missing, any_folder)
-        self._comparisons_left -= len(others)
+        guesses.comparisons_left -= len(others)
 
         stem, _, suffix = posixpath.basename(missing).lower().rpartition(".")
         letters = set(stem)

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from memoryd.lint.findings import LintFinding
 from memoryd.notes.formats.conflicts import find_conflicts
 from memoryd.notes.formats.jsonl import is_jsonl
-from memoryd.notes.items import Policy, read_items
+from memoryd.notes.items import Policy, read_items, tags_in
 from memoryd.notes.lines import Lines
-from memoryd.notes.tags import find_tags
 from memoryd.redaction.secrets import reportable_secrets
 from memoryd.text.terms import count_tokens
 
@@ -39,7 +38,7 @@ def _may_have_faulty_tag(path: str, lines: Lines, policy: Policy) -> bool:
     """Return False for a note such as a log whose tags are all well formed. Reading its items is slow."""
     if policy.core or is_jsonl(path) or lines.outline.frontmatter.first("priority"):
         return True
-    return any(tag.problem for tag in find_tags(lines.text))
+    return any(tag.problem for tag in tags_in(lines))
 
 
 def _check_tags(path: str, lines: Lines, policy: Policy) -> Iterator[LintFinding]:

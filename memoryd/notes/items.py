@@ -111,7 +111,7 @@ def _markdown_items(lines: Lines, policy: Policy) -> Iterator[Item]:
             whole_file = _keep(whole_file, "a core file is never archived whole")
         yield whole_file
     tagged_lines = set()
-    for tag in _tags_in(lines):
+    for tag in tags_in(lines):
         number = lines.number_at(tag.start)
         item = _tagged_item(lines, number, tag, policy, follows_tag=number - 1 in tagged_lines)
         if item is None:
@@ -128,7 +128,7 @@ def _markdown_items(lines: Lines, policy: Policy) -> Iterator[Item]:
             yield from _items_under_heading(lines, heading, end, priority, tagged_lines, policy)
 
 
-def _tags_in(lines: Lines) -> Iterator[Tag]:
+def tags_in(lines: Lines) -> Iterator[Tag]:
     """Yield the tags below the frontmatter. A tag in code or in a comment does not count."""
     if not may_have_tags(lines.text):
         return

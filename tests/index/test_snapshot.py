@@ -43,6 +43,11 @@ def test_expired_passages_take_no_places_however_many_score_higher(notes, expire
     assert [stored.record.path for stored in found] == ["memory/new.md"] * 2
 
 
+def test_a_link_that_was_removed_is_no_backlink(notes):
+    notes.index({"docs/a.md": "A.", "kept.md": "[a](docs/a.md)", "edited.md": "[a](docs/a.md)"})
+    assert notes.index({"edited.md": "No link."}).indexer.snapshot.backlink_count("docs/a.md") == 1
+
+
 def test_a_note_that_links_in_two_ways_is_one_backlink(notes):
     files = {"docs/a.md": "A.", "both.md": "[a](docs/a.md) and [[a]]", "one.md": "[a](docs/a.md)"}
     assert notes.index(files).indexer.snapshot.backlink_count("docs/a.md") == 2

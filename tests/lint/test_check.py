@@ -210,6 +210,20 @@ def test_links_into_a_missing_folder_are_one_finding_however_many_they_are(folde
     assert "5 links in 5 notes" in finding
 
 
+def test_a_wikilink_gets_its_hint_however_many_broken_links_come_before_it(folder):
+    broken = "".join(f"[x](gone-{number}.md)\n" for number in range(2000))
+    folder.write({"a.md": broken, "b.md": "[[deplyo-guide]]", "deploy-guide.md": ""})
+    assert findings_of(folder)[-1].endswith("Did you mean [[deploy-guide]]?")
+
+
+@pytest.mark.parametrize(
+    "tag", ["[P1|expire:soon]", "[P1|expire:soon <!-- [ask] -->]", "[P1|expire:`[day]`]"]
+)
+def test_a_bad_tag_in_a_log_is_reported_whatever_it_contains(folder, tag):
+    folder.write({"memory/2026-06-01.md": f"- [P1|expire:2099-01-01] Good.\n- {tag} Bad.\n"})
+    assert codes(folder) == ["memory/2026-06-01.md:2: bad-tag"]
+
+
 def test_an_alias_is_found_in_a_later_note_and_in_one_that_is_not_checked(folder):
     folder.write({"a.md": "[[Rounds]]", "b.md": "[x](gone.md)", "c.md": "---\naliases: Rounds\n---\n"})
     assert codes(folder) == ["b.md:1: broken-link"]
