@@ -1,6 +1,6 @@
 """Measure how often a search shows the evidence, on labelled sets of notes and questions.
 
-    python benchmarks/recall.py [--mode keyword] [--keep DIR] [--misses] SET.json[.xz] ...
+    python benchmarks/recall.py [--mode keyword] [--keep DIR] [--split N] [--misses] SET.json[.xz] ...
 
 A set is {"workspaces": [{"name", "files": {path: text}, "questions": [{"q", "evidence": [{"path",
 "text"?, "line"?}], "outdated"?}]}]}. Each workspace gets its own daemon, and is asked for three results.
@@ -25,8 +25,10 @@ from typing import NamedTuple
 
 from memoryd.api.errors import MemorydError
 from memoryd.api.protocol import Json
+from memoryd.cli.local.link import add_link
 from memoryd.client import calls
-from memoryd.system.paths import State
+from memoryd.config.links import linked_folders
+from memoryd.system.paths import CONFIG_NAME, State
 
 
 class Outcome(NamedTuple):
@@ -85,21 +87,35 @@ def is_current(results: list[Json], question: Json) -> bool | None:
     return False
 
 
-def ask_all(workspace: Json, root: Path, options: argparse.Namespace) -> Iterator[Outcome]:
-    """Write one workspace of a set to `root`, index it, and yield the outcome of each question."""
-    write_notes(workspace["files"], root)
-    state = State(str(root))
+def lay_out(files: dict[str, str], folder: Path, parts: int) -> list[Path]:
+    """Deal the notes out to so many workspaces, link the first to the others, and return their roots."""
+    roots = [folder / f"part-{number}" for number in range(parts)]
+    for number, root in enumerate(roots):
+        write_notes({CONFIG_NAME: ""} | dict(sorted(files.items())[number::parts]), root)
+    for root in roots[1:]:
+        if str(root) not in linked_folders(str(roots[0])):  # An earlier run may have been kept.
+            add_link(str(roots[0]), str(root), None)
+    return roots
+
+
+def ask_all(workspace: Json, folder: Path, options: argparse.Namespace) -> Iterator[Outcome]:
+    """Write one workspace of a set under `folder`, index it, and yield the outcome of each question."""
+    states = [State(str(root)) for root in lay_out(workspace["files"], folder, options.split)]
     try:
-        # An index that an earlier run kept may have been built by older code.
-        semantic = calls.call(state, "index", {"force": bool(options.keep)})["semantic"]
-        if options.mode != "keyword" and semantic["state"] != "ready":
-            raise MemorydError(f"{semantic['reason']} Or measure with --mode keyword.")
-        with calls.connect(state) as connection:
+        for state in states:
+            # An index that an earlier run kept may have been built by older code.
+            semantic = calls.call(state, "index", {"force": bool(options.keep)})["semantic"]
+            if options.mode != "keyword" and semantic["state"] != "ready":
+                raise MemorydError(f"{semantic['reason']} Or measure with --mode keyword.")
+        with calls.connect(states[0]) as connection:
             for number, question in enumerate(workspace["questions"]):
                 params = {"query": question["q"], "maxResults": 3, "mode": options.mode}
                 started = time.perf_counter()
                 results = connection.call("search", params)["results"]
                 milliseconds = 1000 * (time.perf_counter() - started)
+                for result in results:
+                    if "workspace" in result:
+                        result["path"] = os.path.relpath(result["path"], folder / result["workspace"])
                 is_odd = number % 2 == 1
                 seen = is_seen(results, question.get("evidence"))
                 if options.misses and seen is False and not is_odd:
@@ -109,7 +125,8 @@ def ask_all(workspace: Json, root: Path, options: argparse.Namespace) -> Iterato
                 top_score = results[0]["score"] if results else 0
                 yield Outcome(is_odd, seen, is_current(results, question), miscited, top_score, milliseconds)
     finally:
-        calls.stop(state)
+        for state in states:
+            calls.stop(state)
 
 
 def seen_share(outcomes: Iterable[Outcome]) -> str:
@@ -155,6 +172,7 @@ def main() -> None:
     parser.add_argument("sets", nargs="+", type=Path, metavar="SET")
     parser.add_argument("--mode", choices=["auto", "keyword", "semantic"], default="auto")
     parser.add_argument("--keep", metavar="DIR", help="work here, so that the next run finds the vectors")
+    parser.add_argument("--split", type=int, default=1, metavar="N", help="use N linked workspaces for each")
     parser.add_argument("--misses", action="store_true", help="print the even questions that were missed")
     options = parser.parse_args()
     os.environ["MEMORYD_SEMANTIC"] = "off" if options.mode == "keyword" else ""

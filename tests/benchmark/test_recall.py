@@ -35,3 +35,14 @@ def test_a_fact_is_current_only_if_no_outdated_line_ranks_above_it(tmp_path):
     output = subprocess.check_output([sys.executable, RUNNER, "--mode", "keyword", "fruit.json"], text=True)
     assert "seen@3 0.750" in output
     assert "current 0.500" in output
+
+
+def test_evidence_is_found_in_each_part_of_a_split_workspace(tmp_path):
+    files = {f"notes/{fruit}.md": f"A {fruit} is ripe.\n" for fruit in ("kiwi", "lemon")}
+    questions = [{"q": text.split()[1], "evidence": [{"path": path}]} for path, text in files.items()]
+    (tmp_path / "fruit.json").write_text(
+        json.dumps({"workspaces": [{"files": files, "questions": questions}]})
+    )
+    command = [sys.executable, RUNNER, "--mode", "keyword", "--split", "2", "--keep", "kept", "fruit.json"]
+    assert "seen@3 1.000" in subprocess.check_output(command, text=True)
+    assert (tmp_path / "kept/fruit-0/part-1/notes/lemon.md").exists()
