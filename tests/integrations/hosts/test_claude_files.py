@@ -150,7 +150,7 @@ def test_the_advice_follows_the_settings(folder):
 def test_an_old_connection_is_upgraded(space, home, release):
     unpack(release, space, home)
     root = str(space.root)
-    assert "run connect again" in CLAUDE.describe(root).message
+    assert ("run connect again" in CLAUDE.describe(root).message) == (release.name == "0.1")
     CLAUDE.connect(root, dry_run=False)
     settings = json.loads(space.read(".claude/settings.json"))
     assert settings["hooks"] == json.loads(space.read(LOCAL))["hooks"]
