@@ -3,7 +3,6 @@
 A daemon that did not get the request does not know the text. It purges all that could hold any.
 """
 
-import glob
 import json
 import logging
 import os
@@ -113,8 +112,7 @@ class Purger:
 
     def _purge_stray_files(self, may_hold: Callable[[bytes], bool]) -> None:
         """Remove the scratch files that crashes have left, and empty the output of the last crash."""
-        for file in glob.glob(os.path.join(glob.escape(self._state.folder), ".memoryd-*.tmp")):
-            writes.remove(file)
+        writes.remove_scratch_files(self._state.folder)
         stderr = self._state.file("stderr.log")
         if (data := writes.read_if_exists(stderr)) and may_hold(data):
             os.truncate(stderr, 0)

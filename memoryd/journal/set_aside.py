@@ -111,6 +111,7 @@ def put_back(workspace: Workspace) -> list[str]:
     if not has_any(workspace):
         return []
     folder = workspace.file(_FOLDER)
+    writes.remove_scratch_files(folder)
     checker = _CopyChecker(workspace)
     for name in sorted(os.listdir(folder)):
         # A copy that can't be read is left as it is. A newer version or a stranger may have written it.
@@ -128,6 +129,7 @@ class _CopyChecker:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._notes: dict[str, Counter[str]] = {}
+        self._swept_folders: set[str] = set()
         self.returned: list[str] = []
 
     @cached_property
@@ -142,6 +144,10 @@ class _CopyChecker:
         """Put the entry back if its text was lost. Remove the copy once it is old or no longer needed."""
         header, data = _read_copy(copy)
         entry = self._workspace.scope.writable(header.entry)
+        # A crash while the entry was being put back leaves this copy, and a scratch file beside the entry.
+        if (folder := os.path.dirname(entry)) not in self._swept_folders:
+            self._swept_folders.add(folder)
+            writes.remove_scratch_files(folder)
         # While the entry is there, the copy stays too: a sync tool may yet deliver the entry's removal.
         if os.path.exists(entry) or self._is_in_note(header):
             if time.time() - os.path.getmtime(copy) > _KEEP_SECONDS:

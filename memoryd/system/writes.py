@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import errno
 import fcntl
+import glob
 import json
 import os
 import secrets
@@ -97,6 +98,13 @@ def remove_scratch_folder(folder: str) -> None:
 def scratch_name(file: str) -> str:
     """Return a hidden, unused name. It is beside `file`, because a rename can't cross file systems."""
     return os.path.join(os.path.dirname(file), f".memoryd-{secrets.token_hex(6)}.tmp")
+
+
+def remove_scratch_files(folder: str) -> None:
+    """Remove the scratch files that a crash has left in a folder. A write under way there then fails."""
+    for file in glob.glob(os.path.join(glob.escape(folder), ".memoryd-*.tmp")):
+        if os.path.isfile(file):
+            remove(file)
 
 
 def write_new(file: str, data: bytes, like: str | None = None) -> None:

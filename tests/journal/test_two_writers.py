@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -108,6 +109,19 @@ def test_an_item_that_a_stale_editor_drops_after_its_restore_is_archived_again(s
     assert space.archived() == archived
     space.call("restore", id=item["id"], pin=True)
     assert space.read("MEMORY.md") == "- stays\n- typed\n- [P0] item1\n"
+
+
+def test_a_crash_while_an_entry_is_put_back_leaves_no_scratch_file(folder, monkeypatch):
+    (item,) = folder.write({"MEMORY.md": expired([1])}).janitor()["archived"]
+    folder.restore(item["id"])
+    folder.write({"MEMORY.md": ""})
+    with monkeypatch.context() as crash, pytest.raises(SystemExit):
+        crash.setattr(set_aside.writes, "link_new", lambda *_: sys.exit())
+        crash.setattr(set_aside.writes, "remove", lambda _: None)
+        set_aside.put_back(folder.workspace)
+    assert list(folder.root.rglob(".memoryd-*"))
+    assert set_aside.put_back(folder.workspace) == [item["path"]]
+    assert not list(folder.root.rglob(".memoryd-*"))
 
 
 def test_a_restored_item_that_stays_is_not_archived_again_and_its_copy_goes_in_time(folder, monkeypatch):
