@@ -54,7 +54,7 @@ _SHORT_MONTHS = [month[:3] for month in MONTHS]
 _ENGLISH_WORDS = [*_HEADING_WORDS.split(), *_EVERYDAY_WORDS.split(), *ENGLISH, *MONTHS, *_SHORT_MONTHS]
 _STEMS = frozenset(map(stem, _ENGLISH_WORDS))
 _CHINESE_RUN = re.compile(
-    "(?:" + "|".join(sorted(_CHINESE_WORDS.split(), key=len, reverse=True)) + "|[一二三四五六七八九十])+"
+    "(?:" + "|".join(sorted(_CHINESE_WORDS.split(), key=len, reverse=True)) + "|[一二三四五六七八九十])++"
 )
 
 
