@@ -115,10 +115,11 @@ def test_a_crash_while_an_entry_is_put_back_leaves_no_scratch_file(folder, monke
     (item,) = folder.write({"MEMORY.md": expired([1])}).janitor()["archived"]
     folder.restore(item["id"])
     folder.write({"MEMORY.md": ""})
-    with monkeypatch.context() as crash, pytest.raises(SystemExit):
+    with monkeypatch.context() as crash:
         crash.setattr(set_aside.writes, "link_new", lambda *_: sys.exit())
         crash.setattr(set_aside.writes, "remove", lambda _: None)
-        set_aside.put_back(folder.workspace)
+        with pytest.raises(SystemExit):
+            set_aside.put_back(folder.workspace)
     assert list(folder.root.rglob(".memoryd-*"))
     assert set_aside.put_back(folder.workspace) == [item["path"]]
     assert not list(folder.root.rglob(".memoryd-*"))

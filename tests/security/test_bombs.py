@@ -107,3 +107,8 @@ def test_a_damaged_journal_entry_is_left_alone(folder, damage):
 def test_a_lone_surrogate_is_refused_as_a_path():
     with pytest.raises(ValueError, match="must be a path"):
         build(MapRequest, {"path": "\ud800"})
+
+
+def test_a_run_of_generic_words_that_can_be_split_in_many_ways_does_not_hang():
+    assert is_generic("周三" * 100)
+    assert not is_generic("周三" * 100 + "鲸")
