@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import threading
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ _CHAR_BYTES = 3  # of a common Chinese character in UTF-8
 _HANZI = re.compile("[\u4e00-\u9fff]")
 _REMARK = re.compile(rb"\([^()\n]*\)")  # as in "to test (machinery etc)"
 _PLAIN_SENSE = re.compile(r"[a-z -]+")  # which a note such as "CL:份[fen4]" is not
+_loading = threading.Lock()  # Without it, each of several first searches would read the dictionary.
 
 
 @cache
@@ -41,7 +43,8 @@ def _senses(word: str) -> list[str]:
     """Return the senses of a word, from all of its lines. There are none if it is not in the dictionary."""
     if not _HANZI.match(word):  # Korean and kana must not cause the dictionary to be read.
         return []
-    text, offsets = _entries()
+    with _loading:
+        text, offsets = _entries()
     key = f"{word} ".encode()
     number = bisect_left(offsets, key, hi=len(offsets) - 1, key=lambda start: text[start : start + len(key)])
     senses = []
