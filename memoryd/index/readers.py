@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 _MIN_TOTAL_BYTES = 2_000_000  # The daemon reads less than this in the time that a child takes to start.
 _MAX_CHILDREN = 4  # Tantivy's one writer thread can't keep up with more.
-_BATCH_BYTES = 600_000  # A child reads so much at once: see `extract_notes`.
+_BATCH_BYTES = 600_000  # The size of one batch. `extract_notes` says why notes are read in batches.
 _MIN_TASK_BYTES = 2000  # Even an empty note costs as much as one of this size.
 _STALL_SECONDS = 20  # Give up on a silent child after this long, because saves queue behind it.
 _CODE_VERSION = (__version__, FORMAT)  # An upgrade may replace the package while a daemon is running.

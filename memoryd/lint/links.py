@@ -22,7 +22,7 @@ _ID = re.compile(r"[A-Z]{2,8}-\d{1,5}")
 _LETTER = re.compile(r"[^\W\d]")
 _SHELL_SYNTAX = re.compile(r'^-|[":=]')
 _MAX_UNKEPT_PRIORITY = 25  # that of drafts, backups, skills and templates
-_DEAD_ENDS_AT_ONCE = 2000  # Git is asked about so many missing files in one call.
+_DEAD_ENDS_AT_ONCE = 2000  # the number of missing files that one call to git asks about
 
 
 class _Destination(NamedTuple):

@@ -67,9 +67,9 @@ class ReviewHandler:
 
     def register(self, router: Router) -> None:
         router.add(REVIEW, self._review)
-        router.on_handled.append(self._note_search)
+        router.on_handled.append(self._record_search_time)
 
-    def _note_search(self, method: str) -> None:
+    def _record_search_time(self, method: str) -> None:
         if method == SEARCH.name:
             self._searched_at = time.monotonic()
 

@@ -87,7 +87,7 @@ class SignalHandlers:
         return result
 
     def _save(self, _: object) -> api.RefreshResult:
-        earlier = self.unreported_refresh  # A `status` that ends meanwhile would drop it.
+        earlier = self.unreported_refresh  # Read it first, because a concurrent `status` resets it.
         warnings = self._writer.put_back()
         result = self._result(self._refresher.save(), *_changes_of(earlier))
         result["warnings"] = warnings + result["warnings"]

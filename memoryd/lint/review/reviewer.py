@@ -77,7 +77,7 @@ class Reviewer:
         return result
 
     def count(self, workspace: Workspace, today: date) -> int:
-        """Return how many findings a review would have, but for those in old notes that none has read."""
+        """Return how many findings a review would have. Older notes count only after a review."""
         return len(self._open(self._find(workspace, today, newest_only=True)))
 
     def _open(self, found: list[Finding]) -> list[Finding]:

@@ -13,7 +13,7 @@ _TO_X = bytes.maketrans(_ALPHABET, b"x" * len(_ALPHABET))
 _MAX_DASH_SHARE = 0.08  # In URL-safe base64 it is about 0.03.
 _LINE_END = rb"(?:x{12})?\r?\n[ \t]{0,12}+"
 # One run of 200 or more, or three or more lines of the width that PEM or MIME has: 64 or 76.
-# The first 64 are spelled out, which lets the engine skip through prose.
+# The pattern starts with 64 literal characters, because the engine finds a literal prefix quickly.
 _RUN = re.compile(
     b"x" * 64 + rb"(?<!x{65})(?:x{136,}+|%b(?:x{64}%b){2,}+(?:x++(?=\r?\n|\Z))?)" % (_LINE_END, _LINE_END)
 )
