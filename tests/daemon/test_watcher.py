@@ -132,3 +132,14 @@ def test_a_hard_link_from_a_backup_is_not_a_missed_event(folder, start):
     pending.sweep()
     assert pending.paths == {"a.md", "b.md"}
     assert not pending.unreported()
+
+
+def test_a_change_is_counted_while_the_worker_is_scanning_it(folder, start, monkeypatch):
+    pending = start()
+    folder.write({"a.md": "kiwi"})
+    eventually(lambda: pending.count() == 1)
+    pending.watcher.stop()  # A further event would hint at the file again, and hide the gap.
+    counts = []
+    monkeypatch.setattr(pending.watcher, "follow", lambda *_: counts.append(pending.count()))
+    pending.follow_hints()
+    assert counts == [1]

@@ -36,6 +36,7 @@ class PendingChanges:
         self._scope = scope
         self.on_hint: list[Callable[[], None]] = []  # A listener has the worker call `follow_hints`.
         self._hints: set[str] = set()
+        self._following: Collection[str] = ()  # the hints that the worker has taken, until `paths` has them
         self._hints_lock = threading.Lock()
         self._baseline = Scan()
         self._unreported: set[str] = set()  # changes that a sweep found before any event reported them
@@ -54,9 +55,10 @@ class PendingChanges:
         # A long job can keep the worker from following the hints, so check some of them here.
         with self._hints_lock:
             waiting = list(itertools.islice(self._hints, _MAX_HINTS_PER_COUNT))
+            following = list(itertools.islice(self._following, _MAX_HINTS_PER_COUNT))
         if waiting:
             self._notify()  # The worker's last attempt to follow them may have failed.
-        changed = filter(self._has_changed, waiting)
+        changed = filter(self._has_changed, waiting + following)
         return len(self.paths.union(also, changed))
 
     @property
@@ -95,12 +97,14 @@ class PendingChanges:
             # The root may be missing, for example. Keep the hints, because their events will not come again.
             with self._hints_lock:
                 self._hints |= places
+                self._following = ()
             raise
         self.watcher.follow(scan, places)
         self._left_out.update(scan.left_out)
         differing = self._differing(scan, _at_or_below(places, self._baseline.files))
         elsewhere = self.paths - _at_or_below(places, self.paths)
         self.paths = elsewhere | differing
+        self._following = ()
         if differing:
             self._watcher_reported = True
         return bool(differing)
@@ -153,7 +157,7 @@ class PendingChanges:
 
     def _take_hints(self) -> set[str]:
         with self._hints_lock:
-            hints = self._hints
+            hints = self._following = self._hints
             self._hints = set()
         if ROOT in hints:
             return {ROOT}
