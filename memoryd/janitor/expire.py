@@ -37,7 +37,7 @@ def _move_to_archive(
     if not request.force:
         _refuse_permanent(target)
     source = target.note
-    filler = LogLines(workspace, source).filler(target.start, target.end)
+    filler = LogLines(workspace).filler(source, target.start, target.end)
     blanked_line = 0
     if filler:
         blanked_line = target.line

@@ -4,41 +4,52 @@ An item that replaces a log's line names that line by its number. If text above 
 the mark would name another line, and a search would take the wrong one for outdated.
 """
 
-from functools import cached_property
+from collections.abc import Iterable
 
-from memoryd.janitor.targets import Targets, Tier, tier_of
+from memoryd.janitor.targets import Tier, tier_of
 from memoryd.journal.open_note import OpenNote
 from memoryd.notes.formats.replaces import read_marks
 from memoryd.text.line_ends import line_end
 from memoryd.workspace.patterns import to_nfc
-from memoryd.workspace.team import Team
 from memoryd.workspace.workspace import Workspace
 
 
 class LogLines:
-    """Says what must stay behind when text leaves one note."""
+    """Says what must stay behind when text leaves a log.
 
-    def __init__(self, workspace: Workspace, note: OpenNote) -> None:
+    It reads the whole memory for the first such log. After that it reads only the notes given to `changed`.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._note = note
+        self._has_read_all = False
+        self._changed: set[str] = set()
+        self._last_named_line: dict[str, int] = {}  # by the path of the log, counted from 1
 
-    def filler(self, start: int, end: int) -> str:
+    def changed(self, path: str) -> None:
+        """Take note that this file was written, and may have a new mark."""
+        self._changed.add(path)
+
+    def filler(self, note: OpenNote, start: int, end: int) -> str:
         """Return a blank line for each line of the span, if a mark names a line in or below the span."""
-        note = self._note
-        if self._last_named_line <= note.lines.number_at(start):
+        if tier_of(self._workspace, note.path) != Tier.LOGS:
+            return ""
+        if not self._has_read_all:
+            self._read_marks(self._workspace.scope.scan().files)
+            self._has_read_all = True
+        self._read_marks(self._changed)
+        self._changed.clear()
+        if self._last_named_line.get(to_nfc(note.path), 0) <= note.lines.number_at(start):
             return ""
         return line_end(note.text) * note.text.count("\n", start, end)
 
-    @cached_property
-    def _last_named_line(self) -> int:
-        """The highest line of the note that any mark names, counted from 1, or 0 if there is none."""
+    def _read_marks(self, paths: Iterable[str]) -> None:
         workspace = self._workspace
-        if tier_of(workspace, self._note.path) != Tier.LOGS:
-            return 0
-        path = to_nfc(self._note.path)
-        last = 0
-        for matcher in Targets(workspace, Team(workspace)).matchers():
-            for mark in read_marks(matcher.note.text):
-                if to_nfc(mark.old_path) == path:
-                    last = max(last, mark.old_line)
-        return last
+        last = self._last_named_line
+        for path in paths:
+            if tier_of(workspace, path) is None:
+                continue
+            if note := OpenNote.if_readable(workspace, path):
+                for mark in read_marks(note.text):
+                    log = to_nfc(mark.old_path)
+                    last[log] = max(last.get(log, 0), mark.old_line)

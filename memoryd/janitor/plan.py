@@ -33,7 +33,9 @@ class Plan:
 Planner = Callable[[Archive], Plan]
 
 
-def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: date, stamp: bool) -> Plan:
+def plan_note(
+    workspace: Workspace, source: OpenNote, archive: Archive, log_lines: LogLines, today: date, stamp: bool
+) -> Plan:
     """Plan to archive a note's expired items. With `stamp`, a core file's undated items get an expiry."""
     plan = Plan(tags=len(source.items))
     may_stamp = stamp and source.policy is not None and source.policy.core
@@ -60,8 +62,8 @@ def plan_note(workspace: Workspace, source: OpenNote, archive: Archive, today: d
         return plan
 
     copies = _plan_entries(plan, source, archive, expired)
-    log_lines = LogLines(workspace, source)
-    edits = [(item.start, item.end, log_lines.filler(item.start, item.end)) for item in _outermost(expired)]
+    spans = [(item.start, item.end) for item in _outermost(expired)]
+    edits = [(start, end, log_lines.filler(source, start, end)) for start, end in spans]
     stamps = _plan_stamps(plan, source, undated, today)
     if stamps and (reason := source.why_too_large(spliced(source.text, edits + stamps))):
         plan.stamped.clear()

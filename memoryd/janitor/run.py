@@ -11,6 +11,7 @@ from memoryd.janitor.abstracts.folders import plan_abstracts
 from memoryd.janitor.archive import Archive
 from memoryd.janitor.commit import Committer
 from memoryd.janitor.exposure import audit_archive
+from memoryd.janitor.log_lines import LogLines
 from memoryd.janitor.plan import Plan, Planner, first_busy_day, plan_note
 from memoryd.janitor.settled import Settled
 from memoryd.journal.journal import Journal
@@ -34,22 +35,30 @@ def run_janitor(
     """Run the janitor. With no journal it is a dry run, which only reports what would change."""
     if request.today:
         today = read_day("today", request.today)
+    log_lines = LogLines(workspace)
     if request.dry_run or journal is None:
-        return (yield from _Run(request, workspace, None, today).steps())
+        return (yield from _Run(request, workspace, None, log_lines, today).steps())
     workspace.git.require_no_operation()
     yield from journal.recover()
-    return (yield from _Run(request, workspace, journal, today).steps())
+    with journal.reporting_to(log_lines.changed):  # `remember` can run between the steps.
+        return (yield from _Run(request, workspace, journal, log_lines, today).steps())
 
 
 class _Run:
     """The state of one run. It has no journal if it is a dry run."""
 
     def __init__(
-        self, request: JanitorRequest, workspace: Workspace, journal: Journal | None, today: date
+        self,
+        request: JanitorRequest,
+        workspace: Workspace,
+        journal: Journal | None,
+        log_lines: LogLines,
+        today: date,
     ) -> None:
         self._request = request
         self._workspace = workspace
         self._journal = journal
+        self._log_lines = log_lines
         self._today = today
         self._team = Team(workspace)
         self._archive = Archive(workspace)
@@ -148,7 +157,9 @@ class _Run:
     def _plan_note(self, path: str, archive: Archive) -> Plan:
         try:
             source = OpenNote(self._workspace, path)
-            plan = plan_note(self._workspace, source, archive, self._today, self._request.stamp)
+            plan = plan_note(
+                self._workspace, source, archive, self._log_lines, self._today, self._request.stamp
+            )
         except FileNotFoundError:
             return Plan()
         except (UnreadableNoteError, PermissionError) as error:

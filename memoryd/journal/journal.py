@@ -9,7 +9,7 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from memoryd.api.errors import MemorydError
@@ -48,7 +48,17 @@ class Journal:
         self._root = state.root
         self._folder = state.journal
         self._purge_stamp = PurgeStamp(state)
+        self._listeners: list[Callable[[str], None]] = []
         self.lock = WriteLock(state.root)
+
+    @contextlib.contextmanager
+    def reporting_to(self, listener: Callable[[str], None]) -> Iterator[None]:
+        """Within the block, call `listener` with the path of each note that is about to be written."""
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
 
     def retrying(self, change: Callable[[], T]) -> T:
         """Run `change`, which reads a note and then writes it. Run it again if the note changed meanwhile."""
@@ -60,6 +70,7 @@ class Journal:
 
     def apply(self, workspace: Workspace, rewrite: Rewrite) -> None:
         """Carry out a rewrite, or raise and leave the note as it is."""
+        self._report(rewrite.path)
         real_file = workspace.scope.writable
         file = _checked_file(workspace, rewrite.path, len(rewrite.after or b""))
         copies = {real_file(copy.path): copy for copy in rewrite.copies}
@@ -80,6 +91,7 @@ class Journal:
 
     def append(self, workspace: Workspace, path: str, before: bytes, tail: bytes) -> bytes:
         """Add `tail` to a note that held `before`, and return the lines that others have added since."""
+        self._report(path)
         with self.lock:
             current = read_if_exists(workspace.scope.writable(path))
             if current is None or not current.startswith(before):
@@ -89,6 +101,10 @@ class Journal:
             file = _checked_file(workspace, path, len(current) + len(tail))
             self._append(file, len(current), tail)
         return current[len(before) :]
+
+    def _report(self, path: str) -> None:
+        for listener in self._listeners:
+            listener(path)
 
     def _new_record_path(self) -> str:
         """Return an unused path in the journal's folder. These paths sort by the time of their making."""

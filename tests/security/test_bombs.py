@@ -12,6 +12,7 @@ from memoryd.integrations.hosts.claude import CLAUDE
 from memoryd.integrations.hosts.openspec import OPENSPEC
 from memoryd.janitor.abstracts.generic_words import is_generic
 from memoryd.janitor.archive import Archive
+from memoryd.janitor.log_lines import LogLines
 from memoryd.janitor.plan import plan_note
 from memoryd.journal.open_note import OpenNote
 from memoryd.lint.check import run_checks
@@ -41,7 +42,8 @@ def test_many_wildcards_do_not_backtrack(piece, path):
 
 def test_many_equal_items_under_one_parent_each_get_an_id(folder):
     workspace = folder.write({"MEMORY.md": "- parent\n" + f"  {EXPIRED}" * 4000}).workspace
-    plan = plan_note(workspace, OpenNote(workspace, "MEMORY.md"), Archive(workspace), TODAY, stamp=False)
+    source = OpenNote(workspace, "MEMORY.md")
+    plan = plan_note(workspace, source, Archive(workspace), LogLines(workspace), TODAY, stamp=False)
     assert len({item["id"] for item in plan.archived}) == 4000
 
 

@@ -13,6 +13,7 @@ from memoryd.api.writing import DigestRequest
 from memoryd.context.load.load import load
 from memoryd.janitor.abstracts.subjects import read_subjects
 from memoryd.janitor.archive import Archive
+from memoryd.janitor.log_lines import LogLines
 from memoryd.janitor.plan import plan_note
 from memoryd.janitor.suggest import suggest
 from memoryd.journal.open_note import OpenNote
@@ -63,7 +64,9 @@ def readers(folder):
     return {
         "index": lambda text: (read_note("MEMORY.md", text, Policy(core=True)), term_line(text)),
         "jsonl": lambda text: read_note("a.jsonl", text, Policy()),
-        "janitor": lambda _: plan_note(workspace, source(), Archive(workspace), TODAY, stamp=True),
+        "janitor": lambda _: plan_note(
+            workspace, source(), Archive(workspace), LogLines(workspace), TODAY, stamp=True
+        ),
         "suggest": lambda _: suggest(JanitorRequest(suggest=True), workspace, TODAY),
         "abstract": lambda text: (read_subjects("a.md", text, lambda _: []), with_block(text, "")),
         "digest": lambda _: list(read_findings(source(), TODAY, TODAY)),
