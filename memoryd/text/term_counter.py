@@ -6,10 +6,10 @@ it has the start of one of the terms. Any other text is analysed in full.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from memoryd.text.hanzi import simplified
-from memoryd.text.terms import chunks_of, is_cjk, term_line, terms_of_chunks
+from memoryd.text.terms import PUNCTUATION_TO_SPACE, is_cjk, term_line, terms_of_chunks
 
 # A character that needs the full analysis, such as "é", "の" or "Ａ". The usual characters are ASCII, the
 # common Chinese characters, and the punctuation, symbols and emoji that are never part of a word.
@@ -21,6 +21,7 @@ _UNUSUAL = re.compile(
 # The end of a stem that its word may lack: "hoping" gives `hope`, "city" `citi`, "dying" `die`, "skies"
 # `sky` and "possibility" `possibl`. The rest of a stem is always the start of its word.
 _REWRITTEN_END = re.compile(r"(?<=.)(?:(?<=b)le?|ie|[eiy])$")
+_TO_LOWER_CASE_CHUNKS = PUNCTUATION_TO_SPACE.lower()
 
 
 def _usual_form(text: str) -> str | None:
@@ -31,14 +32,14 @@ def _usual_form(text: str) -> str | None:
     return text
 
 
-class _NamesByChunk(dict[str, list[str]]):
-    """Maps a chunk of text to the names of the counted terms that it gives. It is filled on first use."""
+class _NamesByChunk(dict[bytes, list[str]]):
+    """Maps a chunk of ASCII text to the names of the counted terms that it gives. It is filled on first use."""
 
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = names
 
-    def __missing__(self, chunk: str) -> list[str]:
-        terms = terms_of_chunks([chunk]).split()
+    def __missing__(self, chunk: bytes) -> list[str]:
+        terms = terms_of_chunks([chunk.decode()]).split()
         names = self[chunk] = [self._names[term] for term in terms if term in self._names]
         return names
 
@@ -52,7 +53,7 @@ class TermCounter:
         self._names_by_chunk = _NamesByChunk(names)
         # A doubled character can overlap itself: in 哈哈哈, `str.count` would miss the second 哈哈.
         self._chinese = [(term, term[0] == term[1:]) for term in names if is_cjk(term)]
-        self._word_starts = [_REWRITTEN_END.sub("", term) for term in names if term.isascii()]
+        self._word_starts = [_REWRITTEN_END.sub("", term).encode() for term in names if term.isascii()]
 
     def __call__(self, text: str) -> dict[str, int]:
         counts: dict[str, int] = {}
@@ -84,19 +85,23 @@ class TermCounter:
                 counts[term] = usual.count(term)
         return counts
 
-    def _likely_chunks(self, text: str) -> list[str]:
+    def _likely_chunks(self, text: str) -> Iterable[bytes]:
         """Return the ASCII chunks of `text` that have the start of a term. No others can give one."""
-        chunks = chunks_of(text, "ascii")
+        data = text.encode("ascii", "replace")
         # Without its joiners, `max_results` has the start of `maxresult` too.
-        marked = " ".join(chunks).lower().replace("-", "").replace("_", "")
+        marked = data.translate(_TO_LOWER_CASE_CHUNKS, b"-_")
         for start in self._word_starts:
-            marked = marked.replace(start, "*")
+            marked = marked.replace(start, b"*")
+        before_marks = marked.split(b"*")[:-1]
+        if not before_marks:
+            return ()
+        chunks = data.translate(PUNCTUATION_TO_SPACE).split(b" ")
         likely = {}
         place = 0
-        for before_mark in marked.split("*")[:-1]:
-            place += before_mark.count(" ")
+        for before_mark in before_marks:
+            place += before_mark.count(b" ")
             likely[place] = chunks[place]
-        return list(likely.values())
+        return likely.values()
 
 
 class Phrase:

@@ -34,7 +34,7 @@ _SIGN = (
 # A word, a compound such as "max_results", or a run without spaces such as "倒计时".
 WORD = re.compile(rf"{_SIMPLE_WORD}(?:[-_]++{_SIMPLE_WORD})*+(?:{_SIGN})?|[{CJK}]++|[{UNSPACED}]++")
 _CJK_RUN = re.compile(f"[{CJK}]+")
-_LOWER_CASE_COMPOUND = re.compile(r"[a-z0-9]++(?:[-_][a-z0-9]++)++")
+_JOINED_WORDS = re.compile(r"[A-Za-z0-9]++(?:[-_]++[A-Za-z0-9]++)++")
 # Where a compound is split: at "_" or "-", and in utf8|Decoder, max|Results and HTTP|Server.
 _PART_BOUNDARY = re.compile(
     r"[-_]+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
@@ -54,7 +54,7 @@ _ASCII_SEPARATORS = bytes(byte for byte in range(128) if not chr(byte).isalnum()
 _NOT_ALPHANUMERIC = _ASCII_SEPARATORS + bytes(range(128, 256))
 _PUNCTUATION = _ASCII_SEPARATORS.translate(None, delete=b"-_+#")
 _TO_LOWER_CASE_WORDS = bytes.maketrans(_NOT_ALPHANUMERIC, b" " * len(_NOT_ALPHANUMERIC)).lower()
-_PUNCTUATION_TO_SPACE = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+PUNCTUATION_TO_SPACE = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 # Stems may differ between releases of the stemmer, and the index must not mix them.
 ANALYSER = f"snowball {Stemmer.version()}, {TABLES}"
@@ -133,10 +133,12 @@ class _TermCache(dict[str, str]):
             line = stem(chunk)
         elif _CJK_RUN.fullmatch(chunk):
             line = " ".join(cjk_ngrams(chunk))
-        elif _LOWER_CASE_COMPOUND.fullmatch(chunk):
-            # Each link and identifier brings new compounds, but their parts are nearly always known.
-            parts = chunk.replace("_", "-").split("-")
-            line = " ".join([stem("".join(parts)), *map(self.__getitem__, parts)])
+        elif _JOINED_WORDS.fullmatch(chunk):
+            # Each link and identifier brings new compounds, but their pieces are nearly always known.
+            pieces = chunk.replace("_", " ").replace("-", " ").split()
+            # A piece such as "maxResults" gives its whole and then its parts. Only the parts count here.
+            parts = [known[known.find(" ") + 1 :] for known in map(self.__getitem__, pieces)]
+            line = " ".join([stem("".join(pieces)), *parts])
         elif (words := WORD.findall(chunk)) != [chunk]:
             line = " ".join(filter(None, map(self.__getitem__, words)))
         else:
@@ -158,12 +160,9 @@ def enlarge_term_cache() -> None:
     _cache.limit = 300_000
 
 
-def chunks_of(text: str, encoding: str = "utf-8") -> list[str]:
-    """Cut `text` at spaces and punctuation. Without punctuation, chunks repeat far more often.
-
-    A character that `encoding` lacks counts as a space.
-    """
-    return text.encode(encoding, "replace").translate(_PUNCTUATION_TO_SPACE).decode().split()
+def chunks_of(text: str) -> list[str]:
+    """Cut `text` at spaces and punctuation. Without punctuation, chunks repeat far more often."""
+    return text.encode(errors="replace").translate(PUNCTUATION_TO_SPACE).decode().split()
 
 
 def terms_of_chunks(chunks: Iterable[str]) -> str:

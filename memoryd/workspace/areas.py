@@ -3,7 +3,7 @@
 import functools
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from memoryd.api.protocol import IMPORT_HOSTS
 from memoryd.config.schema import Config
@@ -47,9 +47,9 @@ _FOLDER_NAMES = {
     "plan": "plan plans proposals roadmap 方案 计划 规划 計劃",
 }
 _FOLDER_ROLES = {name: role for role, names in _FOLDER_NAMES.items() for name in names.split()}
-_AUXILIARY_PATH = re.compile(
-    r"(?:^|/)_?(?:drafts?|backups?|bak|skills?|templates?|草稿|备份|技能|模板)/|[._-](?:bak|backup|draft)\.\w+$"
-)
+_AUXILIARY_FOLDER = re.compile(r"_?(?:drafts?|backups?|bak|skills?|templates?|草稿|备份|技能|模板)")
+_AUXILIARY_NAME = re.compile(r"[._-](?:bak|backup|draft)\.\w+$")
+_DECISION_NAME = re.compile(r"adr[-_ ]?\d")
 _RULE_FILES = frozenset({"agents.md", "claude.md", "gemini.md", "rules.md", "soul.md", "conventions.md"})
 _NUMBER_PREFIX = re.compile(r"^\d{1,3}[-_. ]+")
 _IMPORT_FOLDERS = tuple(f"{CONVERSATIONS_FOLDER}/{host}/" for host in IMPORT_HOSTS)
@@ -78,6 +78,17 @@ class Area:
     layer: str
     private: bool = False
     source: Source = "memory"
+
+
+_shared_area = functools.cache(Area)  # Thousands of notes have a few different areas.
+
+
+class _FolderNames(NamedTuple):
+    """What the names of a folder, and of the folders above it, say about its notes."""
+
+    role: str | None
+    is_auxiliary: bool
+    has_memory: bool  # One of the names is that of the memory folder.
 
 
 def is_abstract(path: str) -> bool:
@@ -110,6 +121,8 @@ class Areas:
         """Apply the first matching `[[area]]` table to the defaults. Any match can make a note private."""
         tables = [table for patterns, table in self._configured if patterns.match(path)]
         table = next(iter(tables), None)
+        folder = _read_folder(path.rpartition("/")[0])
+        is_auxiliary = folder.is_auxiliary or _AUXILIARY_NAME.search(path.lower()) is not None
         if is_conversation(path):  # A broad pattern must not turn imported text into a log or a rule.
             role = "conversation"
             priority = PRIORITIES[role]
@@ -117,9 +130,9 @@ class Areas:
             role = table.role
             priority = PRIORITIES[role]
         else:
-            role = _default_role(path)
+            role = _default_role(path, folder)
             priority = PRIORITIES[role]
-            if _AUXILIARY_PATH.search(path.lower()):
+            if is_auxiliary:
                 priority = min(priority, _AUXILIARY_PRIORITY)
         if table and table.priority is not None:
             priority = table.priority
@@ -131,7 +144,8 @@ class Areas:
             freshness = "stale"
         private = any(table.private for table in tables)
         is_ranked = table is not None and (table.role is not None or table.priority is not None)
-        return Area(role, freshness, priority, _layer(path, role), private, _source(path, role, is_ranked))
+        source = _source(path, role, is_ranked, is_auxiliary)
+        return _shared_area(role, freshness, priority, _layer(path, role), private, source)
 
     def policy(self, path: str) -> Policy | None:
         """Return how the janitor reads this note's tags, or None if it does not read the note."""
@@ -153,35 +167,46 @@ def _layer(path: str, role: str) -> str:
     return "L1"
 
 
-def _source(path: str, role: str, is_ranked: bool) -> Source:
+def _source(path: str, role: str, is_ranked: bool, is_auxiliary: bool) -> Source:
     """A note is memory if its place says so, or if the config gives it a role or a priority."""
     if role == "core" or path in STANDING_FILES:
         return "standing"
     if is_ranked or is_within(path, MEMORY_FOLDER):
         return "memory"
-    if role == "note" or _AUXILIARY_PATH.search(path.lower()):
+    if role == "note" or is_auxiliary:
         return "document"
     return "memory"
 
 
-def _default_role(path: str) -> str:
-    """Guess a note's role from the names in its path. The nearest folder wins, but an archive beats all."""
+@functools.lru_cache(maxsize=4096)
+def _read_folder(folder: str) -> _FolderNames:
+    """Read the names in a folder's path. The nearest one gives the role, but an archive beats all."""
+    written = folder.lower().split("/")
+    names = [_NUMBER_PREFIX.sub("", name) for name in written]
+    roles = [_FOLDER_ROLES[name] for name in names if name in _FOLDER_ROLES]
+    role = None
+    if "archive" in roles:
+        role = "archive"
+    elif is_within(folder, CORE_TOPICS):
+        role = "core"
+    elif "/openspec/changes/" in f"/{folder}/":
+        role = "plan"
+    elif roles:
+        role = roles[-1]
+    return _FolderNames(role, any(map(_AUXILIARY_FOLDER.fullmatch, written)), MEMORY_FOLDER in names)
+
+
+def _default_role(path: str, folder: _FolderNames) -> str:
+    """Guess a note's role from its folders, or else from its name."""
     if path in CORE_FILES:
         return "core"
-    *folders, name = (_NUMBER_PREFIX.sub("", segment) for segment in path.lower().split("/"))
-    roles = [_FOLDER_ROLES[folder] for folder in folders if folder in _FOLDER_ROLES]
-    if "archive" in roles:
-        return "archive"
-    if is_within(path, CORE_TOPICS):
-        return "core"
-    if "/openspec/changes/" in f"/{path}":
-        return "plan"
-    if roles:
-        return roles[-1]
-    if re.match(r"adr[-_ ]?\d", name):
+    if folder.role:
+        return folder.role
+    name = _NUMBER_PREFIX.sub("", path.rpartition("/")[2].lower())
+    if _DECISION_NAME.match(name):
         return "decision"
     if name in _RULE_FILES:
         return "rule"
-    if MEMORY_FOLDER in folders and find_date(path):
+    if folder.has_memory and find_date(path):
         return "log"
     return "note"
