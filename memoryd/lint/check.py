@@ -79,8 +79,8 @@ class _CheckRun:
         self._notes = notes
         self._headings: dict[str, Headings | None] = {}
         self._openings: dict[str, str] = {}
-        # These are the notes whose links are still to check.
-        self._checked: Iterator[tuple[str, CheckedNote]] = iter(())
+        self._coming: Iterator[tuple[str, CheckedNote]] = iter(())  # each note, as soon as it is checked
+        self._read_early: list[tuple[str, CheckedNote]] = []  # what `_read_ids` has taken from those
         read_ids = functools.cache(self._read_ids)
         self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, read_ids)
         self._note_resolver = Resolver(workspace.root, notes, read_ids)
@@ -90,7 +90,7 @@ class _CheckRun:
     def findings(self, paths: list[str]) -> Iterator[LintFinding]:
         """Run every check on these notes."""
         workspace = self._workspace
-        self._checked = self._check_each(paths)
+        self._coming = self._check_each(paths)
         # Anchors come first, because the suggester stops guessing after so many hints.
         for path in sorted(set(CORE_FILES).intersection(paths)):
             if lines := self._read(path):
@@ -100,8 +100,7 @@ class _CheckRun:
         checker = LinkChecker(
             workspace, self._resolver, self._suggester, self._missing_files, self._headings_of
         )
-        while checked := next(self._checked, None):  # `_read_ids` may replace the iterator meanwhile.
-            path, note = checked
+        for path, note in itertools.chain(self._coming, self._read_early):
             yield from note.findings
             # Archived text has left the folder that its links start from, and nobody needs to fix them.
             if note.links and workspace.areas.of(path).role != "archive":
@@ -145,7 +144,7 @@ class _CheckRun:
     def _read_ids(self) -> list[tuple[str, list[str]]]:
         """Return each note's path with its ids and aliases."""
         # The remaining notes are checked now, so that none has to be read twice.
-        self._checked = iter(list(self._checked))
+        self._read_early.extend(self._coming)
         ids = []
         for path in self._notes:
             with contextlib.suppress(UnreadableNoteError, OSError):
