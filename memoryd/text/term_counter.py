@@ -33,7 +33,7 @@ def _usual_form(text: str) -> str | None:
 
 
 class _NamesByChunk(dict[bytes, list[str]]):
-    """Maps a chunk of ASCII text to the names of the counted terms that it gives. It is filled on first use."""
+    """Maps a chunk of ASCII to the names of the counted terms that it gives. It is filled on first use."""
 
     def __init__(self, names: Mapping[str, str]) -> None:
         self._names = names
