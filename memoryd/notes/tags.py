@@ -54,7 +54,8 @@ _IN_PARENTHESES = re.compile(
 )
 _EMPTY_BRACKETS = re.compile(rf"{_OPEN}\s*\\?{_CLOSE}")
 # The part before the digit of anything that could count as a tag: the "[P" of "[P0]", "(P" or "**P".
-_BEFORE_PRIORITY = re.compile(rf"((?:{_OPEN}|[(（]|\*\*){_GAP}[PpＰｐ])(?={_GAP}[012０１２])")
+# Each choice starts with a literal, which lets the engine skip through prose.
+_BEFORE_PRIORITY = re.compile(rf"((?:\[|【|［|\(|（|\*\*){_GAP}[PpＰｐ])(?={_GAP}[012０１２])")
 
 # How long items live: "90天", "30 days" or "permanent".
 _LIFETIME = r"(?:\d{1,4} ?(?:天|日|days?|d)\b|永久|长期|临时|短期|permanent|forever|temporary|never expires?)"

@@ -10,6 +10,7 @@ from datetime import date
 from memoryd.api.errors import MemorydError, StoppingError, describe
 from memoryd.api.review import REVIEW, ReviewRequest, ReviewResult
 from memoryd.api.search import SEARCH
+from memoryd.api.writing import REMEMBER
 from memoryd.daemon import clock
 from memoryd.daemon.settings import Settings
 from memoryd.daemon.transport.router import Router
@@ -26,7 +27,7 @@ _MAX_WAIT_SECONDS = 1  # A client that waits 2 s for `status` reports that the d
 # A larger one is counted after this delay, in which more saves may come, and with rests for the searches.
 _DELAY_SECONDS = 2
 _REST_PER_SECOND_OF_WORK = 2
-_REST_AFTER_SEARCH_SECONDS = 1  # One search is usually followed by more.
+_REST_AFTER_REQUEST_SECONDS = 1  # One search or `remember` is usually followed by more.
 _MIN_WORK_SECONDS = 0.01
 _POLL_SECONDS = 0.2
 # A changed core file is compared with all the logs again. So that a run of saves can't keep a core busy,
@@ -54,7 +55,7 @@ class ReviewHandler:
         self._reviewer = Reviewer(Dismissals(file), self._rest)
         self._reviewer_lock = threading.Lock()
         self._rested_at = 0.0
-        self._searched_at = -math.inf
+        self._asked_at = -math.inf
         self._next_count_at = 0.0
 
         self._changed = threading.Condition()  # guards the fields below
@@ -67,11 +68,11 @@ class ReviewHandler:
 
     def register(self, router: Router) -> None:
         router.add(REVIEW, self._review)
-        router.on_handled.append(self._record_search_time)
+        router.on_handled.append(self._record_request_time)
 
-    def _record_search_time(self, method: str) -> None:
-        if method == SEARCH.name:
-            self._searched_at = time.monotonic()
+    def _record_request_time(self, method: str) -> None:
+        if method in (SEARCH.name, REMEMBER.name):
+            self._asked_at = time.monotonic()
 
     def recount_soon(self) -> None:
         """Have the findings counted again, since the notes may have changed."""
@@ -140,9 +141,9 @@ class ReviewHandler:
         worked = time.monotonic() - self._rested_at
         if worked < _MIN_WORK_SECONDS:
             return
-        after_search = self._searched_at + _REST_AFTER_SEARCH_SECONDS - time.monotonic()
+        after_request = self._asked_at + _REST_AFTER_REQUEST_SECONDS - time.monotonic()
         with self._changed:
-            self._changed.wait_for(self._is_awaited, max(worked * _REST_PER_SECOND_OF_WORK, after_search))
+            self._changed.wait_for(self._is_awaited, max(worked * _REST_PER_SECOND_OF_WORK, after_request))
             # Counting beside the janitor would slow it, and its changes call for a new count anyway.
             while self._is_changing() and not self._is_awaited() and not self._stopping.is_set():
                 self._changed.wait(_POLL_SECONDS)

@@ -1,7 +1,7 @@
 """Find the core items that a later log contradicts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
@@ -47,9 +47,12 @@ class Facts:
     def __len__(self) -> int:
         return len(self._facts)
 
-    def mentions_in(self, log: OpenNote, day: date, today: date) -> Iterator[Mention]:
-        """Yield what a log says on the subjects of these facts."""
+    def mentions_in(
+        self, log: OpenNote, day: date, today: date, pause: Callable[[], None]
+    ) -> Iterator[Mention]:
+        """Yield what a log says on the subjects of these facts. `pause` is called between its entries."""
         for entry in read_claims(log, today, self._may_mention):
+            pause()
             if entry.checkbox == " ":
                 continue
             for clause in entry.clauses:

@@ -194,7 +194,7 @@ class Reviewer:
                 by_log[path] = self._mentions[path]
             elif self._facts and (log := open_note(workspace, path)):
                 self._pause()
-                by_log[path] = (files[path], list(self._facts.mentions_in(log, day, today)))
+                by_log[path] = (files[path], list(self._facts.mentions_in(log, day, today, self._pause)))
         self._mentions = by_log
         return [mention for _, found in by_log.values() for mention in found]
 
