@@ -1,5 +1,25 @@
+"""Start and end the `memoryd` process. An agent waits for both, so they are kept short."""
+
+import gc
+import os
 import sys
 
-from memoryd.cli.main import main
 
-sys.exit(main())
+def run() -> None:
+    """Run the process's command line, and exit with its status."""
+    gc.disable()  # Imports leave no garbage, so a collection would only cost time.
+    from memoryd.cli.main import main
+    from memoryd.cli.parser import FAST_COMMANDS, command_name
+
+    gc.freeze()
+    gc.enable()
+    status = main()
+    if command_name(sys.argv[1:]) in FAST_COMMANDS:
+        # These have flushed their output and hold nothing else. Freeing every module would take 2 ms.
+        os._exit(status)
+    gc.freeze()  # This saves the garbage collection at exit.
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    run()

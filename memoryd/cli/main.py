@@ -1,6 +1,5 @@
-"""The entry point, and the one place where a failure becomes a message and an exit status."""
+"""Run a command line. This is the one place where a failure becomes a message and an exit status."""
 
-import gc
 import sys
 
 from memoryd.api.errors import MemorydError, describe
@@ -50,5 +49,4 @@ def _run(argv: list[str]) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    gc.freeze()  # this saves the milliseconds that a garbage collection at exit would take
     return status
