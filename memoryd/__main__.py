@@ -15,7 +15,7 @@ def run() -> None:
     gc.enable()
     status = main()
     if command_name(sys.argv[1:]) in FAST_COMMANDS:
-        # These have flushed their output and hold nothing else. Freeing every module would take 2 ms.
+        # Skip Python's clean-up, which takes 2 ms. These commands flush their output and use no `atexit`.
         os._exit(status)
     gc.freeze()  # This saves the garbage collection at exit.
     sys.exit(status)

@@ -18,6 +18,7 @@ class LogLines:
     """Says what must stay behind when text leaves a log.
 
     It reads the whole memory for the first such log. After that it reads only the notes given to `changed`.
+    A mark that has been removed since still counts, which only leaves a needless blank line.
     """
 
     def __init__(self, workspace: Workspace) -> None:

@@ -395,6 +395,18 @@ def test_a_large_workspace_is_counted_in_the_background(space):
     eventually(lambda: space.status()["review"] == 1)
 
 
+def test_a_count_ends_although_requests_keep_coming(space):
+    always_resting = {"_MIN_WORK_SECONDS": 0, "_REST_AFTER_REQUEST_SECONDS": 600}
+    space.serve(
+        patched(
+            review_handler, _SMALL_NOTES=-1, _DELAY_SECONDS=0, _MAX_GIVE_WAY_SECONDS=0.2, **always_resting
+        )
+    )
+    space.call("search", query="model")
+    space.write(ALPHA).call("save")
+    eventually(lambda: space.status()["review"] == 1)
+
+
 def test_a_costly_count_puts_off_the_next_one_but_not_a_review(space):
     space.write(ALPHA).serve(
         patched(review_handler, _SMALL_NOTES=0, _DELAY_SECONDS=0, _PAUSE_PER_CPU_SECOND=1e6)

@@ -24,10 +24,11 @@ log = logging.getLogger(__name__)
 _SMALL_NOTES = 100
 _SMALL_BYTES = 100_000
 _MAX_WAIT_SECONDS = 1  # A client that waits 2 s for `status` reports that the daemon is not answering.
-# A larger one is counted after this delay, in which more saves may come, and with rests for the searches.
+# A larger one is counted after this delay, in which more saves may come, and with rests for other requests.
 _DELAY_SECONDS = 2
 _REST_PER_SECOND_OF_WORK = 2
 _REST_AFTER_REQUEST_SECONDS = 1  # One search or `remember` is usually followed by more.
+_MAX_GIVE_WAY_SECONDS = 30  # After this long a count takes only its short rests, or it might never end.
 _MIN_WORK_SECONDS = 0.01
 _POLL_SECONDS = 0.2
 # A changed core file is compared with all the logs again. So that a run of saves can't keep a core busy,
@@ -56,6 +57,7 @@ class ReviewHandler:
         self._reviewer_lock = threading.Lock()
         self._rested_at = 0.0
         self._asked_at = -math.inf
+        self._gives_way_until = 0.0
         self._next_count_at = 0.0
 
         self._changed = threading.Condition()  # guards the fields below
@@ -115,6 +117,7 @@ class ReviewHandler:
             try:
                 with self._reviewer_lock:
                     self._rested_at = time.monotonic()
+                    self._gives_way_until = self._rested_at + _MAX_GIVE_WAY_SECONDS
                     self._count = self._reviewer.count(self._settings.workspace, clock.today())
             except StoppingError:
                 pass
@@ -135,15 +138,16 @@ class ReviewHandler:
             return self._is_counting
 
     def _rest(self) -> None:
-        """Leave the interpreter to the searches for a while, unless someone is waiting for the review."""
+        """Leave the interpreter to other requests for a while, unless someone is waiting for the review."""
         if self._stopping.is_set():
             raise StoppingError
         worked = time.monotonic() - self._rested_at
         if worked < _MIN_WORK_SECONDS:
             return
-        after_request = self._asked_at + _REST_AFTER_REQUEST_SECONDS - time.monotonic()
+        rest_until = min(self._asked_at + _REST_AFTER_REQUEST_SECONDS, self._gives_way_until)
+        seconds = max(worked * _REST_PER_SECOND_OF_WORK, rest_until - time.monotonic())
         with self._changed:
-            self._changed.wait_for(self._is_awaited, max(worked * _REST_PER_SECOND_OF_WORK, after_request))
+            self._changed.wait_for(self._is_awaited, seconds)
             # Counting beside the janitor would slow it, and its changes call for a new count anyway.
             while self._is_changing() and not self._is_awaited() and not self._stopping.is_set():
                 self._changed.wait(_POLL_SECONDS)
