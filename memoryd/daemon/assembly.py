@@ -24,6 +24,7 @@ from memoryd.daemon.linked.links import Links
 from memoryd.daemon.nightly.janitor_history import JanitorHistory
 from memoryd.daemon.nightly.janitor_job import JanitorJob
 from memoryd.daemon.nightly.scheduler import Nightly
+from memoryd.daemon.process import runtime
 from memoryd.daemon.purger import Purger
 from memoryd.daemon.reader import IndexReader
 from memoryd.daemon.refresher import Refresher
@@ -156,6 +157,11 @@ class Daemon:
         """Read the config again, and refresh the index in the background."""
         self.settings.reload()
         self._worker.submit("index", self.refresher.refresh_steps, merge=True)
+
+    def rest(self) -> None:
+        """Give back memory while no requests come. The next refresh opens the index's writer again."""
+        self._worker.submit("close writer", self._indexer.close, merge=True)
+        self._worker.submit("release memory", runtime.release_memory, merge=True)
 
     def stop(self) -> None:
         """Stop the threads, and then close the index that they use."""

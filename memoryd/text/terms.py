@@ -125,7 +125,7 @@ class _TermCache(dict[str, str]):
     It is a dict with `__missing__`, so that looking up a known chunk runs no Python code.
     """
 
-    limit = 20_000
+    limit = 10_000
 
     def __missing__(self, chunk: str) -> str:
         # The usual case is a simple word, which has no capital after its first letter.

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from memoryd.daemon import main
 from memoryd.daemon.watch import follower, watcher
 from memoryd.index import indexer
+from memoryd.system.locks import is_locked
 
 from support import eventually, patched, replaced
 
@@ -187,3 +189,11 @@ def test_a_config_change_applies_at_the_next_signal_and_a_broken_one_does_not(sp
     assert "index.exclude must be a list" in warning
     assert space.paths("kiwi") == ["a.md"]
     assert space.write({"memoryd.toml": ""}).call("save")["warnings"] == []
+
+
+def test_a_quiet_daemon_gives_up_the_index_writer_until_the_next_save(space):
+    space.serve(patched(main, _RELEASE_AFTER_SECONDS=1, _TICK_SECONDS=0.02))
+    for word in ("kiwi", "mango"):
+        space.write({"a.md": word}).call("save")
+        eventually(lambda: not is_locked(f"{space.state.index}/.tantivy-writer.lock"))
+        assert space.paths(word) == ["a.md"]
