@@ -8,7 +8,7 @@ demo: .venv/runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: lint
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n 4 --dist worksteal
 
 # Runs the real agent hosts against a scripted model: see CONTRIBUTING.md.
 HOSTS ?= claude codex gemini hermes openclaw opencode
