@@ -42,7 +42,6 @@ _YEAR_LAST = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2{_YEAR}")
 # A time of day at the end: " 09:00" or "T10:00:00.5+08:00".
 _CLOCK = re.compile(r"(?:[T ] ?\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?)$", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
-_ONLY_TIME = re.compile(r"\d\d:\d\d")  # the usual heading in a log
 
 
 def month_number(name: str) -> int:
@@ -73,7 +72,7 @@ def find_date(text: str, year: int | None = None) -> date | None:
 
     Given a `year`, "6月10日" and "June 10" count too. "6/10" never does.
     """
-    if not _DIGIT.search(text) or _ONLY_TIME.fullmatch(text):
+    if not _DIGIT.search(text):
         return None
     text = unicodedata.normalize("NFKC", text)
     found = _first_date(_FULL, text)
