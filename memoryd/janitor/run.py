@@ -40,7 +40,7 @@ def run_janitor(
         return (yield from _Run(request, workspace, None, log_lines, today).steps())
     workspace.git.require_no_operation()
     yield from journal.recover()
-    with journal.reporting_to(log_lines.changed):  # `remember` can run between the steps.
+    with journal.reporting_to(log_lines.invalidate):  # `remember` can run between the steps.
         return (yield from _Run(request, workspace, journal, log_lines, today).steps())
 
 
