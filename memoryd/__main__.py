@@ -1,4 +1,4 @@
-"""Start and end the `memoryd` process. An agent waits for both, so they are kept short."""
+"""The entry point. An agent waits for each command, so start-up and exit are kept short."""
 
 import gc
 import os
@@ -11,7 +11,7 @@ def run() -> None:
     from memoryd.cli.main import main
     from memoryd.cli.parser import FAST_COMMANDS, command_name
 
-    gc.freeze()
+    gc.freeze()  # Otherwise the next collection would still go through all that was imported.
     gc.enable()
     status = main()
     if command_name(sys.argv[1:]) in FAST_COMMANDS:

@@ -158,7 +158,7 @@ class Daemon:
         self.settings.reload()
         self._worker.submit("index", self.refresher.refresh_steps, merge=True)
 
-    def rest(self) -> None:
+    def release_memory(self) -> None:
         """Give back memory while no requests come. The next refresh opens the index's writer again."""
         self._worker.submit("close writer", self._indexer.close, merge=True)
         self._worker.submit("release memory", runtime.release_memory, merge=True)

@@ -132,7 +132,7 @@ def _wait_for_stop(
             return "the workspace is gone"
         is_quiet = server.idle_seconds > _RELEASE_AFTER_SECONDS
         if is_quiet and not was_quiet:
-            daemon.rest()
+            daemon.release_memory()
         was_quiet = is_quiet
         if on_demand and _is_idle_too_long(server.idle_seconds, daemon):
             return "idle"

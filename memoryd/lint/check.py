@@ -79,8 +79,8 @@ class _CheckRun:
         self._notes = notes
         self._headings: dict[str, Headings | None] = {}
         self._openings: dict[str, str] = {}
-        self._coming: Iterator[tuple[str, CheckedNote]] = iter(())  # each note, as soon as it is checked
-        self._read_early: list[tuple[str, CheckedNote]] = []  # what `_read_ids` has taken from those
+        self._results: Iterator[tuple[str, CheckedNote]] = iter(())  # checks the notes as it is iterated
+        self._prefetched: list[tuple[str, CheckedNote]] = []  # what `_read_ids` has taken from it
         read_ids = functools.cache(self._read_ids)
         self._resolver = Resolver(workspace.root, {*notes, *files_on_disk(workspace.root)}, read_ids)
         self._note_resolver = Resolver(workspace.root, notes, read_ids)
@@ -90,7 +90,7 @@ class _CheckRun:
     def findings(self, paths: list[str]) -> Iterator[LintFinding]:
         """Run every check on these notes."""
         workspace = self._workspace
-        self._coming = self._check_each(paths)
+        self._results = self._check_each(paths)
         # Anchors come first, because the suggester stops guessing after so many hints.
         for path in sorted(set(CORE_FILES).intersection(paths)):
             if lines := self._read(path):
@@ -100,7 +100,8 @@ class _CheckRun:
         checker = LinkChecker(
             workspace, self._resolver, self._suggester, self._missing_files, self._headings_of
         )
-        for path, note in itertools.chain(self._coming, self._read_early):
+        # Resolving a link by id moves all remaining results to `_prefetched`, so the loop goes on there.
+        for path, note in itertools.chain(self._results, self._prefetched):
             yield from note.findings
             # Archived text has left the folder that its links start from, and nobody needs to fix them.
             if note.links and workspace.areas.of(path).role != "archive":
@@ -144,7 +145,7 @@ class _CheckRun:
     def _read_ids(self) -> list[tuple[str, list[str]]]:
         """Return each note's path with its ids and aliases."""
         # The remaining notes are checked now, so that none has to be read twice.
-        self._read_early.extend(self._coming)
+        self._prefetched.extend(self._results)
         ids = []
         for path in self._notes:
             with contextlib.suppress(UnreadableNoteError, OSError):

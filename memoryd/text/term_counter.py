@@ -21,7 +21,7 @@ _UNUSUAL = re.compile(
 # The end of a stem that its word may lack: "hoping" gives `hope`, "city" `citi`, "dying" `die`, "skies"
 # `sky` and "possibility" `possibl`. The rest of a stem is always the start of its word.
 _REWRITTEN_END = re.compile(r"(?<=.)(?:(?<=b)le?|ie|[eiy])$")
-_TO_LOWER_CASE_CHUNKS = PUNCTUATION_TO_SPACE.lower()
+_TO_LOWER_CASE_CHUNKS = PUNCTUATION_TO_SPACE.lower()  # the same table, but it also lowers the case
 
 
 def _usual_form(text: str) -> str | None:

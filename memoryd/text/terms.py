@@ -34,7 +34,7 @@ _SIGN = (
 # A word, a compound such as "max_results", or a run without spaces such as "倒计时".
 WORD = re.compile(rf"{_SIMPLE_WORD}(?:[-_]++{_SIMPLE_WORD})*+(?:{_SIGN})?|[{CJK}]++|[{UNSPACED}]++")
 _CJK_RUN = re.compile(f"[{CJK}]+")
-_JOINED_WORDS = re.compile(r"[A-Za-z0-9]++(?:[-_]++[A-Za-z0-9]++)++")
+_JOINED_WORDS = re.compile(r"[A-Za-z0-9]++(?:[-_]++[A-Za-z0-9]++)++")  # "deploy-scf" or "API_getItem"
 # Where a compound is split: at "_" or "-", and in utf8|Decoder, max|Results and HTTP|Server.
 _PART_BOUNDARY = re.compile(
     r"[-_]+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
@@ -136,8 +136,8 @@ class _TermCache(dict[str, str]):
         elif _JOINED_WORDS.fullmatch(chunk):
             # Each link and identifier brings new compounds, but their pieces are nearly always known.
             pieces = chunk.replace("_", " ").replace("-", " ").split()
-            # A piece such as "maxResults" gives its whole and then its parts. Only the parts count here.
-            parts = [known[known.find(" ") + 1 :] for known in map(self.__getitem__, pieces)]
+            # The piece "getItem" has the terms "getitem get item". Of several terms, the first is dropped.
+            parts = [self[piece].split(" ", 1)[-1] for piece in pieces]
             line = " ".join([stem("".join(pieces)), *parts])
         elif (words := WORD.findall(chunk)) != [chunk]:
             line = " ".join(filter(None, map(self.__getitem__, words)))

@@ -80,10 +80,10 @@ class Area:
     source: Source = "memory"
 
 
-_shared_area = functools.cache(Area)  # Thousands of notes have a few different areas.
+_interned_area = functools.cache(Area)  # Equal areas share one object, which saves memory.
 
 
-class _FolderNames(NamedTuple):
+class _FolderTraits(NamedTuple):
     """What the names of a folder, and of the folders above it, say about its notes."""
 
     role: str | None
@@ -121,7 +121,7 @@ class Areas:
         """Apply the first matching `[[area]]` table to the defaults. Any match can make a note private."""
         tables = [table for patterns, table in self._configured if patterns.match(path)]
         table = next(iter(tables), None)
-        folder = _read_folder(path.rpartition("/")[0])
+        folder = _classify_folder(path.rpartition("/")[0])
         is_auxiliary = folder.is_auxiliary or _AUXILIARY_NAME.search(path.lower()) is not None
         if is_conversation(path):  # A broad pattern must not turn imported text into a log or a rule.
             role = "conversation"
@@ -145,7 +145,7 @@ class Areas:
         private = any(table.private for table in tables)
         is_ranked = table is not None and (table.role is not None or table.priority is not None)
         source = _source(path, role, is_ranked, is_auxiliary)
-        return _shared_area(role, freshness, priority, _layer(path, role), private, source)
+        return _interned_area(role, freshness, priority, _layer(path, role), private, source)
 
     def policy(self, path: str) -> Policy | None:
         """Return how the janitor reads this note's tags, or None if it does not read the note."""
@@ -179,8 +179,8 @@ def _source(path: str, role: str, is_ranked: bool, is_auxiliary: bool) -> Source
 
 
 @functools.lru_cache(maxsize=4096)
-def _read_folder(folder: str) -> _FolderNames:
-    """Read the names in a folder's path. The nearest one gives the role, but an archive beats all."""
+def _classify_folder(folder: str) -> _FolderTraits:
+    """Classify a folder by the names in its path. The nearest gives the role, but an archive beats all."""
     written = folder.lower().split("/")
     names = [_NUMBER_PREFIX.sub("", name) for name in written]
     roles = [_FOLDER_ROLES[name] for name in names if name in _FOLDER_ROLES]
@@ -193,10 +193,10 @@ def _read_folder(folder: str) -> _FolderNames:
         role = "plan"
     elif roles:
         role = roles[-1]
-    return _FolderNames(role, any(map(_AUXILIARY_FOLDER.fullmatch, written)), MEMORY_FOLDER in names)
+    return _FolderTraits(role, any(map(_AUXILIARY_FOLDER.fullmatch, written)), MEMORY_FOLDER in names)
 
 
-def _default_role(path: str, folder: _FolderNames) -> str:
+def _default_role(path: str, folder: _FolderTraits) -> str:
     """Guess a note's role from its folders, or else from its name."""
     if path in CORE_FILES:
         return "core"

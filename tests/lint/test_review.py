@@ -398,9 +398,7 @@ def test_a_large_workspace_is_counted_in_the_background(space):
 def test_a_count_ends_although_requests_keep_coming(space):
     always_resting = {"_MIN_WORK_SECONDS": 0, "_REST_AFTER_REQUEST_SECONDS": 600}
     space.serve(
-        patched(
-            review_handler, _SMALL_NOTES=-1, _DELAY_SECONDS=0, _MAX_GIVE_WAY_SECONDS=0.2, **always_resting
-        )
+        patched(review_handler, _SMALL_NOTES=-1, _DELAY_SECONDS=0, _LONG_RESTS_SECONDS=0.2, **always_resting)
     )
     space.call("search", query="model")
     space.write(ALPHA).call("save")

@@ -28,7 +28,8 @@ _MAX_WAIT_SECONDS = 1  # A client that waits 2 s for `status` reports that the d
 _DELAY_SECONDS = 2
 _REST_PER_SECOND_OF_WORK = 2
 _REST_AFTER_REQUEST_SECONDS = 1  # One search or `remember` is usually followed by more.
-_MAX_GIVE_WAY_SECONDS = 30  # After this long a count takes only its short rests, or it might never end.
+# A count takes those long rests only for this long. Otherwise a stream of requests would starve it.
+_LONG_RESTS_SECONDS = 30
 _MIN_WORK_SECONDS = 0.01
 _POLL_SECONDS = 0.2
 # A changed core file is compared with all the logs again. So that a run of saves can't keep a core busy,
@@ -56,8 +57,8 @@ class ReviewHandler:
         self._reviewer = Reviewer(Dismissals(file), self._rest)
         self._reviewer_lock = threading.Lock()
         self._rested_at = 0.0
-        self._asked_at = -math.inf
-        self._gives_way_until = 0.0
+        self._last_request_at = -math.inf
+        self._long_rests_end_at = 0.0
         self._next_count_at = 0.0
 
         self._changed = threading.Condition()  # guards the fields below
@@ -74,7 +75,7 @@ class ReviewHandler:
 
     def _record_request_time(self, method: str) -> None:
         if method in (SEARCH.name, REMEMBER.name):
-            self._asked_at = time.monotonic()
+            self._last_request_at = time.monotonic()
 
     def recount_soon(self) -> None:
         """Have the findings counted again, since the notes may have changed."""
@@ -117,7 +118,7 @@ class ReviewHandler:
             try:
                 with self._reviewer_lock:
                     self._rested_at = time.monotonic()
-                    self._gives_way_until = self._rested_at + _MAX_GIVE_WAY_SECONDS
+                    self._long_rests_end_at = self._rested_at + _LONG_RESTS_SECONDS
                     self._count = self._reviewer.count(self._settings.workspace, clock.today())
             except StoppingError:
                 pass
@@ -144,7 +145,7 @@ class ReviewHandler:
         worked = time.monotonic() - self._rested_at
         if worked < _MIN_WORK_SECONDS:
             return
-        rest_until = min(self._asked_at + _REST_AFTER_REQUEST_SECONDS, self._gives_way_until)
+        rest_until = min(self._last_request_at + _REST_AFTER_REQUEST_SECONDS, self._long_rests_end_at)
         seconds = max(worked * _REST_PER_SECOND_OF_WORK, rest_until - time.monotonic())
         with self._changed:
             self._changed.wait_for(self._is_awaited, seconds)

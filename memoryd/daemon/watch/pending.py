@@ -36,7 +36,7 @@ class PendingChanges:
         self._scope = scope
         self.on_hint: list[Callable[[], None]] = []  # A listener has the worker call `follow_hints`.
         self._hints: set[str] = set()
-        self._following: Collection[str] = ()  # the hints that the worker has taken, until `paths` has them
+        self._following: Collection[str] = ()  # the hints that the worker is scanning now
         self._hints_lock = threading.Lock()
         self._baseline = Scan()
         self._unreported: set[str] = set()  # changes that a sweep found before any event reported them
@@ -157,7 +157,8 @@ class PendingChanges:
 
     def _take_hints(self) -> set[str]:
         with self._hints_lock:
-            hints = self._following = self._hints
+            hints = self._hints
+            self._following = hints
             self._hints = set()
         if ROOT in hints:
             return {ROOT}
